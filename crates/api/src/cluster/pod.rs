@@ -1,0 +1,65 @@
+use std::collections::BTreeMap;
+
+use k8s_openapi::api::core::v1::{
+    Affinity, EnvVar, LocalObjectReference, PersistentVolumeClaimSpec, PodSecurityContext, ResourceRequirements,
+    Toleration, TopologySpreadConstraint,
+};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+// Members are rolled when the digest of this changes, so every field is left out when unset.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct PodPolicy {
+    /// More labels. `app`, and keys that start with `etcd_` or `etcd.database.coreos.com/`, are reserved.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub labels: Option<BTreeMap<String, String>>,
+    /// More annotations.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub annotations: Option<BTreeMap<String, String>>,
+    /// Labels that a member's node must have.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub node_selector: Option<BTreeMap<String, String>>,
+    /// Scheduling rules. Without a `podAntiAffinity`, members prefer different nodes and zones.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub affinity: Option<Affinity>,
+    /// Requires a different node for each member. Ignored when `affinity` is set.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub anti_affinity: Option<bool>,
+    /// Spreading rules.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub topology_spread_constraints: Option<Vec<TopologySpreadConstraint>>,
+    /// Taints that members tolerate.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tolerations: Option<Vec<Toleration>>,
+    /// CPU and memory of each container.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub resources: Option<ResourceRequirements>,
+    /// Environment of the etcd container. Variables that the operator owns are refused.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub etcd_env: Option<Vec<EnvVar>>,
+    /// Each member's claim. Left out, it is 10Gi of the default StorageClass, or emptyDir if there is none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub persistent_volume_claim_spec: Option<PersistentVolumeClaimSpec>,
+    /// Replaces the default, which is user and group 65532. Set `{}` where the platform assigns them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub security_context: Option<PodSecurityContext>,
+    /// The Pods' PriorityClass.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub priority_class_name: Option<String>,
+    /// Secrets for pulling images.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub image_pull_secrets: Option<Vec<LocalObjectReference>>,
+    /// The Pods' ServiceAccount. Its token is not mounted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub service_account_name: Option<String>,
+    /// Accepted and unused: members need no container that waits for DNS.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub busybox_image: Option<String>,
+    /// Accepted and unused: members need no container that waits for DNS.
+    #[serde(rename = "DNSTimeoutInSecond", skip_serializing_if = "Option::is_none")]
+    pub dns_timeout_in_second: Option<i64>,
+    /// Appended to the members' `.svc` names, such as `.cluster.local`. Rarely needed.
+    #[serde(rename = "ClusterDomain", skip_serializing_if = "Option::is_none")]
+    pub cluster_domain: Option<String>,
+}

@@ -1,0 +1,121 @@
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::condition::Condition;
+
+/// The cluster as etcd and Kubernetes report it. The operator never depends on this to act.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct EtcdClusterStatus {
+    /// `Creating`, `Running`, `Degraded`, `Unavailable`, `Restoring`, `Hibernated` or `Invalid`. None is final.
+    pub phase: String,
+    /// What the operator is doing or waiting for: the reason of the `Ready` condition.
+    pub reason: Option<String>,
+    /// The generation of the spec that this describes.
+    pub observed_generation: Option<i64>,
+    /// `Available`: a quorum serves. `Ready`: it matches the spec and is healthy. `Durable`: its data is on claims.
+    pub conditions: Vec<Condition>,
+    /// Mirrors `spec.paused`.
+    pub control_paused: bool,
+    /// The number of voting members.
+    pub size: i32,
+    /// Healthy voters out of `spec.size`, such as `2/3`.
+    pub ready: String,
+    /// The client Service.
+    pub service_name: Option<String>,
+    /// The client Service's port.
+    pub client_port: Option<i32>,
+    /// What to give a client.
+    pub endpoints: Vec<String>,
+    /// etcd's cluster ID, in hexadecimal. It changes only with a restore or a quorum recovery.
+    #[serde(rename = "clusterID")]
+    pub cluster_id: Option<String>,
+    /// The member that leads.
+    pub leader: Option<String>,
+    /// The members.
+    pub members: Members,
+    /// The last version that the whole cluster ran.
+    pub current_version: String,
+    /// The version that it is moving to, if any.
+    pub target_version: String,
+    /// The versions still to roll out, in order.
+    pub version_path: Vec<String>,
+    /// The restore in progress, or the last one to end.
+    pub restore: Option<RestoreProgress>,
+    /// Every restore that this cluster has applied. None of them can run again.
+    pub applied_restores: Vec<AppliedRestore>,
+    /// The quorum recovery that the present data came from.
+    pub recovery: Option<Recovery>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[serde(default)]
+pub struct Members {
+    /// The names of the healthy members.
+    pub ready: Vec<String>,
+    /// The names of the others.
+    pub unready: Vec<String>,
+    /// One entry for each member.
+    pub details: Vec<MemberDetail>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[serde(default)]
+pub struct MemberDetail {
+    /// The name of the member, and of its Pod, claim and Service.
+    pub name: String,
+    /// etcd's member ID, in hexadecimal.
+    pub id: Option<String>,
+    /// `Voter`, `Learner`, `Joining` or `Leaving`.
+    pub role: String,
+    /// Whether it answers and has caught up.
+    pub healthy: bool,
+    /// What is wrong with it.
+    pub problem: Option<String>,
+    /// The etcd version that it runs.
+    pub version: Option<String>,
+    /// The node that it runs on.
+    pub node: Option<String>,
+    /// Reaches this member alone.
+    #[serde(rename = "clientURL")]
+    pub client_url: String,
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
+pub struct RestoreProgress {
+    /// The EtcdRestore's name.
+    pub name: String,
+    /// The run that this describes: the EtcdRestore's `status.staged.run`.
+    pub run: String,
+    /// `Founding`, `Served` or `Failed`.
+    pub phase: RestoreOutcome,
+    /// What it is waiting for, or why it failed.
+    pub message: String,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
+pub enum RestoreOutcome {
+    Founding,
+    Served,
+    Failed,
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
+pub struct AppliedRestore {
+    /// The EtcdRestore's name.
+    pub name: String,
+    /// The EtcdRestore's UID.
+    pub uid: String,
+    /// A digest of its name, backup and `attempt`.
+    pub fingerprint: String,
+    /// The revision of the backup.
+    pub revision: i64,
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
+pub struct Recovery {
+    /// The member whose data was kept.
+    pub survivor: String,
+    /// The last revision that it had. Later writes are lost.
+    pub revision: i64,
+}

@@ -1,0 +1,42 @@
+//! The custom resources of the etcd operators, and the names, labels and version facts they share. No I/O.
+
+#![allow(clippy::duplicated_attributes, reason = "clippy mistakes printer columns of one type for duplicates")]
+
+pub mod backup;
+pub mod cluster;
+pub mod condition;
+pub mod crd;
+pub mod decode;
+pub mod location;
+pub mod names;
+pub mod quantity;
+pub mod rebuild;
+pub mod restore;
+mod rules;
+pub mod security;
+pub mod version;
+
+pub use backup::EtcdBackup;
+pub use cluster::EtcdCluster;
+pub use rebuild::EtcdMemberRebuild;
+pub use restore::EtcdRestore;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+/// Another object in the same namespace.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
+pub struct Reference {
+    /// The object's name.
+    pub name: String,
+}
+
+/// A short digest of a value's JSON form.
+///
+/// Digests are stored, so a type that is digested must leave unset fields out: then adding a field changes none.
+pub fn digest(value: &impl Serialize) -> String {
+    let mut json = serde_json::to_value(value).expect("API types serialise");
+    json.sort_all_objects();
+    hex::encode(&Sha256::digest(json.to_string())[..8])
+}

@@ -1,0 +1,62 @@
+//! EtcdMemberRebuild.
+
+use kube::CustomResource;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{Reference, condition::Condition};
+
+/// Which member to rebuild. It cannot be edited.
+#[derive(Clone, CustomResource, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[kube(
+    group = "etcd.database.coreos.com",
+    version = "v1beta2",
+    kind = "EtcdMemberRebuild",
+    namespaced,
+    doc = "Replaces one member with a new one on a fresh volume, which joins as a learner first.",
+    status = "EtcdMemberRebuildStatus",
+    printcolumn(name = "Member", type_ = "string", json_path = ".spec.memberName"),
+    printcolumn(name = "Phase", type_ = "string", json_path = ".status.phase"),
+    printcolumn(name = "Message", type_ = "string", json_path = ".status.message"),
+    printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp")
+)]
+#[serde(rename_all = "camelCase")]
+pub struct EtcdMemberRebuildSpec {
+    /// The EtcdCluster that the member belongs to.
+    pub etcd_cluster: Reference,
+    /// The member, as the cluster's `status.members` names it.
+    pub member_name: String,
+    /// The node that the new member starts on. Default: the scheduler's choice.
+    pub node_name: Option<String>,
+}
+
+/// How far the rebuild has come.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct EtcdMemberRebuildStatus {
+    /// `Pending`, `Running`, then `Succeeded` or `Failed`.
+    pub phase: Option<RebuildPhase>,
+    /// What it is waiting for, or why it failed.
+    pub message: String,
+    /// The member that takes the old one's place.
+    pub new_member_name: Option<String>,
+    /// The generation of the spec that this describes.
+    pub observed_generation: Option<i64>,
+    /// `Ready`: the rebuild has succeeded.
+    pub conditions: Vec<Condition>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
+pub enum RebuildPhase {
+    Pending,
+    Running,
+    Succeeded,
+    Failed,
+}
+
+impl EtcdMemberRebuild {
+    pub fn is_finished(&self) -> bool {
+        let phase = self.status.as_ref().and_then(|status| status.phase);
+        matches!(phase, Some(RebuildPhase::Succeeded | RebuildPhase::Failed))
+    }
+}

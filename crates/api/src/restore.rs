@@ -1,0 +1,169 @@
+//! EtcdRestore.
+
+use std::collections::BTreeMap;
+
+use kube::{CustomResource, ResourceExt};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{EtcdCluster, Reference, condition::Condition, location::Locations};
+
+/// Which backup to restore, and into which cluster.
+#[derive(Clone, CustomResource, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[kube(
+    group = "etcd.database.coreos.com",
+    version = "v1beta2",
+    kind = "EtcdRestore",
+    namespaced,
+    doc = "Replaces a cluster's data with a backup's, once. The cluster is untouched until the backup is proven.",
+    status = "EtcdRestoreStatus",
+    printcolumn(name = "Cluster", type_ = "string", json_path = ".spec.etcdCluster.name"),
+    printcolumn(name = "Phase", type_ = "string", json_path = ".status.phase"),
+    printcolumn(name = "Revision", type_ = "integer", json_path = ".status.restoredRevision"),
+    printcolumn(name = "Reason", type_ = "string", json_path = ".status.reason"),
+    printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp")
+)]
+#[serde(rename_all = "camelCase")]
+pub struct EtcdRestoreSpec {
+    /// The EtcdCluster whose data is replaced.
+    pub etcd_cluster: Reference,
+    /// The EtcdBackup whose snapshot is restored. Set this or `backupStorageType`.
+    pub backup: Option<Reference>,
+    /// `S3`. The block of the same name gives the location.
+    pub backup_storage_type: Option<String>,
+    /// Needed to replace the data of a cluster whose name differs from this object's.
+    pub overwrite: Option<bool>,
+    /// Change this number to run the same restore again.
+    pub attempt: Option<i64>,
+    /// Prove that the backup opens, and leave the cluster alone.
+    pub dry_run: Option<bool>,
+    /// Settings of the Pod that downloads and checks the backup.
+    pub pod: Option<StagingPod>,
+    #[serde(flatten)]
+    pub locations: Locations,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct StagingPod {
+    /// The Pod's ServiceAccount. Default: the members'.
+    pub service_account_name: Option<String>,
+    /// More labels. `app`, and keys that start with `etcd_` or `etcd.database.coreos.com/`, are reserved.
+    pub labels: Option<BTreeMap<String, String>>,
+}
+
+/// How far the restore has come.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct EtcdRestoreStatus {
+    /// `Pending`, `Staging`, `Restoring`, then `Succeeded` or `Failed`. Editing a failed restore runs it again.
+    pub phase: Option<RestorePhase>,
+    /// The generation of the spec that this describes.
+    pub observed_generation: Option<i64>,
+    /// `Ready`: the restore has succeeded. Until then its message says what it waits for.
+    pub conditions: Vec<Condition>,
+    /// True only once the cluster serves the restored data.
+    pub succeeded: bool,
+    /// Why it failed.
+    pub reason: Option<String>,
+    /// A digest of the name, backup and `attempt` that this describes.
+    pub fingerprint: Option<String>,
+    /// The proven snapshot, while the cluster operator needs it.
+    pub staged: Option<Staged>,
+    /// The backup's revision. The cluster continues from a higher one.
+    pub restored_revision: Option<i64>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
+pub enum RestorePhase {
+    Pending,
+    Staging,
+    Restoring,
+    Succeeded,
+    Failed,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Staged {
+    /// Tells this run from those of earlier objects and earlier edits.
+    pub run: String,
+    /// Serves the snapshot, encrypted.
+    pub url: String,
+    /// The Secret with the one-time key.
+    pub key_secret: String,
+    /// The snapshot's SHA-256, in hexadecimal.
+    pub sha256: String,
+    /// The snapshot's revision.
+    pub revision: i64,
+    /// The image that fetches it.
+    pub image: String,
+}
+
+impl EtcdRestore {
+    /// What makes two restores the same restore. Credentials and Pod settings do not: editing them repeats nothing.
+    pub fn fingerprint(&self) -> String {
+        let spec = &self.spec;
+        let backup = spec.backup.as_ref().map(|backup| &backup.name);
+        let paths: Vec<_> = spec.locations.paths().collect();
+        let (attempt, dry_run) = (spec.attempt.unwrap_or(0), spec.dry_run == Some(true));
+        crate::digest(&(self.name_any(), &spec.etcd_cluster.name, backup, paths, attempt, dry_run))
+    }
+
+    /// Changes with every edit, and when the object is recreated.
+    pub fn run(&self) -> String {
+        format!("{}/{}", self.uid().unwrap_or_default(), self.metadata.generation.unwrap_or(0))
+    }
+
+    /// The snapshot, if it was staged for the spec as it now stands.
+    pub fn staged(&self) -> Option<&Staged> {
+        let wanted = self.metadata.deletion_timestamp.is_none() && self.spec.dry_run != Some(true);
+        self.status.as_ref()?.staged.as_ref().filter(|staged| wanted && staged.run == self.run())
+    }
+
+    /// Whether the user has consented to this restore replacing what the cluster holds.
+    ///
+    /// In coreos/etcd-operator a restore named differently from its cluster did nothing, and such objects linger.
+    pub fn may_replace(&self, cluster: &EtcdCluster, founded: bool) -> bool {
+        self.name_any() == cluster.name_any()
+            || self.spec.overwrite == Some(true)
+            || (!founded && cluster.spec.restore_from == self.metadata.name)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn restore(name: &str, mut spec: Value) -> EtcdRestore {
+        spec["etcdCluster"] = json!({"name": "main"});
+        EtcdRestore::new(name, serde_json::from_value(spec).unwrap())
+    }
+
+    #[test]
+    fn only_the_name_backup_and_attempt_make_a_new_restore() {
+        let print = |name, spec| restore(name, spec).fingerprint();
+        let first = print("main", json!({"s3": {"path": "b/k"}}));
+        assert_eq!(
+            first, "fb6ad842d01c9652",
+            "clusters store this: a change would let every applied restore run again"
+        );
+        assert_eq!(first, print("main", json!({"s3": {"path": "b/k", "awsSecret": "new"}, "overwrite": true})));
+        assert_ne!(first, print("main", json!({"s3": {"path": "b/k"}, "attempt": 1})));
+        assert_ne!(first, print("main", json!({"s3": {"path": "b/other"}})));
+        assert_ne!(first, print("other", json!({"s3": {"path": "b/k"}})));
+    }
+
+    #[test]
+    fn another_name_needs_consent() {
+        let mut cluster = EtcdCluster::new("main", Default::default());
+        assert!(restore("main", json!({})).may_replace(&cluster, true));
+        assert!(restore("other", json!({"overwrite": true})).may_replace(&cluster, true));
+        assert!(!restore("other", json!({})).may_replace(&cluster, false));
+        cluster.spec.restore_from = Some("other".into());
+        assert!(restore("other", json!({})).may_replace(&cluster, false));
+        assert!(!restore("other", json!({})).may_replace(&cluster, true));
+    }
+}

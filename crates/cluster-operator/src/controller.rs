@@ -1,0 +1,203 @@
+//! The loop: observe, plan, act, report.
+
+use std::time::Duration;
+
+use anyhow::anyhow;
+use etcd_operator_api::{
+    EtcdCluster, EtcdMemberRebuild, cluster::EtcdClusterStatus, decode::decode, rebuild::RebuildPhase,
+};
+use etcd_operator_runtime::{
+    Context,
+    cache::Freshness,
+    queue::{Key, Next, Queue, Reconciler},
+    report::explain,
+};
+
+use crate::{
+    act::{Actor, is_passing},
+    memory::Memory,
+    metrics::Metrics,
+    model::{Action, Ledger, Note, Reason, Step},
+    observe::{Observer, Sight, readable},
+    plan::{RebuildProgress, View, plan, rebuild_progress},
+    report,
+};
+
+const AT_ONCE: Next = Next::After(Duration::ZERO);
+const IN_A_MOMENT: Next = Next::After(Duration::from_millis(400));
+
+struct Controller {
+    context: Context,
+    observer: Observer,
+    metrics: Metrics,
+}
+
+pub async fn run(context: Context) -> anyhow::Result<()> {
+    let queue = Queue::default();
+    let observer = Observer::start(&context, queue.waker()).await;
+    queue.run(Controller { context, observer, metrics: Metrics::register()? }).await;
+    Ok(())
+}
+
+impl Reconciler for Controller {
+    type Memory = Memory;
+
+    /// A pass over the caches never writes. If it finds anything to write, a pass over live reads decides afresh.
+    async fn reconcile(&self, key: &Key, memory: &mut Memory) -> anyhow::Result<Next> {
+        if !std::mem::take(&mut memory.in_flight)
+            && let Some(next) = self.pass(key, memory, Freshness::Cached).await?
+        {
+            return Ok(next);
+        }
+        Ok(self.pass(key, memory, Freshness::Live).await?.unwrap_or(AT_ONCE))
+    }
+}
+
+impl Controller {
+    /// `None` if there is something to write and the reads were not live.
+    async fn pass(&self, key: &Key, memory: &mut Memory, freshness: Freshness) -> anyhow::Result<Option<Next>> {
+        let may_write = freshness == Freshness::Live;
+        let object = self.observer.clusters.get(key, freshness).await?;
+        let Some(object) = object.filter(|object| object.metadata.deletion_timestamp.is_none()) else {
+            return self.without_cluster(key, freshness).await;
+        };
+        let cluster: EtcdCluster = match decode(&object) {
+            Ok(cluster) => cluster,
+            Err(error) => {
+                return self
+                    .context
+                    .reporter
+                    .undecodable::<EtcdCluster>(&object, &error)
+                    .await
+                    .map(|()| Some(Next::Never));
+            }
+        };
+        memory.belong_to(&cluster.metadata.uid);
+        let compare_data = memory.is_comparison_due();
+        let mut sight = self.observer.observe(key, &cluster, freshness, compare_data).await?;
+        memory.inform(&mut sight.seen);
+
+        match plan(&sight.seen) {
+            Step::Act { .. } if !may_write => Ok(None),
+            Step::Act { action, then_record, note, event } => {
+                memory.in_flight = true;
+                if let Some(note) = &note {
+                    self.report(key, &cluster, &sight, note, true).await?;
+                }
+                let outcome = self.act(&cluster, &sight, memory, &action, then_record).await;
+                if let (Ok(()), Some((event, note))) = (&outcome, event.zip(note.as_ref())) {
+                    self.context.reporter.normal(&cluster, event, &note.message).await;
+                }
+                match (outcome, action.subject()) {
+                    (Ok(()), _) => Ok(Some(AT_ONCE)),
+                    (Err(error), _) if is_passing(&error) => {
+                        tracing::debug!("not yet: {}", explain(&error));
+                        memory.forget_repeats();
+                        Ok(Some(IN_A_MOMENT))
+                    }
+                    (Err(error), Some(subject)) => {
+                        memory.refuse(subject, explain(&error));
+                        Ok(Some(AT_ONCE))
+                    }
+                    (Err(error), None) if matches!(action, Action::Etcd { .. }) => Err(error),
+                    (Err(error), None) => {
+                        self.report(key, &cluster, &sight, &Reason::Refused.because(explain(&error)), true).await?;
+                        Err(error)
+                    }
+                }
+            }
+            Step::Wait(note) => {
+                memory.forget_repeats();
+                if compare_data && note.reason != Reason::DataDiverged {
+                    memory.schedule_comparison(sight.seen.desired.hash_check_interval, sight.seen.now);
+                }
+                let is_reported = self.report(key, &cluster, &sight, &note, may_write).await?;
+                let pause =
+                    if sight.rebuilds.is_empty() { note.reason.poll_interval() } else { Duration::from_secs(1) };
+                Ok(is_reported.then_some(Next::After(pause)))
+            }
+        }
+    }
+
+    async fn act(
+        &self,
+        cluster: &EtcdCluster,
+        sight: &Sight,
+        memory: &mut Memory,
+        action: &Action,
+        then: Option<Ledger>,
+    ) -> anyhow::Result<()> {
+        if memory.is_futile(action) {
+            return Err(anyhow!(
+                "{action:?} keeps being undone: is a webhook or another controller changing the object?"
+            ));
+        }
+        let actor = Actor { client: &self.context.client, cluster, sight };
+        actor.perform(action).await?;
+        match then {
+            Some(ledger) => actor.record(&ledger).await,
+            None => Ok(()),
+        }
+    }
+
+    /// Returns whether every status is now current.
+    async fn report(
+        &self,
+        key: &Key,
+        cluster: &EtcdCluster,
+        sight: &Sight,
+        note: &Note,
+        may_write: bool,
+    ) -> anyhow::Result<bool> {
+        let (reporter, view) = (&self.context.reporter, View::new(&sight.seen));
+        let no_status = EtcdClusterStatus::default();
+        let previous = cluster.status.as_ref().unwrap_or(&no_status);
+        let status = report::cluster::status(&view, note, previous);
+        self.metrics.set(key, &status);
+        if status != *previous {
+            if !may_write {
+                return Ok(false);
+            }
+            reporter.status(cluster, &status).await?;
+            if note.reason.is_warning() && status.reason != previous.reason {
+                reporter.warning(cluster, &note.reason.to_string(), &note.message).await;
+            }
+        }
+        for (rebuild, request) in sight.rebuilds.iter().zip(&sight.seen.rebuilds) {
+            if !self.report_rebuild(rebuild, rebuild_progress(&view, request), may_write).await? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    async fn report_rebuild(
+        &self,
+        rebuild: &EtcdMemberRebuild,
+        progress: RebuildProgress,
+        may_write: bool,
+    ) -> anyhow::Result<bool> {
+        let Some(status) = report::rebuild::change(rebuild, progress, jiff::Timestamp::now()) else { return Ok(true) };
+        if may_write {
+            self.context.reporter.status(rebuild, &status).await?;
+            if status.phase == Some(RebuildPhase::Failed) {
+                self.context.reporter.warning(rebuild, "Failed", &status.message).await;
+            }
+        }
+        Ok(may_write)
+    }
+
+    /// The garbage collector removes a deleted cluster's objects, so all that is left is to fail its rebuilds.
+    async fn without_cluster(&self, key: &Key, freshness: Freshness) -> anyhow::Result<Option<Next>> {
+        self.metrics.forget(key);
+        let rebuilds: Vec<EtcdMemberRebuild> = readable(&self.observer.rebuilds, key, freshness).await?;
+        for rebuild in rebuilds.iter().filter(|rebuild| !rebuild.is_finished()) {
+            let message = format!("there is no EtcdCluster {} in this namespace", key.name);
+            let progress = RebuildProgress { phase: RebuildPhase::Failed, message, new_member: None };
+            if !self.report_rebuild(rebuild, progress, freshness == Freshness::Live).await? {
+                return Ok(None);
+            }
+        }
+        Ok(Some(Next::Never))
+    }
+}

@@ -1,0 +1,71 @@
+//! What the controller keeps between passes over one cluster. Losing it only delays things.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use jiff::Timestamp;
+
+use crate::model::{Action, Clocks, Observation, Subject, elapsed};
+
+const RETRY_REFUSED_AFTER: Duration = Duration::from_secs(5);
+/// More often than this in a row, an action is being undone by someone else.
+const MOST_REPEATS: u32 = 10;
+
+#[derive(Default)]
+pub struct Memory {
+    uid: Option<String>,
+    /// The last pass wrote something, so the caches are behind.
+    pub in_flight: bool,
+    clocks: Clocks,
+    generation: i64,
+    refusals: BTreeMap<Subject, (Timestamp, String)>,
+    repeated: Option<(Action, u32)>,
+    next_comparison: Option<(Duration, Timestamp)>,
+}
+
+impl Memory {
+    /// A cluster that is deleted and created again starts with none.
+    pub fn belong_to(&mut self, uid: &Option<String>) {
+        if self.uid != *uid {
+            *self = Self { uid: uid.clone(), in_flight: self.in_flight, ..Self::default() };
+        }
+    }
+
+    /// Adds what is remembered to what was just seen.
+    pub fn inform(&mut self, seen: &mut Observation) {
+        self.clocks.advance(seen);
+        seen.clocks = self.clocks.clone();
+        let edited = std::mem::replace(&mut self.generation, seen.desired.generation) != seen.desired.generation;
+        self.refusals.retain(|_, (at, _)| !edited && elapsed(*at, seen.now) < RETRY_REFUSED_AFTER);
+        seen.refused = self.refusals.iter().map(|(subject, (_, why))| (subject.clone(), why.clone())).collect();
+
+        let interval = seen.desired.hash_check_interval;
+        if self.next_comparison.is_none_or(|(scheduled_with, _)| scheduled_with != interval) {
+            self.schedule_comparison(interval, seen.now);
+        }
+    }
+
+    pub fn refuse(&mut self, subject: Subject, why: String) {
+        self.refusals.insert(subject, (Timestamp::now(), why));
+    }
+
+    /// Counts the action, and says whether it has had no effect too many times.
+    pub fn is_futile(&mut self, action: &Action) -> bool {
+        let before = self.repeated.take().filter(|(last, _)| last == action).map_or(0, |(_, count)| count);
+        self.repeated = (before < MOST_REPEATS).then(|| (action.clone(), before + 1));
+        self.repeated.is_none()
+    }
+
+    pub fn forget_repeats(&mut self) {
+        self.repeated = None;
+    }
+
+    pub fn is_comparison_due(&self) -> bool {
+        self.next_comparison.is_some_and(|(interval, at)| !interval.is_zero() && Timestamp::now() >= at)
+    }
+
+    /// At a random point, so that hundreds of clusters do not all read their whole databases at once.
+    pub fn schedule_comparison(&mut self, interval: Duration, now: Timestamp) {
+        let at = now.saturating_add(interval.mul_f64(0.5 + fastrand::f64() / 2.0)).unwrap_or(Timestamp::MAX);
+        self.next_comparison = Some((interval, at));
+    }
+}

@@ -1,0 +1,51 @@
+//! How long things have been as they are.
+//!
+//! These live in memory. A restart sets them back to zero, which can only delay a replacement.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use jiff::Timestamp;
+
+use super::Observation;
+
+#[derive(Clone, Debug, Default)]
+pub struct Clocks {
+    down_since: BTreeMap<String, Timestamp>,
+    /// Whether there is a quorum, and since when.
+    quorum: Option<(bool, Timestamp)>,
+}
+
+pub fn elapsed(since: Timestamp, now: Timestamp) -> Duration {
+    now.duration_since(since).try_into().unwrap_or_default()
+}
+
+impl Clocks {
+    pub fn advance(&mut self, seen: &Observation) {
+        let Some(ledger) = &seen.ledger else { return };
+        let mut has_quorum = false;
+        self.down_since.retain(|name, _| ledger.member(name).is_some());
+        for member in ledger.members.iter().filter(|member| ledger.is_current(member)) {
+            // A hibernating member is not down, and must not be found overdue when it wakes.
+            let asleep = seen.desired.size == 0 && seen.pods.is_empty();
+            let serves = seen.probes.get(&member.name).is_some_and(super::Probe::serves);
+            has_quorum |= serves && member.votes();
+            if serves || asleep {
+                self.down_since.remove(&member.name);
+            } else if !self.down_since.contains_key(&member.name) {
+                self.down_since.insert(member.name.clone(), seen.now);
+            }
+        }
+        if self.quorum.is_none_or(|(had, _)| had != has_quorum) || self.down_since.is_empty() && !has_quorum {
+            self.quorum = Some((has_quorum, seen.now));
+        }
+    }
+
+    pub fn down_for(&self, member: &str, now: Timestamp) -> Duration {
+        self.down_since.get(member).map_or(Duration::ZERO, |since| elapsed(*since, now))
+    }
+
+    /// For how long there has, or has not, been a quorum.
+    pub fn quorum_for(&self, held: bool, now: Timestamp) -> Duration {
+        self.quorum.filter(|(has, _)| *has == held).map_or(Duration::ZERO, |(_, since)| elapsed(since, now))
+    }
+}

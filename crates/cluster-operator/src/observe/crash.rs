@@ -1,0 +1,107 @@
+//! Reads why etcd exited from the end of its log, which kubelet keeps as the termination message.
+
+use k8s_openapi::api::core::v1::ContainerStateTerminated;
+
+use crate::model::{Crash, CrashCause};
+
+/// Asked in this order: a failed write is reported in the words of a damaged file, with the true cause after them.
+const SIGNS: [(CrashCause, &[&str]); 3] = [
+    (
+        CrashCause::Environment,
+        &[
+            "permission denied",
+            "no space left",
+            "read-only file system",
+            "cannot allocate memory",
+            "too many open files",
+            "disk quota exceeded",
+        ],
+    ),
+    (CrashCause::Blank, &["cannot fetch cluster info from peer urls"]),
+    (
+        CrashCause::Damaged,
+        &[
+            "crc mismatch",
+            "max entry size limit exceeded",
+            "wal: file not found",
+            "wal: snapshot not found",
+            "wal: slice bounds out of range",
+            "failed to read WAL",
+            "proto: illegal wireType",
+            "proto: wrong wireType",
+            "illegal tag",
+            "invalid database",
+            "checksum error",
+            "failed to get all reachable pages",
+            "failed to find database snapshot file",
+            "failed to recover v3 backend from snapshot",
+            "Was the raft log corrupted",
+            "commitTo",
+            "has already been bootstrapped",
+            "bbolt.(*DB).loadFreelist",
+            "bbolt.(*DB).freepages",
+        ],
+    ),
+];
+const LONGEST_SUMMARY: usize = 300;
+
+pub fn classify(exit: &ContainerStateTerminated, restarts: i32) -> Crash {
+    let log = exit.message.as_deref().unwrap_or_default();
+    let signed = SIGNS.iter().find(|(_, signs)| signs.iter().any(|sign| log.contains(sign))).map(|(cause, _)| *cause);
+    let cause = match exit.reason.as_deref() {
+        Some("OOMKilled") => CrashCause::Environment,
+        // Killed by a signal, it did not say why, and its log may hold any warning.
+        _ if !matches!(exit.exit_code, 1 | 2) => CrashCause::Unknown,
+        _ => signed.unwrap_or_default(),
+    };
+    Crash { cause, restarts, message: summary(exit) }
+}
+
+/// One line for a person, without the time stamp that would change status at every restart.
+pub fn summary(exit: &ContainerStateTerminated) -> String {
+    let ending = format!("{}, exit code {}", exit.reason.as_deref().unwrap_or("Error"), exit.exit_code);
+    let mut lines =
+        exit.message.as_deref().unwrap_or_default().lines().rev().map(str::trim).filter(|line| !line.is_empty());
+    let telling = lines.clone().find(|line| line.starts_with("panic: ") || line.starts_with("flag provided"));
+    let Some(line) = telling.or_else(|| lines.next()).filter(|_| matches!(exit.exit_code, 1 | 2 | 128)) else {
+        return ending;
+    };
+    let text = match serde_json::from_str::<serde_json::Value>(line) {
+        Ok(entry) => ["msg", "error"].iter().filter_map(|field| entry[field].as_str()).collect::<Vec<_>>().join(": "),
+        Err(_) => line.rsplit(" | ").next().unwrap_or(line).to_owned(),
+    };
+    format!("{} ({ending})", &text[..text.floor_char_boundary(LONGEST_SUMMARY)])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn crash(exit_code: i32, reason: &str, log: &str) -> Crash {
+        let (reason, message) = (Some(reason.into()), Some(log.into()));
+        classify(&ContainerStateTerminated { exit_code, reason, message, ..Default::default() }, 1)
+    }
+
+    #[test]
+    fn only_lost_data_is_evidence() {
+        let cause = |log| crash(1, "Error", log).cause;
+        assert_eq!(cause("C | etcdmain: cannot fetch cluster info from peer urls: none"), CrashCause::Blank);
+        assert_eq!(cause(r#"{"msg":"discovery failed","error":"walpb: crc mismatch"}"#), CrashCause::Damaged);
+        assert_eq!(cause(r#"{"msg":"failed to read WAL","error":"permission denied"}"#), CrashCause::Environment);
+        assert_eq!(cause("flag provided but not defined: -nonsense"), CrashCause::Unknown);
+        assert_eq!(
+            cause("invalid downgrade; server version is lower than determined cluster version"),
+            CrashCause::Unknown
+        );
+        assert_eq!(crash(137, "OOMKilled", "crc mismatch").cause, CrashCause::Environment);
+        assert_eq!(crash(137, "Error", "crc mismatch").cause, CrashCause::Unknown);
+    }
+
+    #[test]
+    fn the_summary_has_the_cause_and_no_time() {
+        let json = "noise\n{\"ts\":\"2026-01-01\",\"msg\":\"discovery failed\",\"error\":\"bad\"}\n";
+        assert_eq!(crash(1, "Error", json).message, "discovery failed: bad (Error, exit code 1)");
+        assert_eq!(crash(1, "Error", "2026-01-01 C | etcdmain: bad").message, "etcdmain: bad (Error, exit code 1)");
+        assert_eq!(crash(137, "OOMKilled", "noise").message, "OOMKilled, exit code 137");
+    }
+}

@@ -1,0 +1,100 @@
+//! The planner: a pure function from one observation to one step.
+//!
+//! It asks small rules in priority order. Each answers with a step, or with nothing if it has no concern.
+
+mod divergence;
+mod fixtures;
+mod founding;
+mod hibernate;
+mod join;
+mod member;
+mod pods;
+mod rebuild;
+mod records;
+mod recovery;
+mod replace;
+mod retire;
+mod roll;
+mod safety;
+mod shrink;
+mod space;
+mod verdict;
+mod versions;
+mod view;
+mod volumes;
+
+pub use founding::has_given_up;
+pub use member::MemberView;
+pub use pods::role_of;
+pub use rebuild::{RebuildProgress, rebuild_progress};
+pub use view::View;
+
+use crate::model::{Observation, Reason, Step};
+
+type Rule = fn(&View) -> Option<Step>;
+
+/// The first answer, action or wait, is the step.
+const IN_TURN: [Rule; 14] = [
+    records::copy_to_volumes,
+    records::pin_defaults,
+    records::follow_etcd,
+    records::follow_scheduler,
+    roll::revive,
+    pods::keep_running,
+    fixtures::keep,
+    pods::route,
+    retire::clean_up,
+    verdict::invalid_spec,
+    founding::advance,
+    founding::begin,
+    hibernate::sleep,
+    recovery::without_quorum,
+];
+
+/// For a cluster with a quorum. The first action is the step; a rule that waits does not hold up those after it.
+const SIDE_BY_SIDE: [Rule; 15] = [
+    shrink::remove_lost,
+    shrink::remove_strangers,
+    join::cancel_unwanted,
+    replace::fail_over,
+    verdict::failing_member,
+    divergence::check,
+    shrink::remove_surplus,
+    join::grow,
+    replace::begin,
+    versions::advance,
+    volumes::expand,
+    roll::restart_next,
+    space::answer_alarm,
+    space::defragment,
+    verdict::unready_member,
+];
+
+pub fn plan(seen: &Observation) -> Step {
+    if let Some(obstacle) = &seen.obstacle {
+        return Reason::Blocked.wait(obstacle);
+    }
+    if seen.desired.paused {
+        return Reason::Paused.wait("spec.paused is true, so the operator changes nothing");
+    }
+    if let Some(step) = records::restore_ledger(seen) {
+        return step;
+    }
+    let view = View::new(seen);
+    let step = IN_TURN.iter().find_map(|rule| rule(&view)).unwrap_or_else(|| tend(&view));
+    verdict::name_refusals(seen, step)
+}
+
+fn tend(view: &View) -> Step {
+    let mut waits = Vec::new();
+    for rule in SIDE_BY_SIDE {
+        match rule(view) {
+            Some(Step::Wait(note)) => waits.push(note),
+            Some(step) => return step,
+            None => {}
+        }
+    }
+    // What is stuck matters more to the user than what is merely in flight.
+    let telling = waits.into_iter().min_by_key(|note| !note.reason.is_warning());
+    telling.map_or_else(|| Reason::Ready.wait("every member is healthy and matches the spec"), Step::Wait)
+}

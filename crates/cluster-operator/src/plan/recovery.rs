@@ -1,0 +1,104 @@
+//! Without a quorum: wait for it to return, or, once it provably cannot, found the cluster anew from a survivor.
+
+use std::time::Duration;
+
+use etcd_operator_api::{cluster::Recovery, names::RECOVER_QUORUM_ANNOTATION};
+
+use super::{MemberView, View, founding, safety};
+use crate::model::{Loss, NodeState, Probe, Reason, Source, Step};
+
+/// Keeps a forgotten annotation from firing at a restart, and gives a restarted survivor time to replay its log.
+const SETTLING_TIME: Duration = Duration::from_secs(10);
+/// How long a requested recovery waits to hear from every survivor.
+const ROLL_CALL: Duration = Duration::from_secs(60);
+const STARTING_TIME: Duration = Duration::from_secs(30);
+
+/// Will not be back.
+fn is_gone(member: &MemberView) -> bool {
+    member.probe.is_none() && member.node == NodeState::Gone || member.loss.is_some_and(Loss::is_fenced)
+}
+
+/// Is not running now, as Kubernetes vouches. Being unreachable is not enough.
+fn is_halted(member: &MemberView) -> bool {
+    is_gone(member) || member.is_failing()
+}
+
+pub fn without_quorum(view: &View) -> Option<Step> {
+    if view.quorum.is_some() {
+        return None;
+    }
+    let cluster_id = view.header.history.as_ref()?.cluster_id;
+    if view.members.iter().any(|member| matches!(member.probe, Some(Probe::Denied))) {
+        let message = "etcd has authentication on, and the operator has no credentials. It keeps the members running \
+                       and changes nothing else until authentication is turned off";
+        return Some(Reason::CredentialsNeeded.wait(message));
+    }
+    let lost_for = view.seen.clocks.quorum_for(false, view.seen.now);
+    let holders: Vec<_> = view.members.iter().filter(|it| it.sealed && it.loss.is_none() && !is_gone(it)).collect();
+    if holders.is_empty() {
+        let message = format!("no member has its data ({}). Restore a backup with an EtcdRestore", problems(view));
+        return Some(Reason::NoSurvivor.wait(message));
+    }
+    if safety::could_form_quorum(view, |member| !is_halted(member)) {
+        return Some(wait_for_return(view, lost_for));
+    }
+
+    let requested = view.want.recover_on_request == Some(cluster_id);
+    let automatic =
+        view.want.recover_automatically_after.filter(|_| !safety::could_form_quorum(view, |it| !is_gone(it)));
+    // Without a claim to copy, the data must be streamed, and a member restarted without a quorum streams nothing.
+    let readable = holders.iter().filter(|holder| holder.survives_restart() || holder.report.is_some());
+    let Some((revision, survivor)) = readable.filter_map(|it| Some((it.revision()?, it))).max_by_key(|(at, _)| *at)
+    else {
+        let message = format!("no survivor can be read ({}). Get one running, or restore a backup", problems(view));
+        return Some(Reason::QuorumLost.wait(message));
+    };
+    let unheard = holders.iter().find(|holder| holder.revision().is_none());
+    let is_due = match unheard {
+        _ if requested => lost_for >= if unheard.is_some_and(|it| !is_halted(it)) { ROLL_CALL } else { SETTLING_TIME },
+        None => automatic.is_some_and(|after| lost_for >= after.max(SETTLING_TIME)),
+        Some(_) => false,
+    };
+    let offer = format!("{}'s data, at revision {revision}", survivor.name());
+    Some(match founding::has_given_up(view.header, &founding::recovery_run(view)) {
+        Some(failure) => Reason::QuorumLost
+            .wait(format!("the recovery failed: {}. Edit the spec to try again, or restore a backup", failure.message)),
+        None if is_due => {
+            let kept = Recovery { survivor: survivor.name().to_owned(), revision };
+            founding::record(view, Source::Survivor { kept, from_claim: survivor.survives_restart() })?
+        }
+        None if requested || (automatic.is_some() && unheard.is_none()) => {
+            Reason::QuorumLost.wait(format!("the majority is lost. Recovery from {offer}, starts after its delay"))
+        }
+        None => Reason::RecoveryAwaitsConsent.wait(format!(
+            "the majority is lost ({}). To go on from {offer}, and lose any later write: kubectl -n {} annotate \
+             --overwrite etcd {} {RECOVER_QUORUM_ANNOTATION}={cluster_id:x}",
+            problems(view),
+            view.want.namespace,
+            view.want.name
+        )),
+    })
+}
+
+fn wait_for_return(view: &View, lost_for: Duration) -> Step {
+    let problems = problems(view);
+    if view.voters().any(|voter| voter.node == NodeState::Unreachable) {
+        return Reason::FencingUnproven.wait(format!(
+            "no quorum answers ({problems}). Members that cannot be reached may still be serving, so there is no \
+             recovery until their nodes are deleted or tainted node.kubernetes.io/out-of-service"
+        ));
+    }
+    let is_starting = lost_for < STARTING_TIME && !view.voters().any(is_halted);
+    let reason = if is_starting { Reason::MemberStarting } else { Reason::QuorumLost };
+    reason.wait(format!("waiting for a majority of the members ({problems})"))
+}
+
+fn problems(view: &View) -> String {
+    let lacks_only_quorum = |voter: &&MemberView| voter.loss.is_none() && voter.revision().is_some();
+    let notes: Vec<_> =
+        view.voters().filter(|voter| !lacks_only_quorum(voter)).filter_map(MemberView::problem).collect();
+    match notes.is_empty() {
+        true => "they run, but have no leader".to_owned(),
+        false => notes.into_iter().map(|note| note.message).collect::<Vec<_>>().join("; "),
+    }
+}

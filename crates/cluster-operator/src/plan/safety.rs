@@ -1,0 +1,58 @@
+//! The checks that stand between every rule and the quorum. Unknown health counts as unsafe.
+
+use super::{MemberView, View, fixtures};
+use crate::model::{Action, Call, Stage};
+
+pub fn majority(voters: usize) -> usize {
+    voters / 2 + 1
+}
+
+fn strange_voters(view: &View) -> usize {
+    view.strangers().filter(|peer| !peer.is_learner).count()
+}
+
+pub fn all_voters_healthy(view: &View) -> bool {
+    view.quorum.is_some() && strange_voters(view) == 0 && view.voters().all(|voter| voter.healthy)
+}
+
+/// Whether a healthy member may be stopped or stalled: the cluster is whole, and nothing else is under way.
+pub fn may_disrupt(view: &View) -> bool {
+    let settled = |voter: &MemberView| voter.loss.is_none() && voter.pod.is_some_and(|pod| pod.ready);
+    all_voters_healthy(view)
+        && view.voters().all(settled)
+        && view.voters().count() == view.size()
+        && view.joiners().next().is_none()
+        && view.has(&fixtures::budget(view))
+}
+
+/// Whether the voters that would remain can carry on. `None` stands for a voter that is not in the ledger.
+pub fn may_remove(view: &View, leaver: Option<&MemberView>) -> bool {
+    let others = view.voters().filter(|voter| leaver.is_none_or(|leaver| leaver.name() != voter.name()));
+    let remaining = others.clone().count() + strange_voters(view) - usize::from(leaver.is_none());
+    let healthy = others.filter(|voter| voter.healthy).count();
+    // Giving up a working voter is a voluntary disruption, so nobody else may be down.
+    healthy >= if leaver.is_some_and(|leaver| leaver.healthy) { remaining.max(1) } else { majority(remaining) }
+}
+
+/// Whether the members that pass `may_run` could make up a quorum of the history being served.
+///
+/// The ledger can be one promotion or removal behind etcd, so each possible list of voters is tried.
+pub fn could_form_quorum(view: &View, may_run: impl Fn(&MemberView) -> bool) -> bool {
+    [(false, false), (false, true), (true, false), (true, true)].into_iter().any(|(promoted, removed)| {
+        let voters = view.members.iter().filter(|member| match member.record.stage {
+            Stage::Voter => true,
+            Stage::Leaving => !removed,
+            Stage::Learner => promoted && !member.record.standing,
+            _ => false,
+        });
+        voters.clone().filter(|voter| may_run(voter)).count() >= majority(voters.count())
+    })
+}
+
+/// If the member leads, the call that hands leadership to the best other voter.
+pub fn hand_over(view: &View, member: &MemberView) -> Option<Action> {
+    let others = view.voters().filter(|voter| voter.name() != member.name());
+    let fit = others.filter(|voter| voter.healthy && voter.loss.is_none() && voter.record.stage == Stage::Voter);
+    let heir = fit.max_by_key(|voter| view.is_on_target(voter)).filter(|_| member.leads())?;
+    Some(Action::Etcd { via: member.name().to_owned(), call: Call::MoveLeader(heir.record.id?) })
+}

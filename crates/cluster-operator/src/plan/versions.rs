@@ -1,0 +1,82 @@
+//! Walks the cluster to the spec's version, one supported hop at a time.
+
+use etcd_operator_api::version::{DEFAULT_VERSION, Version, VersionError};
+
+use super::{MemberView, View, safety};
+use crate::model::{Call, Desired, Header, Reason, Step};
+
+pub struct Course {
+    /// What the whole cluster last ran, and what founders run.
+    pub base: Version,
+    /// What members should run now.
+    pub version: Version,
+    /// The hops still to complete.
+    pub path: Vec<Version>,
+    pub refusal: Option<VersionError>,
+}
+
+impl Course {
+    pub fn chart(want: &Desired, header: &Header, members: &[MemberView]) -> Self {
+        let pinned = header.founding.as_ref().map(|founding| founding.version);
+        let base = header.history.as_ref().map(|it| it.version).or(want.version).or(pinned).unwrap_or(DEFAULT_VERSION);
+        let goal = want.version.unwrap_or(base);
+        // An upgrade floor holds for every member, even one left behind by an edit that was not seen through.
+        let same_minor = members.iter().map(|member| member.record.version).filter(|it| it.minor == base.minor);
+        let from = if goal.minor > base.minor { same_minor.fold(base, Version::min) } else { base };
+        let (path, refusal) = from.path_to(goal).map_or_else(|refusal| (vec![], Some(refusal)), |path| (path, None));
+        let hop = path.first().copied().unwrap_or(base);
+        let version = if hop.minor >= base.minor || may_step_down(members, hop.minor) { hop } else { base };
+        Self { base, version, path, refusal }
+    }
+
+    pub fn goal(&self) -> Version {
+        self.path.last().copied().unwrap_or(self.base)
+    }
+}
+
+/// An older etcd can start only once every member has rewritten its files for it.
+fn may_step_down(members: &[MemberView], minor: u16) -> bool {
+    let has_rewritten = |member: &MemberView| member.report.is_some_and(|it| it.status.storage_minor == Some(minor));
+    members.iter().any(|member| member.record.version.minor == minor)
+        || members.iter().filter(|member| member.sealed).all(has_rewritten)
+}
+
+pub fn advance(view: &View) -> Option<Step> {
+    let (quorum, course) = (view.quorum?, &view.course);
+    let agreed = quorum.report.cluster_minor;
+    if let Some(reached) = reached(view, agreed).filter(|reached| *reached != course.base) {
+        let settle = view.record(|ledger| ledger.header_mut().history.iter_mut().for_each(|it| it.version = reached));
+        return Some(
+            settle.announcing("VersionChanged", Reason::RollingOut.because(format!("the cluster runs etcd {reached}"))),
+        );
+    }
+    let steps_down = course.path.first().filter(|hop| hop.minor < course.base.minor);
+    let downgrading = quorum.report.status.downgrading;
+    if downgrading && steps_down.is_none() && agreed.is_some_and(|agreed| agreed < course.base.minor) {
+        let note = Reason::RollingOut.because("cancelling the downgrade");
+        return Some(quorum.call(Call::CancelDowngrade).announcing("DowngradeCancelled", note));
+    }
+    if let Some(refusal) = &course.refusal {
+        return Some(Reason::UnsupportedVersionChange.wait(refusal.to_string()));
+    }
+    let hop = course.path.first()?;
+    let is_clear = safety::may_disrupt(view) && (hop.allows_many_learners() || view.standing().next().is_none());
+    if steps_down.is_some() && !downgrading && agreed == Some(course.base.minor) && is_clear {
+        let note = Reason::RollingOut.because(format!("preparing the members' files for etcd {hop}"));
+        return Some(quorum.call(Call::EnableDowngrade { minor: hop.minor }).announcing("DowngradeEnabled", note));
+    }
+    let path: Vec<_> = course.path.iter().map(Version::to_string).collect();
+    Some(Reason::RollingOut.wait(format!("moving from etcd {} to {}", course.base, path.join(", then "))))
+}
+
+/// The version that the cluster has arrived at.
+fn reached(view: &View, agreed: Option<u16>) -> Option<Version> {
+    let (agreed, course) = (agreed?, &view.course);
+    let mut started = view.members.iter().filter(|member| member.record.id.is_some());
+    if agreed > course.base.minor {
+        // Past this point the older etcd refuses to start, whatever the spec now says.
+        return started.map(|member| member.record.version).filter(|version| version.minor == agreed).min();
+    }
+    let has_arrived = |it: &MemberView| it.healthy && it.runs_as_recorded() && it.record.version == course.version;
+    (agreed == course.version.minor && started.all(has_arrived)).then_some(course.version)
+}

@@ -1,0 +1,105 @@
+//! The Services and the disruption budget.
+
+use etcd_operator_api::{
+    EtcdCluster,
+    names::{self, CLIENT_PORT, MEMBER_LABEL, PEER_PORT, ROLE_LABEL},
+};
+use k8s_openapi::{
+    api::{
+        core::v1::{Service, ServicePort, ServiceSpec},
+        policy::v1::{PodDisruptionBudget, PodDisruptionBudgetSpec},
+    },
+    apimachinery::pkg::{apis::meta::v1::LabelSelector, util::intstr::IntOrString},
+};
+use kube::ResourceExt;
+
+use super::{Labels, has_labels, is_owned, labels, metadata, role_label, with};
+use crate::model::{Fixture, Role};
+
+pub fn name(cluster: &EtcdCluster, fixture: &Fixture) -> String {
+    let cluster = cluster.name_any();
+    match fixture {
+        Fixture::Budget { .. } | Fixture::HeadlessService => cluster,
+        Fixture::ClientService => names::client_service(&cluster),
+        Fixture::LearnerService => names::learner_service(&cluster),
+        Fixture::MemberService(member) => member.clone(),
+    }
+}
+
+fn with_role(cluster: &EtcdCluster, role: Role) -> Labels {
+    with(labels(cluster), ROLE_LABEL, role_label(role))
+}
+
+pub fn budget(cluster: &EtcdCluster, min_available: usize) -> PodDisruptionBudget {
+    let spec = PodDisruptionBudgetSpec {
+        min_available: Some(IntOrString::Int(min_available as i32)),
+        selector: Some(LabelSelector { match_labels: Some(with_role(cluster, Role::Voter)), match_expressions: None }),
+        ..Default::default()
+    };
+    PodDisruptionBudget { metadata: metadata(cluster, &cluster.name_any()), spec: Some(spec), status: None }
+}
+
+pub fn service(cluster: &EtcdCluster, fixture: &Fixture) -> Service {
+    let port = |name: &str, number: u16| ServicePort {
+        name: Some(name.to_owned()),
+        port: number.into(),
+        protocol: Some("TCP".into()),
+        target_port: Some(IntOrString::Int(number.into())),
+        ..Default::default()
+    };
+    // Peers must find each other before any of them is ready.
+    let for_peers = matches!(fixture, Fixture::HeadlessService | Fixture::MemberService(_));
+    let selector = match fixture {
+        Fixture::MemberService(member) => with(labels(cluster), MEMBER_LABEL, member),
+        Fixture::LearnerService => with_role(cluster, Role::Learner),
+        _ => with_role(cluster, Role::Voter),
+    };
+    let spec = ServiceSpec {
+        type_: Some("ClusterIP".into()),
+        cluster_ip: (*fixture == Fixture::HeadlessService).then(|| "None".into()),
+        ports: Some(
+            [port("client", CLIENT_PORT)].into_iter().chain(for_peers.then(|| port("peer", PEER_PORT))).collect(),
+        ),
+        publish_not_ready_addresses: Some(for_peers),
+        selector: Some(selector),
+        ..Default::default()
+    };
+    let mut metadata = metadata(cluster, &name(cluster, fixture));
+    if let Fixture::MemberService(member) = fixture {
+        metadata.labels = Some(with(labels(cluster), MEMBER_LABEL, member));
+    }
+    Service { metadata, spec: Some(spec), status: None }
+}
+
+/// Which fixture a Service is, and whether it is intact. Users label Services of their own as ours; those are none.
+pub fn recognise_service(cluster: &EtcdCluster, found: &Service) -> Option<(Fixture, bool)> {
+    let found_name = found.name_any();
+    let of_member = found.labels().get(MEMBER_LABEL).filter(|member| **member == found_name);
+    let mut fixed = [Fixture::HeadlessService, Fixture::ClientService, Fixture::LearnerService].into_iter();
+    let fixture = match of_member {
+        Some(member) => Fixture::MemberService(member.clone()),
+        None => fixed.find(|fixture| name(cluster, fixture) == found_name)?,
+    };
+    let (wanted, spec) = (service(cluster, &fixture).spec?, found.spec.as_ref()?);
+    let ports = spec.ports.as_deref().unwrap_or_default();
+    let is_intact = is_owned(&found.metadata, cluster)
+        && found.metadata.deletion_timestamp.is_none()
+        && (&spec.type_, &spec.selector) == (&wanted.type_, &wanted.selector)
+        && spec.publish_not_ready_addresses.unwrap_or(false) == wanted.publish_not_ready_addresses.unwrap_or(false)
+        && wanted.ports.iter().flatten().all(|wanted| {
+            ports.iter().any(|port| {
+                (&port.name, port.port, &port.target_port) == (&wanted.name, wanted.port, &wanted.target_port)
+            })
+        });
+    Some((fixture, is_intact))
+}
+
+pub fn recognise_budget(cluster: &EtcdCluster, found: &PodDisruptionBudget) -> Option<(Fixture, bool)> {
+    let spec = found.spec.as_ref().filter(|_| found.name_any() == cluster.name_any())?;
+    let Some(IntOrString::Int(least)) = spec.min_available else { return None };
+    let min_available = least.try_into().ok()?;
+    let is_intact = is_owned(&found.metadata, cluster)
+        && has_labels(&found.metadata, &labels(cluster))
+        && spec.selector == budget(cluster, min_available).spec?.selector;
+    Some((Fixture::Budget { min_available }, is_intact))
+}

@@ -1,0 +1,55 @@
+//! etcd's command line. The bootstrap settings are not here: they come from the ConfigMap, as environment.
+
+use etcd_operator_api::{
+    cluster::MAX_LEARNERS,
+    names::{CLIENT_PORT, METRICS_PORT, PEER_PORT},
+    quantity,
+    security::literal,
+};
+
+use crate::model::{Desired, Member, QUOTA_FLAG, Settings};
+
+pub const VOLUME_PATH: &str = "/var/etcd";
+/// Below the volume's root, which may hold `lost+found`.
+pub const DATA_PATH: &str = "/var/etcd/data";
+pub const METRICS_FLAG: &str = "listen-metrics-urls";
+
+pub fn flags(want: &Desired, member: &Member, settings: &Settings) -> Vec<String> {
+    // The headless Service names voters only.
+    let subdomain = if member.standing { String::new() } else { format!(".{}", want.name) };
+    let client_url =
+        format!("http://{}{subdomain}.{}.svc{}:{CLIENT_PORT}", member.name, want.namespace, settings.domain());
+    // To Go, 0.0.0.0 means every address of both IP families.
+    let listen = |port| format!("http://0.0.0.0:{port}");
+    let users_metrics = settings.user_sets(METRICS_FLAG).unwrap_or_default().split(',').map(str::trim);
+    let users_metrics = users_metrics.filter(|url| !url.is_empty() && !url.ends_with(&format!(":{METRICS_PORT}")));
+    let mut flags = vec![
+        ("name", member.name.clone()),
+        ("data-dir", DATA_PATH.to_owned()),
+        ("initial-cluster-token", member.token.clone()),
+        ("initial-advertise-peer-urls", member.peer_url.clone()),
+        ("advertise-client-urls", client_url),
+        ("listen-peer-urls", listen(PEER_PORT)),
+        ("listen-client-urls", listen(CLIENT_PORT)),
+        (METRICS_FLAG, users_metrics.map(str::to_owned).chain([listen(METRICS_PORT)]).collect::<Vec<_>>().join(",")),
+    ];
+    if member.version.allows_many_learners() {
+        // Must be equal on all members, so it does not follow `spec.learners`. One more for a joiner.
+        flags.push(("max-learners", (MAX_LEARNERS + 1).to_string()));
+    }
+    if settings.user_sets("pre-vote").is_none() {
+        // Off by default in 3.4, where a returning member would depose a healthy leader.
+        flags.push(("pre-vote", "true".to_owned()));
+    }
+    if let Some(bytes) = settings.etcd.quota_backend_bytes.as_ref().and_then(|amount| quantity::bytes(&amount.0)) {
+        flags.push((QUOTA_FLAG, bytes.to_string()));
+    }
+    if ["auto-compaction-mode", "auto-compaction-retention"].iter().all(|flag| settings.user_sets(flag).is_none()) {
+        let policy = settings.etcd.auto_compaction.as_ref();
+        flags.push(("auto-compaction-mode", policy.and_then(|it| it.mode.as_deref()).unwrap_or("periodic").to_owned()));
+        flags.push(("auto-compaction-retention", policy.map_or("1h", |it| &it.retention).to_owned()));
+    }
+    let extra = settings.etcd.extra_args.iter().flatten().filter(|(flag, _)| *flag != METRICS_FLAG);
+    flags.extend(extra.map(|(flag, value)| (flag.as_str(), value.clone())));
+    flags.into_iter().map(|(flag, value)| literal(&format!("--{flag}={value}"))).collect()
+}

@@ -1,0 +1,141 @@
+use etcd_operator_api::{
+    cluster::{EtcdClusterStatus, MemberDetail, Members, RestoreOutcome, RestoreProgress},
+    condition::{self, Condition},
+    names::{self, CLIENT_PORT},
+};
+
+use crate::{
+    model::{Note, Reason, Source, Stage},
+    plan::{MemberView, View, has_given_up},
+};
+
+pub fn status(view: &View, note: &Note, previous: &EtcdClusterStatus) -> EtcdClusterStatus {
+    let (want, history) = (view.want, view.header.history.as_ref());
+    let service = history.map(|_| names::client_service(&want.name));
+    let shown = if history.is_some() { &view.members } else { &view.founders };
+    let names = |healthy| shown.iter().filter(|it| it.healthy == healthy).map(|it| it.name().to_owned()).collect();
+    let is_moving = history.is_none() || !view.course.path.is_empty();
+    let generation = Some(want.generation);
+    EtcdClusterStatus {
+        phase: phase(view, note.reason).to_owned(),
+        reason: Some(note.reason.to_string()),
+        observed_generation: generation,
+        conditions: conditions(view, note)
+            .map(|it| it.succeeding(&previous.conditions, generation, view.seen.now))
+            .collect(),
+        control_paused: want.paused,
+        size: if note.reason == Reason::Hibernated { 0 } else { view.voters().count() as i32 },
+        ready: format!("{}/{}", view.voters().filter(|voter| voter.healthy).count(), want.size),
+        endpoints: service.iter().map(|service| want.url(service, CLIENT_PORT)).collect(),
+        client_port: service.as_ref().map(|_| CLIENT_PORT.into()),
+        service_name: service,
+        cluster_id: history.map(|history| format!("{:x}", history.cluster_id)),
+        leader: view.members.iter().find(|member| member.healthy && member.leads()).map(|it| it.name().to_owned()),
+        members: Members {
+            ready: names(true),
+            unready: names(false),
+            details: shown.iter().map(|it| detail(view, it)).collect(),
+        },
+        current_version: history.map(|history| history.version.to_string()).unwrap_or_default(),
+        target_version: if is_moving && want.problem.is_none() {
+            view.course.goal().to_string()
+        } else {
+            String::new()
+        },
+        version_path: view.course.path.iter().map(ToString::to_string).collect(),
+        restore: restore(view, note),
+        applied_restores: view.header.restores.clone(),
+        recovery: history.and_then(|history| history.recovery.clone()),
+    }
+}
+
+fn phase(view: &View, reason: Reason) -> &'static str {
+    let source = view.header.founding.as_ref().map(|founding| &founding.source);
+    let is_whole = view.voters().all(|voter| voter.healthy) && !reason.is_warning();
+    match reason {
+        Reason::Hibernated => "Hibernated",
+        _ if source.is_some_and(|source| *source != Source::Nothing) => "Restoring",
+        Reason::InvalidSpec if view.header.history.is_none() => "Invalid",
+        _ if view.header.history.is_none() => "Creating",
+        _ if view.quorum.is_none() => "Unavailable",
+        _ if is_whole => "Running",
+        _ => "Degraded",
+    }
+}
+
+fn conditions(view: &View, note: &Note) -> impl Iterator<Item = Condition> {
+    let ready = Condition::new(condition::READY, note.reason == Reason::Ready, note.reason, &note.message);
+    let available = match view.quorum {
+        Some(_) => Condition::new(condition::AVAILABLE, true, "QuorumServes", "a majority of the voters serves"),
+        None if note.reason == Reason::CredentialsNeeded => Condition {
+            status: "Unknown".into(),
+            ..Condition::new(condition::AVAILABLE, false, note.reason, "etcd does not let the operator look")
+        },
+        None => Condition::new(condition::AVAILABLE, false, "NoQuorum", "no majority of the voters answers"),
+    };
+    let durable = match (view.voters().any(|voter| voter.record.is_ephemeral()), &view.want.storage) {
+        (false, _) => Condition::new(condition::DURABLE, true, "Claims", "every voter's data is on a claim"),
+        (true, None) => Condition::new(
+            condition::DURABLE,
+            false,
+            "NoDefaultStorageClass",
+            "there was no default StorageClass, so data is in emptyDir volumes and dies with the Pods. Set \
+             spec.pod.persistentVolumeClaimSpec to move it to claims",
+        ),
+        (true, Some(_)) => {
+            Condition::new(condition::DURABLE, false, "Ephemeral", "data is in emptyDir volumes and dies with the Pods")
+        }
+    };
+    let unbumped = view.header.history.as_ref().filter(|history| !history.bumped).map(|_| {
+        let message = "etcd before 3.4.27 and 3.5.10 cannot bump the revision, so it went backwards. Restart every \
+                       client that watches or caches";
+        Condition::new(condition::REVISION_BUMPED, false, "EtcdTooOld", message)
+    });
+    [Some(ready), Some(available), view.header.history.as_ref().map(|_| durable), unbumped].into_iter().flatten()
+}
+
+fn detail(view: &View, member: &MemberView) -> MemberDetail {
+    let role = match member.record.stage {
+        Stage::Voter => "Voter",
+        Stage::Leaving => "Leaving",
+        Stage::Learner => "Learner",
+        _ => "Joining",
+    };
+    let is_asleep = view.want.size == 0 && member.pod.is_none();
+    MemberDetail {
+        name: member.name().to_owned(),
+        id: member.record.id.map(|id| format!("{id:x}")),
+        role: role.to_owned(),
+        healthy: member.healthy,
+        problem: member.problem().filter(|_| !is_asleep).map(|note| note.message),
+        version: member.report.map(|report| report.status.version.clone()),
+        node: member.pod.and_then(|pod| pod.node.clone()),
+        client_url: view.want.url(member.name(), CLIENT_PORT),
+    }
+}
+
+fn restore(view: &View, note: &Note) -> Option<RestoreProgress> {
+    let progress = |name: &str, run: &str, phase, message: &str| {
+        Some(RestoreProgress { name: name.to_owned(), run: run.to_owned(), phase, message: message.to_owned() })
+    };
+    if let Some(Source::Snapshot { restore, staged }) = view.header.founding.as_ref().map(|founding| &founding.source) {
+        return progress(&restore.name, &staged.run, RestoreOutcome::Founding, &note.message);
+    }
+    let mut requests = view.seen.restores.iter();
+    if let Some((request, failure)) = requests.find_map(|it| Some((it, has_given_up(view.header, &it.staged.run)?))) {
+        return progress(&request.restore.name, &request.staged.run, RestoreOutcome::Failed, &failure.message);
+    }
+    let last = view.header.restores.last()?;
+    let run = view.header.history.as_ref()?.restore_run.as_ref()?;
+    let is_served =
+        view.quorum.is_some() && view.voters().any(|voter| voter.healthy && voter.pod.is_some_and(|pod| pod.ready));
+    match is_served {
+        true => progress(&last.name, run, RestoreOutcome::Served, "the cluster serves the restored data"),
+        false => progress(
+            &last.name,
+            run,
+            RestoreOutcome::Founding,
+            "waiting for the restored members to enter the client Service",
+        ),
+    }
+}

@@ -1,0 +1,12 @@
+//! Process plumbing for the etcd operators: flags, logs, probes, metrics, Leases, caches and the work queue.
+
+pub mod cache;
+mod election;
+pub mod http;
+mod options;
+mod process;
+pub mod queue;
+pub mod report;
+
+pub use options::Options;
+pub use process::{Context, block_on, run, terminated};

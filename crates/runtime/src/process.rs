@@ -1,0 +1,133 @@
+//! The life of an operator: start, wait to lead, work, and stop cleanly.
+
+use std::{
+    process::ExitCode,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
+};
+
+use anyhow::Context as _;
+use kube::config::{KubeConfigOptions, Kubeconfig};
+use tokio::signal::unix::{SignalKind, signal};
+use tracing_subscriber::{filter::Targets, layer::SubscriberExt, util::SubscriberInitExt};
+
+use crate::{
+    election::Election,
+    http::{self, StatusCode},
+    options::{LogFormat, Options},
+    report::Reporter,
+};
+
+/// What an operator works with.
+#[derive(Clone)]
+pub struct Context {
+    pub client: kube::Client,
+    /// Empty for all of them.
+    pub namespaces: Vec<String>,
+    pub reporter: Reporter,
+}
+
+/// Runs `work` while this process holds the Lease called `name`. Losing it ends the process.
+pub fn run(name: &'static str, options: Options, work: impl AsyncFnOnce(Context) -> anyhow::Result<()>) -> ExitCode {
+    start_logging(&options);
+    match block_on(lead(name, options, work)) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            tracing::error!("{error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+pub fn block_on(task: impl Future<Output = anyhow::Result<()>>) -> anyhow::Result<()> {
+    // Fails only if a provider is installed already.
+    let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
+    // The work is mostly waiting; a thread for each of a large node's cores would only cost memory.
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
+    let result = runtime.block_on(task);
+    runtime.shutdown_background();
+    result
+}
+
+/// Resolves at SIGTERM or SIGINT. As PID 1 of a container, a process that does not ask for them never gets them.
+pub fn terminated() -> anyhow::Result<impl Future<Output = ()>> {
+    let (mut term, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    Ok(async move {
+        tokio::select! { _ = term.recv() => {}, _ = interrupt.recv() => {} }
+    })
+}
+
+async fn lead(
+    name: &'static str,
+    options: Options,
+    work: impl AsyncFnOnce(Context) -> anyhow::Result<()>,
+) -> anyhow::Result<()> {
+    let mut stop = std::pin::pin!(terminated()?);
+    let ready = Arc::new(AtomicBool::new(false));
+    serve_probes(&options, ready.clone()).await?;
+
+    let client = connect(&options).await?;
+    let own_namespace = options.own_namespace.unwrap_or_else(|| client.default_namespace().to_owned());
+    let namespaces = match options.namespaces {
+        listed if listed.is_empty() && !options.cluster_wide => vec![own_namespace.clone()],
+        listed => listed,
+    };
+    let mut election = Election::join(&client, &own_namespace, name).await?;
+    // A standby is ready too, or a rolling update of the Deployment could never finish.
+    ready.store(true, Ordering::Relaxed);
+
+    let context = Context { reporter: Reporter::new(&client, name), client, namespaces };
+    let leading = async {
+        election.won().await?;
+        tracing::info!(version = env!("CARGO_PKG_VERSION"), namespaces = ?context.namespaces, "leading");
+        tokio::select! { result = work(context) => result, error = election.lost() => Err(error) }
+    };
+    let result = tokio::select! { result = leading => result, () = &mut stop => Ok(()) };
+    election.resign().await;
+    tracing::info!("stopped");
+    result
+}
+
+async fn connect(options: &Options) -> anyhow::Result<kube::Client> {
+    let mut config = match &options.kubeconfig {
+        Some(path) => {
+            let file = Kubeconfig::read_from(path).with_context(|| format!("cannot read {}", path.display()))?;
+            kube::Config::from_custom_kubeconfig(file, &KubeConfigOptions::default()).await?
+        }
+        None => kube::Config::infer().await.context("no Kubernetes to talk to: run in a Pod, or give --kubeconfig")?,
+    };
+    config.connect_timeout = Some(Duration::from_secs(5));
+    // Just above the life of a watch, so that a dead connection cannot hang a request for good.
+    config.read_timeout = Some(Duration::from_secs(295));
+    Ok(config.try_into()?)
+}
+
+async fn serve_probes(options: &Options, ready: Arc<AtomicBool>) -> anyhow::Result<()> {
+    let listener =
+        http::listen(options.listen_addr).with_context(|| format!("cannot listen on {}", options.listen_addr))?;
+    tokio::spawn(http::serve(listener, move |path| match path {
+        "/metrics" => match prometheus::TextEncoder::new().encode_to_string(&prometheus::gather()) {
+            Ok(text) => http::text(StatusCode::OK, text),
+            Err(error) => http::text(StatusCode::INTERNAL_SERVER_ERROR, error.to_string()),
+        },
+        "/readyz" if !ready.load(Ordering::Relaxed) => http::text(StatusCode::SERVICE_UNAVAILABLE, "starting"),
+        "/readyz" | "/healthz" => http::text(StatusCode::OK, "ok"),
+        _ => http::text(StatusCode::NOT_FOUND, "not found"),
+    }));
+    Ok(())
+}
+
+fn start_logging(options: &Options) {
+    // Libraries log request bodies at their lower levels, and those can hold Secrets.
+    let ours = ["etcd_operator", "etcd_backup_operator", "etcd_restore_operator"].map(|name| (name, options.log_level));
+    let filter = Targets::new().with_default(options.log_level.min(tracing::Level::WARN)).with_targets(ours);
+    let (logs, lines) =
+        (tracing_subscriber::registry().with(filter), tracing_subscriber::fmt::layer().with_target(false));
+    match options.log_format {
+        LogFormat::Text => logs.with(lines).init(),
+        LogFormat::Json => logs.with(lines.json().flatten_event(true).with_span_list(false)).init(),
+    }
+}
