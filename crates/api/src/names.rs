@@ -16,7 +16,7 @@ pub const VERSION_ANNOTATION: &str = "etcd.version";
 pub const PREFIX: &str = "etcd.database.coreos.com/";
 /// Decides which Service and disruption budget select a member's Pod.
 pub const ROLE_LABEL: &str = "etcd.database.coreos.com/role";
-/// On staging Pods and their Secrets: the UID of the EtcdRestore.
+/// On staging Pods and their Secrets: the name of the EtcdRestore.
 pub const RESTORE_LABEL: &str = "etcd.database.coreos.com/restore";
 /// Set to the current `status.clusterID` to start a quorum recovery.
 pub const RECOVER_QUORUM_ANNOTATION: &str = "etcd.database.coreos.com/recover-quorum";

@@ -153,6 +153,11 @@ pub fn restore() -> Vec<Rule> {
         "has(self.backup) != has(self.backupStorageType)",
         "set exactly one of spec.backup.name and spec.backupStorageType",
     ));
+    rules.push(rule(
+        "",
+        "size(self.metadata.name) <= 63",
+        "metadata.name is also a label, so it must be at most 63 characters",
+    ));
     rules.push(must("spec.etcdCluster.name", "self != ''", "name an EtcdCluster"));
     rules.push(unreserved_keys("spec.pod.labels"));
     rules

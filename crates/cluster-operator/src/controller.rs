@@ -125,7 +125,7 @@ impl Controller {
         sight: &Sight,
         memory: &mut Memory,
         action: &Action,
-        then: Option<Ledger>,
+        then: Option<Box<Ledger>>,
     ) -> anyhow::Result<()> {
         if memory.is_futile(action) {
             return Err(anyhow!(

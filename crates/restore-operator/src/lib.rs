@@ -1,1 +1,8 @@
+//! The restore operator. It proves a backup in a staging Pod, and offers the result to the cluster operator.
 
+pub mod controller;
+pub mod helper;
+mod plan;
+mod progress;
+mod report;
+mod staging;

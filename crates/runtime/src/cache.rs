@@ -195,6 +195,17 @@ impl<K: Resource + Clone + Debug + DeserializeOwned + Send + Sync + 'static> Cac
     }
 }
 
+/// Reads the custom resource that a spec refers to, live.
+pub async fn get_custom<K>(client: &kube::Client, namespace: &str, name: &str) -> anyhow::Result<Option<K>>
+where
+    K: Resource<DynamicType = ()> + DeserializeOwned,
+{
+    let api = Api::<DynamicObject>::namespaced_with(client.clone(), namespace, &ApiResource::erase::<K>(&()));
+    let object = if is_object_name(name) { api.get_opt(name).await? } else { None };
+    let decoded = object.as_ref().map(etcd_operator_api::decode::decode).transpose();
+    decoded.map_err(|error| anyhow::anyhow!("the {} {name}: {error}", K::kind(&())))
+}
+
 /// A reference in a spec is free text, and must not reach a URL or a selector unless it could name an object.
 pub fn is_object_name(name: &str) -> bool {
     name.starts_with(|first: char| first.is_ascii_alphanumeric())

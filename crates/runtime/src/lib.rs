@@ -2,6 +2,7 @@
 
 pub mod cache;
 mod election;
+pub mod exit;
 pub mod http;
 mod options;
 mod process;

@@ -11,7 +11,7 @@ pub enum Step {
     Act {
         action: Action,
         /// Written once the action has succeeded. Only for actions that are safe to repeat.
-        then_record: Option<Ledger>,
+        then_record: Option<Box<Ledger>>,
         /// What status says meanwhile. Bookkeeping says nothing.
         note: Option<Note>,
         /// The reason of an Event that carries the note's message.
@@ -168,7 +168,7 @@ impl Action {
 impl Step {
     pub fn then_record(mut self, ledger: Ledger) -> Self {
         if let Self::Act { then_record, .. } = &mut self {
-            *then_record = Some(ledger);
+            *then_record = Some(Box::new(ledger));
         }
         self
     }

@@ -1,5 +1,6 @@
 //! Reads why etcd exited from the end of its log, which kubelet keeps as the termination message.
 
+use etcd_operator_runtime::exit::summary;
 use k8s_openapi::api::core::v1::ContainerStateTerminated;
 
 use crate::model::{Crash, CrashCause};
@@ -43,7 +44,6 @@ const SIGNS: [(CrashCause, &[&str]); 3] = [
         ],
     ),
 ];
-const LONGEST_SUMMARY: usize = 300;
 
 pub fn classify(exit: &ContainerStateTerminated, restarts: i32) -> Crash {
     let log = exit.message.as_deref().unwrap_or_default();
@@ -55,22 +55,6 @@ pub fn classify(exit: &ContainerStateTerminated, restarts: i32) -> Crash {
         _ => signed.unwrap_or_default(),
     };
     Crash { cause, restarts, message: summary(exit) }
-}
-
-/// One line for a person, without the time stamp that would change status at every restart.
-pub fn summary(exit: &ContainerStateTerminated) -> String {
-    let ending = format!("{}, exit code {}", exit.reason.as_deref().unwrap_or("Error"), exit.exit_code);
-    let mut lines =
-        exit.message.as_deref().unwrap_or_default().lines().rev().map(str::trim).filter(|line| !line.is_empty());
-    let telling = lines.clone().find(|line| line.starts_with("panic: ") || line.starts_with("flag provided"));
-    let Some(line) = telling.or_else(|| lines.next()).filter(|_| matches!(exit.exit_code, 1 | 2 | 128)) else {
-        return ending;
-    };
-    let text = match serde_json::from_str::<serde_json::Value>(line) {
-        Ok(entry) => ["msg", "error"].iter().filter_map(|field| entry[field].as_str()).collect::<Vec<_>>().join(": "),
-        Err(_) => line.rsplit(" | ").next().unwrap_or(line).to_owned(),
-    };
-    format!("{} ({ending})", &text[..text.floor_char_boundary(LONGEST_SUMMARY)])
 }
 
 #[cfg(test)]

@@ -70,19 +70,19 @@ where
     Ok(())
 }
 
-fn stored_ledger(config_map: &ConfigMap) -> Option<&String> {
-    config_map.data.as_ref()?.get(LEDGER_KEY)
+fn stored_ledger(config_map: &ConfigMap) -> Option<&str> {
+    config_map.data.as_ref()?.get(LEDGER_KEY).map(String::as_str)
 }
 
-fn copy_on(object: &ObjectMeta) -> Option<&String> {
-    object.annotations.as_ref()?.get(LEDGER_ANNOTATION)
+fn copy_on(object: &ObjectMeta) -> Option<&str> {
+    object.annotations.as_ref()?.get(LEDGER_ANNOTATION).map(String::as_str)
 }
 
-fn parse(json: &String) -> Option<Arc<Ledger>> {
+fn parse(json: &str) -> Option<Arc<Ledger>> {
     serde_json::from_str::<Ledger>(json).ok().filter(|ledger| ledger.format == FORMAT).map(Arc::new)
 }
 
-fn is_from_later_release(json: &String) -> bool {
+fn is_from_later_release(json: &str) -> bool {
     let format = serde_json::from_str::<serde_json::Value>(json).ok().and_then(|ledger| ledger["format"].as_u64());
     format.is_some_and(|format| format > FORMAT.into())
 }

@@ -3,6 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use etcd_operator_api::{EtcdCluster, names};
+use etcd_operator_runtime::exit::summary;
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::{ContainerStateTerminated, ContainerStatus, Pod, PodCondition, PodStatus};
 use kube::ResourceExt;
@@ -62,9 +63,9 @@ fn run(status: &PodStatus, age: Duration) -> Run {
     }
     for step in status.init_container_statuses.iter().flatten() {
         match failure(step).filter(|exit| exit.exit_code != 0) {
-            Some(exit) if step.name == seed::LOAD_CONTAINER => return Run::SeedFailed(crash::summary(exit)),
+            Some(exit) if step.name == seed::LOAD_CONTAINER => return Run::SeedFailed(summary(exit)),
             Some(exit) => {
-                return Run::CannotStart(format!("its container {} failed: {}", step.name, crash::summary(exit)));
+                return Run::CannotStart(format!("its container {} failed: {}", step.name, summary(exit)));
             }
             None => {}
         }

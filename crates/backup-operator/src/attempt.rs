@@ -1,0 +1,69 @@
+//! One try at a backup. A failure at any point leaves what the store held before.
+
+use std::time::Duration;
+
+use anyhow::{Context as _, anyhow};
+use etcd_operator_api::{EtcdBackup, location::S3Location};
+use etcd_operator_runtime::Context;
+use etcd_operator_store::{Error, Manifest, Object, Upload};
+use futures::TryStreamExt;
+use kube::{Api, ResourceExt};
+
+use crate::{
+    report::{self, Outcome},
+    secrets,
+    source::{self, Source},
+};
+
+pub async fn attempt(
+    context: &Context,
+    backup: &mut EtcdBackup,
+    location: &S3Location,
+    limit: Option<Duration>,
+) -> anyhow::Result<Manifest> {
+    let secrets = Api::namespaced(context.client.clone(), &backup.namespace().unwrap_or_default());
+    let object = Object::at(location, secrets::credentials(&secrets, location.secret()?).await?)?;
+    match object.manifest().await {
+        Ok(Some(earlier)) if Some(&earlier.backup_uid) == backup.metadata.uid.as_ref() => return Ok(earlier),
+        Ok(_) | Err(Error::BadManifest { .. }) => {}
+        Err(error) => return Err(error.into()),
+    }
+    let tls = match backup.spec.client_tls_secret.as_deref().filter(|name| !name.is_empty()) {
+        Some(name) => Some(secrets::client_tls(&secrets, name).await?),
+        None => None,
+    };
+    let source = source::choose(&context.client, backup, tls.as_ref()).await?;
+
+    let mut upload = Upload::begin(&object).await?;
+    let transfer = async {
+        // The cluster operator holds back a defragmentation of the member that this names.
+        report::write(context, backup, Outcome::Reading(&source.member)).await?;
+        let limit = limit.unwrap_or(Duration::MAX);
+        let sent = tokio::time::timeout(limit, send(source, &mut upload, backup.uid().unwrap_or_default())).await;
+        let manifest = sent.map_err(|_| anyhow!("it took longer than spec.backupPolicy.timeoutInSecond"))??;
+        upload.complete(&manifest).await?;
+        Ok(manifest)
+    };
+    let result = transfer.await;
+    if result.is_err() {
+        upload.abort().await;
+    }
+    result
+}
+
+async fn send(mut source: Source, upload: &mut Upload<'_>, backup_uid: String) -> anyhow::Result<Manifest> {
+    let (taken_at, cannot_read) = (jiff::Timestamp::now(), format!("cannot read a snapshot from {}", source.member));
+    let snapshot = source.client.snapshot().await.context(cannot_read.clone())?;
+    let fingerprint = upload.send(snapshot.map_err(|error| anyhow!("{cannot_read}: {error}"))).await?;
+    Ok(Manifest {
+        format: Manifest::FORMAT,
+        size: fingerprint.size,
+        sha256: fingerprint.sha256,
+        revision: source.status.revision,
+        etcd_version: source.status.version,
+        cluster_id: format!("{:x}", source.status.cluster_id),
+        source_member: source.member,
+        taken_at,
+        backup_uid,
+    })
+}

@@ -1,0 +1,188 @@
+//! The loop over EtcdRestores. An unfinished one is rare and brief, so it is read live, and polled.
+
+use std::{sync::Arc, time::Duration};
+
+use etcd_operator_api::{
+    EtcdRestore,
+    decode::decode,
+    names::{RESTORE_LABEL, http_url},
+    restore::RestorePhase,
+};
+use etcd_operator_runtime::{
+    Context,
+    cache::{Cache, Freshness, Grouping, get_custom},
+    http,
+    queue::{Key, Next, Queue, Reconciler},
+    report::explain,
+};
+use jiff::Timestamp;
+use k8s_openapi::api::core::v1::{Pod, Secret};
+use kube::{Api, ResourceExt, api::DynamicObject};
+use prometheus::{IntCounterVec, register_int_counter_vec};
+
+use crate::{
+    plan::{Observation, State, Step, is_finished, plan},
+    progress::{self, Progress},
+    report,
+    staging::{self, PORT, RUN_ANNOTATION, SELECTOR},
+};
+
+const IN_FLIGHT: Next = Next::After(Duration::from_millis(500));
+const PENDING: Next = Next::After(Duration::from_secs(2));
+
+struct Controller {
+    context: Context,
+    own_image: String,
+    restores: Arc<Cache<DynamicObject>>,
+    pods: Arc<Cache<Pod>>,
+    ended: IntCounterVec,
+}
+
+pub async fn run(context: Context, own_image: String) -> anyhow::Result<()> {
+    let queue = Queue::default();
+    let (restores, pods) = tokio::join!(
+        Cache::custom::<EtcdRestore>(&context, queue.waker(), Grouping::OwnName),
+        Cache::built_in(&context, queue.waker(), Grouping::Label { label: RESTORE_LABEL, selector: SELECTOR }),
+    );
+    let ended = register_int_counter_vec!("etcd_operator_restores_total", "Restores that ended", &["reason"])?;
+    queue.run(Controller { context, own_image, restores, pods, ended }).await;
+    Ok(())
+}
+
+impl Reconciler for Controller {
+    type Memory = ();
+
+    async fn reconcile(&self, key: &Key, _: &mut ()) -> anyhow::Result<Next> {
+        for freshness in [Freshness::Cached, Freshness::Live] {
+            // The garbage collector takes a deleted restore's Pod.
+            let object = self.restores.get(key, freshness).await?;
+            let Some(object) = object.filter(|object| object.metadata.deletion_timestamp.is_none()) else { break };
+            let restore: EtcdRestore = match decode(&object) {
+                Ok(restore) => restore,
+                Err(error) => {
+                    return self
+                        .context
+                        .reporter
+                        .undecodable::<EtcdRestore>(&object, &error)
+                        .await
+                        .map(|()| Next::Never);
+                }
+            };
+            let mut pods = self.pods.list(key, freshness).await?;
+            pods.retain(|pod| pod.metadata.deletion_timestamp.is_none() && is_owned(pod, &restore));
+            if is_finished(&restore) && pods.is_empty() {
+                break;
+            }
+            if freshness == Freshness::Live {
+                return self.advance(key, &restore, &pods).await;
+            }
+        }
+        Ok(Next::Never)
+    }
+}
+
+fn is_owned(pod: &Pod, restore: &EtcdRestore) -> bool {
+    pod.owner_references().iter().any(|owner| Some(&owner.uid) == restore.metadata.uid.as_ref())
+}
+
+impl Controller {
+    async fn advance(&self, key: &Key, restore: &EtcdRestore, pods: &[Arc<Pod>]) -> anyhow::Result<Next> {
+        let is_current = |pod: &&Arc<Pod>| pod.annotations().get(RUN_ANNOTATION) == Some(&restore.run());
+        let current = pods.iter().find(is_current).filter(|_| !is_finished(restore));
+        for stale in pods.iter().filter(|pod| current.is_none_or(|current| !Arc::ptr_eq(current, pod))) {
+            self.delete(key, stale).await?;
+        }
+        if is_finished(restore) {
+            return Ok(Next::Never);
+        }
+        let current = current.map(Arc::as_ref);
+        let state = async {
+            let step = plan(&self.observe(key, restore, current).await?);
+            self.act(key, restore, current, step).await
+        };
+        match state.await {
+            Ok(state) => self.report(restore, state).await,
+            // Saying so would withdraw the snapshot from a founding.
+            Err(error) if restore.staged().is_some() => Err(error),
+            Err(error) => self.report(restore, State::Pending(explain(&error))).await.and(Err(error)),
+        }
+    }
+
+    async fn observe<'a>(
+        &'a self,
+        key: &Key,
+        restore: &'a EtcdRestore,
+        pod: Option<&Pod>,
+    ) -> anyhow::Result<Observation<'a>> {
+        let (client, spec) = (&self.context.client, &restore.spec);
+        let backup = match spec.backup.as_ref().filter(|_| pod.is_none()) {
+            Some(backup) => get_custom(client, &key.namespace, &backup.name).await?,
+            None => None,
+        };
+        let pod = pod.map(|pod| (pod.name_any(), progress::of(pod)));
+        let proof = match &pod {
+            Some((_, Progress::Running(ip))) => {
+                let answer = http::get_text(&format!("{}/proof", http_url(*ip, PORT)), Duration::from_secs(2)).await;
+                answer.ok().and_then(|json| serde_json::from_str(&json).ok())
+            }
+            _ => None,
+        };
+        let cluster = get_custom(client, &key.namespace, &spec.etcd_cluster.name).await?;
+        Ok(Observation { now: Timestamp::now(), restore, cluster, backup, pod, proof, own_image: &self.own_image })
+    }
+
+    async fn act(&self, key: &Key, restore: &EtcdRestore, pod: Option<&Pod>, step: Step) -> anyhow::Result<State> {
+        let message = match (step, pod) {
+            (Step::Say(state), _) => return Ok(state),
+            (Step::Stage(order), _) => {
+                // A new name each time, so that a key that is being collected is never taken for the new Pod's.
+                let stem = key.name[..key.name.len().min(46)].trim_end_matches(['.', '-']);
+                let name = format!("{stem}-staging-{:08x}", fastrand::u32(..));
+                let pod = staging::pod(restore, *order, &name, &self.own_image);
+                let pod = self.pods.api(&key.namespace).create(&Default::default(), &pod).await?;
+                self.give_key(key, restore, &pod).await?;
+                "starting the staging Pod".to_owned()
+            }
+            (Step::GiveKey(message), Some(pod)) => self.give_key(key, restore, pod).await.map(|()| message)?,
+            (Step::Restage, Some(pod)) => {
+                self.delete(key, pod).await?;
+                "the staging Pod was stopped; starting another".to_owned()
+            }
+            (step, None) => anyhow::bail!("{step:?} needs a staging Pod"),
+        };
+        Ok(State::Staging(message))
+    }
+
+    async fn give_key(&self, key: &Key, restore: &EtcdRestore, pod: &Pod) -> anyhow::Result<()> {
+        let secrets = Api::<Secret>::namespaced(self.context.client.clone(), &key.namespace);
+        match secrets.create(&Default::default(), &staging::key(restore, pod)).await {
+            Err(kube::Error::Api(refusal)) if refusal.is_already_exists() => Ok(()),
+            result => Ok(result.map(drop)?),
+        }
+    }
+
+    async fn delete(&self, key: &Key, pod: &Pod) -> anyhow::Result<()> {
+        Ok(self.pods.api(&key.namespace).delete(&pod.name_any(), &Default::default()).await.map(drop)?)
+    }
+
+    async fn report(&self, restore: &EtcdRestore, state: State) -> anyhow::Result<Next> {
+        let (reporter, status) = (&self.context.reporter, report::status(restore, state, Timestamp::now()));
+        let previous = restore.status.clone().unwrap_or_default();
+        if status != previous {
+            reporter.status(restore, &status).await?;
+        }
+        let has_ended = matches!(status.phase, Some(RestorePhase::Succeeded | RestorePhase::Failed));
+        if let Some(ready) = status.conditions.first().filter(|_| has_ended || status.phase != previous.phase) {
+            let (reason, message) =
+                (ready.reason.as_deref().unwrap_or_default(), ready.message.as_deref().unwrap_or_default());
+            match status.phase {
+                Some(RestorePhase::Failed) => reporter.warning(restore, reason, message).await,
+                _ => reporter.normal(restore, reason, message).await,
+            }
+            if has_ended {
+                self.ended.with_label_values(&[reason]).inc();
+            }
+        }
+        Ok(if status.phase == Some(RestorePhase::Pending) { PENDING } else { IN_FLIGHT })
+    }
+}

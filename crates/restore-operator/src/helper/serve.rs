@@ -1,0 +1,99 @@
+use std::{
+    fs::File,
+    io::{self, BufWriter, Write},
+    net::SocketAddr,
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use anyhow::bail;
+use bytes::{Bytes, BytesMut};
+use etcd_operator_etcd::{Client, Error};
+use etcd_operator_runtime::http::{self, StatusCode};
+use etcd_operator_store::Verifier;
+use futures::{Stream, TryStreamExt};
+use serde::{Deserialize, Serialize};
+use tokio::io::AsyncReadExt;
+
+const CHUNK_BYTES: usize = 256 << 10;
+
+/// What a staging Pod serves at `/proof`.
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+pub struct Proof {
+    /// The Pod's name, because addresses are reused.
+    pub pod: String,
+    pub sha256: String,
+    pub revision: i64,
+}
+
+#[derive(clap::Args)]
+pub struct Serve {
+    /// The Pod's name
+    #[arg(long)]
+    pod: String,
+    /// The scratch etcd that was started on the backup
+    #[arg(long)]
+    etcd: String,
+    /// The download, which the encrypted snapshot replaces
+    #[arg(long)]
+    file: PathBuf,
+    #[arg(long)]
+    key_file: PathBuf,
+    #[arg(long)]
+    listen_addr: SocketAddr,
+}
+
+impl Serve {
+    pub async fn run(self) -> anyhow::Result<()> {
+        let proof = serde_json::to_string(&self.prove().await?)?;
+        http::serve(http::listen(self.listen_addr)?, move |path| match path {
+            "/proof" => http::text(StatusCode::OK, proof.clone()),
+            "/snapshot" => match File::open(&self.file) {
+                Ok(file) => http::stream(chunks(file.into())),
+                Err(error) => http::text(StatusCode::INTERNAL_SERVER_ERROR, error.to_string()),
+            },
+            _ => http::text(StatusCode::NOT_FOUND, "not found"),
+        })
+        .await;
+        Ok(())
+    }
+
+    /// Takes a new snapshot, since a lease that expires here moves the revision past the download's.
+    async fn prove(&self) -> anyhow::Result<Proof> {
+        let mut etcd = opened(&self.etcd).await?;
+        let revision = etcd.status().await?.revision;
+        let mut snapshot = std::pin::pin!(etcd.snapshot().await?);
+        let (mut sealed, mut verifier) = (encrypt_to(&self.key_file, &self.file)?, Verifier::default());
+        while let Some(chunk) = snapshot.try_next().await? {
+            verifier.update(&chunk);
+            sealed.write_all(&chunk)?;
+        }
+        sealed.finish()?.flush()?;
+        Ok(Proof { pod: self.pod.clone(), sha256: verifier.finish()?.sha256, revision })
+    }
+}
+
+/// Waits for as long as it takes. If etcd cannot open the data it exits, and the operator sees that.
+async fn opened(url: &str) -> anyhow::Result<Client> {
+    loop {
+        let mut etcd = Client::new(url, None).await?;
+        match etcd.read_through_quorum().await {
+            Ok(()) => return Ok(etcd),
+            Err(Error::Denied(_)) => bail!("the backup has etcd's authentication on, which is not supported yet"),
+            Err(_) => tokio::time::sleep(Duration::from_millis(100)).await,
+        }
+    }
+}
+
+fn encrypt_to(key_file: &Path, file: &Path) -> anyhow::Result<age::stream::StreamWriter<BufWriter<File>>> {
+    let recipient = super::read_key(key_file)?.to_public();
+    let encryptor = age::Encryptor::with_recipients(std::iter::once(&recipient as &dyn age::Recipient))?;
+    Ok(encryptor.wrap_output(BufWriter::new(File::create(file)?))?)
+}
+
+fn chunks(file: tokio::fs::File) -> impl Stream<Item = io::Result<Bytes>> {
+    futures::stream::try_unfold(file, async |mut file| {
+        let mut chunk = BytesMut::with_capacity(CHUNK_BYTES);
+        Ok((file.read_buf(&mut chunk).await? > 0).then(|| (chunk.freeze(), file)))
+    })
+}

@@ -1,0 +1,251 @@
+//! Decides what an EtcdRestore needs next. Pure.
+
+use etcd_operator_api::{
+    EtcdBackup, EtcdCluster, EtcdRestore,
+    backup::BackupPhase,
+    cluster::{DEFAULT_REPOSITORY, EtcdClusterStatus, RestoreOutcome},
+    location::S3Location,
+    names::http_url,
+    restore::{RestorePhase, Staged},
+    version::DEFAULT_VERSION,
+};
+use jiff::{SignedDuration, Timestamp};
+use kube::ResourceExt;
+
+use crate::{
+    helper::Proof,
+    progress::Progress,
+    staging::{Order, PORT},
+};
+
+/// Objects that are applied together arrive in any order.
+const BACKUP_PATIENCE: SignedDuration = SignedDuration::from_secs(30);
+
+pub struct Observation<'a> {
+    pub now: Timestamp,
+    pub restore: &'a EtcdRestore,
+    pub cluster: Option<EtcdCluster>,
+    pub backup: Option<EtcdBackup>,
+    /// The staging Pod of the present run.
+    pub pod: Option<(String, Progress)>,
+    pub proof: Option<Proof>,
+    pub own_image: &'a str,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Step {
+    Stage(Box<Order>),
+    /// Make sure that the Pod has its key, and say this meanwhile.
+    GiveKey(String),
+    Restage,
+    Say(State),
+}
+
+#[derive(Debug, PartialEq)]
+pub enum State {
+    Pending(String),
+    Staging(String),
+    Restoring { staged: Option<Staged>, message: String },
+    Served { revision: i64 },
+    Rehearsed { revision: i64 },
+    Failed { reason: &'static str, message: String },
+}
+
+/// A success stands until the spec names another restore. A failure stands until any edit.
+pub fn is_finished(restore: &EtcdRestore) -> bool {
+    let Some(status) = &restore.status else { return false };
+    match status.phase {
+        Some(RestorePhase::Succeeded) => status.fingerprint == Some(restore.fingerprint()),
+        Some(RestorePhase::Failed) => status.observed_generation == restore.metadata.generation,
+        Some(_) => false,
+        // coreos/etcd-operator wrote no phase, and never retried.
+        None => status.succeeded || status.reason.as_ref().is_some_and(|reason| !reason.is_empty()),
+    }
+}
+
+pub fn plan(seen: &Observation) -> Step {
+    let is_rehearsal = seen.restore.spec.dry_run == Some(true);
+    if let Some(state) = ask_cluster(seen).filter(|_| !is_rehearsal) {
+        return Step::Say(state);
+    }
+    let Some((name, progress)) = &seen.pod else { return order(seen).map_or_else(Step::Say, Step::Stage) };
+    let proof = seen.proof.as_ref().filter(|proof| proof.pod == *name);
+    // One unanswered call must not withdraw the snapshot from a founding.
+    let offered = seen.restore.staged().filter(|staged| staged.key_secret == *name);
+    Step::Say(match (progress, proof, offered) {
+        (Progress::Interrupted, ..) => return Step::Restage,
+        (Progress::Waiting(message), ..) => return Step::GiveKey(message.clone()),
+        // Once proven, the backup is not to blame.
+        (Progress::Failed(_), _, Some(_)) => return Step::Restage,
+        (Progress::Failed(message), ..) => failed("BackupUnusable", message),
+        (.., Some(staged)) => restoring(seen, Some(staged.clone())),
+        (Progress::Running(_), Some(proof), _) if is_rehearsal => State::Rehearsed { revision: proof.revision },
+        (Progress::Running(ip), Some(proof), _) => {
+            let staged = Staged {
+                run: seen.restore.run(),
+                url: format!("{}/snapshot", http_url(*ip, PORT)),
+                key_secret: name.clone(),
+                sha256: proof.sha256.clone(),
+                revision: proof.revision,
+                image: seen.own_image.to_owned(),
+            };
+            restoring(seen, Some(staged))
+        }
+        (Progress::Running(_), None, _) => State::Staging("checking that the backup opens".into()),
+        (Progress::Working(message), ..) => State::Staging(message.clone()),
+    })
+}
+
+fn failed(reason: &'static str, message: impl ToString) -> State {
+    State::Failed { reason, message: message.to_string() }
+}
+
+fn cluster_status<'a>(seen: &'a Observation) -> Option<&'a EtcdClusterStatus> {
+    seen.cluster.as_ref()?.status.as_ref().filter(|status| status.observed_generation.is_some())
+}
+
+/// What the cluster's status settles, whatever the staging Pod does.
+fn ask_cluster(seen: &Observation) -> Option<State> {
+    let (restore, name) = (seen.restore, &seen.restore.spec.etcd_cluster.name);
+    let Some(cluster) = &seen.cluster else {
+        return Some(State::Pending(format!("waiting for the EtcdCluster {name}, which does not exist")));
+    };
+    let Some(status) = cluster_status(seen) else {
+        return Some(State::Pending(format!("waiting for the cluster operator to report on {name}")));
+    };
+    let (fingerprint, progress) = (restore.fingerprint(), status.restore.as_ref());
+    if let Some(applied) = status.applied_restores.iter().find(|applied| applied.fingerprint == fingerprint) {
+        let own_last = status.applied_restores.iter().rfind(|it| Some(&it.uid) == restore.metadata.uid.as_ref());
+        let is_entering = progress.is_some_and(|it| it.name == applied.name && it.phase == RestoreOutcome::Founding);
+        return Some(match own_last == Some(applied) {
+            true if is_entering => restoring(seen, restore.staged().cloned()),
+            true => State::Served { revision: applied.revision },
+            false => failed(
+                "AlreadyApplied",
+                format!("{name} has applied this restore before. To run it again, change spec.attempt"),
+            ),
+        });
+    }
+    if let Some(progress) = progress.filter(|it| it.run == restore.run() && it.phase == RestoreOutcome::Failed) {
+        return Some(failed("FoundingFailed", format!("{}. The cluster keeps its old data", progress.message)));
+    }
+    let refusal = format!("this would replace the data of {name}, whose name differs: set spec.overwrite to true");
+    (!restore.may_replace(cluster, status.cluster_id.is_some())).then(|| failed("OverwriteNotSet", refusal))
+}
+
+fn restoring(seen: &Observation, staged: Option<Staged>) -> State {
+    let status = cluster_status(seen);
+    let progress = status.and_then(|status| status.restore.as_ref()).filter(|it| it.run == seen.restore.run());
+    let message = progress.map(|progress| progress.message.clone()).unwrap_or_else(|| {
+        let reason = status.and_then(|status| status.reason.as_deref()).unwrap_or_default();
+        format!("the backup is proven; waiting for the cluster operator, which reports {reason}")
+    });
+    State::Restoring { staged, message }
+}
+
+fn order(seen: &Observation) -> Result<Box<Order>, State> {
+    let (location, sha256) = location(seen)?;
+    let spec = seen.cluster.as_ref().map(|cluster| &cluster.spec);
+    let versions =
+        cluster_status(seen).into_iter().flat_map(|status| [&status.current_version, &status.target_version]);
+    let version = versions.chain(spec.and_then(|spec| spec.version.as_ref())).find_map(|text| text.parse().ok());
+    Ok(Box::new(Order {
+        location,
+        sha256,
+        version: version.unwrap_or(DEFAULT_VERSION),
+        repository: spec.map_or(DEFAULT_REPOSITORY, |spec| spec.repository()).to_owned(),
+        members: spec.and_then(|spec| spec.pod.clone()).unwrap_or_default(),
+    }))
+}
+
+/// Where the backup is, and the SHA-256 that it had when stored if that is known.
+fn location(seen: &Observation) -> Result<(S3Location, Option<String>), State> {
+    let (spec, invalid) = (&seen.restore.spec, |error| failed("InvalidSpec", error));
+    let Some(wanted) = spec.backup.as_ref().map(|backup| &backup.name) else {
+        let storage_type = spec.backup_storage_type.as_deref().unwrap_or_default();
+        return Ok((spec.locations.select(storage_type).map_err(invalid)?.clone(), None));
+    };
+    let Some(backup) = &seen.backup else {
+        let message = format!("there is no EtcdBackup {wanted} in this namespace");
+        let age = seen.restore.creation_timestamp().map(|created| seen.now.duration_since(created.0));
+        return Err(if age < Some(BACKUP_PATIENCE) {
+            State::Pending(message)
+        } else {
+            failed("BackupUnusable", message)
+        });
+    };
+    let status = backup.status.clone().unwrap_or_default();
+    if !status.succeeded {
+        let why = status.reason.map(|reason| format!(": {reason}")).unwrap_or_default();
+        return Err(match backup.is_finished() || status.phase == Some(BackupPhase::Failed) {
+            true => failed("BackupUnusable", format!("the EtcdBackup {wanted} failed{why}")),
+            false => State::Pending(format!("waiting for the EtcdBackup {wanted} to succeed{why}")),
+        });
+    }
+    let location = backup.spec.locations.select(&backup.spec.storage_type).map_err(invalid)?.clone();
+    Ok(match status.last_backup {
+        Some(stored) => (S3Location { path: stored.path, ..location }, Some(stored.sha256)),
+        None => (location, None),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn restore(name: &str, status: Value) -> EtcdRestore {
+        let s3 = json!({"path": "b/k", "awsSecret": "aws"});
+        let spec = json!({"etcdCluster": {"name": "main"}, "backupStorageType": "S3", "s3": s3});
+        let metadata = json!({"name": name, "uid": "new", "generation": 1});
+        serde_json::from_value(json!({"metadata": metadata, "spec": spec, "status": status})).unwrap()
+    }
+
+    fn step(restore: &EtcdRestore, status: Value) -> Step {
+        let cluster = json!({"metadata": {"name": "main"}, "spec": {"size": 3}, "status": status});
+        let cluster = Some(serde_json::from_value(cluster).unwrap());
+        plan(&Observation {
+            now: Timestamp::MAX,
+            restore,
+            cluster,
+            backup: None,
+            pod: None,
+            proof: None,
+            own_image: "",
+        })
+    }
+
+    fn applied(restore: &EtcdRestore, uid: &str, phase: &str) -> Value {
+        let entry = json!({"name": "main", "uid": uid, "fingerprint": restore.fingerprint(), "revision": 7});
+        let progress = json!({"name": "main", "run": format!("{uid}/1"), "phase": phase, "message": ""});
+        json!({"observedGeneration": 1, "appliedRestores": [entry], "restore": progress})
+    }
+
+    #[test]
+    fn nothing_is_staged_until_the_cluster_has_said_what_it_applied() {
+        let restore = restore("main", json!(null));
+        assert!(matches!(step(&restore, json!(null)), Step::Say(State::Pending(_))));
+        let Step::Stage(order) = step(&restore, json!({"observedGeneration": 1, "currentVersion": "3.5.16"})) else {
+            panic!("not staged")
+        };
+        assert_eq!(order.version.to_string(), "3.5.16");
+    }
+
+    #[test]
+    fn a_restore_runs_once_and_succeeds_only_when_served() {
+        let restore = restore("main", json!(null));
+        let state = |uid, phase| step(&restore, applied(&restore, uid, phase));
+        assert!(matches!(state("new", "Founding"), Step::Say(State::Restoring { .. })));
+        assert_eq!(state("new", "Served"), Step::Say(State::Served { revision: 7 }));
+        assert!(matches!(state("old", "Served"), Step::Say(State::Failed { reason: "AlreadyApplied", .. })));
+    }
+
+    #[test]
+    fn the_originals_restores_do_nothing() {
+        assert!(is_finished(&restore("main", json!({"succeeded": true}))));
+        assert!(is_finished(&restore("main", json!({"reason": "failed long ago"}))));
+        let other_name = step(&restore("other", json!(null)), json!({"observedGeneration": 1}));
+        assert!(matches!(other_name, Step::Say(State::Failed { reason: "OverwriteNotSet", .. })));
+    }
+}

@@ -1,0 +1,142 @@
+//! The staging Pod: it downloads the backup, starts a scratch etcd on it, and serves the result to the founders.
+
+use std::collections::BTreeMap;
+
+use age::secrecy::ExposeSecret;
+use etcd_operator_api::{
+    EtcdRestore,
+    cluster::PodPolicy,
+    location::S3Location,
+    names::{RESTORE_LABEL, STAGING_KEY},
+    security::{self, literal},
+    version::Version,
+};
+use k8s_openapi::{
+    api::core::v1::{Container, Pod, PodSpec, Secret, SecretVolumeSource, Volume, VolumeMount},
+    apimachinery::pkg::apis::meta::v1::ObjectMeta,
+};
+use kube::{Resource, ResourceExt};
+
+pub const SELECTOR: &str = "app.kubernetes.io/managed-by=etcd-restore-operator";
+pub const RUN_ANNOTATION: &str = "etcd.database.coreos.com/run";
+pub const PORT: u16 = 8080;
+const SNAPSHOT: &str = "/work/snapshot";
+const DATA_DIR: &str = "--data-dir=/work/data";
+const SCRATCH_URL: &str = "http://127.0.0.1:2379";
+/// The scratch cluster's one member. `snapshot restore` and etcd must agree on it.
+const IDENTITY: [&str; 3] = [
+    "--name=scratch",
+    "--initial-cluster=scratch=http://127.0.0.1:2380",
+    "--initial-advertise-peer-urls=http://127.0.0.1:2380",
+];
+
+/// What to stage, and with which etcd.
+#[derive(Debug, PartialEq)]
+pub struct Order {
+    pub location: S3Location,
+    pub sha256: Option<String>,
+    /// The one that the founders will run.
+    pub version: Version,
+    pub repository: String,
+    pub members: PodPolicy,
+}
+
+pub fn pod(restore: &EtcdRestore, order: Order, name: &str, own_image: &str) -> Pod {
+    let Order { location, sha256, version, repository, members } = order;
+    let container = |name: &str, image: &str, command: &[&str], volumes: &[&str]| Container {
+        name: name.to_owned(),
+        image: Some(image.to_owned()),
+        command: Some(command.iter().map(|word| literal(word)).collect()),
+        resources: members.resources.clone(),
+        security_context: Some(security::container_context()),
+        termination_message_policy: Some("FallbackToLogsOnError".into()),
+        volume_mounts: Some(volumes.iter().map(|volume| mount(volume)).collect()),
+        ..Default::default()
+    };
+    let helper = |name, arguments: &[&str], secret| {
+        let command = [&["/usr/local/bin/etcd-restore-operator", name, "--file", SNAPSHOT], arguments].concat();
+        container(name, own_image, &command, &["work", secret])
+    };
+    let etcd = |name, command: &[&str]| {
+        container(name, &version.image(&repository), &[command, &[DATA_DIR], &IDENTITY].concat(), &["work"])
+    };
+
+    let json = serde_json::to_string(&location).expect("a location serialises");
+    let mut download = vec!["--location", &json, "--secret-dir=/store"];
+    download.extend(sha256.iter().flat_map(|sha256| ["--sha256", sha256]));
+    let (key_file, address) = (format!("--key-file=/key/{STAGING_KEY}"), format!("--listen-addr=0.0.0.0:{PORT}"));
+    let scratch = [
+        "/usr/local/bin/etcd",
+        &format!("--listen-client-urls={SCRATCH_URL}"),
+        &format!("--advertise-client-urls={SCRATCH_URL}"),
+        "--listen-peer-urls=http://127.0.0.1:2380",
+        // No quota, so that a backup of any size opens without an alarm.
+        "--quota-backend-bytes=-1",
+        "--heartbeat-interval=10",
+        "--election-timeout=100",
+    ];
+    let settings = restore.spec.pod.clone().unwrap_or_default();
+    let spec = PodSpec {
+        init_containers: Some(vec![
+            helper("download", &download, "store"),
+            etcd("load", &[&version.restore_tool(), "snapshot", "restore", SNAPSHOT]),
+        ]),
+        containers: vec![
+            helper("serve", &["--pod", name, "--etcd", SCRATCH_URL, &key_file, &address], "key"),
+            etcd("etcd", &scratch),
+        ],
+        volumes: Some(vec![
+            Volume { name: "work".into(), empty_dir: Some(Default::default()), ..Default::default() },
+            // Optional, so that a missing Secret fails the download with a message and does not hang the Pod.
+            secret_volume("store", location.aws_secret.clone(), true),
+            secret_volume("key", Some(name.to_owned()), false),
+        ]),
+        restart_policy: Some("Never".into()),
+        termination_grace_period_seconds: Some(1),
+        automount_service_account_token: Some(false),
+        enable_service_links: Some(false),
+        security_context: Some(security::pod_context(members.security_context.as_ref())),
+        service_account_name: settings.service_account_name.or(members.service_account_name),
+        node_selector: members.node_selector,
+        tolerations: members.tolerations,
+        priority_class_name: members.priority_class_name,
+        image_pull_secrets: members.image_pull_secrets,
+        ..Default::default()
+    };
+    let metadata = ObjectMeta {
+        name: Some(name.to_owned()),
+        labels: Some(settings.labels.into_iter().flatten().chain(labels(restore)).collect()),
+        annotations: Some([(RUN_ANNOTATION.to_owned(), restore.run())].into()),
+        owner_references: Some(restore.controller_owner_ref(&()).into_iter().collect()),
+        ..Default::default()
+    };
+    Pod { metadata, spec: Some(spec), status: None }
+}
+
+/// A fresh one-time key. The Pod owns it, so the operator needs no right to read or delete Secrets.
+pub fn key(restore: &EtcdRestore, pod: &Pod) -> Secret {
+    let identity = age::pq::Identity::generate().to_string().expose_secret().to_owned();
+    let metadata = ObjectMeta {
+        name: pod.metadata.name.clone(),
+        labels: Some(labels(restore)),
+        owner_references: Some(pod.owner_ref(&()).into_iter().collect()),
+        ..Default::default()
+    };
+    let string_data = Some([(STAGING_KEY.to_owned(), identity)].into());
+    Secret { metadata, string_data, immutable: Some(true), ..Default::default() }
+}
+
+/// Not the cluster's labels, which would put the Pod into its Services and anti-affinity.
+fn labels(restore: &EtcdRestore) -> BTreeMap<String, String> {
+    let ours = SELECTOR.split_once('=').map(|(key, value)| (key.to_owned(), value.to_owned()));
+    ours.into_iter().chain([(RESTORE_LABEL.to_owned(), restore.name_any())]).collect()
+}
+
+fn mount(volume: &str) -> VolumeMount {
+    VolumeMount { name: volume.to_owned(), mount_path: format!("/{volume}"), ..Default::default() }
+}
+
+fn secret_volume(name: &str, secret_name: Option<String>, optional: bool) -> Volume {
+    let secret = SecretVolumeSource { secret_name, optional: Some(optional), ..Default::default() };
+    Volume { name: name.to_owned(), secret: Some(secret), ..Default::default() }
+}
