@@ -1,1 +1,14 @@
+//! What the end-to-end tests, the demo and the chaos run share. It acts as a user would, and panics on a surprise.
 
+pub mod bucket;
+mod cluster;
+pub mod lab;
+mod namespace;
+pub mod target;
+mod wait;
+mod writer;
+
+pub use cluster::{Cluster, connect};
+pub use namespace::Namespace;
+pub use wait::{eventually, throughout};
+pub use writer::Writer;

@@ -1,0 +1,225 @@
+# Written by `make generate`. Do not edit.
+etcd-backup-operator:
+  own:
+  - apiGroups:
+    - coordination.k8s.io
+    resourceNames:
+    - etcd-backup-operator
+    resources:
+    - leases
+    verbs:
+    - get
+    - update
+    - patch
+  - apiGroups:
+    - coordination.k8s.io
+    resources:
+    - leases
+    verbs:
+    - create
+  served:
+  - apiGroups:
+    - etcd.database.coreos.com
+    resources:
+    - etcdbackups
+    verbs:
+    - get
+    - list
+    - watch
+  - apiGroups:
+    - etcd.database.coreos.com
+    resources:
+    - etcdbackups/status
+    verbs:
+    - patch
+  - apiGroups:
+    - etcd.database.coreos.com
+    resources:
+    - etcdclusters
+    verbs:
+    - get
+  - apiGroups:
+    - ""
+    resources:
+    - secrets
+    verbs:
+    - get
+  - apiGroups:
+    - events.k8s.io
+    resources:
+    - events
+    verbs:
+    - create
+    - patch
+etcd-operator:
+  cluster:
+  - apiGroups:
+    - ""
+    resources:
+    - nodes
+    verbs:
+    - get
+  - apiGroups:
+    - storage.k8s.io
+    resources:
+    - storageclasses
+    verbs:
+    - list
+  own:
+  - apiGroups:
+    - coordination.k8s.io
+    resourceNames:
+    - etcd-operator
+    resources:
+    - leases
+    verbs:
+    - get
+    - update
+    - patch
+  - apiGroups:
+    - coordination.k8s.io
+    resources:
+    - leases
+    verbs:
+    - create
+  served:
+  - apiGroups:
+    - etcd.database.coreos.com
+    resources:
+    - etcdclusters
+    - etcdmemberrebuilds
+    - etcdbackups
+    - etcdrestores
+    verbs:
+    - get
+    - list
+    - watch
+  - apiGroups:
+    - etcd.database.coreos.com
+    resources:
+    - etcdclusters/status
+    - etcdmemberrebuilds/status
+    verbs:
+    - patch
+  - apiGroups:
+    - etcd.database.coreos.com
+    resources:
+    - etcdclusters/finalizers
+    verbs:
+    - update
+  - apiGroups:
+    - ""
+    resources:
+    - pods
+    - persistentvolumeclaims
+    - services
+    verbs:
+    - get
+    - list
+    - watch
+    - create
+    - patch
+    - delete
+  - apiGroups:
+    - ""
+    resources:
+    - pods/status
+    verbs:
+    - patch
+  - apiGroups:
+    - ""
+    resources:
+    - pods/eviction
+    verbs:
+    - create
+  - apiGroups:
+    - ""
+    resources:
+    - configmaps
+    verbs:
+    - get
+    - list
+    - watch
+    - create
+    - update
+    - delete
+  - apiGroups:
+    - policy
+    resources:
+    - poddisruptionbudgets
+    verbs:
+    - get
+    - list
+    - watch
+    - create
+    - patch
+    - delete
+  - apiGroups:
+    - events.k8s.io
+    resources:
+    - events
+    verbs:
+    - create
+    - patch
+etcd-restore-operator:
+  own:
+  - apiGroups:
+    - coordination.k8s.io
+    resourceNames:
+    - etcd-restore-operator
+    resources:
+    - leases
+    verbs:
+    - get
+    - update
+    - patch
+  - apiGroups:
+    - coordination.k8s.io
+    resources:
+    - leases
+    verbs:
+    - create
+  served:
+  - apiGroups:
+    - etcd.database.coreos.com
+    resources:
+    - etcdrestores
+    verbs:
+    - get
+    - list
+    - watch
+  - apiGroups:
+    - etcd.database.coreos.com
+    resources:
+    - etcdrestores/status
+    verbs:
+    - patch
+  - apiGroups:
+    - etcd.database.coreos.com
+    resources:
+    - etcdclusters
+    - etcdbackups
+    verbs:
+    - get
+  - apiGroups:
+    - ""
+    resources:
+    - pods
+    verbs:
+    - list
+    - watch
+    - create
+    - delete
+  - apiGroups:
+    - ""
+    resources:
+    - secrets
+    verbs:
+    - create
+  - apiGroups:
+    - events.k8s.io
+    resources:
+    - events
+    verbs:
+    - create
+    - patch

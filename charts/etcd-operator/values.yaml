@@ -1,0 +1,57 @@
+image:
+  # Each operator's image is <registry>/<binary>:<tag>. `make images REGISTRY=...` pushes them.
+  registry: localhost:5000
+  # Default: the chart's appVersion.
+  tag: ""
+  pullPolicy: IfNotPresent
+  pullSecrets: []
+
+# The namespaces to serve. Empty serves all of them.
+watchNamespaces: []
+
+crds:
+  # Turn off in all but one release when several share a Kubernetes cluster.
+  install: true
+
+log:
+  # text or json
+  format: text
+  # error, warn, info or debug
+  level: info
+
+clusterOperator:
+  enabled: true
+  # One replica works and the others stand by.
+  replicas: 1
+  resources:
+    requests: {cpu: 10m, memory: 32Mi}
+    limits: {memory: 512Mi}
+
+backupOperator:
+  enabled: true
+  replicas: 1
+  resources:
+    requests: {cpu: 10m, memory: 32Mi}
+    limits: {memory: 512Mi}
+
+restoreOperator:
+  enabled: true
+  replicas: 1
+  resources:
+    requests: {cpu: 10m, memory: 32Mi}
+    limits: {memory: 256Mi}
+
+# These apply to all three operators.
+podLabels: {}
+podAnnotations: {}
+nodeSelector: {}
+# An operator leaves a dead node quickly, since that is when it is needed.
+tolerations:
+  - {key: node.kubernetes.io/unreachable, operator: Exists, effect: NoExecute, tolerationSeconds: 15}
+  - {key: node.kubernetes.io/not-ready, operator: Exists, effect: NoExecute, tolerationSeconds: 15}
+affinity: {}
+priorityClassName: ""
+# The images run as user 65532 unless this, or the platform, says otherwise.
+podSecurityContext:
+  runAsNonRoot: true
+  seccompProfile: {type: RuntimeDefault}

@@ -1,0 +1,289 @@
+# Written by `make generate`. Do not edit.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: etcdrestores.etcd.database.coreos.com
+spec:
+  group: etcd.database.coreos.com
+  names:
+    kind: EtcdRestore
+    plural: etcdrestores
+    singular: etcdrestore
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.etcdCluster.name
+      name: Cluster
+      type: string
+    - jsonPath: .status.phase
+      name: Phase
+      type: string
+    - jsonPath: .status.restoredRevision
+      name: Revision
+      type: integer
+    - jsonPath: .status.reason
+      name: Reason
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1beta2
+    schema:
+      openAPIV3Schema:
+        description: >-
+          Replaces a cluster's data with a backup's, once. The cluster is untouched until
+          the backup is proven.
+        properties:
+          spec:
+            description: Which backup to restore, and into which cluster.
+            properties:
+              abs:
+                description: Azure Blob Storage. Not supported yet.
+                properties:
+                  absSecret:
+                    description: A Secret with `storage-account` and `storage-key`.
+                    type: string
+                  path:
+                    description: "`container/key`."
+                    type: string
+                    x-kubernetes-validations:
+                    - message: spec.abs.path must be bucket/key with no scheme, such as backups/etcd.db
+                      rule: self.matches('^[^/:]+/.+')
+                required:
+                - path
+                type: object
+              attempt:
+                description: Change this number to run the same restore again.
+                format: int64
+                type: integer
+              backup:
+                description: The EtcdBackup whose snapshot is restored. Set this or `backupStorageType`.
+                properties:
+                  name:
+                    description: The object's name.
+                    type: string
+                required:
+                - name
+                type: object
+              backupStorageType:
+                description: "`S3`. The block of the same name gives the location."
+                type: string
+                x-kubernetes-validations:
+                - message: spec.backupStorageType must be S3, ABS, GCS or OSS, in capitals
+                  rule: self in ["S3", "ABS", "GCS", "OSS"]
+              dryRun:
+                description: Prove that the backup opens, and leave the cluster alone.
+                type: boolean
+              etcdCluster:
+                description: The EtcdCluster whose data is replaced.
+                properties:
+                  name:
+                    description: The object's name.
+                    type: string
+                    x-kubernetes-validations:
+                    - message: spec.etcdCluster.name must name an EtcdCluster
+                      rule: self != ''
+                required:
+                - name
+                type: object
+              gcs:
+                description: Google Cloud Storage. Not supported yet.
+                properties:
+                  gcpSecret:
+                    description: A Secret with `access-token` or `credentials.json`.
+                    type: string
+                  path:
+                    description: "`bucket/key`."
+                    type: string
+                    x-kubernetes-validations:
+                    - message: spec.gcs.path must be bucket/key with no scheme, such as backups/etcd.db
+                      rule: self.matches('^[^/:]+/.+')
+                required:
+                - path
+                type: object
+              oss:
+                description: Alibaba Object Storage Service. Not supported yet.
+                properties:
+                  endpoint:
+                    description: The store's URL.
+                    type: string
+                  ossSecret:
+                    description: A Secret with `accessKeyID` and `accessKeySecret`.
+                    type: string
+                  path:
+                    description: "`bucket/key`."
+                    type: string
+                    x-kubernetes-validations:
+                    - message: spec.oss.path must be bucket/key with no scheme, such as backups/etcd.db
+                      rule: self.matches('^[^/:]+/.+')
+                required:
+                - path
+                type: object
+              overwrite:
+                description: Needed to replace the data of a cluster whose name differs from this object's.
+                type: boolean
+              pod:
+                description: Settings of the Pod that downloads and checks the backup.
+                properties:
+                  labels:
+                    additionalProperties:
+                      type: string
+                    description: >-
+                      More labels. `app`, and keys that start with `etcd_` or
+                      `etcd.database.coreos.com/`, are reserved.
+                    maxProperties: 256
+                    type: object
+                    x-kubernetes-validations:
+                    - message: "spec.pod.labels must not use the reserved key app, nor one that starts with etcd_ or etcd.database.coreos.com/: rename the label"
+                      rule: >-
+                        self.all(key, key != 'app' && !key.startsWith('etcd_') &&
+                        !key.startsWith('etcd.database.coreos.com/'))
+                  serviceAccountName:
+                    description: "The Pod's ServiceAccount. Default: the members'."
+                    type: string
+                type: object
+              s3:
+                description: Amazon S3, or a store that speaks its protocol.
+                properties:
+                  awsSecret:
+                    description: >-
+                      A Secret in this namespace, with an AWS `credentials` file and optionally a
+                      `config` file.
+                    type: string
+                  endpoint:
+                    description: "The store's URL. Without a scheme it is HTTPS. Default: Amazon's."
+                    type: string
+                  forcePathStyle:
+                    description: >-
+                      Put the bucket in the URL's path, not its host name. Most self-hosted stores
+                      need this.
+                    type: boolean
+                  path:
+                    description: "`bucket/key`."
+                    type: string
+                    x-kubernetes-validations:
+                    - message: spec.s3.path must be bucket/key with no scheme, such as backups/etcd.db
+                      rule: self.matches('^[^/:]+/.+')
+                required:
+                - path
+                type: object
+                x-kubernetes-validations:
+                - message: set spec.s3.awsSecret to a Secret with an AWS credentials file
+                  rule: has(self.awsSecret) && self.awsSecret != ''
+            required:
+            - etcdCluster
+            type: object
+            x-kubernetes-validations:
+            - message: spec.backupStorageType is S3, so set spec.s3 with the backup's path
+              rule: "!has(self.backupStorageType) || self.backupStorageType != 'S3' || has(self.s3)"
+            - message: spec.backupStorageType is ABS, so set spec.abs with the backup's path
+              rule: "!has(self.backupStorageType) || self.backupStorageType != 'ABS' || has(self.abs)"
+            - message: spec.backupStorageType is GCS, so set spec.gcs with the backup's path
+              rule: "!has(self.backupStorageType) || self.backupStorageType != 'GCS' || has(self.gcs)"
+            - message: spec.backupStorageType is OSS, so set spec.oss with the backup's path
+              rule: "!has(self.backupStorageType) || self.backupStorageType != 'OSS' || has(self.oss)"
+            - message: set exactly one of spec.backup.name and spec.backupStorageType
+              rule: has(self.backup) != has(self.backupStorageType)
+          status:
+            description: How far the restore has come.
+            properties:
+              conditions:
+                description: "`Ready`: the restore has succeeded. Until then its message says what it waits for."
+                items:
+                  description: One aspect of an object's state.
+                  properties:
+                    lastTransitionTime:
+                      description: When `status` last changed.
+                      type: string
+                    lastUpdateTime:
+                      description: Written by coreos/etcd-operator only.
+                      type: string
+                    message:
+                      description: The cause, and what to do about it.
+                      type: string
+                    observedGeneration:
+                      description: The generation of the spec that this describes.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: The cause, in one word.
+                      type: string
+                    status:
+                      description: "`True`, `False` or `Unknown`."
+                      type: string
+                    type:
+                      description: The aspect, such as `Ready`.
+                      type: string
+                  required:
+                  - status
+                  - type
+                  type: object
+                type: array
+              fingerprint:
+                description: A digest of the name, backup and `attempt` that this describes.
+                type: string
+              observedGeneration:
+                description: The generation of the spec that this describes.
+                format: int64
+                type: integer
+              phase:
+                description: "`Pending`, `Staging`, `Restoring`, then `Succeeded` or `Failed`. Editing a failed restore runs it again."
+                enum:
+                - Pending
+                - Staging
+                - Restoring
+                - Succeeded
+                - Failed
+                type: string
+              reason:
+                description: Why it failed.
+                type: string
+              restoredRevision:
+                description: The backup's revision. The cluster continues from a higher one.
+                format: int64
+                type: integer
+              staged:
+                description: The proven snapshot, while the cluster operator needs it.
+                properties:
+                  image:
+                    description: The image that fetches it.
+                    type: string
+                  keySecret:
+                    description: The Secret with the one-time key.
+                    type: string
+                  revision:
+                    description: The snapshot's revision.
+                    format: int64
+                    type: integer
+                  run:
+                    description: Tells this run from those of earlier objects and earlier edits.
+                    type: string
+                  sha256:
+                    description: The snapshot's SHA-256, in hexadecimal.
+                    type: string
+                  url:
+                    description: Serves the snapshot, encrypted.
+                    type: string
+                required:
+                - image
+                - keySecret
+                - revision
+                - run
+                - sha256
+                - url
+                type: object
+              succeeded:
+                description: True only once the cluster serves the restored data.
+                type: boolean
+            type: object
+        required:
+        - spec
+        title: EtcdRestore
+        type: object
+        x-kubernetes-validations:
+        - message: metadata.name is also a label, so it must be at most 63 characters
+          rule: size(self.metadata.name) <= 63
+    served: true
+    storage: true
+    subresources:
+      status: {}

@@ -1,0 +1,6 @@
+# Written by `make generate`. Do not edit.
+resources:
+- etcdclusters.yaml
+- etcdbackups.yaml
+- etcdrestores.yaml
+- etcdmemberrebuilds.yaml

@@ -1,0 +1,62 @@
+//! What each operator may do. None may write another's kind.
+
+use serde_json::{Value, json};
+
+const OURS: &str = "etcd.database.coreos.com";
+const READ: &str = "get list watch";
+
+fn rule(group: &str, resources: &str, verbs: &str) -> Value {
+    let words = |text: &str| text.split(' ').map(str::to_owned).collect::<Vec<_>>();
+    json!({"apiGroups": [group], "resources": words(resources), "verbs": words(verbs)})
+}
+
+/// By operator: `served` holds in the namespaces that it serves, `own` in its own, and `cluster` outside any.
+pub fn rules() -> Value {
+    let events = || rule("events.k8s.io", "events", "create patch");
+    let lease = |name: &str| {
+        let mut held = rule("coordination.k8s.io", "leases", "get update patch");
+        held["resourceNames"] = json!([name]);
+        // Creation cannot be limited by name.
+        json!([held, rule("coordination.k8s.io", "leases", "create")])
+    };
+    json!({
+        "etcd-operator": {
+            "served": [
+                rule(OURS, "etcdclusters etcdmemberrebuilds etcdbackups etcdrestores", READ),
+                rule(OURS, "etcdclusters/status etcdmemberrebuilds/status", "patch"),
+                // Lets owner references block a foreground deletion.
+                rule(OURS, "etcdclusters/finalizers", "update"),
+                rule("", "pods persistentvolumeclaims services", "get list watch create patch delete"),
+                rule("", "pods/status", "patch"),
+                rule("", "pods/eviction", "create"),
+                // To change an object's owner takes the right to delete it.
+                rule("", "configmaps", "get list watch create update delete"),
+                rule("policy", "poddisruptionbudgets", "get list watch create patch delete"),
+                events(),
+            ],
+            "own": lease("etcd-operator"),
+            "cluster": [rule("", "nodes", "get"), rule("storage.k8s.io", "storageclasses", "list")],
+        },
+        "etcd-backup-operator": {
+            "served": [
+                rule(OURS, "etcdbackups", READ),
+                rule(OURS, "etcdbackups/status", "patch"),
+                rule(OURS, "etcdclusters", "get"),
+                rule("", "secrets", "get"),
+                events(),
+            ],
+            "own": lease("etcd-backup-operator"),
+        },
+        "etcd-restore-operator": {
+            "served": [
+                rule(OURS, "etcdrestores", READ),
+                rule(OURS, "etcdrestores/status", "patch"),
+                rule(OURS, "etcdclusters etcdbackups", "get"),
+                rule("", "pods", "list watch create delete"),
+                rule("", "secrets", "create"),
+                events(),
+            ],
+            "own": lease("etcd-restore-operator"),
+        },
+    })
+}

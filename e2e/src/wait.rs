@@ -1,0 +1,27 @@
+use std::time::{Duration, Instant};
+
+/// Only ends a test that hangs. No test measures time.
+const PATIENCE: Duration = Duration::from_secs(420);
+const POLL: Duration = Duration::from_millis(250);
+
+pub async fn eventually<T>(what: &str, mut check: impl AsyncFnMut() -> Option<T>) -> T {
+    let given = std::env::var("E2E_PATIENCE_SECONDS").ok().and_then(|seconds| seconds.parse().ok());
+    let deadline = Instant::now() + given.map_or(PATIENCE, Duration::from_secs);
+    loop {
+        if let Some(found) = check().await {
+            return found;
+        }
+        assert!(Instant::now() < deadline, "gave up waiting for {what}");
+        tokio::time::sleep(POLL).await;
+    }
+}
+
+/// Repeats a check that asserts, to show that something does not happen.
+pub async fn throughout(seconds: u64, mut check: impl AsyncFnMut()) {
+    let end = Instant::now() + Duration::from_secs(seconds);
+    while Instant::now() < end {
+        check().await;
+        tokio::time::sleep(POLL).await;
+    }
+    check().await;
+}

@@ -1,0 +1,67 @@
+use etcd_operator_e2e::{Cluster, Namespace, Writer, throughout};
+use k8s_openapi::api::core::v1::Pod;
+use serde_json::json;
+
+#[tokio::test]
+async fn apply_refuses_a_wrong_value_and_names_the_field_and_the_fix() {
+    let space = Namespace::new().await;
+    let (s3, main) = (json!({"path": "b/k", "awsSecret": "aws"}), json!({"name": "main"}));
+    let cluster = |spec| Namespace::manifest("EtcdCluster", "main", spec);
+    let backup = |spec| Namespace::manifest("EtcdBackup", "main", spec);
+    let cases = [
+        (cluster(json!({"size": 10})), "spec.size must be from 0 to 9"),
+        (cluster(json!({"size": -1})), "spec.size must be from 0 to 9"),
+        (cluster(json!({"size": 3, "version": "latest"})), "spec.version must be an etcd release"),
+        (cluster(json!({"size": 3, "repository": "a/etcd:v3"})), "spec.repository must have no tag"),
+        (cluster(json!({"size": 3, "pod": {"labels": {"etcd_node": "x"}}})), "rename the label"),
+        (cluster(json!({"size": 3, "etcd": {"extraArgs": {"data-dir": "/"}}})), "remove the flag"),
+        (cluster(json!({"size": 3, "pod": {"etcdEnv": [{"name": "ETCD_NAME"}]}})), "remove the variable"),
+        (cluster(json!({"size": 0, "storage": {"ephemeral": true}})), "move it to claims first"),
+        (cluster(json!({"size": 3, "failover": {"after": "soon"}})), "spec.failover.after must be a duration"),
+        (Namespace::manifest("EtcdCluster", "a.b", json!({"size": 3})), "metadata.name also names Services"),
+        (Namespace::manifest("EtcdCluster", &"a".repeat(53), json!({"size": 3})), "at most 52 characters"),
+        (backup(json!({"etcdCluster": main, "storageType": "s3", "s3": s3})), "spec.storageType must be S3"),
+        (backup(json!({"etcdCluster": main, "storageType": "S3"})), "set spec.s3 with the backup's path"),
+        (backup(json!({"storageType": "S3", "s3": s3})), "set exactly one of spec.etcdCluster.name"),
+        (backup(json!({"etcdCluster": main, "storageType": "S3", "s3": {"path": "s3://b/k"}})), "must be bucket/key"),
+        (
+            Namespace::manifest("EtcdRestore", "main", json!({"etcdCluster": main})),
+            "set exactly one of spec.backup.name",
+        ),
+    ];
+    for (manifest, advice) in cases {
+        let refusal = space.try_apply(&manifest).unwrap_err();
+        assert!(refusal.contains(advice), "{refusal}");
+    }
+    space.kubectl(concat!("apply --dry-run=server -f ", env!("CARGO_MANIFEST_DIR"), "/../config/samples"));
+}
+
+#[tokio::test]
+async fn what_shows_later_becomes_a_condition_and_holds_up_no_other_cluster() {
+    let space = Namespace::new().await;
+    let unreadable = json!({"size": 1, "pod": {"resources": {"limits": {"cpu": ["not", "an", "amount"]}}}});
+    space.create("EtcdCluster", "unreadable", unreadable);
+    let vague = Cluster::apply(&space, "vague", json!({"size": 1, "version": "3.5"}));
+    let secure = Cluster::apply(&space, "secure", json!({"size": 1, "TLS": {"static": {"operatorSecret": "tls"}}}));
+    let longest = Cluster::apply(&space, &"a".repeat(52), json!({"size": 1}));
+    longest.ready().await;
+    assert!(vague.reason("InvalidSpec").await.contains("give all three numbers"));
+    assert!(secure.reason("InvalidSpec").await.contains("spec.TLS"));
+    space.kubectl("wait etcd/unreadable --for jsonpath={.status.conditions[0].reason}=InvalidSpec");
+    assert_eq!((space.events("InvalidSpec").await.len(), space.list::<Pod>().await.len()), (3, 1));
+}
+
+#[tokio::test]
+async fn authentication_that_is_turned_on_by_hand_replaces_nobody() {
+    let space = Namespace::new().await;
+    let cluster = space.cluster(json!({"size": 1, "failover": {"after": "1s"}})).await;
+    let (writer, pods) = (Writer::start(&cluster).await, space.identities::<Pod>().await);
+    let etcdctl = format!("etcdctl --endpoints {}", cluster.client_url().await);
+    for step in ["user add root:secret", "user grant-role root root", "auth enable"] {
+        etcd_operator_e2e::target::run(&format!("{etcdctl} {step}"));
+    }
+    cluster.reason("CredentialsNeeded").await;
+    throughout(4, async || assert_eq!(space.identities::<Pod>().await, pods)).await;
+    etcd_operator_e2e::target::run(&format!("{etcdctl} --user root:secret auth disable"));
+    writer.verify(&cluster).await;
+}

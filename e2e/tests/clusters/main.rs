@@ -1,0 +1,13 @@
+//! Tests that each keep to their own namespace, and so run side by side.
+
+mod backup;
+mod bad_input;
+mod disks;
+mod lifecycle;
+mod members;
+mod network;
+mod restarts;
+mod restore;
+mod rollout;
+mod space;
+mod storage;
