@@ -5,7 +5,7 @@ TAG ?= $(shell sed -n 's/^appVersion: //p' charts/etcd-operator/Chart.yaml)
 LAB_TOOLS ?= /var/cache/etcd-lab
 export PATH := $(PATH):$(LAB_TOOLS)/conda/bin
 IN_LAB = e2e/run $(BUILT)/debug
-E2E_THREADS ?= 4
+E2E_THREADS ?= 3
 
 .PHONY: help build test unit e2e simulate mutants chaos bench lint generate images demo lab lab-down
 
@@ -38,7 +38,7 @@ generate: build ## Write the CRDs, RBAC, kustomize files and API reference
 images: ## Build and push the three images: REGISTRY=... [TAG=...]
 	@test -n "$(REGISTRY)" || { echo "name a registry: make images REGISTRY=registry.example/team" >&2; exit 1; }
 	@scripts/prerequisites
-	cargo build --locked --release -p etcd-operator -p etcd-backup-operator -p etcd-restore-operator
+	cargo build $(CARGO_FLAGS) --release --bin etcd-operator --bin etcd-backup-operator --bin etcd-restore-operator
 	scripts/images $(REGISTRY) $(TAG) $(BUILT)/release
 
 demo: ## Start the lab, and watch a cluster be created, healed, upgraded and restored

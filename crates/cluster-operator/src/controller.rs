@@ -19,7 +19,7 @@ use crate::{
     metrics::Metrics,
     model::{Action, Ledger, Note, Reason, Step},
     observe::{Observer, Sight, readable},
-    plan::{RebuildProgress, View, plan, rebuild_progress},
+    plan::{RebuildProgress, View, follow_up, plan, rebuild_progress},
     report,
 };
 
@@ -89,7 +89,10 @@ impl Controller {
                     self.context.reporter.normal(&cluster, event, &note.message).await;
                 }
                 match (outcome, action.subject()) {
-                    (Ok(()), _) => Ok(Some(AT_ONCE)),
+                    (Ok(()), _) => {
+                        self.tidy_up(&cluster, &mut sight, action).await;
+                        Ok(Some(AT_ONCE))
+                    }
                     (Err(error), _) if is_passing(&error) => {
                         tracing::debug!("not yet: {}", explain(&error));
                         memory.forget_repeats();
@@ -137,6 +140,15 @@ impl Controller {
         match then {
             Some(ledger) => actor.record(&ledger).await,
             None => Ok(()),
+        }
+    }
+
+    /// A write that fails here comes up again in the next pass, which reports it.
+    async fn tidy_up(&self, cluster: &EtcdCluster, sight: &mut Sight, mut done: Action) {
+        while let Some(action) = follow_up(&mut sight.seen, &done)
+            && (Actor { client: &self.context.client, cluster, sight }).perform(&action).await.is_ok()
+        {
+            done = action;
         }
     }
 

@@ -4,8 +4,8 @@ mod act;
 pub mod controller;
 mod memory;
 mod metrics;
-pub mod model;
 mod observe;
-pub mod plan;
 mod render;
 mod report;
+
+use etcd_operator_planner::{model, plan};

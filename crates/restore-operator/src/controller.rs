@@ -27,8 +27,9 @@ use crate::{
     staging::{self, PORT, RUN_ANNOTATION, SELECTOR},
 };
 
-const IN_FLIGHT: Next = Next::After(Duration::from_millis(500));
-const PENDING: Next = Next::After(Duration::from_secs(2));
+/// While the proof may come at any moment. Watches report what the Pod does before that.
+const PROVING: Next = Next::After(Duration::from_millis(300));
+const WAITING: Next = Next::After(Duration::from_secs(1));
 
 struct Controller {
     context: Context,
@@ -100,8 +101,9 @@ impl Controller {
             let step = plan(&self.observe(key, restore, current).await?);
             self.act(key, restore, current, step).await
         };
+        let is_proving = restore.staged().is_none() && matches!(current.map(progress::of), Some(Progress::Running(_)));
         match state.await {
-            Ok(state) => self.report(restore, state).await,
+            Ok(state) => self.report(restore, state).await.map(|()| if is_proving { PROVING } else { WAITING }),
             // Saying so would withdraw the snapshot from a founding.
             Err(error) if restore.staged().is_some() => Err(error),
             Err(error) => self.report(restore, State::Pending(explain(&error))).await.and(Err(error)),
@@ -165,7 +167,7 @@ impl Controller {
         Ok(self.pods.api(&key.namespace).delete(&pod.name_any(), &Default::default()).await.map(drop)?)
     }
 
-    async fn report(&self, restore: &EtcdRestore, state: State) -> anyhow::Result<Next> {
+    async fn report(&self, restore: &EtcdRestore, state: State) -> anyhow::Result<()> {
         let (reporter, status) = (&self.context.reporter, report::status(restore, state, Timestamp::now()));
         let previous = restore.status.clone().unwrap_or_default();
         if status != previous {
@@ -183,6 +185,6 @@ impl Controller {
                 self.ended.with_label_values(&[reason]).inc();
             }
         }
-        Ok(if status.phase == Some(RestorePhase::Pending) { PENDING } else { IN_FLIGHT })
+        Ok(())
     }
 }

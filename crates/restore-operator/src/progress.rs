@@ -3,7 +3,7 @@
 use std::net::IpAddr;
 
 use etcd_operator_runtime::exit;
-use k8s_openapi::api::core::v1::{ContainerStatus, Pod};
+use k8s_openapi::api::core::v1::{ContainerStatus, Pod, PodStatus};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Progress {
@@ -33,6 +33,7 @@ pub fn of(pod: &Pod) -> Progress {
     let is_running = |container: &ContainerStatus| container.state.as_ref().is_some_and(|it| it.running.is_some());
     let unscheduled = conditions().find(|condition| condition.type_ == "PodScheduled" && condition.status == "False");
     match (status.phase.as_deref(), status.pod_ip.as_ref().and_then(|ip| ip.parse().ok())) {
+        (Some("Failed"), _) if let Some(why) = injected_failure(&status) => Progress::Failed(why),
         (Some("Failed" | "Succeeded"), _) => Progress::Interrupted,
         (Some("Running"), Some(ip)) => Progress::Running(ip),
         _ if let Some(obstacle) = containers().find_map(obstacle) => Progress::Working(obstacle),
@@ -50,13 +51,23 @@ pub fn of(pod: &Pod) -> Progress {
 fn ending(container: &ContainerStatus) -> Option<Progress> {
     let ended = container.state.as_ref()?.terminated.as_ref()?;
     let is_ours = matches!(container.name.as_str(), "download" | "serve");
+    // What a mesh has injected comes and goes as it likes.
+    let is_injected = !is_ours && !matches!(container.name.as_str(), "load" | "etcd");
     let by_itself = matches!(ended.exit_code, 1..=128) || ended.reason.as_deref() == Some("OOMKilled");
     Some(match ended.message.as_deref() {
+        _ if is_injected => return None,
         _ if ended.exit_code == 0 && matches!(container.name.as_str(), "download" | "load") => return None,
         _ if !by_itself => Progress::Interrupted,
         Some(message) if is_ours && ended.exit_code == 1 => Progress::Failed(message.trim().to_owned()),
         _ if is_ours => Progress::Failed(format!("the staging Pod failed: {}", exit::summary(ended))),
         _ => Progress::Failed(format!("{} cannot open the backup: {}", container.image, exit::summary(ended))),
+    })
+}
+
+fn injected_failure(status: &PodStatus) -> Option<String> {
+    status.init_container_statuses.iter().flatten().find_map(|container| {
+        let ended = container.state.as_ref()?.terminated.as_ref().filter(|it| matches!(it.exit_code, 1..=128))?;
+        Some(format!("the staging Pod's container {} failed: {}", container.name, exit::summary(ended)))
     })
 }
 
@@ -90,6 +101,7 @@ mod tests {
         );
         let why = "etcd:v3 cannot open the backup: OOMKilled, exit code 137";
         assert_eq!(ended("load", 137, "OOMKilled", ""), Progress::Failed(why.into()));
+        assert!(matches!(ended("istio-init", 1, "Error", ""), Progress::Failed(why) if why.contains("istio-init")));
         for (code, reason) in [(255, "Unknown"), (137, "ContainerStatusUnknown"), (143, "Error"), (0, "Completed")] {
             assert_eq!(ended("etcd", code, reason, ""), Progress::Interrupted);
         }

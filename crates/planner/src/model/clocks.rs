@@ -6,7 +6,7 @@ use std::{collections::BTreeMap, time::Duration};
 
 use jiff::Timestamp;
 
-use super::Observation;
+use super::{Observation, Probe};
 
 #[derive(Clone, Debug, Default)]
 pub struct Clocks {
@@ -27,9 +27,9 @@ impl Clocks {
         for member in ledger.members.iter().filter(|member| ledger.is_current(member)) {
             // A hibernating member is not down, and must not be found overdue when it wakes.
             let asleep = seen.desired.size == 0 && seen.pods.is_empty();
-            let serves = seen.probes.get(&member.name).is_some_and(super::Probe::serves);
-            has_quorum |= serves && member.votes();
-            if serves || asleep {
+            let probe = seen.probes.get(&member.name);
+            has_quorum |= probe.is_some_and(Probe::serves) && member.votes();
+            if probe.is_some_and(Probe::has_leader) || asleep {
                 self.down_since.remove(&member.name);
             } else if !self.down_since.contains_key(&member.name) {
                 self.down_since.insert(member.name.clone(), seen.now);

@@ -192,6 +192,15 @@ impl Probe {
         if let Self::Answered(report) = self { Some(report) } else { None }
     }
 
+    /// A member that has one is at worst slow, and not down.
+    pub fn has_leader(&self) -> bool {
+        match self {
+            Self::Answered(report) => report.status.leader_id != 0,
+            Self::Starting { has_leader, .. } => *has_leader,
+            Self::Denied => false,
+        }
+    }
+
     /// A learner cannot read through the quorum, so knowing the leader is the most that it can show.
     pub fn serves(&self) -> bool {
         self.report().is_some_and(|it| it.members.is_some() || (it.status.is_learner && it.status.leader_id != 0))

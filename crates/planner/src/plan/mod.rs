@@ -15,6 +15,7 @@ mod recovery;
 mod replace;
 mod retire;
 mod roll;
+mod routine;
 mod safety;
 mod shrink;
 mod space;
@@ -27,6 +28,7 @@ pub use founding::has_given_up;
 pub use member::MemberView;
 pub use pods::role_of;
 pub use rebuild::{RebuildProgress, rebuild_progress};
+pub use routine::follow_up;
 pub use view::View;
 
 use crate::model::{Observation, Reason, Step};

@@ -37,6 +37,7 @@ pub fn may_remove(view: &View, leaver: Option<&MemberView>) -> bool {
 /// Whether the members that pass `may_run` could make up a quorum of the history being served.
 ///
 /// The ledger can be one promotion or removal behind etcd, so each possible list of voters is tried.
+/// If all who may run under such a list can be seen, and have no quorum, then that list is not etcd's.
 pub fn could_form_quorum(view: &View, may_run: impl Fn(&MemberView) -> bool) -> bool {
     [(false, false), (false, true), (true, false), (true, true)].into_iter().any(|(promoted, removed)| {
         let voters = view.members.iter().filter(|member| match member.record.stage {
@@ -45,7 +46,9 @@ pub fn could_form_quorum(view: &View, may_run: impl Fn(&MemberView) -> bool) -> 
             Stage::Learner => promoted && !member.record.standing,
             _ => false,
         });
-        voters.clone().filter(|voter| may_run(voter)).count() >= majority(voters.count())
+        let mut running = voters.clone().filter(|voter| may_run(voter));
+        let is_majority = running.clone().count() >= majority(voters.count());
+        is_majority && (!(promoted || removed) || running.any(|voter| voter.probe.is_none() || voter.is_slow()))
     })
 }
 

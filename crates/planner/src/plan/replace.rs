@@ -52,7 +52,8 @@ fn could_do_better(view: &View, member: &MemberView) -> bool {
     };
     match member.run() {
         _ if matches!(member.node, NodeState::Unreachable | NodeState::Gone) => true,
-        _ if member.record.is_ephemeral() && !view.is_on_target(member) => true,
+        // It cannot be restarted onto the spec, which may be all that it needs.
+        _ if !member.survives_restart() && !view.is_on_target(member) => true,
         None | Some(Run::CannotStart(_)) => false,
         Some(Run::Crashed(crash)) if crash.cause == CrashCause::Environment => false,
         Some(_) => view.members.iter().any(is_twin),

@@ -179,7 +179,7 @@ fn reconsider(view: &View, founding: &Founding) -> Option<Step> {
     let overdue = elapsed(founding.started_at, view.seen.now) >= SEEDING_PATIENCE;
     view.founders.iter().find_map(|founder| {
         let attempts = match founder.run() {
-            _ if founder.loss.is_some() || founder.node == NodeState::Gone => 1,
+            _ if founder.loss.is_some() || matches!(founder.node, NodeState::Gone | NodeState::Unreachable) => 1,
             Some(Run::SeedFailed(_)) => 1,
             Some(Run::Crashed(crash)) if seeded && crash.restarts >= 2 => 1,
             _ if seeded && !founder.healthy && overdue => ATTEMPTS,
