@@ -5,12 +5,13 @@ TAG ?= $(shell sed -n 's/^appVersion: //p' charts/etcd-operator/Chart.yaml)
 LAB_TOOLS ?= /var/cache/etcd-lab
 export PATH := $(PATH):$(LAB_TOOLS)/conda/bin
 IN_LAB = e2e/run $(BUILT)/debug
+OPERATORS = --bin etcd-operator --bin etcd-backup-operator --bin etcd-restore-operator
 E2E_THREADS ?= 3
 
-.PHONY: help build test unit e2e simulate mutants chaos bench lint generate images demo lab lab-down
+.PHONY: help build test unit e2e e2e-ipv6 simulate mutants chaos bench lint generate images demo lab lab-down
 
 help: ## List the targets
-	@sed -n 's/^\([a-z2-]*\):.*## /\1\t/p' Makefile | expand -t 12
+	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' Makefile | expand -t 12
 
 build: ## Build everything, unoptimised
 	@scripts/prerequisites
@@ -19,11 +20,29 @@ build: ## Build everything, unoptimised
 test: unit e2e ## Unit, simulation and end-to-end tests
 
 unit: build ## Unit tests and a quick simulation
-	cargo test $(CARGO_FLAGS) --lib --test simulation
+	cargo test $(CARGO_FLAGS) --lib --test formats --test simulation
 
 e2e: build ## End-to-end tests; ONLY=name picks some
 	$(IN_LAB) cargo test $(CARGO_FLAGS) --offline --no-fail-fast --test clusters --test platform -- \
 		--test-threads $(E2E_THREADS) $(if $(E2E_KUBECONFIG),--skip lab_) $(ONLY)
+
+e2e-ipv6: build ## Create, replace, back up and restore in an IPv6-only lab; removes a running lab
+	e2e/lab/lab down
+	LAB_IPV6=1 $(MAKE) e2e ONLY="without_its_claim a_restore_in_place"
+
+simulate: ## A long simulation: [SEEDS=0..1000000]
+	SEEDS=$(or $(SEEDS),0..1000000) cargo test $(CARGO_FLAGS) --release --test simulation -- --nocapture
+
+mutants: build ## Take out each safety rule in turn, and see the simulation fail
+	scripts/mutants
+
+chaos: build ## Random faults on the lab: [SEED=n] [FAULTS=200] [MINUTES=60]
+	$(IN_LAB) $(BUILT)/debug/chaos
+
+bench: ## Time the repairs on the lab, with a release build
+	@scripts/prerequisites
+	cargo build $(CARGO_FLAGS) --release $(OPERATORS) --bin bench
+	e2e/run $(BUILT)/release $(BUILT)/release/bench
 
 lint: build ## rustfmt, clippy, shellcheck, helm lint, and drift of generated files
 	cargo fmt --all --check
@@ -38,7 +57,7 @@ generate: build ## Write the CRDs, RBAC, kustomize files and API reference
 images: ## Build and push the three images: REGISTRY=... [TAG=...]
 	@test -n "$(REGISTRY)" || { echo "name a registry: make images REGISTRY=registry.example/team" >&2; exit 1; }
 	@scripts/prerequisites
-	cargo build $(CARGO_FLAGS) --release --bin etcd-operator --bin etcd-backup-operator --bin etcd-restore-operator
+	cargo build $(CARGO_FLAGS) --release $(OPERATORS)
 	scripts/images $(REGISTRY) $(TAG) $(BUILT)/release
 
 demo: ## Start the lab, and watch a cluster be created, healed, upgraded and restored

@@ -20,7 +20,10 @@ pub async fn client() -> kube::Client {
     // Fails only if a provider is installed already.
     let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
     let file = Kubeconfig::read_from(setting("E2E_KUBECONFIG")).unwrap();
-    kube::Config::from_custom_kubeconfig(file, &KubeConfigOptions::default()).await.unwrap().try_into().unwrap()
+    let mut config = kube::Config::from_custom_kubeconfig(file, &KubeConfigOptions::default()).await.unwrap();
+    // A refused eviction is an answer.
+    config.default_retry = false;
+    config.try_into().unwrap()
 }
 
 /// Standard output, or on failure both outputs.

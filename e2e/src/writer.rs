@@ -73,17 +73,16 @@ impl Writer {
     }
 
     /// The same for the writes that must have outlived a restore or recovery. Returns the cluster IDs in their order.
-    pub async fn verify_kept(self, cluster: &Cluster<'_>, is_kept: impl Fn(&Acknowledged) -> bool) -> Vec<u64> {
+    pub async fn verify_kept(&self, cluster: &Cluster<'_>, is_kept: impl Fn(&Acknowledged) -> bool) -> Vec<u64> {
         cluster.ready().await;
         self.makes_progress().await;
-        let (written, prefix) = (self.acknowledged(), self.prefix.clone());
-        drop(self);
+        let written = self.acknowledged();
         let revision = written.last().unwrap().revision;
         let mut cluster_ids: Vec<_> = written.iter().map(|write| write.cluster_id).collect();
         cluster_ids.dedup();
         assert_eq!(cluster_ids.len(), HashSet::<&u64>::from_iter(&cluster_ids).len(), "two histories served at once");
 
-        let copies = eventually("every voter to be read", async || read_voters(cluster, &prefix).await).await;
+        let copies = eventually("every voter to be read", async || read_voters(cluster, &self.prefix).await).await;
         for (member, keys, _) in &copies {
             let lost: Vec<_> =
                 written.iter().filter(|it| is_kept(it) && !keys.contains(&it.key)).map(|it| &it.key).collect();

@@ -78,6 +78,15 @@ impl Version {
         self.series().many_learners
     }
 
+    /// Whether its health checks leave entries in the raft log that make a later etcd panic.
+    pub fn writes_v2_log_entries(self) -> bool {
+        self.minor <= 4
+    }
+
+    pub fn reads_v2_log_entries(self) -> bool {
+        self.minor <= 5
+    }
+
     /// The program in the etcd image that has `snapshot restore`.
     pub fn restore_tool(self) -> String {
         format!("/usr/local/bin/{}", self.series().restore_tool)

@@ -106,6 +106,7 @@ impl Actor<'_> {
             Call::Defragment => etcd.defragment().await,
             Call::Disarm(alarm) => etcd.disarm(*alarm).await,
             Call::EnableDowngrade { minor } => etcd.enable_downgrade(*minor).await,
+            Call::PadLog { entries, .. } => etcd.pad_log(*entries).await,
             Call::CancelDowngrade => etcd.cancel_downgrade().await,
         }?)
     }

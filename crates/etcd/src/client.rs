@@ -5,7 +5,7 @@ use etcd_client::{
     AlarmAction, AlarmOptions, AlarmType, Certificate, CompactionOptions, ConnectOptions, DowngradeOptions, GetOptions,
     Identity, MemberAddOptions, TlsOptions,
 };
-use futures::Stream;
+use futures::{Stream, StreamExt, TryStreamExt};
 
 use crate::{Alarm, Error, KvHash, Peer, Status};
 
@@ -14,6 +14,7 @@ const CHANGE: Duration = Duration::from_secs(10);
 /// For calls that read or rewrite the whole database.
 const SCAN: Duration = Duration::from_secs(300);
 const SNAPSHOT_SILENCE: Duration = Duration::from_secs(60);
+const CALLS_AT_ONCE: usize = 64;
 
 /// PEM files for mutual TLS.
 pub struct Tls {
@@ -113,6 +114,15 @@ impl Client {
             within(CHANGE, self.0.alarm(AlarmAction::Deactivate, kind, Some(options))).await?;
         }
         Ok(())
+    }
+
+    /// Listing the alarms goes through the raft log, changes nothing, and works in a full database.
+    pub async fn pad_log(&mut self, entries: u64) -> Result<(), Error> {
+        let list = |_| {
+            let mut client = self.0.maintenance_client();
+            async move { within(CHANGE, client.alarm(AlarmAction::Get, AlarmType::None, None)).await.map(drop) }
+        };
+        futures::stream::iter(0..entries).map(list).buffer_unordered(CALLS_AT_ONCE).try_collect().await
     }
 
     pub async fn enable_downgrade(&mut self, minor: u16) -> Result<(), Error> {

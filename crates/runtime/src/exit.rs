@@ -15,6 +15,7 @@ pub fn summary(exit: &ContainerStateTerminated) -> String {
     };
     let text = match serde_json::from_str::<serde_json::Value>(line) {
         Ok(entry) => ["msg", "error"].iter().filter_map(|field| entry[field].as_str()).collect::<Vec<_>>().join(": "),
+        Err(_) if line.contains(" +0x") => "a panic, whose cause is in the Pod's log".to_owned(),
         Err(_) => line.rsplit(" | ").next().unwrap_or(line).to_owned(),
     };
     format!("{} ({ending})", &text[..text.floor_char_boundary(LONGEST_SUMMARY)])

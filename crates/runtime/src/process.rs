@@ -102,6 +102,8 @@ async fn connect(options: &Options) -> anyhow::Result<kube::Client> {
     config.connect_timeout = Some(Duration::from_secs(5));
     // Just above the life of a watch, so that a dead connection cannot hang a request for good.
     config.read_timeout = Some(Duration::from_secs(295));
+    // kube would repeat a refused eviction for many minutes, long after the look that justified it.
+    config.default_retry = false;
     Ok(config.try_into()?)
 }
 

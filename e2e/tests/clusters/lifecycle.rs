@@ -88,7 +88,7 @@ async fn a_cluster_that_is_recreated_without_its_uid_and_status_keeps_its_pods()
     let (space, spec) = (Namespace::new().await, json!({"size": 1}));
     let cluster = space.cluster(spec.clone()).await;
     let (writer, pods) = (Writer::start(&cluster).await, space.identities::<Pod>().await);
-    space.kubectl("delete etcd main --cascade orphan");
+    space.kubectl("delete etcd main --cascade=orphan");
     let cluster = space.cluster(spec).await;
     assert_eq!(space.identities::<Pod>().await, pods);
     writer.verify(&cluster).await;

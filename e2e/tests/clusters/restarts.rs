@@ -34,6 +34,19 @@ async fn a_stopped_pod_returns_as_the_same_member() {
 }
 
 #[tokio::test]
+async fn a_rollout_that_another_budget_blocks_goes_on_reporting() {
+    let space = Namespace::new().await;
+    let cluster = space.cluster(json!({"size": 1})).await;
+    let pods = space.identities::<Pod>().await;
+    space.kubectl("create pdb extra --selector app=etcd --min-available 1");
+    cluster.edit(json!({"pod": {"labels": {"rolled": "yes"}}})).await;
+    assert!(cluster.reason("Refused").await.contains("PodDisruptionBudget"));
+    assert_eq!(space.identities::<Pod>().await, pods);
+    space.kubectl("delete pdb extra");
+    cluster.ready().await;
+}
+
+#[tokio::test]
 async fn evictions_take_one_voter_and_no_more() {
     let space = Namespace::new().await;
     let cluster = space.cluster(json!({"size": 5, "version": "3.5.30", "failover": {"after": "2s"}})).await;

@@ -8,23 +8,24 @@ async fn a_full_database_is_reclaimed_or_else_waits_for_a_larger_quota() {
     let space = Namespace::new().await;
     let cluster = space.cluster(json!({"size": 3, "version": "3.5.30", "etcd": {"quotaBackendBytes": "16Mi"}})).await;
     let (writer, pods) = (Writer::start(&cluster).await, space.identities::<Pod>().await);
-    let fill = async |key: fn(u32) -> String| {
-        let mut nth = 0..;
-        eventually("the alarm", async || {
-            let mut client = cluster.client().await;
-            loop {
-                if let Err(error) = client.put(key(nth.next()?), vec![0; 256 << 10], None).await {
-                    return error.to_string().contains("space exceeded").then_some(());
-                }
+    let fill = async |key: fn() -> String| {
+        let mut client = cluster.client().await;
+        loop {
+            if let Err(error) = client.put(key(), vec![0; 256 << 10], None).await {
+                return error.to_string().contains("space exceeded").then_some(());
             }
-        })
-        .await;
+        }
     };
-    fill(|_| "history".into()).await;
+    eventually("the alarm", async || fill(|| "history".into()).await).await;
     eventually("the alarm to clear", async || space.events("AlarmCleared").await.pop()).await;
     writer.makes_progress().await;
 
-    fill(|nth| format!("live{nth}")).await;
+    // The first alarms may still be cleared, by squeezing the slack out of the file.
+    eventually("live data to fill it", async || {
+        fill(|| format!("live{}", fastrand::u64(..))).await?;
+        cluster.status().await.reason.filter(|reason| reason == "DatabaseFull")
+    })
+    .await;
     assert!(cluster.reason("DatabaseFull").await.contains("raise spec.etcd.quotaBackendBytes"));
     let compactions = space.events("Compacted").await;
     throughout(5, async || assert_eq!(space.events("Compacted").await, compactions)).await;

@@ -7,7 +7,7 @@ use etcd_operator_api::{
     security::literal,
 };
 
-use crate::model::{Desired, Member, QUOTA_FLAG, Settings};
+use crate::model::{Desired, Member, QUOTA_FLAG, SNAPSHOT_COUNT, SNAPSHOT_COUNT_FLAG, Settings};
 
 pub const VOLUME_PATH: &str = "/var/etcd";
 /// Below the volume's root, which may hold `lost+found`.
@@ -40,6 +40,10 @@ pub fn flags(want: &Desired, member: &Member, settings: &Settings) -> Vec<String
     if settings.user_sets("pre-vote").is_none() {
         // Off by default in 3.4, where a returning member would depose a healthy leader.
         flags.push(("pre-vote", "true".to_owned()));
+    }
+    if settings.user_sets(SNAPSHOT_COUNT_FLAG).is_none() {
+        // The planner counts on this to clear the log on the way to 3.6.
+        flags.push((SNAPSHOT_COUNT_FLAG, SNAPSHOT_COUNT.to_string()));
     }
     if let Some(bytes) = settings.etcd.quota_backend_bytes.as_ref().and_then(|amount| quantity::bytes(&amount.0)) {
         flags.push((QUOTA_FLAG, bytes.to_string()));

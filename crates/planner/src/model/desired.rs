@@ -19,6 +19,9 @@ use super::Storage;
 pub const DEFAULT_CLAIM_BYTES: u64 = 10 << 30;
 const ETCD_DEFAULT_QUOTA: u64 = 2 << 30;
 pub const QUOTA_FLAG: &str = "quota-backend-bytes";
+pub const SNAPSHOT_COUNT_FLAG: &str = "snapshot-count";
+/// etcd's default from 3.6 on.
+pub const SNAPSHOT_COUNT: u64 = 10_000;
 
 #[derive(Clone, Debug, Default)]
 pub struct Desired {

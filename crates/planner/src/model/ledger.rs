@@ -57,6 +57,8 @@ pub struct History {
     pub recovery: Option<Recovery>,
     /// The run of the restore that it came from.
     pub restore_run: Option<String>,
+    /// The raft index at which it left etcd 3.4, until the log is known to hold nothing from before that.
+    pub v2_entries_until: Option<u64>,
 }
 
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]

@@ -136,6 +136,7 @@ pub enum Fixture {
 pub enum Subject {
     Pod(String),
     Claim(String),
+    Eviction(String),
     Fixture(Fixture),
 }
 

@@ -55,15 +55,24 @@ pub enum Action {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Call {
-    AddLearner { peer_url: String },
+    AddLearner {
+        peer_url: String,
+    },
     Promote(u64),
     Remove(u64),
     MoveLeader(u64),
     Compact(i64),
     Defragment,
     Disarm(Alarm),
-    EnableDowngrade { minor: u16 },
+    EnableDowngrade {
+        minor: u16,
+    },
     CancelDowngrade,
+    /// Adds this many entries that change nothing to the raft log.
+    PadLog {
+        from: u64,
+        entries: u64,
+    },
 }
 
 /// The reason of the `Ready` condition.
@@ -154,11 +163,12 @@ impl Action {
         Step::Act { action: self, then_record: None, note: Some(note), event: Some(event) }
     }
 
-    /// What it makes, if failing to make that should not hold up other work.
+    /// What it is about, if its failure should not hold up other work.
     pub fn subject(&self) -> Option<Subject> {
         match self {
             Self::CreatePod(member) => Some(Subject::Pod(member.clone())),
             Self::CreateClaim(member) | Self::ExpandClaim { member, .. } => Some(Subject::Claim(member.clone())),
+            Self::EvictPod(member) => Some(Subject::Eviction(member.clone())),
             Self::Apply(fixture) => Some(Subject::Fixture(fixture.clone())),
             _ => None,
         }

@@ -239,6 +239,7 @@ fn commit(view: &View, founding: &Founding, cluster_id: u64) -> Step {
     let history = History {
         token: founding.token.clone(),
         cluster_id,
+        v2_entries_until: None,
         version: founding.version,
         first_revision: founding.source.revision() + founding.bump,
         bumped: founding.bump > 0 || founding.source == Source::Nothing,

@@ -82,6 +82,11 @@ impl<'a> MemberView<'a> {
         self.claim.is_some_and(|claim| !claim.terminating && !claim.lost)
     }
 
+    /// Its data lasts only as long as its Pod holds on to a claim that has been deleted.
+    pub fn is_losing_claim(&self) -> bool {
+        !self.record.is_ephemeral() && !self.survives_restart()
+    }
+
     pub fn runs_as_recorded(&self) -> bool {
         self.pod.is_some_and(|pod| pod.version == Some(self.record.version) && pod.settings == self.record.settings)
     }

@@ -8,6 +8,7 @@ mod founding;
 mod hibernate;
 mod join;
 mod member;
+mod old_log;
 mod pods;
 mod rebuild;
 mod records;
@@ -36,7 +37,7 @@ use crate::model::{Observation, Reason, Step};
 type Rule = fn(&View) -> Option<Step>;
 
 /// The first answer, action or wait, is the step.
-const IN_TURN: [Rule; 14] = [
+const IN_TURN: [Rule; 15] = [
     records::copy_to_volumes,
     records::pin_defaults,
     records::follow_etcd,
@@ -46,6 +47,7 @@ const IN_TURN: [Rule; 14] = [
     fixtures::keep,
     pods::route,
     retire::clean_up,
+    retire::delete_stray,
     verdict::invalid_spec,
     founding::advance,
     founding::begin,
@@ -54,7 +56,7 @@ const IN_TURN: [Rule; 14] = [
 ];
 
 /// For a cluster with a quorum. The first action is the step; a rule that waits does not hold up those after it.
-const SIDE_BY_SIDE: [Rule; 15] = [
+const SIDE_BY_SIDE: [Rule; 16] = [
     shrink::remove_lost,
     shrink::remove_strangers,
     join::cancel_unwanted,
@@ -64,6 +66,7 @@ const SIDE_BY_SIDE: [Rule; 15] = [
     shrink::remove_surplus,
     join::grow,
     replace::begin,
+    old_log::flush,
     versions::advance,
     volumes::expand,
     roll::restart_next,

@@ -16,12 +16,13 @@ pub fn keep_running(view: &View) -> Option<Step> {
 /// The next write on the way to the member having a Pod.
 pub fn start(view: &View, member: &MemberView) -> Option<Action> {
     let name = || member.name().to_owned();
-    match member.pod {
+    let lacks_claim = !member.record.is_ephemeral() && member.claim.is_none();
+    match member.pod.filter(|pod| pod.node.is_some() || !lacks_claim) {
         Some(pod) => (pod.run == Run::Finished && !pod.terminating).then(|| Action::DeletePod(name())),
         // A second volume under the same name would be a blank disk with an old identity.
         None if member.loss == Some(Loss::VolumeGone) => None,
         None if !member.sealed && !view.has(&Fixture::MemberService(name())) => None,
-        None if !member.record.is_ephemeral() && member.claim.is_none() => {
+        None if lacks_claim => {
             // The claim is made from the spec as it now stands, which must still be what was recorded.
             let current = view.want.problem.is_none() && view.storage() == Some(&member.record.storage);
             (current && view.refusal(Subject::Claim, member).is_none()).then(|| Action::CreateClaim(name()))

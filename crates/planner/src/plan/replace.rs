@@ -17,7 +17,7 @@ pub fn cause<'a>(view: &View<'a>, voter: &MemberView) -> Option<Cause<'a>> {
     match requests.find(|request| request.member == voter.name() && rebuild::objection(view, request).is_none()) {
         Some(request) => Some(Cause::Rebuild(request)),
         None if is_overdue(view, voter) && could_do_better(view, voter) => Some(Cause::Down),
-        None if !voter.record.is_ephemeral() && !voter.survives_restart() => Some(Cause::ClaimDeleted),
+        None if voter.is_losing_claim() => Some(Cause::ClaimDeleted),
         None if volumes::must_move(view, voter) && volumes::data_fits(view) => Some(Cause::StorageChanged),
         None if voter.record.is_ephemeral() && !view.is_on_target(voter) && view.course.refusal.is_none() => {
             Some(Cause::Outdated)

@@ -18,6 +18,14 @@ pub fn clean_up(view: &View) -> Option<Step> {
     })
 }
 
+/// A Pod whose creation landed after its member had been forgotten. With no claim, it has never run.
+pub fn delete_stray(view: &View) -> Option<Step> {
+    let ledger = view.seen.ledger.as_ref()?;
+    let mut ours = view.seen.pods.iter().filter(|(_, pod)| pod.marked && !pod.settings.is_empty() && !pod.terminating);
+    let (name, _) = ours.find(|(name, pod)| pod.node.is_none() && ledger.member(name).is_none())?;
+    Some(Action::DeletePod(name.clone()).quietly())
+}
+
 /// Whether the present members have proven that they can do without the old ones' data.
 fn is_whole(view: &View) -> bool {
     safety::all_voters_healthy(view)

@@ -39,7 +39,12 @@ fn is_stuck(view: &View, voter: &MemberView) -> bool {
         return voter.down_for >= FAILING_PATIENCE || view.target_is_proven();
     }
     let is_silent = !voter.healthy && !voter.is_slow() && !pod.ready && voter.node != NodeState::Unreachable;
-    is_silent && voter.down_for >= SILENT_PATIENCE
+    // Without a quorum everyone is silent. Only one that runs unlike all the others may be silent by its own fault.
+    let is_odd = || {
+        let mut others = view.voters().filter(|other| other.name() != voter.name());
+        others.all(|other| pod.version != Some(other.record.version) || pod.settings != other.record.settings)
+    };
+    is_silent && voter.down_for >= SILENT_PATIENCE && (view.quorum.is_some() || voter.probe.is_none() || is_odd())
 }
 
 /// A member that may yet return as it is must not be given settings that are failing elsewhere.
@@ -68,7 +73,8 @@ pub fn restart_next(view: &View) -> Option<Step> {
 
     let is_in_doubt =
         !view.target_is_proven() && view.standing().any(|it| view.is_on_target(it) && it.pod.is_some() && !it.healthy);
-    if !safety::may_disrupt(view) || is_in_doubt || member.pod.is_some_and(|pod| pod.terminating) {
+    let is_held = member.pod.is_some_and(|pod| pod.terminating) || view.refusal(Subject::Eviction, member).is_some();
+    if !safety::may_disrupt(view) || is_in_doubt || is_held {
         return Some(Reason::RollingOut.wait(format!("{name} is restarted once every member is healthy")));
     }
     let note = Reason::RollingOut

@@ -67,6 +67,7 @@ fn expendability(view: &View, voter: &MemberView) -> impl Ord + use<> {
     let shares_node = view.voters().filter(|other| other.record.node == voter.record.node).count();
     (
         replace::is_overdue(view, voter),
+        voter.is_losing_claim(),
         view.successor(voter).is_some_and(|successor| successor.record.votes()),
         !voter.healthy,
         voter.record.stage == Stage::Leaving,

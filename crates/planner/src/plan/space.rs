@@ -44,13 +44,15 @@ pub fn answer_alarm(view: &View) -> Option<Step> {
             None => defragment_one(voter, note).then_record(done),
         });
     }
+    let mut statuses = view.voters().filter_map(|voter| Some(&voter.report?.status));
+    let may_gain = revision != reclaim.compacted_to || statuses.any(|it| it.db_bytes_in_use * 4 < it.db_bytes * 3);
     Some(match view.voters().find_map(|voter| lacks_room(view, voter)) {
         None => {
             let disarm =
                 quorum.call(Call::Disarm(Alarm::NoSpace)).announcing("AlarmCleared", say("there is room again"));
             disarm.then_record(view.edited(|ledger| ledger.reclaim = None))
         }
-        Some(_) if revision != reclaim.compacted_to && elapsed(reclaim.at, now) >= RECLAIM_INTERVAL => compact(),
+        Some(_) if may_gain && elapsed(reclaim.at, now) >= RECLAIM_INTERVAL => compact(),
         Some(quota) => Reason::DatabaseFull.wait(format!(
             "live data fills the quota of {} MiB, so writes are refused (NOSPACE). Delete keys, or raise \
              spec.etcd.quotaBackendBytes",

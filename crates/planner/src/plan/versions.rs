@@ -25,7 +25,12 @@ impl Course {
         let from = if goal.minor > base.minor { same_minor.fold(base, Version::min) } else { base };
         let (path, refusal) = from.path_to(goal).map_or_else(|refusal| (vec![], Some(refusal)), |path| (path, None));
         let hop = path.first().copied().unwrap_or(base);
-        let version = if hop.minor >= base.minor || may_step_down(members, hop.minor) { hop } else { base };
+        let has_old_log = header.history.as_ref().is_some_and(|history| history.v2_entries_until.is_some());
+        let may_hop = match hop.minor < base.minor {
+            true => may_step_down(members, hop.minor),
+            false => hop.reads_v2_log_entries() || !has_old_log,
+        };
+        let version = if may_hop { hop } else { base };
         Self { base, version, path, refusal }
     }
 
@@ -36,16 +41,22 @@ impl Course {
 
 /// An older etcd can start only once every member has rewritten its files for it.
 fn may_step_down(members: &[MemberView], minor: u16) -> bool {
-    let has_rewritten = |member: &MemberView| member.report.is_some_and(|it| it.status.storage_minor == Some(minor));
-    members.iter().any(|member| member.record.version.minor == minor)
-        || members.iter().filter(|member| member.sealed).all(has_rewritten)
+    let mut started = members.iter().filter(|member| member.sealed);
+    let has_begun = started.clone().any(|member| member.record.version.minor == minor);
+    // Once the first has stepped down, one that is silent, or on a 3.5 that reports no storage version, stops nobody.
+    started.all(|member| member.report.and_then(|it| it.status.storage_minor).map_or(has_begun, |has| has == minor))
 }
 
 pub fn advance(view: &View) -> Option<Step> {
     let (quorum, course) = (view.quorum?, &view.course);
     let agreed = quorum.report.cluster_minor;
     if let Some(reached) = reached(view, agreed).filter(|reached| *reached != course.base) {
-        let settle = view.record(|ledger| ledger.header_mut().history.iter_mut().for_each(|it| it.version = reached));
+        let settle = view.record(|ledger| {
+            let Some(history) = &mut ledger.header_mut().history else { return };
+            if std::mem::replace(&mut history.version, reached).writes_v2_log_entries() {
+                history.v2_entries_until = Some(quorum.report.status.applied_index);
+            }
+        });
         return Some(
             settle.announcing("VersionChanged", Reason::RollingOut.because(format!("the cluster runs etcd {reached}"))),
         );

@@ -48,7 +48,8 @@ impl World {
     /// Whether it was accepted.
     pub fn perform(&mut self, Request { action, seen, uid }: &Request) -> bool {
         let is_creation = matches!(action, Action::CreatePod(_) | Action::CreateClaim(_));
-        let is_about_one = !matches!(action, Action::Record(_) | Action::Etcd { .. } | Action::Apply(_) | Action::Withdraw(_));
+        let is_about_one =
+            !matches!(action, Action::Record(_) | Action::Etcd { .. } | Action::Apply(_) | Action::Withdraw(_));
         if self.uid_of_target(action) != *uid || (is_about_one && uid.is_none() != is_creation) {
             return false;
         }
@@ -87,7 +88,9 @@ impl World {
     }
 
     fn create_claim(&mut self, name: &str, ledger: &Arc<Ledger>) {
-        let Storage::Claim { class, bytes, .. } = &ledger.member(name).unwrap().storage else { panic!("no claim is due") };
+        let Storage::Claim { class, bytes, .. } = &ledger.member(name).unwrap().storage else {
+            panic!("no claim is due")
+        };
         let class = class.as_deref().unwrap_or("standard");
         let state = ClaimState {
             class: Some(class.to_owned()),

@@ -1,7 +1,7 @@
 //! etcd: how a member starts, how a cluster commits, and what it allows an operator to do.
 
-use etcd_operator_planner::model::{Bootstrap, Call, CrashCause, Role, Run, Source};
 use etcd_operator_etcd::{Alarm, Peer};
+use etcd_operator_planner::model::{Bootstrap, Call, CrashCause, Role, Run, Source};
 
 use crate::{
     kubernetes::crashed,
@@ -14,7 +14,9 @@ impl World {
         if pod.flaw == Some(Flaw::NoImage) {
             return Run::CannotStart("no image".into());
         }
-        let Some(ledger) = self.nodes[pod.node.unwrap()].ledger.clone() else { return Run::CannotStart("no ConfigMap".into()) };
+        let Some(ledger) = self.nodes[pod.node.unwrap()].ledger.clone() else {
+            return Run::CannotStart("no ConfigMap".into());
+        };
         let Some(bootstrap) = ledger.member(name).and_then(|member| ledger.bootstrap(member)) else { return Run::Held };
         if let (Bootstrap::Found { peers }, Some(false)) = (&bootstrap, pod.seed.as_ref().map(|seed| seed.done))
             && let Err(run) = self.seed(name, peers)
@@ -36,7 +38,10 @@ impl World {
         }
         let (data, minor) = (self.data(name).unwrap(), self.pods[name].member.version.minor);
         let history = &self.histories[data.history];
+        let is_log_clean =
+            history.v2_entries_until.is_none_or(|it| history.revision as u64 + history.padding > it + 15_000);
         match history.peers.iter().any(|peer| peer.id == data.id) {
+            _ if minor >= 6 && !is_log_clean => crashed(CrashCause::Unknown),
             _ if data.damaged => crashed(CrashCause::Damaged),
             true if minor >= data.storage_minor && minor <= history.minor + 1 => Run::Running,
             _ => crashed(CrashCause::Unknown),
@@ -50,7 +55,9 @@ impl World {
         let seed = self.pods[name].seed.as_ref().unwrap();
         let revision = match &seed.source {
             Source::Nothing => unreachable!("nothing to seed from"),
-            Source::Snapshot { staged, .. } => self.restores.iter().any(|it| it.staged == *staged).then_some(staged.revision),
+            Source::Snapshot { staged, .. } => {
+                self.restores.iter().any(|it| it.staged == *staged).then_some(staged.revision)
+            }
             Source::Survivor { kept, from_claim } => {
                 let streams = self.pods.get(&kept.survivor).is_some_and(|pod| pod.run == Run::Running && pod.published);
                 let data = self.data(&kept.survivor).filter(|data| !data.damaged);
@@ -70,7 +77,9 @@ impl World {
         let member = self.pods[name].member.clone();
         let history = self.histories.iter().position(|history| history.token == member.token).unwrap_or_else(|| {
             let urls = peers.split(',').map(|entry| entry.split_once('=').unwrap().1.to_owned());
-            let peers = urls.map(|peer_url| Peer { id: self.uid(), name: String::new(), peer_url, is_learner: false }).collect();
+            let peers = urls
+                .map(|peer_url| Peer { id: self.uid(), name: String::new(), peer_url, is_learner: false })
+                .collect();
             let (token, minor) = (member.token.clone(), member.version.minor);
             self.histories.push(History { token, peers, revision, minor, ..History::default() });
             self.histories.len() - 1
@@ -93,7 +102,8 @@ impl World {
 
     fn take_identity(&mut self, name: &str, history: usize, revision: i64) -> Result<(), Run> {
         let (pod, known) = (&self.pods[name], &self.histories[history]);
-        let peer = known.peers.iter().find(|peer| peer.peer_url == pod.member.peer_url).ok_or(crashed(CrashCause::Unknown))?;
+        let peer =
+            known.peers.iter().find(|peer| peer.peer_url == pod.member.peer_url).ok_or(crashed(CrashCause::Unknown))?;
         let data = Data { history, id: peer.id, revision, storage_minor: known.minor, ..Data::default() };
         let has_run = !peer.name.is_empty();
         if has_run && self.is_hidden(pod) {
@@ -160,6 +170,9 @@ impl World {
             self.moved |= !known.downgrading && known.minor < oldest;
             known.minor = if known.downgrading { known.minor } else { oldest.max(known.minor) };
         }
+        if oldest == 4 {
+            known.v2_entries_until = Some(known.revision as u64 + known.padding);
+        }
         known.revision += i64::from(is_in_service && known.alarms.is_empty());
         for (name, id, _) in &present {
             self.catch_up(history, name, *id);
@@ -189,7 +202,8 @@ impl World {
         }
         let (history, own_id) = self.data(via).map(|data| (data.history, data.id)).unwrap();
         let present = self.running(history).filter(|(_, pod, _)| !self.is_hidden(pod));
-        let present: Vec<_> = present.map(|(_, pod, data)| (data.id, pod.published && pod.slow_until <= self.clock)).collect();
+        let present: Vec<_> =
+            present.map(|(_, pod, data)| (data.id, pod.published && pod.slow_until <= self.clock)).collect();
         let is_present = |id: u64| present.iter().any(|it| it.0 == id);
         let (new_id, learner_limit) = (self.uid(), if self.pods[via].member.version.minor >= 6 { 10 } else { 1 });
         let known = &mut self.histories[history];
@@ -200,18 +214,26 @@ impl World {
                 if !is_new || live_voters < voters || known.peers.len() - voters >= learner_limit {
                     return false;
                 }
-                known.peers.push(Peer { id: new_id, name: String::new(), peer_url: peer_url.clone(), is_learner: true });
+                known.peers.push(Peer {
+                    id: new_id,
+                    name: String::new(),
+                    peer_url: peer_url.clone(),
+                    is_learner: true,
+                });
             }
             Call::Promote(id) if present.contains(&(*id, true)) => {
                 known.peers.iter_mut().filter(|peer| peer.id == *id).for_each(|peer| peer.is_learner = false);
             }
-            Call::Remove(id) if !known.votes(*id) || (voters > 1 && (!is_present(*id) || live_voters > voters.div_ceil(2))) => {
+            Call::Remove(id)
+                if !known.votes(*id) || (voters > 1 && (!is_present(*id) || live_voters > voters.div_ceil(2))) =>
+            {
                 known.peers.retain(|peer| peer.id != *id);
             }
             Call::MoveLeader(id) if known.leader == Some(own_id) && known.votes(*id) && is_present(*id) => {
                 known.leader = Some(*id);
             }
             Call::Compact(_) => {}
+            Call::PadLog { entries, .. } => known.padding += entries,
             Call::Defragment => self.volume(via).unwrap().as_mut().unwrap().free_bytes = 0,
             Call::Disarm(alarm) => known.alarms.retain(|raised| raised != alarm),
             Call::EnableDowngrade { minor } if minor + 1 == known.minor && !known.downgrading => {

@@ -1,12 +1,12 @@
 //! What users and fate do to a cluster.
 
-use etcd_operator_planner::model::{CrashCause, RebuildRequest, RestoreRequest, Role, Run};
 use etcd_operator_api::{
     cluster::{AppliedRestore, EtcdClusterSpec, FailoverPolicy, QuorumRecovery, RecoveryPolicy},
     names::RECOVER_QUORUM_ANNOTATION,
     restore::Staged,
 };
 use etcd_operator_etcd::Alarm;
+use etcd_operator_planner::model::{CrashCause, RebuildRequest, RestoreRequest, Role, Run};
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 use kube::ResourceExt;
 use serde_json::json;
@@ -53,7 +53,8 @@ impl World {
 
     fn edit_spec(&mut self) {
         let mark = self.uid().to_string();
-        let (size, learners, version) = (self.pick(&[0, 1, 2, 3, 3, 4, 5]), self.pick(&[0, 1, 2]), self.pick(&VERSIONS));
+        let (size, learners, version) =
+            (self.pick(&[0, 1, 2, 3, 3, 4, 5]), self.pick(&[0, 1, 2]), self.pick(&VERSIONS));
         let claim = json!({"storageClassName": self.pick(&["standard", "fixed"]), "resources": {"requests": {"storage": self.pick(&["10Gi", "20Gi"])}}});
         let kind = self.random.u32(..12);
         self.spec(|spec| match kind {
@@ -76,8 +77,20 @@ impl World {
         let names: Vec<_> = self.pods.keys().cloned().collect();
         let Some(name) = &self.random.choice(names) else { return };
         let kind = self.pick(&[
-            "delete", "delete", "evict", "kill", "fail", "wipe", "wipe", "damage", "lose claim", "delete claim", "slow",
-            "diverge", "remove by hand", "rebuild",
+            "delete",
+            "delete",
+            "evict",
+            "kill",
+            "fail",
+            "wipe",
+            "wipe",
+            "damage",
+            "lose claim",
+            "delete claim",
+            "slow",
+            "diverge",
+            "remove by hand",
+            "rebuild",
         ]);
         self.tell(format_args!("FAULT {kind} {name}"));
         let (delay, has_claim) = (self.random.i64(5..900), self.claims.contains_key(name));
@@ -151,19 +164,41 @@ impl World {
 
     fn meddle(&mut self) {
         let kind = self.pick(&[
-            "delete ledger", "delete fixtures", "unlabel", "quota", "restore", "restore", "repeat restore",
-            "withdraw restore", "consent", "bloat", "no space", "fill", "back up",
+            "delete ledger",
+            "delete fixtures",
+            "unlabel",
+            "quota",
+            "restore",
+            "restore",
+            "repeat restore",
+            "withdraw restore",
+            "consent",
+            "bloat",
+            "no space",
+            "fill",
+            "back up",
         ]);
         self.tell(format_args!("FAULT {kind}"));
         let names: Vec<_> = self.pods.keys().cloned().collect();
         match (kind, self.served) {
             // With no copy anywhere, no operator could know what it was.
-            ("delete ledger", _) if self.claims.values().any(|claim| claim.state.ledger_copy == self.ledger && !claim.state.terminating) => self.ledger = None,
+            ("delete ledger", _)
+                if self
+                    .claims
+                    .values()
+                    .any(|claim| claim.state.ledger_copy == self.ledger && !claim.state.terminating) =>
+            {
+                self.ledger = None
+            }
             ("delete fixtures", _) => self.fixtures.retain(|_, _| self.random.bool()),
-            ("unlabel", _) => self.pods.values_mut().take(1).for_each(|it| (it.state.marked, it.state.role) = (false, Role::Standby)),
+            ("unlabel", _) => {
+                self.pods.values_mut().take(1).for_each(|it| (it.state.marked, it.state.role) = (false, Role::Standby))
+            }
             ("quota", _) => self.refuses_pods = true,
             ("restore", _) => self.restore(None),
-            ("repeat restore", _) if let Some(applied) = self.applied_restores.first().cloned() => self.restore(Some(applied)),
+            ("repeat restore", _) if let Some(applied) = self.applied_restores.first().cloned() => {
+                self.restore(Some(applied))
+            }
             ("withdraw restore", _) => self.restores.clear(),
             ("consent", Some(history)) => self.consent(cluster_id(history)),
             ("back up", _) => self.backed_up.extend(self.random.choice(names)),
@@ -186,12 +221,15 @@ impl World {
     pub fn restore(&mut self, fingerprint: Option<String>) {
         let uid = self.uid().to_string();
         let staged = Staged { run: uid.clone(), revision: 5, ..Staged::default() };
-        let restore = AppliedRestore { name: uid.clone(), fingerprint: fingerprint.unwrap_or(uid.clone()), uid, revision: 5 };
+        let restore =
+            AppliedRestore { name: uid.clone(), fingerprint: fingerprint.unwrap_or(uid.clone()), uid, revision: 5 };
         self.restores.push(RestoreRequest { restore, staged });
     }
 
     pub fn consent(&mut self, id: u64) {
-        self.edit(|cluster| drop(cluster.annotations_mut().insert(RECOVER_QUORUM_ANNOTATION.into(), format!("{id:x}"))));
+        self.edit(|cluster| {
+            drop(cluster.annotations_mut().insert(RECOVER_QUORUM_ANNOTATION.into(), format!("{id:x}")))
+        });
     }
 
     pub fn raise_quota(&mut self) {

@@ -126,7 +126,8 @@ impl World {
             Fixture::Budget { min_available } => Some(*min_available),
             _ => None,
         });
-        let counts = |pod: &crate::world::Pod| pod.state.role == Role::Voter && pod.state.ready && !pod.state.terminating;
+        let counts =
+            |pod: &crate::world::Pod| pod.state.role == Role::Voter && pod.state.ready && !pod.state.terminating;
         let others = self.pods.iter().filter(|(other, pod)| *other != name && counts(pod)).count();
         let Some(pod) = self.pods.get_mut(name) else { return false };
         pod.state.terminating |= pod.state.role != Role::Voter || others >= least.unwrap_or(0);

@@ -1,7 +1,7 @@
 //! What the operator can see of the world.
 
-use etcd_operator_planner::model::{NodeState, Observation, Probe, Report, Run};
 use etcd_operator_etcd::{Alarm, KvHash, Status};
+use etcd_operator_planner::model::{NodeState, Observation, Probe, Report, Run};
 
 use crate::world::{World, cluster_id};
 
@@ -41,7 +41,10 @@ impl World {
     }
 
     fn probe(&self, name: &str, compare_data: bool) -> Option<Probe> {
-        let pod = self.pods.get(name).filter(|pod| pod.run == Run::Running && pod.state.ip.is_some() && !self.is_hidden(pod))?;
+        let pod = self
+            .pods
+            .get(name)
+            .filter(|pod| pod.run == Run::Running && pod.state.ip.is_some() && !self.is_hidden(pod))?;
         let (data, has_leader) = (self.data(name)?, self.knows_leader(name));
         if !pod.published {
             return Some(Probe::Starting { revision: data.revision, has_leader });
@@ -54,7 +57,7 @@ impl World {
             leader_id: history.leader.filter(|_| has_leader).unwrap_or(0),
             is_learner,
             revision: data.revision,
-            applied_index: data.revision as u64,
+            applied_index: data.revision as u64 + history.padding,
             db_bytes: history.live_bytes + data.free_bytes,
             db_bytes_in_use: history.live_bytes,
             quota_bytes: (pod.member.version.minor >= 6).then_some(pod.quota),
@@ -66,6 +69,11 @@ impl World {
         let members = (has_leader && !is_learner && pod.slow_until <= self.clock).then(|| history.peers.clone());
         let is_asked = members.is_some() && (compare_data || history.alarms.contains(&Alarm::Corrupt));
         let hash = KvHash { revision: 1, compact_revision: 0, hash: if data.differs { data.id as u32 } else { 0 } };
-        Some(Probe::Answered(Report { status, members, cluster_minor: Some(history.minor), hash: is_asked.then_some(hash) }))
+        Some(Probe::Answered(Report {
+            status,
+            members,
+            cluster_minor: Some(history.minor),
+            hash: is_asked.then_some(hash),
+        }))
     }
 }

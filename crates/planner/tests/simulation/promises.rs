@@ -11,15 +11,23 @@ impl World {
         let founding = request.seen.ledger.as_ref().and_then(|ledger| ledger.header.founding.as_ref());
         let is_committed = self.recorded_history().is_some_and(|recorded| recorded != history);
         let is_handing_over = is_committed || founding.is_some_and(|it| it.proven.is_some());
-        let may_stop_all = is_handing_over || request.seen.desired.size == 0 || founding.is_some_and(|it| it.old_stopped_at.is_some());
+        let may_stop_all =
+            is_handing_over || request.seen.desired.size == 0 || founding.is_some_and(|it| it.old_stopped_at.is_some());
         let is_large = self.histories[history].voters().count() >= 3;
-        let (had_quorum, had_copy) = (self.quorum_side(history, false).is_some(), self.has_every_write(history));
+        let (had_quorum, had_copy) = (
+            self.histories[history].leader.is_some() && self.quorum_side(history, false).is_some(),
+            self.has_every_write(history),
+        );
         if is_fresh && !is_handing_over {
             self.check_intent(history, &request.action, may_stop_all);
         }
         let accepted = self.perform(request);
         if let Action::Record(ledger) = &request.action
-            && let Some(begun) = ledger.header.founding.as_ref().filter(|_| accepted && founding.is_none() && request.seen.ledger.is_some())
+            && let Some(begun) = ledger
+                .header
+                .founding
+                .as_ref()
+                .filter(|_| accepted && founding.is_none() && request.seen.ledger.is_some())
         {
             self.check_founding(history, &begun.source, is_fresh);
         }
@@ -40,8 +48,13 @@ impl World {
     fn has_every_write(&self, history: usize) -> bool {
         let known = &self.histories[history];
         self.all_data().any(|(name, data)| {
-            let is_going = self.claims.get(name).map_or_else(|| self.pods[name].state.terminating, |it| it.state.terminating);
-            data.history == history && known.votes(data.id) && !data.damaged && data.revision >= known.revision && !is_going
+            let is_going =
+                self.claims.get(name).map_or_else(|| self.pods[name].state.terminating, |it| it.state.terminating);
+            data.history == history
+                && known.votes(data.id)
+                && !data.damaged
+                && data.revision >= known.revision
+                && !is_going
         })
     }
 
@@ -55,7 +68,9 @@ impl World {
         let known = &self.histories[history];
         let is_voter = |name: &str| self.data(name).is_some_and(|it| it.history == history && known.votes(it.id));
         let broken = match action {
-            Action::EvictPod(name) | Action::DeletePod(name) if is_voter(name) && self.serves(name) && !may_stop_all => {
+            Action::EvictPod(name) | Action::DeletePod(name)
+                if is_voter(name) && self.serves(name) && !may_stop_all =>
+            {
                 let is_hidden = self.is_hidden(&self.pods[name]);
                 (!self.is_whole(history) && !is_hidden).then_some("a healthy voter was stopped while another was down")
             }
@@ -68,7 +83,11 @@ impl World {
             Action::Etcd { call: Call::Remove(id), .. } if known.votes(*id) => self.objection_to_removal(history, *id),
             Action::DeleteClaim(name) if is_voter(name) => Some("a voter's claim was deleted"),
             Action::DeleteClaim(name) if self.data(name).is_some_and(|it| it.history < history) => {
-                let was_served = self.ledger.as_ref().and_then(|it| it.member(name)).is_some_and(|it| it.stage == etcd_operator_planner::model::Stage::Retired);
+                let was_served = self
+                    .ledger
+                    .as_ref()
+                    .and_then(|it| it.member(name))
+                    .is_some_and(|it| it.stage == etcd_operator_planner::model::Stage::Retired);
                 (was_served && !self.is_whole(history)).then_some("an old claim went before the new cluster was whole")
             }
             _ => None,
@@ -101,10 +120,16 @@ impl World {
             Source::Survivor { kept, .. } => {
                 self.require(self.recovery_allowed, "a recovery began without consent");
                 if is_fresh && self.recorded_history() == Some(history) {
-                    self.require(self.quorum_side(history, true).is_none(), "a recovery began beside a working majority");
+                    self.require(
+                        self.quorum_side(history, true).is_none(),
+                        "a recovery began beside a working majority",
+                    );
                     let known = &self.histories[history];
-                    let in_sight = self.running(history).filter(|(_, pod, it)| !self.is_hidden(pod) && known.votes(it.id));
-                    let usable = in_sight.filter(|(name, _, it)| !it.differs && self.claims.get(*name).is_some_and(|it| !it.state.terminating));
+                    let in_sight =
+                        self.running(history).filter(|(_, pod, it)| !self.is_hidden(pod) && known.votes(it.id));
+                    let usable = in_sight.filter(|(name, _, it)| {
+                        !it.differs && self.claims.get(*name).is_some_and(|it| !it.state.terminating)
+                    });
                     let best = usable.map(|(.., data)| data.revision).max();
                     self.require(best <= Some(kept.revision), "a recovery passed over the most advanced survivor");
                 }
@@ -123,7 +148,10 @@ impl World {
         self.require(self.quorum_side(old, true).is_none(), "two histories serve at once");
         let header = self.ledger.as_ref().map(|ledger| ledger.header.clone()).unwrap_or_default();
         let bumped = header.history.as_ref().is_some_and(|it| it.bumped && it.first_revision > 0);
-        self.require(!bumped || self.histories[history].revision > self.histories[old].revision, "the revision went back");
+        self.require(
+            !bumped || self.histories[history].revision > self.histories[old].revision,
+            "the revision went back",
+        );
         self.applied_restores.extend(header.restores.iter().map(|restore| restore.fingerprint.clone()));
     }
 
@@ -136,7 +164,10 @@ impl World {
             pod.member.settings == want.settings_digest && want.version.is_none_or(|it| it == pod.member.version)
         });
         let has_alarm = !known.alarms.is_empty();
-        self.require(is_sized && is_on_spec && !has_alarm && self.is_whole(history), "status says Ready, and it is not");
+        self.require(
+            is_sized && is_on_spec && !has_alarm && self.is_whole(history),
+            "status says Ready, and it is not",
+        );
     }
 
     pub fn check_tidy(&mut self) {

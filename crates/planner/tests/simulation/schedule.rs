@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use etcd_operator_api::rebuild::RebuildPhase;
 use etcd_operator_planner::{
     model::{Action, Clocks, Note, Observation, Reason, Step, Subject},
     plan::{View, follow_up, has_given_up, plan, rebuild_progress},
 };
-use etcd_operator_api::rebuild::RebuildPhase;
 
 use crate::{act::Request, world::World};
 
@@ -49,7 +49,8 @@ struct Schedule {
 
 pub fn run(seed: u64, tells_story: bool) -> Result<Vec<&'static str>, String> {
     let (world, operator) = (World::new(seed, tells_story), Operator::default());
-    let mut schedule = Schedule { world, operator, is_stormy: true, late: None, cached: None, pause: 1, passes: 0, events: vec![] };
+    let mut schedule =
+        Schedule { world, operator, is_stormy: true, late: None, cached: None, pause: 1, passes: 0, events: vec![] };
     schedule.storm()?;
     schedule.converge()?;
     schedule.stay_silent()?;
@@ -104,8 +105,13 @@ impl Schedule {
             Reason::RecoveryAwaitsConsent => world.consent(history.unwrap().cluster_id),
             Reason::FencingUnproven => world.nodes.iter_mut().for_each(|node| node.out_of_service = node.gone_for_good),
             Reason::DatabaseFull => world.raise_quota(),
-            Reason::UnsupportedVersionChange => world.edit(|it| it.spec.version = Some(history.unwrap().version.to_string())),
-            _ if note.message.to_lowercase().contains("restore a backup") && world.restores.is_empty() && self.pause > 200 => {
+            Reason::UnsupportedVersionChange => {
+                world.edit(|it| it.spec.version = Some(history.unwrap().version.to_string()))
+            }
+            _ if note.message.to_lowercase().contains("restore a backup")
+                && world.restores.is_empty()
+                && self.pause > 200 =>
+            {
                 world.tell(format_args!("the user restores"));
                 world.restore(None);
             }
@@ -157,7 +163,8 @@ impl Schedule {
         match self.world.random.u32(..30) {
             0 => self.cached = Some(live.clone()),
             1 if let Some(old) = self.cached.take() => {
-                let mut stale = Observation { now: live.now, probes: live.probes.clone(), pods: live.pods.clone(), ..old };
+                let mut stale =
+                    Observation { now: live.now, probes: live.probes.clone(), pods: live.pods.clone(), ..old };
                 self.operator.clocks.advance(&stale);
                 stale.clocks = self.operator.clocks.clone();
                 plan(&stale);
@@ -178,7 +185,10 @@ impl Schedule {
     fn send(&mut self, request: Request, is_fresh: bool) -> Option<Request> {
         let mishap = if self.is_stormy { self.world.random.u32(..100) } else { 100 };
         if mishap < 6 {
-            self.world.tell(format_args!("mishap: {}", ["late", "race", "race", "killed", "killed", "lost reply"][mishap as usize]));
+            self.world.tell(format_args!(
+                "mishap: {}",
+                ["late", "race", "race", "killed", "killed", "lost reply"][mishap as usize]
+            ));
         }
         match mishap {
             0 => {
@@ -219,7 +229,9 @@ impl Schedule {
             return;
         }
         let view = View::new(seen);
-        self.world.rebuilds.retain(|it| matches!(rebuild_progress(&view, it).phase, RebuildPhase::Pending | RebuildPhase::Running));
+        self.world
+            .rebuilds
+            .retain(|it| matches!(rebuild_progress(&view, it).phase, RebuildPhase::Pending | RebuildPhase::Running));
         self.world.restores.retain(|request| {
             let is_applied = view.header.restores.iter().any(|applied| applied.uid == request.restore.uid);
             let is_repeat = self.world.applied_restores.contains(&request.restore.fingerprint) && !self.is_stormy;

@@ -5,11 +5,11 @@ use std::{
     sync::Arc,
 };
 
+use etcd_operator_api::EtcdCluster;
+use etcd_operator_etcd::{Alarm, Peer};
 use etcd_operator_planner::model::{
     ClaimState, Desired, Fixture, Ledger, Member, NodeState, PodState, RebuildRequest, RestoreRequest, Run, Source,
 };
-use etcd_operator_api::EtcdCluster;
-use etcd_operator_etcd::{Alarm, Peer};
 use jiff::Timestamp;
 
 #[derive(Default)]
@@ -120,6 +120,10 @@ pub struct History {
     pub downgrading: bool,
     pub alarms: Vec<Alarm>,
     pub live_bytes: u64,
+    /// Log entries that are no revision.
+    pub padding: u64,
+    /// The last index that an etcd 3.4 wrote.
+    pub v2_entries_until: Option<u64>,
     /// When each member was last in touch with the leader.
     pub last_heard: BTreeMap<u64, i64>,
 }
