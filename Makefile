@@ -20,7 +20,7 @@ build: ## Build everything, unoptimised
 test: unit e2e ## Unit, simulation and end-to-end tests
 
 unit: build ## Unit tests and a quick simulation
-	cargo test $(CARGO_FLAGS) --lib --test formats --test simulation
+	cargo test $(CARGO_FLAGS) --lib --test formats --test rules --test simulation
 
 e2e: build ## End-to-end tests; ONLY=name picks some
 	$(IN_LAB) cargo test $(CARGO_FLAGS) --offline --no-fail-fast --test clusters --test platform -- \

@@ -168,6 +168,7 @@ rules:
     - ""
     resources:
     - nodes
+    - persistentvolumes
     verbs:
     - get
   - apiGroups:

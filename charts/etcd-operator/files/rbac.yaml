@@ -57,6 +57,7 @@ etcd-operator:
     - ""
     resources:
     - nodes
+    - persistentvolumes
     verbs:
     - get
   - apiGroups:

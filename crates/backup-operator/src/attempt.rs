@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use anyhow::{Context as _, anyhow};
+use anyhow::{Context as _, anyhow, bail, ensure};
 use etcd_operator_api::{EtcdBackup, location::S3Location};
-use etcd_operator_runtime::Context;
+use etcd_operator_runtime::{Context, cache::get_custom};
 use etcd_operator_store::{Error, Manifest, Object, Upload};
 use futures::TryStreamExt;
 use kube::{Api, ResourceExt};
@@ -23,16 +23,26 @@ pub async fn attempt(
 ) -> anyhow::Result<Manifest> {
     let secrets = Api::namespaced(context.client.clone(), &backup.namespace().unwrap_or_default());
     let object = Object::at(location, secrets::credentials(&secrets, location.secret()?).await?)?;
-    match object.manifest().await {
+    let earlier = match object.manifest().await {
         Ok(Some(earlier)) if Some(&earlier.backup_uid) == backup.metadata.uid.as_ref() => return Ok(earlier),
-        Ok(_) | Err(Error::BadManifest { .. }) => {}
-        Err(error) => return Err(error.into()),
-    }
+        Err(Error::BadManifest { .. }) => None,
+        found => found?,
+    };
     let tls = match backup.spec.client_tls_secret.as_deref().filter(|name| !name.is_empty()) {
         Some(name) => Some(secrets::client_tls(&secrets, name).await?),
         None => None,
     };
     let source = source::choose(&context.client, backup, tls.as_ref()).await?;
+    // After a disaster, the same manifests applied again make an empty cluster and then this backup of it.
+    let cluster_id = format!("{:x}", source.status.cluster_id);
+    if let Some(earlier) = earlier.filter(|it| it.cluster_id != cluster_id && it.revision > source.status.revision) {
+        bail!(
+            "{} holds revision {} of another etcd cluster, which is later than this one's. Choose another path, or \
+             delete its manifest to overwrite it",
+            location.path,
+            earlier.revision
+        );
+    }
 
     let mut upload = Upload::begin(&object).await?;
     let transfer = async {
@@ -41,6 +51,7 @@ pub async fn attempt(
         let limit = limit.unwrap_or(Duration::MAX);
         let sent = tokio::time::timeout(limit, send(source, &mut upload, backup.uid().unwrap_or_default())).await;
         let manifest = sent.map_err(|_| anyhow!("it took longer than spec.backupPolicy.timeoutInSecond"))??;
+        ensure!(is_still_wanted(context, backup).await?, "the EtcdBackup was edited or deleted meanwhile");
         upload.complete(&manifest).await?;
         Ok(manifest)
     };
@@ -49,6 +60,13 @@ pub async fn attempt(
         upload.abort().await;
     }
     result
+}
+
+/// Deleting a backup that names the wrong key must save what that key holds.
+async fn is_still_wanted(context: &Context, backup: &EtcdBackup) -> anyhow::Result<bool> {
+    let namespace = backup.namespace().unwrap_or_default();
+    let live: Option<EtcdBackup> = get_custom(&context.client, &namespace, &backup.name_any()).await?;
+    Ok(live.is_some_and(|live| (live.uid(), live.metadata.generation) == (backup.uid(), backup.metadata.generation)))
 }
 
 async fn send(mut source: Source, upload: &mut Upload<'_>, backup_uid: String) -> anyhow::Result<Manifest> {

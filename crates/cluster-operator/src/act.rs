@@ -46,8 +46,10 @@ impl Actor<'_> {
         match action {
             Action::Record(ledger) => self.record(ledger).await,
             Action::CreateClaim(name) => {
-                let Storage::Claim { bytes, .. } = self.member(name)?.storage else { bail!("{name} takes no claim") };
-                self.create(&render::claim(cluster, claim_metadata(name)?, bytes)).await
+                let Storage::Claim { class, bytes, .. } = &self.member(name)?.storage else {
+                    bail!("{name} takes no claim")
+                };
+                self.create(&render::claim(cluster, claim_metadata(name)?, class.clone(), *bytes)).await
             }
             Action::MarkClaim(name) => self.mark(named(&objects.claims, name)?, claim_metadata(name)?).await,
             Action::ExpandClaim { member, bytes } => {

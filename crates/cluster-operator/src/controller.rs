@@ -63,6 +63,7 @@ impl Controller {
         };
         let cluster: EtcdCluster = match decode(&object) {
             Ok(cluster) => cluster,
+            Err(_) if !may_write => return Ok(None),
             Err(error) => {
                 return self
                     .context

@@ -4,9 +4,10 @@ use std::{collections::BTreeMap, time::Duration};
 
 use jiff::Timestamp;
 
-use crate::model::{Action, Clocks, Observation, Subject, elapsed};
+use crate::model::{Action, Clocks, Observation, Subject};
 
 const RETRY_REFUSED_AFTER: Duration = Duration::from_secs(5);
+const MOST_DOUBLINGS: u32 = 8;
 /// More often than this in a row, an action is being undone by someone else.
 const MOST_REPEATS: u32 = 10;
 
@@ -17,7 +18,9 @@ pub struct Memory {
     pub in_flight: bool,
     clocks: Clocks,
     generation: i64,
+    /// Each with the time at which to try again.
     refusals: BTreeMap<Subject, (Timestamp, String)>,
+    failed_defragmentations: u32,
     repeated: Option<(Action, u32)>,
     next_comparison: Option<(Duration, Timestamp)>,
 }
@@ -35,7 +38,10 @@ impl Memory {
         self.clocks.advance(seen);
         seen.clocks = self.clocks.clone();
         let edited = std::mem::replace(&mut self.generation, seen.desired.generation) != seen.desired.generation;
-        self.refusals.retain(|_, (at, _)| !edited && elapsed(*at, seen.now) < RETRY_REFUSED_AFTER);
+        self.refusals.retain(|_, (until, _)| !edited && seen.now < *until);
+        if edited {
+            self.failed_defragmentations = 0;
+        }
         seen.refused = self.refusals.iter().map(|(subject, (_, why))| (subject.clone(), why.clone())).collect();
 
         let interval = seen.desired.hash_check_interval;
@@ -45,7 +51,18 @@ impl Memory {
     }
 
     pub fn refuse(&mut self, subject: Subject, why: String) {
-        self.refusals.insert(subject, (Timestamp::now(), why));
+        let (pause, why) = match &subject {
+            // Each try stalls the member, and may fill its disk.
+            Subject::Defragmentation(member) => {
+                self.failed_defragmentations = (self.failed_defragmentations + 1).min(MOST_DOUBLINGS);
+                (
+                    RETRY_REFUSED_AFTER * (1 << self.failed_defragmentations),
+                    format!("cannot defragment {member}: {why}"),
+                )
+            }
+            _ => (RETRY_REFUSED_AFTER, why),
+        };
+        self.refusals.insert(subject, (Timestamp::now() + pause, why));
     }
 
     /// Counts the action, and says whether it has had no effect too many times.

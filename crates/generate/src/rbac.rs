@@ -35,7 +35,7 @@ pub fn rules() -> Value {
                 events(),
             ],
             "own": lease("etcd-operator"),
-            "cluster": [rule("", "nodes", "get"), rule("storage.k8s.io", "storageclasses", "list")],
+            "cluster": [rule("", "nodes persistentvolumes", "get"), rule("storage.k8s.io", "storageclasses", "list")],
         },
         "etcd-backup-operator": {
             "served": [

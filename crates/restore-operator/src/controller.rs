@@ -122,15 +122,26 @@ impl Controller {
             None => None,
         };
         let pod = pod.map(|pod| (pod.name_any(), progress::of(pod)));
-        let proof = match &pod {
+        let (proof, is_cut_off) = match &pod {
             Some((_, Progress::Running(ip))) => {
-                let answer = http::get_text(&format!("{}/proof", http_url(*ip, PORT)), Duration::from_secs(2)).await;
-                answer.ok().and_then(|json| serde_json::from_str(&json).ok())
+                match http::get_text(&format!("{}/proof", http_url(*ip, PORT)), Duration::from_secs(2)).await {
+                    Ok(json) => (serde_json::from_str(&json).ok(), false),
+                    Err(error) => (None, error.is::<tokio::time::error::Elapsed>()),
+                }
             }
-            _ => None,
+            _ => (None, false),
         };
         let cluster = get_custom(client, &key.namespace, &spec.etcd_cluster.name).await?;
-        Ok(Observation { now: Timestamp::now(), restore, cluster, backup, pod, proof, own_image: &self.own_image })
+        Ok(Observation {
+            now: Timestamp::now(),
+            restore,
+            cluster,
+            backup,
+            pod,
+            proof,
+            is_cut_off,
+            own_image: &self.own_image,
+        })
     }
 
     async fn act(&self, key: &Key, restore: &EtcdRestore, pod: Option<&Pod>, step: Step) -> anyhow::Result<State> {

@@ -29,6 +29,8 @@ pub struct Observation<'a> {
     /// The staging Pod of the present run.
     pub pod: Option<(String, Progress)>,
     pub proof: Option<Proof>,
+    /// The Pod neither answered nor refused the connection.
+    pub is_cut_off: bool,
     pub own_image: &'a str,
 }
 
@@ -64,6 +66,16 @@ pub fn is_finished(restore: &EtcdRestore) -> bool {
 }
 
 pub fn plan(seen: &Observation) -> Step {
+    let (uid, progress) =
+        (seen.restore.uid().unwrap_or_default(), cluster_status(seen).and_then(|it| it.restore.as_ref()));
+    if let Some(progress) =
+        progress.filter(|it| it.irreversible && it.phase == RestoreOutcome::Founding && it.run.starts_with(&uid))
+    {
+        return Step::Say(State::Restoring {
+            staged: seen.restore.staged().cloned(),
+            message: progress.message.clone(),
+        });
+    }
     let is_rehearsal = seen.restore.spec.dry_run == Some(true);
     if let Some(state) = ask_cluster(seen).filter(|_| !is_rehearsal) {
         return Step::Say(state);
@@ -91,6 +103,9 @@ pub fn plan(seen: &Observation) -> Step {
             };
             restoring(seen, Some(staged))
         }
+        (Progress::Running(_), None, _) if seen.is_cut_off => {
+            State::Staging(format!("the operator cannot reach port {PORT} of {name}: does a NetworkPolicy forbid it?"))
+        }
         (Progress::Running(_), None, _) => State::Staging("checking that the backup opens".into()),
         (Progress::Working(message), ..) => State::Staging(message.clone()),
     })
@@ -116,9 +131,7 @@ fn ask_cluster(seen: &Observation) -> Option<State> {
     let (fingerprint, progress) = (restore.fingerprint(), status.restore.as_ref());
     if let Some(applied) = status.applied_restores.iter().find(|applied| applied.fingerprint == fingerprint) {
         let own_last = status.applied_restores.iter().rfind(|it| Some(&it.uid) == restore.metadata.uid.as_ref());
-        let is_entering = progress.is_some_and(|it| it.name == applied.name && it.phase == RestoreOutcome::Founding);
         return Some(match own_last == Some(applied) {
-            true if is_entering => restoring(seen, restore.staged().cloned()),
             true => State::Served { revision: applied.revision },
             false => failed(
                 "AlreadyApplied",
@@ -212,13 +225,15 @@ mod tests {
             backup: None,
             pod: None,
             proof: None,
+            is_cut_off: false,
             own_image: "",
         })
     }
 
     fn applied(restore: &EtcdRestore, uid: &str, phase: &str) -> Value {
         let entry = json!({"name": "main", "uid": uid, "fingerprint": restore.fingerprint(), "revision": 7});
-        let progress = json!({"name": "main", "run": format!("{uid}/1"), "phase": phase, "message": ""});
+        let progress =
+            json!({"name": "main", "run": format!("{uid}/1"), "phase": phase, "irreversible": true, "message": ""});
         json!({"observedGeneration": 1, "appliedRestores": [entry], "restore": progress})
     }
 
@@ -239,6 +254,14 @@ mod tests {
         assert!(matches!(state("new", "Founding"), Step::Say(State::Restoring { .. })));
         assert_eq!(state("new", "Served"), Step::Say(State::Served { revision: 7 }));
         assert!(matches!(state("old", "Served"), Step::Say(State::Failed { reason: "AlreadyApplied", .. })));
+    }
+
+    #[test]
+    fn no_edit_hides_a_restore_that_can_no_longer_be_stopped() {
+        let mut restore = restore("main", json!(null));
+        let status = applied(&restore, "new", "Founding");
+        restore.spec.dry_run = Some(true);
+        assert!(matches!(step(&restore, status), Step::Say(State::Restoring { .. })));
     }
 
     #[test]

@@ -25,7 +25,7 @@ pub fn status(restore: &EtcdRestore, state: State, now: jiff::Timestamp) -> Etcd
         }
         State::Rehearsed { revision } => {
             status.restored_revision = Some(revision);
-            let message = format!("the backup opens at revision {revision}, and the cluster is untouched");
+            let message = format!("the backup opens at revision {revision}; a dry run changes nothing");
             (RestorePhase::Succeeded, "DryRunPassed", message)
         }
         State::Failed { reason, message } => {

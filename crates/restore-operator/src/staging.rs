@@ -12,8 +12,8 @@ use etcd_operator_api::{
     version::Version,
 };
 use k8s_openapi::{
-    api::core::v1::{Container, Pod, PodSpec, Secret, SecretVolumeSource, Volume, VolumeMount},
-    apimachinery::pkg::apis::meta::v1::ObjectMeta,
+    api::core::v1::{Container, Pod, PodSpec, ResourceRequirements, Secret, SecretVolumeSource, Volume, VolumeMount},
+    apimachinery::pkg::{api::resource::Quantity, apis::meta::v1::ObjectMeta},
 };
 use kube::{Resource, ResourceExt};
 
@@ -55,7 +55,9 @@ pub fn pod(restore: &EtcdRestore, order: Order, name: &str, own_image: &str) -> 
     };
     let helper = |name, arguments: &[&str], secret| {
         let command = [&["/usr/local/bin/etcd-restore-operator", name, "--file", SNAPSHOT], arguments].concat();
-        container(name, own_image, &command, &["work", secret])
+        // Where members name resources a quota may demand them, but twice a member's would fit on no node.
+        let resources = members.resources.as_ref().map(|_| helper_resources());
+        Container { resources, ..container(name, own_image, &command, &["work", secret]) }
     };
     let etcd = |name, command: &[&str]| {
         container(name, &version.image(&repository), &[command, &[DATA_DIR], &IDENTITY].concat(), &["work"])
@@ -130,6 +132,13 @@ pub fn key(restore: &EtcdRestore, pod: &Pod) -> Secret {
 fn labels(restore: &EtcdRestore) -> BTreeMap<String, String> {
     let ours = SELECTOR.split_once('=').map(|(key, value)| (key.to_owned(), value.to_owned()));
     ours.into_iter().chain([(RESTORE_LABEL.to_owned(), restore.name_any())]).collect()
+}
+
+fn helper_resources() -> ResourceRequirements {
+    let amounts = |cpu: &str, memory: &str| {
+        Some([("cpu".into(), Quantity(cpu.into())), ("memory".into(), Quantity(memory.into()))].into())
+    };
+    ResourceRequirements { requests: amounts("100m", "64Mi"), limits: amounts("1", "256Mi"), claims: None }
 }
 
 fn mount(volume: &str) -> VolumeMount {

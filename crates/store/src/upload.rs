@@ -66,7 +66,14 @@ impl<'a> Upload<'a> {
         let parts = CompletedMultipartUpload::builder().set_parts(Some(self.parts.clone())).build();
         let request = client.complete_multipart_upload().bucket(bucket).key(key).upload_id(&self.id);
         request.multipart_upload(parts).send().await.map_err(|error| Error::from_sdk(path, error))?;
-        self.object.put_manifest(manifest).await
+        match self.object.put_manifest(manifest).await {
+            // A policy written for coreos/etcd-operator may allow the one key only. The snapshot needs no manifest.
+            Err(refusal @ Error::Refused { .. }) if self.object.manifest().await?.is_none() => {
+                tracing::warn!("the snapshot is stored without a manifest: {refusal}");
+                Ok(())
+            }
+            result => result,
+        }
     }
 
     /// If this fails, the next upload to the key tries again.

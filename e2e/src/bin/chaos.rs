@@ -15,7 +15,7 @@ use etcd_operator_e2e::{
 use futures::future::join_all;
 use serde_json::json;
 
-const ROUND: u64 = 25;
+const ROUND: u64 = 40;
 const WRITERS: usize = 3;
 
 #[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd)]
@@ -70,7 +70,7 @@ async fn main() {
                 count += 1;
                 *tally.entry(fault).or_insert(0) += 1;
                 println!("{:5} s  {count:3} {fault:?} {what}", started.elapsed().as_secs());
-                tokio::time::sleep(Duration::from_millis(random.u64(..5000))).await;
+                tokio::time::sleep(Duration::from_millis(random.u64(..3500))).await;
                 assert_one_cluster(&cluster, cluster_id).await;
             }
         }
@@ -91,7 +91,7 @@ async fn strike(cluster: &Cluster<'_>, fault: Fault, random: &mut fastrand::Rng)
         cluster.edit(spec.clone()).await;
         Some(spec.to_string())
     };
-    let pause = tokio::time::sleep(Duration::from_secs(random.u64(2..12)));
+    let pause = tokio::time::sleep(Duration::from_secs(random.u64(2..9)));
     match fault {
         Fault::DeletePod => {
             cluster.space.api::<k8s_openapi::api::core::v1::Pod>().delete(&member, &Default::default()).await.ok()?;

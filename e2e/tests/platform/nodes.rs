@@ -89,9 +89,9 @@ async fn lab_a_hidden_majority_is_recovered_from_only_once_it_is_fenced() {
     let (writer, members) = (Writer::start(&cluster).await, cluster.identities().await);
     let (hidden, old_id) = (away_from_operator(&cluster).await, cluster.status().await.cluster_id.unwrap());
     assert_eq!(hidden.len(), 2);
-    space.kubectl(&format!("annotate etcd main etcd.database.coreos.com/recover-quorum={old_id}"));
 
     hidden.iter().for_each(|member| lab::link(node(member), false));
+    space.kubectl(&format!("annotate etcd main etcd.database.coreos.com/recover-quorum={old_id}"));
     assert!(cluster.reason("FencingUnproven").await.contains("out-of-service"));
     throughout(12, async || assert!(space.events("FoundingStarted").await.len() == 1)).await;
     hidden.iter().for_each(|member| lab::link(node(member), true));

@@ -1882,6 +1882,11 @@ spec:
               restore:
                 description: The restore in progress, or the last one to end.
                 properties:
+                  irreversible:
+                    description: >-
+                      The founders are proven, so the restore goes on whatever happens to the
+                      EtcdRestore.
+                    type: boolean
                   message:
                     description: What it is waiting for, or why it failed.
                     type: string

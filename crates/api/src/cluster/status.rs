@@ -89,6 +89,9 @@ pub struct RestoreProgress {
     pub run: String,
     /// `Founding`, `Served` or `Failed`.
     pub phase: RestoreOutcome,
+    /// The founders are proven, so the restore goes on whatever happens to the EtcdRestore.
+    #[serde(default)]
+    pub irreversible: bool,
     /// What it is waiting for, or why it failed.
     pub message: String,
 }

@@ -110,6 +110,7 @@ impl Observer {
         let rebuilds = self.read_requests(key, cluster, freshness, &mut seen).await?;
         etcd::probe_all(&mut seen, compare_data).await;
         self.read_nodes(&mut seen).await?;
+        self.read_volumes(&objects, &mut seen).await?;
         self.read_storage_classes(&mut seen).await?;
         Ok(Sight { seen, objects, rebuilds })
     }

@@ -7,10 +7,13 @@ use etcd_operator_runtime::{
     cache::{Freshness, is_object_name},
     queue::Key,
 };
-use k8s_openapi::api::{core::v1::Node, storage::v1::StorageClass};
+use k8s_openapi::api::{
+    core::v1::{Node, PersistentVolume, PersistentVolumeSpec},
+    storage::v1::StorageClass,
+};
 use kube::{Api, ResourceExt};
 
-use super::{Observer, readable};
+use super::{Objects, Observer, readable};
 use crate::model::{NodeState, Observation, Probe, RebuildRequest, RestoreRequest, Storage};
 
 const OUT_OF_SERVICE_TAINT: &str = "node.kubernetes.io/out-of-service";
@@ -65,6 +68,20 @@ impl Observer {
         Ok(())
     }
 
+    /// Tells the volumes that have gone with their nodes from those that another node can mount.
+    pub(super) async fn read_volumes(&self, objects: &Objects, seen: &mut Observation) -> kube::Result<()> {
+        for claim in &objects.claims {
+            let name = claim.name_any();
+            let node = seen.ledger.as_ref().and_then(|ledger| ledger.member(&name)?.node.clone());
+            let Some(node) = node.filter(|node| seen.nodes.get(node) == Some(&NodeState::Gone)) else { continue };
+            let Some(volume) = claim.spec.as_ref().and_then(|spec| spec.volume_name.as_ref()) else { continue };
+            let volume = Api::<PersistentVolume>::all(self.client.clone()).get_opt(volume).await?;
+            let is_local = volume.and_then(|volume| volume.spec).is_none_or(|spec| is_tied_to(&spec, &node));
+            seen.claims.entry(name).and_modify(|claim| claim.is_local = is_local);
+        }
+        Ok(())
+    }
+
     pub(super) async fn read_storage_classes(&self, seen: &mut Observation) -> kube::Result<()> {
         let pinned = seen.ledger.as_ref().and_then(|ledger| ledger.header.default_storage.as_ref());
         let wanted = seen.desired.storage.as_ref().or(pinned);
@@ -81,6 +98,16 @@ impl Observer {
         }
         Ok(())
     }
+}
+
+/// Local CSI drivers each have a topology key of their own, with the node's name as its value.
+fn is_tied_to(volume: &PersistentVolumeSpec, node: &str) -> bool {
+    let terms = volume.node_affinity.iter().flat_map(|it| &it.required).flat_map(|it| &it.node_selector_terms);
+    let mut rules = terms.flat_map(|term| term.match_expressions.iter().chain(&term.match_fields).flatten());
+    volume.local.is_some()
+        || volume.host_path.is_some()
+        || rules
+            .any(|rule| rule.key == "kubernetes.io/hostname" || rule.values.as_deref().is_some_and(|it| it == [node]))
 }
 
 fn restore_request(restore: &EtcdRestore) -> Option<RestoreRequest> {

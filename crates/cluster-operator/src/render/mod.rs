@@ -106,9 +106,10 @@ pub fn claim_metadata(cluster: &EtcdCluster, ledger: &Ledger, member: &str, reta
     }
 }
 
-pub fn claim(cluster: &EtcdCluster, metadata: ObjectMeta, bytes: u64) -> PersistentVolumeClaim {
+pub fn claim(cluster: &EtcdCluster, metadata: ObjectMeta, class: Option<String>, bytes: u64) -> PersistentVolumeClaim {
     let mut spec =
         cluster.spec.pod.as_ref().and_then(|pod| pod.persistent_volume_claim_spec.clone()).unwrap_or_default();
+    spec.storage_class_name = class;
     if spec.access_modes.as_ref().is_none_or(Vec::is_empty) {
         spec.access_modes = Some(vec!["ReadWriteOnce".into()]);
     }

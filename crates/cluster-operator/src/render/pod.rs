@@ -10,7 +10,7 @@ use k8s_openapi::{
     api::core::v1::{
         Affinity, ConfigMapKeySelector, Container, ContainerPort, EnvVar, EnvVarSource, HTTPGetAction, Lifecycle,
         LifecycleHandler, PersistentVolumeClaimVolumeSource, Pod, PodAffinityTerm, PodAntiAffinity, PodReadinessGate,
-        PodSpec, Probe, SleepAction, Volume, VolumeMount, WeightedPodAffinityTerm,
+        PodSpec, Probe, SleepAction, Toleration, Volume, VolumeMount, WeightedPodAffinityTerm,
     },
     api::core::v1::{NodeSelectorRequirement, NodeSelectorTerm},
     apimachinery::pkg::{
@@ -68,7 +68,7 @@ pub fn pod(cluster: &EtcdCluster, want: &Desired, ledger: &Ledger, member: &Memb
         affinity: Some(affinity(want, member, &settings.pod)),
         security_context: Some(security::pod_context(policy.security_context.as_ref())),
         node_selector: policy.node_selector,
-        tolerations: policy.tolerations,
+        tolerations: Some(tolerations(policy.tolerations.unwrap_or_default())),
         topology_spread_constraints: policy.topology_spread_constraints,
         priority_class_name: policy.priority_class_name,
         image_pull_secrets: policy.image_pull_secrets,
@@ -79,6 +79,17 @@ pub fn pod(cluster: &EtcdCluster, want: &Desired, ledger: &Ledger, member: &Memb
         seed::add(&mut spec, want, founding, member, &settings);
     }
     Pod { metadata, spec: Some(spec), status: None }
+}
+
+/// Kubernetes would delete the Pod five minutes into a power cut, and then only the operator could bring it back.
+fn tolerations(mut given: Vec<Toleration>) -> Vec<Toleration> {
+    for taint in ["node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"] {
+        if given.iter().all(|toleration| toleration.key.as_deref() != Some(taint)) {
+            let (key, operator, effect) = (Some(taint.into()), Some("Exists".into()), Some("NoExecute".into()));
+            given.push(Toleration { key, operator, effect, ..Default::default() });
+        }
+    }
+    given
 }
 
 pub(super) fn volume(name: &str, claim: Option<&String>) -> Volume {

@@ -116,7 +116,15 @@ fn detail(view: &View, member: &MemberView) -> MemberDetail {
 
 fn restore(view: &View, note: &Note) -> Option<RestoreProgress> {
     let progress = |name: &str, run: &str, phase, message: &str| {
-        Some(RestoreProgress { name: name.to_owned(), run: run.to_owned(), phase, message: message.to_owned() })
+        let irreversible =
+            view.header.founding.as_ref().map_or(phase != RestoreOutcome::Failed, |it| it.proven.is_some());
+        Some(RestoreProgress {
+            name: name.to_owned(),
+            run: run.to_owned(),
+            phase,
+            irreversible,
+            message: message.to_owned(),
+        })
     };
     if let Some(Source::Snapshot { restore, staged }) = view.header.founding.as_ref().map(|founding| &founding.source) {
         return progress(&restore.name, &staged.run, RestoreOutcome::Founding, &note.message);

@@ -13,6 +13,8 @@ pub struct Clocks {
     down_since: BTreeMap<String, Timestamp>,
     /// Whether there is a quorum, and since when.
     quorum: Option<(bool, Timestamp)>,
+    /// Since when a recovery has been agreed to while there is a quorum.
+    idle_consent: Option<Timestamp>,
 }
 
 pub fn elapsed(since: Timestamp, now: Timestamp) -> Duration {
@@ -35,6 +37,8 @@ impl Clocks {
                 self.down_since.insert(member.name.clone(), seen.now);
             }
         }
+        let is_idle = has_quorum && seen.desired.recover_on_request.is_some();
+        self.idle_consent = is_idle.then(|| self.idle_consent.unwrap_or(seen.now));
         if self.quorum.is_none_or(|(had, _)| had != has_quorum) || self.down_since.is_empty() && !has_quorum {
             self.quorum = Some((has_quorum, seen.now));
         }
@@ -42,6 +46,10 @@ impl Clocks {
 
     pub fn down_for(&self, member: &str, now: Timestamp) -> Duration {
         self.down_since.get(member).map_or(Duration::ZERO, |since| elapsed(*since, now))
+    }
+
+    pub fn idle_consent_for(&self, now: Timestamp) -> Duration {
+        self.idle_consent.map_or(Duration::ZERO, |since| elapsed(since, now))
     }
 
     /// For how long there has, or has not, been a quorum.

@@ -33,6 +33,8 @@ pub struct Ledger {
 #[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Header {
+    /// Chosen with the first edit, and kept through every founding. Copies that differ in it are unrelated.
+    pub lineage: String,
     /// The last size above zero that the spec asked for.
     pub size: usize,
     pub default_storage: Option<Storage>,
@@ -59,6 +61,8 @@ pub struct History {
     pub restore_run: Option<String>,
     /// The raft index at which it left etcd 3.4, until the log is known to hold nothing from before that.
     pub v2_entries_until: Option<u64>,
+    /// The recovery annotation has outlasted the outage that it was set for.
+    pub consent_expired: bool,
 }
 
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
@@ -71,6 +75,8 @@ pub struct Founding {
     pub peers: String,
     pub version: Version,
     pub bump: i64,
+    /// The founders must serve this revision or a later one.
+    pub least_revision: i64,
     pub started_at: Timestamp,
     /// Since when the old members that have claims are kept stopped.
     pub old_stopped_at: Option<Timestamp>,

@@ -38,7 +38,7 @@ pub struct Observation {
     pub rebuilds: Vec<RebuildRequest>,
     pub members_being_backed_up: BTreeSet<String>,
     pub clocks: Clocks,
-    /// What Kubernetes has lately refused to make, and why. The planner goes on with the rest.
+    /// What has lately been refused, and why. The planner goes on with the rest.
     pub refused: BTreeMap<Subject, String>,
 }
 
@@ -114,6 +114,8 @@ pub struct ClaimState {
     pub capacity_bytes: Option<u64>,
     /// Looked up only when the spec asks for more than `requested_bytes`.
     pub expandable: bool,
+    /// Its volume is on its node's own disk. Looked up only once that node is gone.
+    pub is_local: bool,
     pub terminating: bool,
     /// Its volume no longer exists.
     pub lost: bool,
@@ -137,6 +139,7 @@ pub enum Subject {
     Pod(String),
     Claim(String),
     Eviction(String),
+    Defragmentation(String),
     Fixture(Fixture),
 }
 

@@ -169,6 +169,7 @@ impl Action {
             Self::CreatePod(member) => Some(Subject::Pod(member.clone())),
             Self::CreateClaim(member) | Self::ExpandClaim { member, .. } => Some(Subject::Claim(member.clone())),
             Self::EvictPod(member) => Some(Subject::Eviction(member.clone())),
+            Self::Etcd { via, call: Call::Defragment } => Some(Subject::Defragmentation(via.clone())),
             Self::Apply(fixture) => Some(Subject::Fixture(fixture.clone())),
             _ => None,
         }

@@ -10,6 +10,7 @@ use crate::model::{
 
 /// More revisions than the old history can have given out unseen.
 const REVISION_MARGIN: i64 = 1_000_000_000;
+const REVISION_SLACK: i64 = 1_000_000;
 const ATTEMPTS: u32 = 3;
 /// After this an empty cluster is founded without the founders that have not started, if the rest are a majority.
 const STRAGGLER_PATIENCE: Duration = Duration::from_secs(60);
@@ -44,17 +45,12 @@ pub fn begin(view: &View) -> Option<Step> {
         return None;
     }
     if let Some(restore) = &view.want.restore_from {
-        let message = format!("waiting for the EtcdRestore {restore} to stage its backup; see that object's status");
+        let message = format!(
+            "waiting for the EtcdRestore {restore} to stage its backup. If it has ended already, change its spec.attempt"
+        );
         return Some(Reason::WaitingForRestore.wait(message));
     }
-    let mut traces = view.seen.pods.keys().chain(view.seen.claims.keys());
-    match traces.find(|name| view.ledger.member(name).is_none()) {
-        Some(name) => Some(Reason::Blocked.wait(format!(
-            "the Pod or claim {name} has this cluster's labels but no record of ours, so it may hold another etcd's \
-             data. Remove it, or choose another name"
-        ))),
-        None => record(view, Source::Nothing),
-    }
+    record(view, Source::Nothing)
 }
 
 pub fn record(view: &View, source: Source) -> Option<Step> {
@@ -67,13 +63,17 @@ pub fn record(view: &View, source: Source) -> Option<Step> {
     }
     let first_revision = view.header.history.as_ref().map(|history| history.first_revision);
     let highest = view.members.iter().filter_map(MemberView::revision).chain(first_revision).max().unwrap_or(0);
-    let bumps = source != Source::Nothing && version.can_bump_revision();
+    let (bump, least_revision) = match source != Source::Nothing && version.can_bump_revision() {
+        true => bump(view, &source, highest.max(source.revision())),
+        false => (0, source.revision()),
+    };
     let founding = Founding {
         token,
         founders: count,
         peers: founders.iter().map(|it| format!("{}={}", it.name, it.peer_url)).collect::<Vec<_>>().join(","),
         version,
-        bump: if bumps { (highest - source.revision()).max(0) + REVISION_MARGIN } else { 0 },
+        bump,
+        least_revision,
         started_at: view.seen.now,
         old_stopped_at: from_survivor.then_some(view.seen.now),
         proven: None,
@@ -85,6 +85,16 @@ pub fn record(view: &View, source: Source) -> Option<Step> {
         ledger.header_mut().founding = Some(founding);
     });
     Some(action.announcing("FoundingStarted", note))
+}
+
+/// The bump, and the revision that it must reach.
+///
+/// etcd adds the bump to the newest stored key's revision, which after a compaction can be far below the source's.
+/// A retry therefore counts on nothing from the source. Doing so at once would double the revision at each restore.
+fn bump(view: &View, source: &Source, highest: i64) -> (i64, i64) {
+    let is_retry = view.header.failure.as_ref().is_some_and(|it| Some(&it.run) == run_of(view, source).as_ref());
+    let counted_on = if is_retry { 0 } else { source.revision() };
+    (highest - counted_on + REVISION_MARGIN + REVISION_SLACK, highest + REVISION_MARGIN)
 }
 
 /// Whether an old member is to be kept stopped. Until the founders are proven, only those that can come back are.
@@ -121,7 +131,9 @@ fn give_up(view: &View, founding: &Founding) -> Option<Step> {
     }
     let withdrawn = match &founding.source {
         Source::Nothing => view.want.restore_from.is_some(),
-        Source::Snapshot { staged, .. } => !view.seen.restores.iter().any(|request| request.staged == *staged),
+        Source::Snapshot { staged, .. } if view.seen.restores.iter().any(|it| it.staged == *staged) => false,
+        // Counted, or a staging Pod that keeps being evicted would have the old members stopped again and again.
+        Source::Snapshot { .. } => return Some(fail(view, founding, "the staged snapshot was withdrawn", 1)),
         Source::Survivor { kept, from_claim } => {
             let is_usable = |it: &MemberView| {
                 it.loss.is_none() && it.node != NodeState::Gone && (it.survives_restart() || !from_claim)
@@ -145,10 +157,10 @@ fn prove(view: &View, founding: &Founding) -> Option<Step> {
     if !goes_on_without && !view.founders.iter().all(agrees) {
         return None;
     }
-    let expected = founding.source.revision() + founding.bump;
+    let expected = founding.least_revision;
     if status.revision < expected {
         let why = format!("the founders serve revision {}, below the {expected} expected", status.revision);
-        return Some(fail(view, founding, &why, ATTEMPTS));
+        return Some(fail(view, founding, &why, 1));
     }
     let seal = view.record(|ledger| {
         for founder in &view.founders {
@@ -240,8 +252,9 @@ fn commit(view: &View, founding: &Founding, cluster_id: u64) -> Step {
         token: founding.token.clone(),
         cluster_id,
         v2_entries_until: None,
+        consent_expired: false,
         version: founding.version,
-        first_revision: founding.source.revision() + founding.bump,
+        first_revision: founding.least_revision,
         bumped: founding.bump > 0 || founding.source == Source::Nothing,
         recovery: if let Source::Survivor { kept, .. } = &founding.source { Some(kept.clone()) } else { None },
         restore_run: if let Source::Snapshot { staged, .. } = &founding.source {
@@ -262,12 +275,17 @@ fn commit(view: &View, founding: &Founding, cluster_id: u64) -> Step {
     action.announcing("Founded", reason(founding).because(format!("founded {} as {cluster_id:x}", describe(founding))))
 }
 
+/// What failures are counted against. An empty cluster is tried for ever.
+fn run_of(view: &View, source: &Source) -> Option<String> {
+    match source {
+        Source::Nothing => None,
+        Source::Snapshot { staged, .. } => Some(staged.run.clone()),
+        Source::Survivor { .. } => Some(recovery_run(view)),
+    }
+}
+
 fn fail(view: &View, founding: &Founding, why: &str, attempts: u32) -> Step {
-    let run = match &founding.source {
-        Source::Nothing => return undo(view, founding, why, None),
-        Source::Snapshot { staged, .. } => staged.run.clone(),
-        Source::Survivor { .. } => recovery_run(view),
-    };
+    let Some(run) = run_of(view, &founding.source) else { return undo(view, founding, why, None) };
     let before = view.header.failure.as_ref().filter(|failure| failure.run == run).map_or(0, |it| it.attempts);
     undo(view, founding, why, Some(Failure { run, attempts: before + attempts, message: why.to_owned() }))
 }

@@ -40,11 +40,12 @@ fn unfit(view: &View, member: &MemberView) -> Option<&'static str> {
     let order = member.record.rebuild.as_ref();
     let can_roll = member.survives_restart() && member.healthy;
     let keeps_its_place = if member.record.standing { can_roll } else { member.healthy };
-    let has_only_a_name = member.claim.is_none() && view.storage() != Some(&member.record.storage);
+    let has_no_volume = member.claim.is_none_or(|claim| claim.capacity_bytes.is_none());
+    let awaits_old_storage = has_no_volume && view.storage() != Some(&member.record.storage);
     match member.loss {
         Some(loss) => Some(loss.describe()),
         None if !view.is_on_target(member) && !keeps_its_place => Some("has outdated settings"),
-        None if has_only_a_name || volumes::must_move(view, member) => Some("has outdated storage"),
+        None if awaits_old_storage || volumes::must_move(view, member) => Some("has outdated storage"),
         None if member.claim.is_some_and(|claim| claim.terminating) => Some("has a deleted claim"),
         None if order.is_some_and(|order| !view.seen.rebuilds.iter().any(|it| it.uid == order.uid)) => {
             Some("was for a rebuild that has ended")

@@ -48,7 +48,8 @@ impl<'a> MemberView<'a> {
             }
             _ => record.condemned,
         };
-        let node = pod.and_then(|pod| pod.node.as_ref()).or(record.node.as_ref());
+        let is_portable = claim.is_some_and(|claim| !claim.is_local);
+        let node = pod.and_then(|pod| pod.node.as_ref()).or(record.node.as_ref().filter(|_| !is_portable));
         let node = node.and_then(|node| seen.nodes.get(node)).copied().unwrap_or_default();
         let down_for = seen.clocks.down_for(&record.name, seen.now);
         Self { record, pod, claim, probe, report, healthy, sealed, loss, node, down_for }

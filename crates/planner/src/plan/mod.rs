@@ -10,6 +10,7 @@ mod join;
 mod member;
 mod old_log;
 mod pods;
+mod provenance;
 mod rebuild;
 mod records;
 mod recovery;
@@ -37,7 +38,7 @@ use crate::model::{Observation, Reason, Step};
 type Rule = fn(&View) -> Option<Step>;
 
 /// The first answer, action or wait, is the step.
-const IN_TURN: [Rule; 15] = [
+const IN_TURN: [Rule; 16] = [
     records::copy_to_volumes,
     records::pin_defaults,
     records::follow_etcd,
@@ -49,6 +50,7 @@ const IN_TURN: [Rule; 15] = [
     retire::clean_up,
     retire::delete_stray,
     verdict::invalid_spec,
+    recovery::expire_consent,
     founding::advance,
     founding::begin,
     hibernate::sleep,
@@ -76,14 +78,18 @@ const SIDE_BY_SIDE: [Rule; 16] = [
 ];
 
 pub fn plan(seen: &Observation) -> Step {
-    if let Some(obstacle) = &seen.obstacle {
+    if let Some(obstacle) = seen.obstacle.clone().or_else(|| provenance::foreign_ledger(seen)) {
         return Reason::Blocked.wait(obstacle);
     }
     if seen.desired.paused {
-        return Reason::Paused.wait("spec.paused is true, so the operator changes nothing");
+        let idle = || Reason::Paused.wait("spec.paused is true, so the operator changes nothing");
+        return records::release_claims(seen).unwrap_or_else(idle);
     }
     if let Some(step) = records::restore_ledger(seen) {
         return step;
+    }
+    if let Some(obstacle) = provenance::foreign_volume(seen) {
+        return Reason::Blocked.wait(obstacle);
     }
     let view = View::new(seen);
     let step = IN_TURN.iter().find_map(|rule| rule(&view)).unwrap_or_else(|| tend(&view));

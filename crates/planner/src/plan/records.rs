@@ -32,7 +32,11 @@ fn is_same(one: &Arc<Ledger>, other: &Arc<Ledger>) -> bool {
 pub fn pin_defaults(view: &View) -> Option<Step> {
     let want = view.want;
     let resized = want.size != 0 && want.size != view.header.size;
-    if want.problem.is_some() || !(resized || view.storage().is_none()) {
+    // Leaving the claims out of the spec is no request to give them up.
+    let held = view.voters().map(|voter| &voter.record.storage).find(|storage| **storage != Storage::Ephemeral);
+    let would_lose_claims = held.is_some() && want.storage.is_none() && view.storage() == Some(&Storage::Ephemeral);
+    let needs_storage = view.storage().is_none() || would_lose_claims;
+    if want.problem.is_some() || !(resized || needs_storage) {
         return None;
     }
     let pin = view.record(|ledger| {
@@ -40,11 +44,12 @@ pub fn pin_defaults(view: &View) -> Option<Step> {
         if resized {
             header.size = want.size;
         }
-        if view.storage().is_none() {
+        if needs_storage {
             // Room for the database, its copy during a defragmentation, a snapshot from the leader, and the log.
             let bytes = DEFAULT_CLAIM_BYTES.max(want.settings.quota_bytes().saturating_mul(4));
             let claim = Storage::Claim { class: None, bytes, options: String::new() };
-            header.default_storage = Some(if view.seen.has_default_class { claim } else { Storage::Ephemeral });
+            let usual = if view.seen.has_default_class { claim } else { Storage::Ephemeral };
+            header.default_storage = Some(held.cloned().unwrap_or(usual));
         }
     });
     Some(pin.quietly())
@@ -90,6 +95,13 @@ pub fn follow_scheduler(view: &View) -> Option<Step> {
         let node = member.pod?.node.as_ref().filter(|node| member.record.node.as_ref() != Some(*node))?;
         Some(view.record_member(member, |record| record.node = Some(node.clone())).quietly())
     })
+}
+
+/// Even while paused, since pausing is what a careful user does before deleting a cluster.
+pub fn release_claims(seen: &Observation) -> Option<Step> {
+    let ledger = seen.ledger.as_ref().filter(|_| seen.desired.retain && restore_ledger(seen).is_none())?;
+    let is_held = |name: &&String| seen.claims.get(*name).is_some_and(|claim| !claim.marked && !claim.terminating);
+    Some(Action::MarkClaim(ledger.members.iter().map(|member| &member.name).find(is_held)?.clone()).quietly())
 }
 
 /// Comes before every rule that acts on the ledger, so the copies lack nothing that was acted on.

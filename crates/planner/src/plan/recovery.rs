@@ -5,29 +5,46 @@ use std::time::Duration;
 use etcd_operator_api::{cluster::Recovery, names::RECOVER_QUORUM_ANNOTATION};
 
 use super::{MemberView, View, founding, safety};
-use crate::model::{Loss, NodeState, Probe, Reason, Source, Step};
+use crate::model::{Ledger, Loss, NodeState, Probe, Reason, Source, Step};
 
 /// Keeps a forgotten annotation from firing at a restart, and gives a restarted survivor time to replay its log.
 const SETTLING_TIME: Duration = Duration::from_secs(10);
 /// How long a requested recovery waits to hear from every survivor.
 const ROLL_CALL: Duration = Duration::from_secs(60);
 const STARTING_TIME: Duration = Duration::from_secs(30);
+const CONSENT_LIFE: Duration = Duration::from_secs(300);
 
 /// Will not be back.
 fn is_gone(member: &MemberView) -> bool {
-    member.probe.is_none() && member.node == NodeState::Gone || member.loss.is_some_and(Loss::is_fenced)
+    has_lost_node(member) && member.claim.is_none_or(|claim| claim.is_local) || member.loss.is_some_and(Loss::is_fenced)
 }
 
 /// Is not running now, as Kubernetes vouches. Being unreachable is not enough.
 fn is_halted(member: &MemberView) -> bool {
-    is_gone(member) || member.is_failing()
+    is_gone(member) || has_lost_node(member) || member.is_failing()
+}
+
+fn has_lost_node(member: &MemberView) -> bool {
+    member.probe.is_none() && member.node == NodeState::Gone
+}
+
+/// An annotation that was set for one outage must not start a recovery in another, months later.
+pub fn expire_consent(view: &View) -> Option<Step> {
+    let history = view.header.history.as_ref()?;
+    let is_given = view.want.recover_on_request == Some(history.cluster_id);
+    let is_expired =
+        is_given && (history.consent_expired || view.seen.clocks.idle_consent_for(view.seen.now) >= CONSENT_LIFE);
+    let change =
+        |ledger: &mut Ledger| ledger.header_mut().history.iter_mut().for_each(|it| it.consent_expired = is_expired);
+    (is_expired != history.consent_expired).then(|| view.record(change).quietly())
 }
 
 pub fn without_quorum(view: &View) -> Option<Step> {
     if view.quorum.is_some() {
         return None;
     }
-    let cluster_id = view.header.history.as_ref()?.cluster_id;
+    let history = view.header.history.as_ref()?;
+    let cluster_id = history.cluster_id;
     if view.members.iter().any(|member| matches!(member.probe, Some(Probe::Denied))) {
         let message = "etcd has authentication on, and the operator has no credentials. It keeps the members running \
                        and changes nothing else until authentication is turned off";
@@ -43,7 +60,7 @@ pub fn without_quorum(view: &View) -> Option<Step> {
         return Some(wait_for_return(view, lost_for));
     }
 
-    let requested = view.want.recover_on_request == Some(cluster_id);
+    let requested = view.want.recover_on_request == Some(cluster_id) && !history.consent_expired;
     let automatic =
         view.want.recover_automatically_after.filter(|_| !safety::could_form_quorum(view, |it| !is_gone(it)));
     // Without a claim to copy, the data must be streamed, and a member restarted without a quorum streams nothing.
@@ -70,6 +87,11 @@ pub fn without_quorum(view: &View) -> Option<Step> {
         None if requested || (automatic.is_some() && unheard.is_none()) => {
             Reason::QuorumLost.wait(format!("the majority is lost. Recovery from {offer}, starts after its delay"))
         }
+        None if history.consent_expired => Reason::RecoveryAwaitsConsent.wait(format!(
+            "the majority is lost ({}). The annotation {RECOVER_QUORUM_ANNOTATION} is from an earlier outage: remove \
+             it, and then follow this message",
+            problems(view)
+        )),
         None => Reason::RecoveryAwaitsConsent.wait(format!(
             "the majority is lost ({}). To go on from {offer}, and lose any later write: kubectl -n {} annotate \
              --overwrite etcd {} {RECOVER_QUORUM_ANNOTATION}={cluster_id:x}",

@@ -1,6 +1,6 @@
 //! Clears away members that are out of the cluster.
 
-use super::{View, safety};
+use super::{View, provenance, safety};
 use crate::model::{Action, Stage, Step};
 
 pub fn clean_up(view: &View) -> Option<Step> {
@@ -21,8 +21,8 @@ pub fn clean_up(view: &View) -> Option<Step> {
 /// A Pod whose creation landed after its member had been forgotten. With no claim, it has never run.
 pub fn delete_stray(view: &View) -> Option<Step> {
     let ledger = view.seen.ledger.as_ref()?;
-    let mut ours = view.seen.pods.iter().filter(|(_, pod)| pod.marked && !pod.settings.is_empty() && !pod.terminating);
-    let (name, _) = ours.find(|(name, pod)| pod.node.is_none() && ledger.member(name).is_none())?;
+    let mut ours = view.seen.pods.iter().filter(|(_, pod)| provenance::is_unplaced_and_ours(pod) && !pod.terminating);
+    let (name, _) = ours.find(|(name, _)| ledger.member(name).is_none())?;
     Some(Action::DeletePod(name.clone()).quietly())
 }
 

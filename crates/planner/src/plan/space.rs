@@ -5,7 +5,7 @@ use std::time::Duration;
 use etcd_operator_etcd::Alarm;
 
 use super::{MemberView, View, safety};
-use crate::model::{Action, Call, Note, Reason, Reclaim, Step, elapsed};
+use crate::model::{Action, Call, Note, Reason, Reclaim, Step, Subject, elapsed};
 
 /// While keys are being deleted under the alarm, start over no more often than this.
 const RECLAIM_INTERVAL: Duration = Duration::from_secs(15);
@@ -37,6 +37,9 @@ pub fn answer_alarm(view: &View) -> Option<Step> {
             return Some(Step::Wait(say(&format!("waiting for the backup of {} to end", voter.name()))));
         }
         let note = say(&format!("defragmenting {}", voter.name()));
+        if view.refusal(Subject::Defragmentation, voter).is_some() {
+            return Some(Step::Wait(note));
+        }
         let done = view
             .edited(|ledger| ledger.reclaim.iter_mut().for_each(|it| it.defragmented.push(voter.name().to_owned())));
         return Some(match safety::hand_over(view, voter) {
@@ -78,6 +81,7 @@ pub fn defragment(view: &View) -> Option<Step> {
         })
     };
     let due = view.voters().filter(is_bloated).filter(|voter| !is_being_backed_up(view, voter));
+    let due = due.filter(|voter| view.refusal(Subject::Defragmentation, voter).is_none());
     let voter = due.min_by_key(|voter| voter.leads()).filter(|_| safety::may_disrupt(view))?;
     let note = Reason::Defragmenting.because(format!("defragmenting {}", voter.name()));
     Some(match safety::hand_over(view, voter) {

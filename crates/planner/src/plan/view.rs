@@ -140,6 +140,9 @@ impl<'a> View<'a> {
     pub fn edited(&self, change: impl FnOnce(&mut Ledger)) -> Ledger {
         let mut ledger = self.ledger.clone();
         change(&mut ledger);
+        if ledger.header.lineage.is_empty() {
+            ledger.header_mut().lineage = self.random_name(0);
+        }
         (ledger.format, ledger.sequence) = (FORMAT, ledger.sequence + 1);
         ledger.settings.insert(self.want.settings_digest.clone(), self.want.settings.clone());
         let Ledger { settings, members, .. } = &mut ledger;

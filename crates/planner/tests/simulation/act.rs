@@ -96,6 +96,7 @@ impl World {
             class: Some(class.to_owned()),
             requested_bytes: *bytes,
             expandable: class == "standard",
+            is_local: self.local_volumes,
             marked: true,
             ledger_copy: Some(ledger.clone()),
             ..ClaimState::default()

@@ -67,7 +67,10 @@ impl World {
                 data.filter(|_| *from_claim || streams).map(|data| data.revision)
             }
         };
-        self.found(name, peers, revision.ok_or(Run::CannotStart("the fetch failed".into()))? + seed.bump)?;
+        let revision = revision.ok_or(Run::CannotStart("the fetch failed".into()))?;
+        // The bump is added to the newest key's revision, and a compaction may have left only old keys.
+        let newest_key = if seed.bump > 0 && self.local_volumes { 0 } else { revision };
+        self.found(name, peers, newest_key + seed.bump)?;
         self.pods.get_mut(name).unwrap().seed.as_mut().unwrap().done = true;
         Ok(())
     }

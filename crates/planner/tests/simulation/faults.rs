@@ -56,7 +56,7 @@ impl World {
         let (size, learners, version) =
             (self.pick(&[0, 1, 2, 3, 3, 4, 5]), self.pick(&[0, 1, 2]), self.pick(&VERSIONS));
         let claim = json!({"storageClassName": self.pick(&["standard", "fixed"]), "resources": {"requests": {"storage": self.pick(&["10Gi", "20Gi"])}}});
-        let kind = self.random.u32(..12);
+        let kind = self.random.u32(..13);
         self.spec(|spec| match kind {
             0..3 => spec.size = size,
             3 | 4 => spec.version = Some(version.into()),
@@ -69,6 +69,7 @@ impl World {
                 spec.storage = None;
                 spec.pod.get_or_insert_default().persistent_volume_claim_spec = serde_json::from_value(claim).unwrap();
             }
+            11 => spec.pod.iter_mut().for_each(|pod| pod.persistent_volume_claim_spec = None),
             _ => spec.paused = Some(spec.paused != Some(true)),
         });
     }

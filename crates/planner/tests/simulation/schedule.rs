@@ -91,6 +91,10 @@ impl Schedule {
 
     fn stay_silent(&mut self) -> Result<(), String> {
         self.operator = Operator::default();
+        self.world.edit(|cluster| cluster.metadata.annotations = None);
+        if self.world.ledger.as_ref().and_then(|it| it.header.history.as_ref()).is_some_and(|it| it.consent_expired) {
+            self.pass()?;
+        }
         for _ in 0..2 {
             self.pause = 400;
             self.pass()?.filter(|note| note.reason == Reason::Ready).ok_or("a cluster at rest was disturbed")?;
@@ -102,6 +106,7 @@ impl Schedule {
         let world = &mut self.world;
         let history = world.ledger.as_ref().and_then(|ledger| ledger.header.history.clone());
         match note.reason {
+            Reason::RecoveryAwaitsConsent if note.message.contains("remove it") => world.consent(0),
             Reason::RecoveryAwaitsConsent => world.consent(history.unwrap().cluster_id),
             Reason::FencingUnproven => world.nodes.iter_mut().for_each(|node| node.out_of_service = node.gone_for_good),
             Reason::DatabaseFull => world.raise_quota(),
