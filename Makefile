@@ -8,7 +8,7 @@ IN_LAB = e2e/run $(BUILT)/debug
 OPERATORS = --bin etcd-operator --bin etcd-backup-operator --bin etcd-restore-operator
 E2E_THREADS ?= 3
 
-.PHONY: help build test unit e2e e2e-ipv6 simulate mutants chaos bench lint generate images demo lab lab-down
+.PHONY: help build test unit e2e e2e-all e2e-ipv6 simulate mutants chaos bench lint generate images demo lab lab-down
 
 help: ## List the targets
 	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' Makefile | expand -t 12
@@ -26,11 +26,15 @@ e2e: build ## End-to-end tests; ONLY=name picks some
 	$(IN_LAB) cargo test $(CARGO_FLAGS) --offline --no-fail-fast --test clusters --test platform -- \
 		--test-threads $(E2E_THREADS) $(if $(E2E_KUBECONFIG),--skip lab_) $(ONLY)
 
+e2e-all: ## Those, and the long ones that do not fit in CI
+	$(MAKE) e2e ONLY="--include-ignored $(ONLY)"
+
 e2e-ipv6: build ## Create, replace, back up and restore in an IPv6-only lab; removes a running lab
 	e2e/lab/lab down
 	LAB_IPV6=1 $(MAKE) e2e ONLY="without_its_claim a_restore_in_place"
 
 simulate: ## A long simulation: [SEEDS=0..1000000]
+	@scripts/prerequisites
 	SEEDS=$(or $(SEEDS),0..1000000) cargo test $(CARGO_FLAGS) --release --test simulation -- --nocapture
 
 mutants: build ## Take out each safety rule in turn, and see the simulation fail

@@ -40,10 +40,17 @@ async fn a_backup_is_etcds_own_snapshot_with_a_manifest_and_is_taken_once() {
         Some(stored)
     );
     space.kubectl("delete etcdbackup/one etcd/main");
-    assert!(bucket::read(&space, "one").await.is_some());
+
+    // The same manifests, applied again after a disaster.
+    space.cluster(json!({"size": 1})).await;
+    let s3 = bucket::location(&space, "one");
+    space.create("EtcdBackup", "one", json!({"etcdCluster": {"name": "main"}, "storageType": "S3", "s3": s3}));
+    fails_with(&space, "one", "holds revision 19 of another etcd cluster").await;
+    assert_eq!(bucket::read(&space, "one").await.unwrap(), std::fs::read(&file).unwrap());
 }
 
 #[tokio::test]
+#[ignore = "long: make e2e-all"]
 async fn a_backup_names_each_obstacle_and_succeeds_once_they_are_gone() {
     let space = Namespace::new().await;
     let endpoints = ["http://nobody:2379", "main-client:2379"];

@@ -35,11 +35,13 @@ async fn blank_and_damaged_members_are_replaced(version: &str) {
 }
 
 #[tokio::test]
+#[ignore = "long: make e2e-all"]
 async fn lab_blank_and_damaged_members_are_replaced_on_3_4() {
     blank_and_damaged_members_are_replaced("3.4.23").await;
 }
 
 #[tokio::test]
+#[ignore = "long: make e2e-all"]
 async fn lab_blank_and_damaged_members_are_replaced_on_3_5() {
     blank_and_damaged_members_are_replaced("3.5.37").await;
 }
@@ -50,6 +52,7 @@ async fn lab_blank_and_damaged_members_are_replaced_on_3_6() {
 }
 
 #[tokio::test]
+#[ignore = "long: make e2e-all"]
 async fn lab_blank_and_damaged_members_are_replaced_on_3_7() {
     blank_and_damaged_members_are_replaced("3.7.5").await;
 }
@@ -69,11 +72,13 @@ async fn a_member_that_differs_is_replaced(spec: Value) -> Namespace {
 }
 
 #[tokio::test]
+#[ignore = "long: make e2e-all"]
 async fn lab_the_hash_check_finds_a_member_that_differs() {
     a_member_that_differs_is_replaced(json!({"size": 3, "maintenance": {"hashCheckInterval": "2s"}})).await;
 }
 
 #[tokio::test]
+#[ignore = "long: make e2e-all"]
 async fn lab_a_corrupt_alarm_costs_the_member_that_differs_and_is_cleared() {
     let spec = json!({"size": 3, "etcd": {"extraArgs": {"corrupt-check-time": "3s"}}});
     assert!(!a_member_that_differs_is_replaced(spec).await.events("AlarmCleared").await.is_empty());
@@ -102,6 +107,7 @@ async fn lab_a_lost_majority_waits_for_consent_and_then_keeps_the_survivors_data
 }
 
 #[tokio::test]
+#[ignore = "long: make e2e-all"]
 async fn an_ephemeral_cluster_recovers_by_itself_from_its_running_survivor() {
     let space = Namespace::new().await;
     let recovery = json!({"policy": "Automatic", "after": "1s"});

@@ -45,6 +45,7 @@ async fn it_grows_and_shrinks_through_learners() {
 }
 
 #[tokio::test]
+#[ignore = "long: make e2e-all"]
 async fn growth_that_is_blocked_costs_no_quorum() {
     let space = Namespace::new().await;
     let cluster = space.cluster(json!({"size": 1, "version": "3.4.23"})).await;

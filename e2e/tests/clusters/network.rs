@@ -40,6 +40,7 @@ fn inject_mesh(space: &Namespace) {
 }
 
 #[tokio::test]
+#[ignore = "long: make e2e-all"]
 async fn lab_a_sidecar_that_delays_the_network_and_a_spelled_out_domain_stop_nothing() {
     let space = Namespace::new().await;
     inject_mesh(&space);

@@ -34,6 +34,7 @@ async fn a_stopped_pod_returns_as_the_same_member() {
 }
 
 #[tokio::test]
+#[ignore = "long: make e2e-all"]
 async fn a_rollout_that_another_budget_blocks_goes_on_reporting() {
     let space = Namespace::new().await;
     let cluster = space.cluster(json!({"size": 1})).await;

@@ -113,6 +113,7 @@ async fn a_new_cluster_starts_from_the_bucket_alone_and_never_empty() {
 }
 
 #[tokio::test]
+#[ignore = "long: make e2e-all"]
 async fn etcd_3_4_is_restored_under_anti_affinity_and_says_that_it_cannot_bump() {
     let space = Namespace::new().await;
     let cluster = space.cluster(json!({"size": 3, "version": "3.4.23", "pod": {"antiAffinity": true}})).await;

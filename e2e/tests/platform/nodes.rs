@@ -54,6 +54,7 @@ async fn lab_restored_members_return_from_a_total_power_loss_with_no_operator() 
 }
 
 #[tokio::test]
+#[ignore = "long: make e2e-all"]
 async fn lab_each_node_is_drained_in_turn() {
     let (_turn, _mender, space) = (turn().await, Mender, Namespace::new().await);
     let cluster = space.cluster(json!({"size": 3, "version": "3.5.30"})).await;
@@ -68,6 +69,7 @@ async fn lab_each_node_is_drained_in_turn() {
 }
 
 #[tokio::test]
+#[ignore = "long: make e2e-all"]
 async fn lab_a_node_that_is_gone_for_good_costs_one_member() {
     let (_turn, _mender, space) = (turn().await, Mender, Namespace::new().await);
     let cluster = space.cluster(json!({"size": 3, "failover": {"after": "25s"}})).await;
@@ -83,6 +85,7 @@ async fn lab_a_node_that_is_gone_for_good_costs_one_member() {
 }
 
 #[tokio::test]
+#[ignore = "long: make e2e-all"]
 async fn lab_a_hidden_majority_is_recovered_from_only_once_it_is_fenced() {
     let (_turn, _mender, space) = (turn().await, Mender, Namespace::new().await);
     let cluster = space.cluster(json!({"size": 3, "quorumRecovery": {"policy": "Automatic", "after": "1s"}})).await;

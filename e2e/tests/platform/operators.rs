@@ -57,6 +57,7 @@ async fn lab_at_rest_neither_a_restart_nor_a_reapply_causes_a_write() {
 }
 
 #[tokio::test]
+#[ignore = "long: make e2e-all"]
 async fn work_goes_on_while_leaders_are_deleted_again_and_again() {
     let (_turn, space) = (turn().await, Namespace::new().await);
     target::helm_install("--set clusterOperator.replicas=2,restoreOperator.replicas=2,log.format=json");

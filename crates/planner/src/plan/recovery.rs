@@ -104,7 +104,7 @@ pub fn without_quorum(view: &View) -> Option<Step> {
 
 fn wait_for_return(view: &View, lost_for: Duration) -> Step {
     let problems = problems(view);
-    if view.voters().any(|voter| voter.node == NodeState::Unreachable) {
+    if view.members.iter().any(|member| member.node == NodeState::Unreachable && !member.record.standing) {
         return Reason::FencingUnproven.wait(format!(
             "no quorum answers ({problems}). Members that cannot be reached may still be serving, so there is no \
              recovery until their nodes are deleted or tainted node.kubernetes.io/out-of-service"
@@ -117,8 +117,12 @@ fn wait_for_return(view: &View, lost_for: Duration) -> Step {
 
 fn problems(view: &View) -> String {
     let lacks_only_quorum = |voter: &&MemberView| voter.loss.is_none() && voter.revision().is_some();
-    let notes: Vec<_> =
-        view.voters().filter(|voter| !lacks_only_quorum(voter)).filter_map(MemberView::problem).collect();
+    let notes: Vec<_> = view
+        .members
+        .iter()
+        .filter(|it| it.sealed && !it.record.standing && !lacks_only_quorum(it))
+        .filter_map(MemberView::problem)
+        .collect();
     match notes.is_empty() {
         true => "they run, but have no leader".to_owned(),
         false => notes.into_iter().map(|note| note.message).collect::<Vec<_>>().join("; "),

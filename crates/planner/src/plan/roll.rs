@@ -44,7 +44,10 @@ fn is_stuck(view: &View, voter: &MemberView) -> bool {
         let mut others = view.voters().filter(|other| other.name() != voter.name());
         others.all(|other| pod.version != Some(other.record.version) || pod.settings != other.record.settings)
     };
-    is_silent && voter.down_for >= SILENT_PATIENCE && (view.quorum.is_some() || voter.probe.is_none() || is_odd())
+    // It takes Kubernetes a while to say that a node cannot be reached.
+    let is_settled = view.seen.clocks.quorum_for(false, view.seen.now) >= SILENT_PATIENCE;
+    let is_to_blame = || view.quorum.is_some() || (is_settled && (voter.probe.is_none() || is_odd()));
+    is_silent && voter.down_for >= SILENT_PATIENCE && is_to_blame()
 }
 
 /// A member that may yet return as it is must not be given settings that are failing elsewhere.

@@ -28,6 +28,8 @@ impl Course {
         let has_old_log = header.history.as_ref().is_some_and(|history| history.v2_entries_until.is_some());
         let may_hop = match hop.minor < base.minor {
             true => may_step_down(members, hop.minor),
+            // A downgrade that was begun is taken back first.
+            false if members.iter().any(|member| is_below(member, base.minor)) => hop.minor == base.minor,
             false => hop.reads_v2_log_entries() || !has_old_log,
         };
         let version = if may_hop { hop } else { base };
@@ -37,6 +39,11 @@ impl Course {
     pub fn goal(&self) -> Version {
         self.path.last().copied().unwrap_or(self.base)
     }
+}
+
+fn is_below(member: &MemberView, minor: u16) -> bool {
+    let (runs, agreed) = (member.pod.and_then(|pod| pod.version), member.report.and_then(|it| it.cluster_minor));
+    [Some(member.record.version.minor), runs.map(|it| it.minor), agreed].into_iter().flatten().any(|it| it < minor)
 }
 
 /// An older etcd can start only once every member has rewritten its files for it.

@@ -14,7 +14,7 @@ impl World {
     pub fn tick(&mut self, seconds: i64) {
         self.clock += seconds;
         for node in &mut self.nodes {
-            node.silent_since = if node.reports() { None } else { node.silent_since.or(Some(self.clock)) };
+            node.silent_since = if node.reports() { None } else { node.silent_since.or(Some(self.clock - seconds)) };
             if node.reports() {
                 node.ledger.clone_from(&self.ledger);
             }
