@@ -210,8 +210,8 @@ impl Settings {
     }
 
     fn variable(&self, flag: &str) -> Option<&str> {
-        let name = variable_of(flag);
-        let variable = self.pod.etcd_env.iter().flatten().find(|variable| variable.name == name)?;
+        let (variables, name) = (self.pod.etcd_env.as_ref()?, variable_of(flag));
+        let variable = variables.iter().find(|variable| variable.name == name)?;
         Some(variable.value.as_deref().unwrap_or_default())
     }
 

@@ -45,7 +45,8 @@ fn is_stuck(view: &View, voter: &MemberView) -> bool {
         others.all(|other| pod.version != Some(other.record.version) || pod.settings != other.record.settings)
     };
     // It takes Kubernetes a while to say that a node cannot be reached.
-    let is_settled = view.seen.clocks.quorum_for(false, view.seen.now) >= SILENT_PATIENCE;
+    let is_settled = view.seen.clocks.quorum_for(false, view.seen.now) >= SILENT_PATIENCE
+        && view.voters().all(|other| other.node != NodeState::Unreachable);
     let is_to_blame = || view.quorum.is_some() || (is_settled && (voter.probe.is_none() || is_odd()));
     is_silent && voter.down_for >= SILENT_PATIENCE && is_to_blame()
 }
@@ -56,6 +57,14 @@ fn may_try_target(view: &View, voter: &MemberView) -> bool {
         let is_alive = other.healthy || (other.probe.is_some() && view.quorum.is_none());
         view.is_on_target(other) && other.loss.is_none() && other.record.votes() && !is_alive
     };
+    // Unseen, the cluster may have moved on to the member's version, and then the older one would not start.
+    if view.quorum.is_none()
+        && view.course.version.minor < voter.record.version.minor
+        && !voter.is_failing()
+        && voter.pod.is_some()
+    {
+        return false;
+    }
     view.target_is_proven()
         || matches!(voter.run(), Some(Run::Crashed(_) | Run::CannotStart(_)))
         || !view.members.iter().any(has_failed_with_target)

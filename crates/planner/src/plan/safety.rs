@@ -37,9 +37,9 @@ pub fn may_remove(view: &View, leaver: Option<&MemberView>) -> bool {
 /// Whether the members that pass `may_run` could make up a quorum of the history being served.
 ///
 /// The ledger can be one promotion or removal behind etcd, so each possible list of voters is tried.
-/// If all who may run under such a list can be seen, and have no quorum, then that list is not etcd's.
 pub fn could_form_quorum(view: &View, may_run: impl Fn(&MemberView) -> bool) -> bool {
-    [(false, false), (false, true), (true, false), (true, true)].into_iter().any(|(promoted, removed)| {
+    // `None` without a majority. Otherwise whether one of it is out of sight or has a leader, and so may be serving.
+    let majority_under = |promoted: bool, removed: bool| {
         let voters = view.members.iter().filter(|member| match member.record.stage {
             Stage::Voter => true,
             Stage::Leaving => !removed,
@@ -48,8 +48,11 @@ pub fn could_form_quorum(view: &View, may_run: impl Fn(&MemberView) -> bool) -> 
         });
         let mut running = voters.clone().filter(|voter| may_run(voter));
         let is_majority = running.clone().count() >= majority(voters.count());
-        is_majority && (!(promoted || removed) || running.any(|voter| voter.probe.is_none() || voter.is_slow()))
-    })
+        is_majority.then(|| running.any(|voter| voter.probe.is_none() || voter.is_slow()))
+    };
+    let lists = [(false, false), (true, false), (false, true), (true, true)].map(|(a, b)| majority_under(a, b));
+    // Members that are all in sight, and have no leader, have disproved a list, unless no other list explains that.
+    lists.contains(&Some(true)) || lists.iter().all(Option::is_some)
 }
 
 /// If the member leads, the call that hands leadership to the best other voter.

@@ -34,7 +34,11 @@ impl World {
         if is_fresh {
             let keeps_quorum = !had_quorum || !is_large || may_stop_all || self.quorum_side(history, false).is_some();
             self.require(keeps_quorum, "the operator cost the cluster its quorum");
-            self.require(!had_copy || is_handing_over || self.has_every_write(history), "the operator lost a write");
+            let is_record = matches!(request.action, Action::Record(_));
+            self.require(
+                !had_copy || is_handing_over || is_record || self.has_every_write(history),
+                "the operator lost a write",
+            );
         }
         accepted
     }
@@ -50,9 +54,12 @@ impl World {
         self.all_data().any(|(name, data)| {
             let is_going =
                 self.claims.get(name).map_or_else(|| self.pods[name].state.terminating, |it| it.state.terminating);
+            let is_condemned =
+                self.ledger.as_ref().and_then(|it| it.member(name)).is_some_and(|it| it.condemned.is_some());
             data.history == history
                 && known.votes(data.id)
                 && !data.damaged
+                && !is_condemned
                 && data.revision >= known.revision
                 && !is_going
         })
