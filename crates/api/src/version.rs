@@ -46,6 +46,10 @@ pub enum VersionError {
     Unsupported(Version),
     #[error("etcd cannot be downgraded from {from} to {to}: a downgrade stops at 3.5. Set spec.version back to {from}")]
     NoDowngrade { from: Version, to: Version },
+    #[error(
+        "etcd adds no member during a downgrade, so members on emptyDir cannot have one. Move them to claims first, or set spec.version back to {0}"
+    )]
+    DowngradeNeedsClaims(Version),
 }
 
 impl Version {

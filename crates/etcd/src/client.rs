@@ -130,7 +130,10 @@ impl Client {
     }
 
     pub async fn cancel_downgrade(&mut self) -> Result<(), Error> {
-        self.downgrade(DowngradeOptions::Cancel).await
+        match self.downgrade(DowngradeOptions::Cancel).await {
+            Err(Error::Other(text)) if text.contains("no inflight downgrade") => Ok(()),
+            result => result,
+        }
     }
 
     async fn downgrade(&mut self, options: DowngradeOptions) -> Result<(), Error> {

@@ -47,7 +47,7 @@ pub enum Step {
 pub enum State {
     Pending(String),
     Staging(String),
-    Restoring { staged: Option<Staged>, message: String },
+    Restoring { staged: Option<Box<Staged>>, message: String },
     Served { revision: i64 },
     Rehearsed { revision: i64 },
     Failed { reason: &'static str, message: String },
@@ -72,7 +72,7 @@ pub fn plan(seen: &Observation) -> Step {
         progress.filter(|it| it.irreversible && it.phase == RestoreOutcome::Founding && it.run.starts_with(&uid))
     {
         return Step::Say(State::Restoring {
-            staged: seen.restore.staged().cloned(),
+            staged: seen.restore.staged().cloned().map(Box::new),
             message: progress.message.clone(),
         });
     }
@@ -153,7 +153,7 @@ fn restoring(seen: &Observation, staged: Option<Staged>) -> State {
         let reason = status.and_then(|status| status.reason.as_deref()).unwrap_or_default();
         format!("the backup is proven; waiting for the cluster operator, which reports {reason}")
     });
-    State::Restoring { staged, message }
+    State::Restoring { staged: staged.map(Box::new), message }
 }
 
 fn order(seen: &Observation) -> Result<Box<Order>, State> {

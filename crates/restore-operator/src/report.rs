@@ -16,7 +16,7 @@ pub fn status(restore: &EtcdRestore, state: State, now: jiff::Timestamp) -> Etcd
         State::Pending(message) => (RestorePhase::Pending, "Pending", message),
         State::Staging(message) => (RestorePhase::Staging, "Staging", message),
         State::Restoring { staged, message } => {
-            status.staged = staged;
+            status.staged = staged.map(|staged| *staged);
             (RestorePhase::Restoring, "Restoring", message)
         }
         State::Served { revision } => {

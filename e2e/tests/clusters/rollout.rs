@@ -1,3 +1,4 @@
+use etcd_operator_api::cluster::MemberDetail;
 use etcd_operator_e2e::{Cluster, Namespace, Writer, throughout};
 use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
 use serde_json::json;
@@ -54,6 +55,22 @@ async fn one_edit_walks_from_3_4_to_3_7_and_another_back_to_3_5() {
     cluster.change(json!({"version": "3.5.37"})).await;
     assert_runs(&cluster, "3.5.37").await;
     assert_eq!(space.events("DowngradeEnabled").await.len(), 2);
+    writer.verify(&cluster).await;
+}
+
+#[tokio::test]
+#[ignore = "long: make e2e-all"]
+async fn a_member_that_is_lost_during_a_downgrade_is_replaced() {
+    let space = Namespace::new().await;
+    let cluster = space.cluster(json!({"size": 3, "version": "3.6.18"})).await;
+    let writer = Writer::start(&cluster).await;
+    cluster.edit(json!({"version": "3.5.37"})).await;
+    let is_old = |member: &MemberDetail| member.version.as_deref() == Some("3.5.37");
+    let mixed = cluster.until("one member on 3.5", |status| status.members.details.iter().any(is_old)).await;
+    let lost = &mixed.members.details.iter().rfind(|it| !is_old(it)).unwrap().name;
+    space.kubectl(&format!("delete pvc/{lost} pod/{lost} --wait=false"));
+    cluster.replaced(lost).await;
+    assert_runs(&cluster, "3.5.37").await;
     writer.verify(&cluster).await;
 }
 

@@ -61,6 +61,8 @@ pub struct History {
     pub restore_run: Option<String>,
     /// The raft index at which it left etcd 3.4, until the log is known to hold nothing from before that.
     pub v2_entries_until: Option<u64>,
+    /// A managed downgrade may be on. Members that are on 3.5 already do not say.
+    pub downgrading: bool,
     /// The recovery annotation has outlasted the outage that it was set for.
     pub consent_expired: bool,
 }

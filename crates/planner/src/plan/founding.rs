@@ -252,6 +252,7 @@ fn commit(view: &View, founding: &Founding, cluster_id: u64) -> Step {
         token: founding.token.clone(),
         cluster_id,
         v2_entries_until: None,
+        downgrading: false,
         consent_expired: false,
         version: founding.version,
         first_revision: founding.least_revision,

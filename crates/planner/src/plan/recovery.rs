@@ -56,7 +56,7 @@ pub fn without_quorum(view: &View) -> Option<Step> {
         let message = format!("no member has its data ({}). Restore a backup with an EtcdRestore", problems(view));
         return Some(Reason::NoSurvivor.wait(message));
     }
-    if safety::could_form_quorum(view, |member| !is_halted(member)) {
+    if view.members.iter().any(MemberView::is_slow) || safety::could_form_quorum(view, |member| !is_halted(member)) {
         return Some(wait_for_return(view, lost_for));
     }
 

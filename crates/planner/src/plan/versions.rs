@@ -3,7 +3,7 @@
 use etcd_operator_api::version::{DEFAULT_VERSION, Version, VersionError};
 
 use super::{MemberView, View, safety};
-use crate::model::{Call, Desired, Header, Reason, Step};
+use crate::model::{Action, Call, Desired, Header, Reason, Step};
 
 pub struct Course {
     /// What the whole cluster last ran, and what founders run.
@@ -23,7 +23,12 @@ impl Course {
         // An upgrade floor holds for every member, even one left behind by an edit that was not seen through.
         let same_minor = members.iter().map(|member| member.record.version).filter(|it| it.minor == base.minor);
         let from = if goal.minor > base.minor { same_minor.fold(base, Version::min) } else { base };
-        let (path, refusal) = from.path_to(goal).map_or_else(|refusal| (vec![], Some(refusal)), |path| (path, None));
+        let needs_claims =
+            goal.minor < base.minor && members.iter().any(|it| it.record.is_ephemeral() && it.record.votes());
+        let path = from
+            .path_to(goal)
+            .and_then(|path| if needs_claims { Err(VersionError::DowngradeNeedsClaims(base)) } else { Ok(path) });
+        let (path, refusal) = path.map_or_else(|refusal| (vec![], Some(refusal)), |path| (path, None));
         let hop = path.first().copied().unwrap_or(base);
         let has_old_log = header.history.as_ref().is_some_and(|history| history.v2_entries_until.is_some());
         let may_hop = match hop.minor < base.minor {
@@ -60,6 +65,7 @@ pub fn advance(view: &View) -> Option<Step> {
     if let Some(reached) = reached(view, agreed).filter(|reached| *reached != course.base) {
         let settle = view.record(|ledger| {
             let Some(history) = &mut ledger.header_mut().history else { return };
+            history.downgrading &= reached.minor == history.version.minor;
             if std::mem::replace(&mut history.version, reached).writes_v2_log_entries() {
                 history.v2_entries_until = Some(quorum.report.status.applied_index);
             }
@@ -69,16 +75,28 @@ pub fn advance(view: &View) -> Option<Step> {
         );
     }
     let steps_down = course.path.first().filter(|hop| hop.minor < course.base.minor);
-    let downgrading = quorum.report.status.downgrading;
-    if downgrading && steps_down.is_none() && agreed.is_some_and(|agreed| agreed < course.base.minor) {
+    let recorded = view.header.history.as_ref()?.downgrading;
+    let downgrading = recorded
+        || view.members.iter().filter_map(|it| it.report.filter(|_| it.healthy)).any(|it| it.status.downgrading);
+    let noted =
+        |is_on| view.edited(|ledger| ledger.header_mut().history.iter_mut().for_each(|it| it.downgrading = is_on));
+    // etcd lets no member join during a downgrade. Once one has stepped down, the rest can follow without it.
+    let has_joiner = view.members.iter().any(|member| !member.sealed);
+    if downgrading && (steps_down.is_none() || has_joiner) {
         let note = Reason::RollingOut.because("cancelling the downgrade");
-        return Some(quorum.call(Call::CancelDowngrade).announcing("DowngradeCancelled", note));
+        return Some(
+            quorum.call(Call::CancelDowngrade).announcing("DowngradeCancelled", note).then_record(noted(false)),
+        );
+    }
+    if downgrading && !recorded {
+        return Some(Action::Record(noted(true)).quietly());
     }
     if let Some(refusal) = &course.refusal {
         return Some(Reason::UnsupportedVersionChange.wait(refusal.to_string()));
     }
     let hop = course.path.first()?;
-    let is_clear = safety::may_disrupt(view) && (hop.allows_many_learners() || view.standing().next().is_none());
+    let is_clear =
+        safety::may_disrupt(view) && !has_joiner && (hop.allows_many_learners() || view.standing().next().is_none());
     if steps_down.is_some() && !downgrading && agreed == Some(course.base.minor) && is_clear {
         let note = Reason::RollingOut.because(format!("preparing the members' files for etcd {hop}"));
         return Some(quorum.call(Call::EnableDowngrade { minor: hop.minor }).announcing("DowngradeEnabled", note));

@@ -97,7 +97,10 @@ impl World {
             return Err(crashed(CrashCause::Blank));
         }
         let listed = &self.histories[history].peers;
-        if peers.split(',').count() != listed.len() || listed.iter().any(|peer| !peers.contains(&peer.peer_url)) {
+        if self.histories[history].downgrading
+            || peers.split(',').count() != listed.len()
+            || listed.iter().any(|peer| !peers.contains(&peer.peer_url))
+        {
             return Err(crashed(CrashCause::Unknown));
         }
         self.take_identity(name, history, 0)
@@ -144,7 +147,11 @@ impl World {
 
     pub fn serves(&self, name: &str) -> bool {
         let pod = &self.pods[name];
-        pod.published && pod.slow_until <= self.clock && self.knows_leader(name)
+        let has_caught_up = |data: &Data| data.revision >= self.histories[data.history].revision;
+        pod.published
+            && pod.slow_until <= self.clock
+            && self.knows_leader(name)
+            && self.data(name).is_some_and(has_caught_up)
     }
 
     pub fn replicate(&mut self, history: usize) {
@@ -242,7 +249,7 @@ impl World {
             Call::EnableDowngrade { minor } if minor + 1 == known.minor && !known.downgrading => {
                 (known.minor, known.downgrading) = (*minor, true);
             }
-            Call::CancelDowngrade if known.downgrading => known.downgrading = false,
+            Call::CancelDowngrade => known.downgrading = false,
             _ => return false,
         }
         true

@@ -66,7 +66,8 @@ impl World {
             alarms: history.alarms.clone(),
             version: String::new(),
         };
-        let members = (has_leader && !is_learner && pod.slow_until <= self.clock).then(|| history.peers.clone());
+        let members = (has_leader && !is_learner && pod.slow_until <= self.clock && data.revision >= history.revision)
+            .then(|| history.peers.clone());
         let is_asked = members.is_some() && (compare_data || history.alarms.contains(&Alarm::Corrupt));
         let hash = KvHash { revision: 1, compact_revision: 0, hash: if data.differs { data.id as u32 } else { 0 } };
         Some(Probe::Answered(Report {

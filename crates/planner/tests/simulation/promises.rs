@@ -56,10 +56,13 @@ impl World {
                 self.claims.get(name).map_or_else(|| self.pods[name].state.terminating, |it| it.state.terminating);
             let is_condemned =
                 self.ledger.as_ref().and_then(|it| it.member(name)).is_some_and(|it| it.condemned.is_some());
+            let is_buried =
+                self.claims.get(name).and_then(|it| it.node).is_some_and(|node| self.nodes[node].gone_for_good);
             data.history == history
                 && known.votes(data.id)
                 && !data.damaged
                 && !is_condemned
+                && !is_buried
                 && data.revision >= known.revision
                 && !is_going
         })

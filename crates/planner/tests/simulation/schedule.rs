@@ -11,7 +11,7 @@ use etcd_operator_planner::{
 use crate::{act::Request, world::World};
 
 /// The Events that a run of many schedules must have seen.
-pub const MUST_HAPPEN: [&str; 13] = [
+pub const MUST_HAPPEN: [&str; 14] = [
     "Founded",
     "FoundingUndone",
     "Recovered",
@@ -22,6 +22,7 @@ pub const MUST_HAPPEN: [&str; 13] = [
     "ReplacingMember",
     "VersionChanged",
     "DowngradeEnabled",
+    "DowngradeCancelled",
     "ClaimExpanded",
     "Defragmented",
     "AlarmCleared",
