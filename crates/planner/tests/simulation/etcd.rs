@@ -195,7 +195,6 @@ impl World {
     /// A slow member has the log, which is what counts for a commit, and has yet to apply it.
     fn catch_up(&mut self, history: usize, name: &str, id: u64) {
         let (pod, known) = (self.pods.get_mut(name).unwrap(), &mut self.histories[history]);
-        known.last_heard.insert(id, self.clock);
         if pod.slow_until <= self.clock && !pod.published {
             (pod.published, self.moved) = (true, true);
             known.peers.iter_mut().filter(|peer| peer.id == id).for_each(|peer| peer.name = name.to_owned());

@@ -31,6 +31,10 @@ impl World {
             }
             seen.probes.extend(probe.map(|probe| (member.name.clone(), probe)));
         }
+        for (name, _) in seen.probes.iter().filter(|(_, probe)| probe.has_leader()) {
+            let (history, id) = self.data(name).map(|data| (data.history, data.id)).unwrap();
+            self.histories[history].last_heard.insert(id, self.clock);
+        }
         seen.nodes.extend(self.rebuilds.iter().filter_map(|rebuild| Some(self.look_up(rebuild.node.as_ref()?))));
         seen
     }

@@ -124,7 +124,7 @@ pub struct History {
     pub padding: u64,
     /// The last index that an etcd 3.4 wrote.
     pub v2_entries_until: Option<u64>,
-    /// When each member was last in touch with the leader.
+    /// When each member could last be seen to be in touch with the leader.
     pub last_heard: BTreeMap<u64, i64>,
 }
 
