@@ -65,7 +65,9 @@ fn progress(member: &MemberView) -> u8 {
 
 /// While any member may run an etcd that allows one learner only, that place is kept for joiners.
 fn wanted_standing(view: &View) -> usize {
-    let possible = view.course.base.allows_many_learners() && view.course.version.allows_many_learners();
+    let possible = view.course.base.allows_many_learners()
+        && view.course.version.allows_many_learners()
+        && view.voters().all(|voter| voter.record.version.allows_many_learners());
     if possible { view.want.learners } else { 0 }
 }
 

@@ -30,5 +30,7 @@ pub fn delete_stray(view: &View) -> Option<Step> {
 fn is_whole(view: &View) -> bool {
     safety::all_voters_healthy(view)
         && view.voters().count() >= view.size()
-        && view.voters().all(|voter| voter.loss.is_none() && voter.pod.is_some_and(|pod| !pod.borrows_claim))
+        && view.voters().all(|voter| {
+            voter.loss.is_none() && !voter.is_losing_claim() && voter.pod.is_some_and(|pod| !pod.borrows_claim)
+        })
 }

@@ -1,7 +1,7 @@
 //! Says what keeps the cluster from being Ready, where there is nothing to do but wait.
 
 use super::{MemberView, View};
-use crate::model::{Observation, Reason, Step};
+use crate::model::{Loss, Observation, Reason, Step};
 
 pub fn invalid_spec(view: &View) -> Option<Step> {
     // A proven founding has stopped the old members, so it must go on.
@@ -10,6 +10,9 @@ pub fn invalid_spec(view: &View) -> Option<Step> {
 }
 
 pub fn failing_member(view: &View) -> Option<Step> {
+    if view.voters().all(|voter| voter.loss == Some(Loss::Diverged)) {
+        return Some(Reason::DataDiverged.wait("the only voters left hold data known to be wrong. Restore a backup"));
+    }
     view.members.iter().filter_map(MemberView::problem).find(|note| note.reason.is_warning()).map(Step::Wait)
 }
 

@@ -76,19 +76,19 @@ pub fn advance(view: &View) -> Option<Step> {
     }
     let steps_down = course.path.first().filter(|hop| hop.minor < course.base.minor);
     let recorded = view.header.history.as_ref()?.downgrading;
-    let downgrading = recorded
-        || view.members.iter().filter_map(|it| it.report.filter(|_| it.healthy)).any(|it| it.status.downgrading);
+    let is_reported =
+        view.members.iter().filter_map(|it| it.report.filter(|_| it.healthy)).any(|it| it.status.downgrading);
     let noted =
         |is_on| view.edited(|ledger| ledger.header_mut().history.iter_mut().for_each(|it| it.downgrading = is_on));
     // etcd lets no member join during a downgrade. Once one has stepped down, the rest can follow without it.
     let has_joiner = view.members.iter().any(|member| !member.sealed);
-    if downgrading && (steps_down.is_none() || has_joiner) {
+    if (recorded || is_reported) && (steps_down.is_none() || has_joiner) {
         let note = Reason::RollingOut.because("cancelling the downgrade");
         return Some(
             quorum.call(Call::CancelDowngrade).announcing("DowngradeCancelled", note).then_record(noted(false)),
         );
     }
-    if downgrading && !recorded {
+    if is_reported && !recorded {
         return Some(Action::Record(noted(true)).quietly());
     }
     if let Some(refusal) = &course.refusal {
@@ -97,7 +97,7 @@ pub fn advance(view: &View) -> Option<Step> {
     let hop = course.path.first()?;
     let is_clear =
         safety::may_disrupt(view) && !has_joiner && (hop.allows_many_learners() || view.standing().next().is_none());
-    if steps_down.is_some() && !downgrading && agreed == Some(course.base.minor) && is_clear {
+    if steps_down.is_some() && !is_reported && agreed == Some(course.base.minor) && is_clear {
         let note = Reason::RollingOut.because(format!("preparing the members' files for etcd {hop}"));
         return Some(quorum.call(Call::EnableDowngrade { minor: hop.minor }).announcing("DowngradeEnabled", note));
     }

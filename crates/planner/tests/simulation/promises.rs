@@ -34,9 +34,17 @@ impl World {
         if is_fresh {
             let keeps_quorum = !had_quorum || !is_large || may_stop_all || self.quorum_side(history, false).is_some();
             self.require(keeps_quorum, "the operator cost the cluster its quorum");
-            let is_record = matches!(request.action, Action::Record(_));
+            // A voter that is down may be removed whatever the user has done to the others' claims, and keeps its own.
+            let keeps_volumes = match &request.action {
+                Action::Etcd { call: Call::Remove(id), .. } => {
+                    let mut reports =
+                        request.seen.probes.values().filter(|it| it.serves()).filter_map(|it| it.report());
+                    reports.all(|report| report.status.member_id != *id)
+                }
+                action => matches!(action, Action::Record(_)),
+            };
             self.require(
-                !had_copy || is_handing_over || is_record || self.has_every_write(history),
+                !had_copy || is_handing_over || keeps_volumes || self.has_every_write(history),
                 "the operator lost a write",
             );
         }
