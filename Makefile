@@ -8,7 +8,7 @@ IN_LAB = e2e/run $(BUILT)/debug
 OPERATORS = --bin etcd-operator --bin etcd-backup-operator --bin etcd-restore-operator
 E2E_THREADS ?= 3
 
-.PHONY: help build test unit e2e e2e-all e2e-ipv6 simulate mutants chaos bench lint generate images demo lab lab-down
+.PHONY: help build test unit e2e e2e-all e2e-adopters e2e-ipv6 simulate mutants chaos bench lint generate images demo lab lab-down
 
 help: ## List the targets
 	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' Makefile | expand -t 12
@@ -28,6 +28,10 @@ e2e: build ## End-to-end tests; ONLY=name picks some
 
 e2e-all: ## Those, and the long ones that do not fit in CI
 	$(MAKE) e2e ONLY="--include-ignored $(ONLY)"
+
+e2e-adopters: build ## kube-apiserver, Patroni, cert-manager and a NetworkPolicy firewall, on the lab
+	e2e/lab/install adopters
+	$(IN_LAB) cargo test $(CARGO_FLAGS) --offline --test adopters -- --test-threads 1 $(ONLY)
 
 e2e-ipv6: build ## Create, replace, back up and restore in an IPv6-only lab; removes a running lab
 	e2e/lab/lab down

@@ -81,8 +81,8 @@ spec:
                     description: The object's name.
                     type: string
                     x-kubernetes-validations:
-                    - message: spec.etcdCluster.name must name an EtcdCluster
-                      rule: self != ''
+                    - message: spec.etcdCluster.name must name an EtcdCluster in this namespace
+                      rule: self.matches('^[a-z]([-a-z0-9]{0,61}[a-z0-9])?$')
                 required:
                 - name
                 type: object
@@ -141,6 +141,9 @@ spec:
                   serviceAccountName:
                     description: "The Pod's ServiceAccount. Default: the members'."
                     type: string
+                    x-kubernetes-validations:
+                    - message: "spec.pod.serviceAccountName must not be an operator's ServiceAccount: use one of your own"
+                      rule: "!(self in [\"etcd-operator\", \"etcd-backup-operator\", \"etcd-restore-operator\"])"
                 type: object
               s3:
                 description: Amazon S3, or a store that speaks its protocol.

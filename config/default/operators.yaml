@@ -119,6 +119,7 @@ spec:
             - --cluster-wide
             - --log-format=text
             - --log-level=info
+            - --image=localhost:5000/etcd-operator:0.1.0
           env:
             - {name: MY_POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
             - {name: MY_POD_NAMESPACE, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use etcd_client::{Client, ConnectOptions};
+use etcd_client::Client;
 use etcd_operator_api::{
     EtcdCluster,
     cluster::{EtcdClusterStatus, MemberDetail},
@@ -12,16 +12,11 @@ use etcd_operator_api::{
 use k8s_openapi::api::core::v1::{Pod, Service};
 use serde_json::{Value, json};
 
-use crate::{Namespace, eventually};
+use crate::{Login, Namespace, eventually};
 
 pub struct Cluster<'a> {
     pub space: &'a Namespace,
     pub name: String,
-}
-
-/// Dials at the first call.
-pub async fn connect(url: &str, limit: Duration) -> Client {
-    Client::connect([url], Some(ConnectOptions::new().with_timeout(limit).with_connect_timeout(limit))).await.unwrap()
 }
 
 const CALL_LIMIT: Duration = Duration::from_secs(20);
@@ -88,12 +83,24 @@ impl<'a> Cluster<'a> {
         self.service_url(&client_service(&self.name)).await
     }
 
+    async fn administrator(&self) -> Login {
+        Login::administrator(&self.space.client, &self.space.name, &self.name).await
+    }
+
+    /// One write on a new connection to a member, with no retry.
+    pub async fn write_as(&self, login: &Login, key: &str) -> Result<(), String> {
+        let url = self.service_url(&fastrand::choice(self.status().await.members.ready).unwrap()).await;
+        let write = async { login.connect(&url, CALL_LIMIT).await?.put(key, "", None).await };
+        write.await.map(drop).map_err(|error| format!("{error:?}"))
+    }
+
     /// A client of a Service, once that routes to a member.
     pub async fn client_of(&self, service: &str) -> Client {
         let url = self.service_url(service).await;
         eventually(&format!("{service} to answer"), async || {
-            connect(&url, Duration::from_secs(1)).await.status().await.ok()?;
-            let mut client = connect(&url, CALL_LIMIT).await;
+            let login = self.administrator().await;
+            login.connect(&url, Duration::from_secs(2)).await.ok()?.status().await.ok()?;
+            let mut client = login.connect(&url, CALL_LIMIT).await.ok()?;
             client.status().await.ok().map(|_| client)
         })
         .await
@@ -106,7 +113,11 @@ impl<'a> Cluster<'a> {
     /// A client of one member's Pod, if that has an address.
     pub async fn member_client(&self, member: &str) -> Option<Client> {
         let address = self.space.api::<Pod>().get(member).await.ok()?.status?.pod_ip?;
-        Some(connect(&http_url(address.parse().ok()?, CLIENT_PORT), Duration::from_secs(3)).await)
+        self.administrator()
+            .await
+            .connect(&http_url(address.parse().ok()?, CLIENT_PORT), Duration::from_secs(3))
+            .await
+            .ok()
     }
 
     pub async fn put(&self, key: &str, value: impl Into<Vec<u8>> + Clone) {

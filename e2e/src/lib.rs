@@ -3,12 +3,15 @@
 pub mod bucket;
 mod cluster;
 pub mod lab;
+mod login;
 mod namespace;
+pub mod openssl;
 pub mod target;
 mod wait;
 mod writer;
 
-pub use cluster::{Cluster, connect};
+pub use cluster::Cluster;
+pub use login::Login;
 pub use namespace::Namespace;
 pub use wait::{eventually, throughout};
 pub use writer::Writer;

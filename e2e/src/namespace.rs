@@ -12,7 +12,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use crate::{
-    Cluster, bucket, eventually,
+    Cluster, Login, bucket, eventually,
     target::{self, HOME, OPERATORS},
 };
 
@@ -84,6 +84,15 @@ impl Namespace {
 
     pub fn secret(&self, name: &str, entries: Value) {
         self.apply(&json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name}, "stringData": entries}));
+    }
+
+    pub async fn login(&self, secret: &str) -> Login {
+        Login::read(&self.client, &self.name, secret).await.unwrap_or_else(|| panic!("there is no Secret {secret}"))
+    }
+
+    pub async fn logins<const N: usize>(&self, secrets: [&str; N]) -> [Login; N] {
+        let mut logins = futures::future::join_all(secrets.map(|secret| self.login(secret))).await.into_iter();
+        secrets.map(|_| logins.next().unwrap())
     }
 
     /// Limits the number of Pods, until `kubectl delete quota pods`.

@@ -8,7 +8,7 @@ use std::{
 
 use etcd_client::{Client, GetOptions};
 
-use crate::{Cluster, connect, eventually};
+use crate::{Cluster, Login, eventually, target};
 
 /// Required before the disruption, and again after it.
 const ENOUGH_WRITES: usize = 20;
@@ -33,19 +33,24 @@ impl Writer {
     pub async fn start(cluster: &Cluster<'_>) -> Self {
         let writer = Self { prefix: format!("writer-{:08x}/", fastrand::u32(..)), log: Arc::default() };
         let (url, prefix, log) = (cluster.client_url().await, writer.prefix.clone(), Arc::downgrade(&writer.log));
+        let (namespace, name) = (cluster.space.name.clone(), cluster.name.clone());
         // On its own thread, because tests block on kubectl.
         std::thread::spawn(move || {
             tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(async {
-                let mut client = connect(&url, CALL_LIMIT).await;
+                let kubernetes = target::client().await;
+                let connect = async || {
+                    Login::administrator(&kubernetes, &namespace, &name).await.connect(&url, CALL_LIMIT).await.ok()
+                };
+                let mut client = connect().await;
                 for key in (0..).map(|nth| format!("{prefix}{nth:08}")) {
-                    let answer = client.put(key.clone(), key.clone(), None).await;
+                    let answer = async { client.as_mut()?.put(key.clone(), key.clone(), None).await.ok() }.await;
                     let Some(log) = log.upgrade() else { return };
-                    match answer.as_ref().ok().and_then(|response| response.header()) {
+                    match answer.as_ref().and_then(|response| response.header()) {
                         Some(header) => {
                             let (cluster_id, revision) = (header.cluster_id(), header.revision());
                             log.lock().unwrap().push(Acknowledged { key, cluster_id, revision, at: Instant::now() });
                         }
-                        None => client = connect(&url, CALL_LIMIT).await,
+                        None => client = connect().await,
                     }
                     drop(log);
                     tokio::time::sleep(PACE).await;

@@ -53,7 +53,7 @@ spec:
             - {{ if $.Values.watchNamespaces }}--namespaces={{ join "," $.Values.watchNamespaces }}{{ else }}--cluster-wide{{ end }}
             - --log-format={{ $.Values.log.format }}
             - --log-level={{ $.Values.log.level }}
-            {{- if eq $name "etcd-restore-operator" }}
+            {{- if ne $name "etcd-backup-operator" }}
             - --image={{ $image }}
             {{- end }}
           env:

@@ -27,9 +27,12 @@ pub struct EtcdBackupSpec {
     pub etcd_cluster: Option<Reference>,
     /// Client endpoints of any etcd. A bare Service name is looked up in this namespace.
     pub etcd_endpoints: Option<Vec<String>>,
-    /// A Secret with `etcd-client.crt`, `etcd-client.key` and `etcd-client-ca.crt`, for endpoints that need TLS.
+    /// A Secret with `etcd-client.crt`, `etcd-client.key` and `etcd-client-ca.crt`, or `tls.crt`, `tls.key` and
+    /// `ca.crt`, for endpoints that need TLS. Default, with `etcdCluster`: its `status.clientSecret`.
     #[serde(rename = "clientTLSSecret")]
     pub client_tls_secret: Option<String>,
+    /// A Secret with an administrator's `username` and `password`. Default, with `etcdCluster`: its `status.rootSecret`.
+    pub auth_secret: Option<String>,
     /// `S3`. The block of the same name gives the location.
     pub storage_type: String,
     /// Limits.

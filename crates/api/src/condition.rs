@@ -10,6 +10,8 @@ pub const AVAILABLE: &str = "Available";
 pub const READY: &str = "Ready";
 /// Every member's data is on a claim.
 pub const DURABLE: &str = "Durable";
+/// The certificates and passwords that the spec calls for are in order.
+pub const SECURED: &str = "Secured";
 /// Present, and false, after a restore by an etcd too old to bump the revision.
 pub const REVISION_BUMPED: &str = "RevisionBumped";
 

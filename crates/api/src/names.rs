@@ -5,6 +5,17 @@ use std::net::IpAddr;
 pub const CLIENT_PORT: u16 = 2379;
 pub const PEER_PORT: u16 = 2380;
 pub const METRICS_PORT: u16 = 2381;
+pub const STAGING_PORT: u16 = 8080;
+
+/// Each names an operator's program, ServiceAccount and Pods.
+pub const CLUSTER_OPERATOR: &str = "etcd-operator";
+pub const BACKUP_OPERATOR: &str = "etcd-backup-operator";
+pub const RESTORE_OPERATOR: &str = "etcd-restore-operator";
+pub const OPERATORS: [&str; 3] = [CLUSTER_OPERATOR, BACKUP_OPERATOR, RESTORE_OPERATOR];
+
+/// The keys of a certificate, its private key and its CA: in a `kubernetes.io/tls` Secret, and in the original's.
+pub const TLS_KEYS: [&str; 3] = ["tls.crt", "tls.key", "ca.crt"];
+pub const CLIENT_TLS_KEYS: [&str; 3] = ["etcd-client.crt", "etcd-client.key", "etcd-client-ca.crt"];
 
 pub const APP_LABEL: &str = "app";
 pub const APP: &str = "etcd";
@@ -18,6 +29,10 @@ pub const PREFIX: &str = "etcd.database.coreos.com/";
 pub const ROLE_LABEL: &str = "etcd.database.coreos.com/role";
 /// On staging Pods and their Secrets: the name of the EtcdRestore.
 pub const RESTORE_LABEL: &str = "etcd.database.coreos.com/restore";
+/// On staging Pods: the name of the EtcdCluster that they restore.
+pub const STAGING_FOR_LABEL: &str = "etcd.database.coreos.com/staging-for";
+/// Each new value replaces the CAs of a cluster with `TLS.auto`.
+pub const ROTATE_CA_ANNOTATION: &str = "etcd.database.coreos.com/rotate-ca";
 /// Set to the current `status.clusterID` to start a quorum recovery.
 pub const RECOVER_QUORUM_ANNOTATION: &str = "etcd.database.coreos.com/recover-quorum";
 
@@ -41,12 +56,40 @@ pub fn ledger(cluster: &str) -> String {
     format!("{cluster}-etcd-members")
 }
 
+pub fn client_secret(cluster: &str) -> String {
+    format!("{cluster}-etcd-client")
+}
+
+pub fn user_secret(cluster: &str, user: &str) -> String {
+    format!("{cluster}-etcd-user-{user}")
+}
+
+/// The namespace in the URL of a Service, or of a Pod under a headless one.
+pub fn namespace_in(url: &str) -> Option<&str> {
+    let labels: Vec<_> = url.split_once("://")?.1.split(['.', ':']).skip(1).collect();
+    labels.windows(2).find(|pair| pair[1] == "svc").map(|pair| pair[0])
+}
+
+pub fn scheme(tls: bool) -> &'static str {
+    if tls { "https" } else { "http" }
+}
+
 pub fn http_url(ip: IpAddr, port: u16) -> String {
     format!("http://{}", std::net::SocketAddr::new(ip, port))
 }
 
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn a_url_tells_its_namespace() {
+        for url in
+            ["http://m.team.svc:2380", "https://m.main.team.svc.cluster.local:2380", "http://m.svc.team.svc:2380"]
+        {
+            assert_eq!(super::namespace_in(url), Some("team"));
+        }
+        assert_eq!(super::namespace_in("http://10.0.0.1:2380"), None);
+    }
+
     #[test]
     fn ipv6_addresses_are_bracketed() {
         assert_eq!(super::http_url("fd00::1".parse().unwrap(), 2379), "http://[fd00::1]:2379");

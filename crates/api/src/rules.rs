@@ -3,7 +3,7 @@
 use crate::{
     cluster::{MAX_LEARNERS, MAX_SIZE, OWNED_FLAGS, variable_of},
     location::STORAGE_TYPES,
-    names::{MAX_CLUSTER_NAME_LENGTH, PREFIX},
+    names::{MAX_CLUSTER_NAME_LENGTH, OPERATORS, PREFIX},
     version::DEFAULT_VERSION,
 };
 
@@ -42,6 +42,43 @@ fn unreserved_keys(field: &str) -> Rule {
     )
 }
 
+fn own_account(field: &str) -> Rule {
+    must(field, format!("!(self in {OPERATORS:?})"), "not be an operator's ServiceAccount: use one of your own")
+}
+
+fn security() -> Vec<Rule> {
+    let named = |path: &str| format!("has(self.{path}) && self.{path} != ''");
+    let (server, operator) = (format!("has(self.member) && {}", named("member.serverSecret")), named("operatorSecret"));
+    let mut rules = vec![
+        must(
+            "spec.TLS",
+            "[has(self.auto), has(self.certManager), has(self.static)].filter(set, set).size() <= 1",
+            "set only one of auto, certManager and static",
+        ),
+        must(
+            "spec.TLS.static",
+            format!("({server}) == ({operator})"),
+            "set both member.serverSecret and operatorSecret, or neither",
+        ),
+        must(
+            "spec.auth.users",
+            "self.all(user, user.name != 'root')",
+            "not name root, which always exists: see rootPasswordSecret",
+        ),
+        must("spec.pod.ClusterDomain", "self.matches('^[-.a-z0-9]*$')", "be a DNS domain, such as .cluster.local"),
+        own_account("spec.pod.serviceAccountName"),
+        duration("spec.TLS.caOverlap"),
+    ];
+    for (field, least) in [("auto.duration", "4m"), ("auto.caDuration", "4m"), ("certManager.duration", "1h")] {
+        let field = format!("spec.TLS.{field}");
+        rules.extend([
+            duration(&field),
+            must(&field, format!("duration(self) >= duration('{least}')"), &format!("be at least {least}")),
+        ]);
+    }
+    rules
+}
+
 fn location(type_field: &str) -> Vec<Rule> {
     let field = format!("spec.{type_field}");
     let mut rules = vec![must(&field, format!("self in {STORAGE_TYPES:?}"), "be S3, ABS, GCS or OSS, in capitals")];
@@ -68,7 +105,7 @@ fn location(type_field: &str) -> Vec<Rule> {
 
 pub fn cluster() -> Vec<Rule> {
     let owned_variables = OWNED_FLAGS.map(variable_of);
-    vec![
+    let mut rules = vec![
         rule(
             "",
             format!(
@@ -98,12 +135,12 @@ pub fn cluster() -> Vec<Rule> {
         must(
             "spec.pod.etcdEnv",
             format!("self.all(variable, !(variable.name in {owned_variables:?}))"),
-            "not set a member's name, directories, URLs or bootstrap settings, which the operator owns: remove the variable",
+            "not set a member's name, directories, URLs, certificates, tokens or bootstrap settings, which the operator owns: remove the variable",
         ),
         must(
             "spec.etcd.extraArgs",
             format!("self.all(flag, !(flag in {OWNED_FLAGS:?}))"),
-            "not set a member's name, directories, URLs or bootstrap settings, which the operator owns: remove the flag",
+            "not set a member's name, directories, URLs, certificates, tokens or bootstrap settings, which the operator owns: remove the flag",
         ),
         must("spec.etcd.autoCompaction.mode", "self in ['periodic', 'revision']", "be periodic or revision"),
         must(
@@ -130,7 +167,9 @@ pub fn cluster() -> Vec<Rule> {
         duration("spec.quorumRecovery.after"),
         duration("spec.maintenance.hashCheckInterval"),
         between("spec.maintenance.defragment.minFreePercent", 10, 95),
-    ]
+    ];
+    rules.extend(security());
+    rules
 }
 
 pub fn backup() -> Vec<Rule> {
@@ -158,8 +197,12 @@ pub fn restore() -> Vec<Rule> {
         "size(self.metadata.name) <= 63",
         "metadata.name is also a label, so it must be at most 63 characters",
     ));
-    rules.push(must("spec.etcdCluster.name", "self != ''", "name an EtcdCluster"));
-    rules.push(unreserved_keys("spec.pod.labels"));
+    rules.push(must(
+        "spec.etcdCluster.name",
+        "self.matches('^[a-z]([-a-z0-9]{0,61}[a-z0-9])?$')",
+        "name an EtcdCluster in this namespace",
+    ));
+    rules.extend([unreserved_keys("spec.pod.labels"), own_account("spec.pod.serviceAccountName")]);
     rules
 }
 

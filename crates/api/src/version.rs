@@ -28,14 +28,16 @@ struct Series {
     restore_tool: &'static str,
     many_learners: bool,
     can_downgrade: bool,
+    /// What the flags that were once experimental start with.
+    flag_prefix: &'static str,
 }
 
 #[rustfmt::skip]
 const SERIES: [Series; 4] = [
-    Series { minor: 4, waypoint: 45, upgrade_floor: 0,  bumps_from: 27, readyz_from: 29, restore_tool: "etcdctl", many_learners: false, can_downgrade: false },
-    Series { minor: 5, waypoint: 37, upgrade_floor: 32, bumps_from: 10, readyz_from: 11, restore_tool: "etcdutl", many_learners: false, can_downgrade: false },
-    Series { minor: 6, waypoint: 18, upgrade_floor: 11, bumps_from: 0,  readyz_from: 0,  restore_tool: "etcdutl", many_learners: true,  can_downgrade: true },
-    Series { minor: 7, waypoint: 5,  upgrade_floor: 0,  bumps_from: 0,  readyz_from: 0,  restore_tool: "etcdutl", many_learners: true,  can_downgrade: true },
+    Series { minor: 4, waypoint: 45, upgrade_floor: 0,  bumps_from: 27, readyz_from: 29, restore_tool: "etcdctl", many_learners: false, can_downgrade: false, flag_prefix: "experimental-" },
+    Series { minor: 5, waypoint: 37, upgrade_floor: 32, bumps_from: 10, readyz_from: 11, restore_tool: "etcdutl", many_learners: false, can_downgrade: false, flag_prefix: "experimental-" },
+    Series { minor: 6, waypoint: 18, upgrade_floor: 11, bumps_from: 0,  readyz_from: 0,  restore_tool: "etcdutl", many_learners: true,  can_downgrade: true,  flag_prefix: "" },
+    Series { minor: 7, waypoint: 5,  upgrade_floor: 0,  bumps_from: 0,  readyz_from: 0,  restore_tool: "etcdutl", many_learners: true,  can_downgrade: true,  flag_prefix: "" },
 ];
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -50,6 +52,10 @@ pub enum VersionError {
         "etcd adds no member during a downgrade, so members on emptyDir cannot have one. Move them to claims first, or set spec.version back to {0}"
     )]
     DowngradeNeedsClaims(Version),
+    #[error(
+        "etcd cannot be upgraded from 3.4 with authentication on. Set spec.auth.enabled to false until it runs 3.5, or set spec.version back to {0}"
+    )]
+    UpgradeNeedsAuthOff(Version),
 }
 
 impl Version {
@@ -89,6 +95,15 @@ impl Version {
 
     pub fn reads_v2_log_entries(self) -> bool {
         self.minor <= 5
+    }
+
+    pub fn upgrades_with_auth(self) -> bool {
+        self.minor >= 5
+    }
+
+    /// Turns off the check of a peer's source address against its certificate.
+    pub fn skip_peer_address_flag(self) -> String {
+        format!("{}peer-skip-client-san-verification", self.series().flag_prefix)
     }
 
     /// The program in the etcd image that has `snapshot restore`.

@@ -28,11 +28,7 @@ pub async fn attempt(
         Err(Error::BadManifest { .. }) => None,
         found => found?,
     };
-    let tls = match backup.spec.client_tls_secret.as_deref().filter(|name| !name.is_empty()) {
-        Some(name) => Some(secrets::client_tls(&secrets, name).await?),
-        None => None,
-    };
-    let source = source::choose(&context.client, backup, tls.as_ref()).await?;
+    let source = source::choose(context, &secrets, backup).await?;
     // After a disaster, the same manifests applied again make an empty cluster and then this backup of it.
     let cluster_id = format!("{:x}", source.status.cluster_id);
     if let Some(earlier) = earlier.filter(|it| it.cluster_id != cluster_id && it.revision > source.status.revision) {

@@ -2,8 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::Context;
-use etcd_operator_etcd::Tls;
+use anyhow::{Context, anyhow};
+use etcd_operator_api::names::{CLIENT_TLS_KEYS, TLS_KEYS};
+use etcd_operator_etcd::Access;
+use etcd_operator_pki::{Bundle, Identity, client_config};
 use etcd_operator_runtime::cache::is_object_name;
 use etcd_operator_store::Credentials;
 use k8s_openapi::api::core::v1::Secret;
@@ -20,8 +22,31 @@ pub async fn credentials(secrets: &Api<Secret>, name: &str) -> anyhow::Result<Cr
     Ok(Credentials::read(name, |key| entries.get(key).cloned())?)
 }
 
-pub async fn client_tls(secrets: &Api<Secret>, name: &str) -> anyhow::Result<Tls> {
-    let mut entries = entries(secrets, name).await?;
-    let mut take = |key: &str| entries.remove(key).with_context(|| format!("the Secret {name} has no key {key}"));
-    Ok(Tls { ca: take("etcd-client-ca.crt")?, certificate: take("etcd-client.crt")?, key: take("etcd-client.key")? })
+/// The way into etcd, from a Secret with a client certificate and one with a password.
+pub async fn access(secrets: &Api<Secret>, tls: Option<&str>, login: Option<&str>) -> anyhow::Result<Access> {
+    let mut access = Access::default();
+    if let Some(name) = tls {
+        let entries = entries(secrets, name).await?;
+        let [chain, key, trust] = if entries.contains_key(TLS_KEYS[0]) && !entries.contains_key(CLIENT_TLS_KEYS[0]) {
+            TLS_KEYS
+        } else {
+            CLIENT_TLS_KEYS
+        };
+        let blame = |key: &'static str| move |error| anyhow!("{key} in the Secret {name} {error}");
+        let bundle = |key| Bundle::read(value(name, &entries, key)?).map_err(blame(key));
+        let identity = Identity::new(bundle(chain)?, value(name, &entries, key)?).map_err(blame(key))?;
+        access.tls = Some(client_config(&identity, &bundle(trust)?).map_err(blame(trust))?);
+    }
+    if let Some(name) = login {
+        let entries = entries(secrets, name).await?;
+        let text = |key| {
+            anyhow::Ok(String::from_utf8_lossy(value(name, &entries, key)?).trim_end_matches(['\r', '\n']).to_owned())
+        };
+        access.login = Some((text("username")?, text("password")?));
+    }
+    Ok(access)
+}
+
+fn value<'a>(secret: &str, entries: &'a BTreeMap<String, Vec<u8>>, key: &str) -> anyhow::Result<&'a [u8]> {
+    Ok(entries.get(key).with_context(|| format!("the Secret {secret} has no key {key}"))?)
 }

@@ -1,11 +1,14 @@
 //! Chooses the member to read: one that has caught up, and a follower if there is one.
 
-use anyhow::{Context, bail};
-use etcd_operator_api::{EtcdBackup, EtcdCluster};
-use etcd_operator_etcd::{Client, Error, Status, Tls};
-use etcd_operator_runtime::cache::get_custom;
+use anyhow::{Context as _, bail, ensure};
+use etcd_operator_api::{EtcdBackup, EtcdCluster, cluster::EtcdClusterStatus, names::namespace_in};
+use etcd_operator_etcd::{Access, Client, Status};
+use etcd_operator_runtime::{Context, cache::get_custom};
 use futures::future::join_all;
-use kube::ResourceExt;
+use k8s_openapi::api::core::v1::Secret;
+use kube::{Api, ResourceExt};
+
+use crate::secrets;
 
 pub struct Source {
     pub client: Client,
@@ -13,10 +16,25 @@ pub struct Source {
     pub status: Status,
 }
 
-pub async fn choose(kubernetes: &kube::Client, backup: &EtcdBackup, tls: Option<&Tls>) -> anyhow::Result<Source> {
-    let (urls, cluster_id) = endpoints(kubernetes, backup, tls.is_some()).await?;
+pub async fn choose(context: &Context, secrets: &Api<Secret>, backup: &EtcdBackup) -> anyhow::Result<Source> {
+    let (spec, namespace) = (&backup.spec, backup.namespace().unwrap_or_default());
+    let managed = match &spec.etcd_cluster {
+        Some(cluster) => status_of(&context.client, &namespace, &cluster.name).await?,
+        None => EtcdClusterStatus::default(),
+    };
+    let named = |own: &Option<String>, usual: Option<String>| own.clone().filter(|name| !name.is_empty()).or(usual);
+    let (tls, login) =
+        (named(&spec.client_tls_secret, managed.client_secret), named(&spec.auth_secret, managed.root_secret));
+    let access = secrets::access(secrets, tls.as_deref(), login.as_deref()).await?;
+    let voters =
+        managed.members.details.into_iter().filter(|member| member.role == "Voter").map(|voter| voter.client_url);
+    let given = spec.etcd_endpoints.iter().flatten().map(|endpoint| qualify(endpoint, &namespace, tls.is_some()));
+    let (urls, cluster_id): (Vec<_>, _) = (voters.chain(given).collect(), managed.cluster_id);
+    // Whoever may write to the operator's own namespace can take its place anyway.
+    let tenant = Some(&*namespace).filter(|namespace| *namespace != context.own_namespace);
+
     let (mut fit, mut problems) = (Vec::new(), Vec::new());
-    for (url, answer) in urls.iter().zip(join_all(urls.iter().map(|url| ask(url, tls))).await) {
+    for (url, answer) in urls.iter().zip(join_all(urls.iter().map(|url| ask(url, &access, tenant))).await) {
         match answer {
             Ok(source) if cluster_id.as_ref().is_none_or(|id| *id == format!("{:x}", source.status.cluster_id)) => {
                 fit.push(source);
@@ -32,32 +50,28 @@ pub async fn choose(kubernetes: &kube::Client, backup: &EtcdBackup, tls: Option<
     best.with_context(|| format!("no member is in touch with a quorum ({})", problems.join("; ")))
 }
 
-async fn ask(url: &str, tls: Option<&Tls>) -> Result<Source, Error> {
-    let mut client = Client::new(url, tls).await?;
+async fn ask(url: &str, access: &Access, tenant: Option<&str>) -> anyhow::Result<Source> {
+    let mut client = Client::new(url, access).await?;
     // This reads through the quorum, so the snapshot will hold every write acknowledged before now.
     let members = client.current_members().await?;
+    // NetworkPolicies admit the operator, and it must not lend that to a namespace that they keep out.
+    let has_credentials = url.starts_with("https://") || client.is_logged_in;
+    ensure!(
+        has_credentials
+            || tenant
+                .is_none_or(|tenant| members.iter().filter_map(|it| namespace_in(&it.peer_url)).all(|it| it == tenant)),
+        "it runs in another namespace and asks for no credentials. Create the EtcdBackup there"
+    );
     let status = client.status().await?;
     let member = members.into_iter().find(|peer| peer.id == status.member_id).map(|peer| peer.name);
     Ok(Source { client, member: member.unwrap_or_default(), status })
 }
 
-/// The URLs to try, and the cluster ID that they must have if that is known.
-async fn endpoints(
-    kubernetes: &kube::Client,
-    backup: &EtcdBackup,
-    secure: bool,
-) -> anyhow::Result<(Vec<String>, Option<String>)> {
-    let namespace = backup.namespace().unwrap_or_default();
-    let Some(wanted) = &backup.spec.etcd_cluster else {
-        let given = backup.spec.etcd_endpoints.iter().flatten();
-        return Ok((given.map(|endpoint| qualify(endpoint, &namespace, secure)).collect(), None));
-    };
-    let cluster: Option<EtcdCluster> = get_custom(kubernetes, &namespace, &wanted.name).await?;
-    let cluster = cluster.with_context(|| format!("there is no EtcdCluster {} in this namespace", wanted.name))?;
+async fn status_of(kubernetes: &kube::Client, namespace: &str, name: &str) -> anyhow::Result<EtcdClusterStatus> {
+    let cluster: Option<EtcdCluster> = get_custom(kubernetes, namespace, name).await?;
+    let cluster = cluster.with_context(|| format!("there is no EtcdCluster {name} in this namespace"))?;
     let status = cluster.status.filter(|status| status.cluster_id.is_some());
-    let status = status.with_context(|| format!("the EtcdCluster {} has not been founded yet", wanted.name))?;
-    let voters = status.members.details.into_iter().filter(|member| member.role == "Voter");
-    Ok((voters.map(|voter| voter.client_url).collect(), status.cluster_id))
+    status.with_context(|| format!("the EtcdCluster {name} has not been founded yet"))
 }
 
 /// The operator may run in another namespace, where a bare Service name would mean another Service.
@@ -71,7 +85,7 @@ fn qualify(endpoint: &str, namespace: &str, secure: bool) -> String {
 
 #[cfg(test)]
 mod tests {
-    use super::qualify;
+    use super::*;
 
     #[test]
     fn only_a_bare_name_gains_the_namespace() {

@@ -17,7 +17,7 @@ use crate::{
     act::{Actor, is_passing},
     memory::Memory,
     metrics::Metrics,
-    model::{Action, Ledger, Note, Reason, Step},
+    model::{Action, Call, Ledger, Note, Reason, Step, Subject},
     observe::{Observer, Sight, readable},
     plan::{RebuildProgress, View, follow_up, plan, rebuild_progress},
     report,
@@ -32,9 +32,9 @@ struct Controller {
     metrics: Metrics,
 }
 
-pub async fn run(context: Context) -> anyhow::Result<()> {
+pub async fn run(context: Context, image: Option<String>) -> anyhow::Result<()> {
     let queue = Queue::default();
-    let observer = Observer::start(&context, queue.waker()).await;
+    let observer = Observer::start(&context, image, queue.waker()).await;
     queue.run(Controller { context, observer, metrics: Metrics::register()? }).await;
     Ok(())
 }
@@ -77,7 +77,14 @@ impl Controller {
         let compare_data = memory.is_comparison_due();
         let mut sight = self.observer.observe(key, &cluster, freshness, compare_data).await?;
         memory.inform(&mut sight.seen);
+        if !sight.changes.is_empty()
+            && sight.seen.obstacle.is_none()
+            && !sight.seen.refused.contains_key(&Subject::Secrets)
+        {
+            return Ok(if may_write { Some(self.change_secrets(&cluster, &sight, memory).await) } else { None });
+        }
 
+        memory.secret_writes = 0;
         match plan(&sight.seen) {
             Step::Act { .. } if !may_write => Ok(None),
             Step::Act { action, then_record, note, event } => {
@@ -91,6 +98,9 @@ impl Controller {
                 }
                 match (outcome, action.subject()) {
                     (Ok(()), _) => {
+                        if let Action::Etcd { via, call: Call::SetAccounts } = &action {
+                            memory.note_accounts(&sight.seen, via);
+                        }
                         self.tidy_up(&cluster, &mut sight, action).await;
                         Ok(Some(AT_ONCE))
                     }
@@ -123,6 +133,26 @@ impl Controller {
         }
     }
 
+    fn actor<'a>(&'a self, cluster: &'a EtcdCluster, sight: &'a Sight) -> Actor<'a> {
+        Actor { client: &self.context.client, install: &self.observer.install, cluster, sight }
+    }
+
+    async fn change_secrets(&self, cluster: &EtcdCluster, sight: &Sight, memory: &mut Memory) -> Next {
+        memory.in_flight = true;
+        match self.actor(cluster, sight).change_secrets().await {
+            Ok(()) if memory.are_secret_writes_futile() => {
+                memory.refuse(
+                    Subject::Secrets,
+                    "a write to a Secret keeps being undone: is another controller changing it?".into(),
+                );
+            }
+            Ok(()) => {}
+            Err(error) if is_passing(&error) && !memory.are_secret_writes_futile() => return IN_A_MOMENT,
+            Err(error) => memory.refuse(Subject::Secrets, explain(&error)),
+        }
+        AT_ONCE
+    }
+
     async fn act(
         &self,
         cluster: &EtcdCluster,
@@ -136,7 +166,7 @@ impl Controller {
                 "{action:?} keeps being undone: is a webhook or another controller changing the object?"
             ));
         }
-        let actor = Actor { client: &self.context.client, cluster, sight };
+        let actor = self.actor(cluster, sight);
         actor.perform(action).await?;
         match then {
             Some(ledger) => actor.record(&ledger).await,
@@ -147,7 +177,7 @@ impl Controller {
     /// A write that fails here comes up again in the next pass, which reports it.
     async fn tidy_up(&self, cluster: &EtcdCluster, sight: &mut Sight, mut done: Action) {
         while let Some(action) = follow_up(&mut sight.seen, &done)
-            && (Actor { client: &self.context.client, cluster, sight }).perform(&action).await.is_ok()
+            && self.actor(cluster, sight).perform(&action).await.is_ok()
         {
             done = action;
         }
@@ -165,7 +195,7 @@ impl Controller {
         let (reporter, view) = (&self.context.reporter, View::new(&sight.seen));
         let no_status = EtcdClusterStatus::default();
         let previous = cluster.status.as_ref().unwrap_or(&no_status);
-        let status = report::cluster::status(&view, note, previous);
+        let status = report::cluster::status(&view, note, &sight.security, previous);
         self.metrics.set(key, &status);
         if status != *previous {
             if !may_write {

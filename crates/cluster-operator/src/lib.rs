@@ -7,5 +7,7 @@ mod metrics;
 mod observe;
 mod render;
 mod report;
+pub mod save;
+mod security;
 
 use etcd_operator_planner::{model, plan};

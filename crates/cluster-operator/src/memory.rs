@@ -7,6 +7,8 @@ use jiff::Timestamp;
 use crate::model::{Action, Clocks, Observation, Subject};
 
 const RETRY_REFUSED_AFTER: Duration = Duration::from_secs(5);
+/// Bounds how long a change made by hand to a declared user or role lasts.
+const RECHECK_ACCOUNTS_AFTER: Duration = Duration::from_secs(600);
 const MOST_DOUBLINGS: u32 = 8;
 /// More often than this in a row, an action is being undone by someone else.
 const MOST_REPEATS: u32 = 10;
@@ -22,6 +24,9 @@ pub struct Memory {
     refusals: BTreeMap<Subject, (Timestamp, String)>,
     failed_defragmentations: u32,
     repeated: Option<(Action, u32)>,
+    /// The passes in a row that wrote Secrets.
+    pub secret_writes: u32,
+    accounts_set: Option<((u64, u64), Timestamp)>,
     next_comparison: Option<(Duration, Timestamp)>,
 }
 
@@ -43,6 +48,7 @@ impl Memory {
             self.failed_defragmentations = 0;
         }
         seen.refused = self.refusals.iter().map(|(subject, (_, why))| (subject.clone(), why.clone())).collect();
+        seen.accounts_set = self.accounts_set.filter(|(_, until)| seen.now < *until).map(|(what, _)| what);
 
         let interval = seen.desired.hash_check_interval;
         if self.next_comparison.is_none_or(|(scheduled_with, _)| scheduled_with != interval) {
@@ -70,6 +76,17 @@ impl Memory {
         let before = self.repeated.take().filter(|(last, _)| last == action).map_or(0, |(_, count)| count);
         self.repeated = (before < MOST_REPEATS).then(|| (action.clone(), before + 1));
         self.repeated.is_none()
+    }
+
+    pub fn are_secret_writes_futile(&mut self) -> bool {
+        self.secret_writes += 1;
+        self.secret_writes > MOST_REPEATS
+    }
+
+    pub fn note_accounts(&mut self, seen: &Observation, via: &str) {
+        let cluster_id = seen.probes.get(via).and_then(|probe| probe.report()).map(|report| report.status.cluster_id);
+        self.accounts_set =
+            cluster_id.zip(seen.desired.protection.accounts).map(|what| (what, seen.now + RECHECK_ACCOUNTS_AFTER));
     }
 
     pub fn forget_repeats(&mut self) {

@@ -14,8 +14,15 @@ pub enum Error {
     Other(String),
 }
 
-const DENIALS: [&str; 4] = ["user name is empty", "permission denied", "invalid auth token", "user name not found"];
+const DENIALS: [&str; 5] =
+    ["authentication failed", "user name is empty", "permission denied", "invalid auth token", "user name not found"];
 const TOO_EARLY: [&str; 4] = ["unhealthy cluster", "in sync with leader", "not enough started members", "not leader"];
+
+impl Error {
+    pub(crate) fn other(cause: impl ToString) -> Self {
+        Self::Other(cause.to_string())
+    }
+}
 
 impl From<etcd_client::Error> for Error {
     fn from(error: etcd_client::Error) -> Self {

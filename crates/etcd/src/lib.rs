@@ -2,10 +2,14 @@
 //!
 //! etcd-client balances over several endpoints without regard to their health, so a [`Client`] has exactly one.
 
+mod access;
+mod accounts;
 mod client;
 mod error;
 mod status;
 
-pub use client::{Client, Tls};
+pub use access::{Access, token_flag};
+pub use accounts::{Account, Accounts, Grant};
+pub use client::Client;
 pub use error::Error;
-pub use status::{Alarm, KvHash, Peer, Status, minor_of};
+pub use status::{Alarm, KvHash, Peer, Status};

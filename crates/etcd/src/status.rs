@@ -45,7 +45,7 @@ pub struct KvHash {
 }
 
 /// The 5 in `3.5` or `3.5.0`.
-pub fn minor_of(version: &str) -> Option<u16> {
+pub(crate) fn minor_of(version: &str) -> Option<u16> {
     version.split('.').nth(1)?.parse().ok()
 }
 

@@ -32,6 +32,10 @@ pub fn rules() -> Value {
                 // To change an object's owner takes the right to delete it.
                 rule("", "configmaps", "get list watch create update delete"),
                 rule("policy", "poddisruptionbudgets", "get list watch create patch delete"),
+                rule("networking.k8s.io", "networkpolicies", "get list watch create patch delete"),
+                // It lists and watches only those with its own label.
+                rule("", "secrets", "get list watch create update delete"),
+                rule("cert-manager.io", "certificates", "get list create patch delete"),
                 events(),
             ],
             "own": lease("etcd-operator"),

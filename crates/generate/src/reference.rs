@@ -3,12 +3,14 @@
 use serde_json::Value;
 
 /// Fields of Kubernetes' own types, which its documentation describes.
-const BORROWED: [&str; 8] = [
+const BORROWED: [&str; 10] = [
     "affinity",
+    "clients",
     "etcdEnv",
     "imagePullSecrets",
     "persistentVolumeClaimSpec",
     "resources",
+    "scrapers",
     "securityContext",
     "tolerations",
     "topologySpreadConstraints",

@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use etcd_operator_api::{
     EtcdRestore,
     decode::decode,
-    names::{RESTORE_LABEL, http_url},
+    names::{RESTORE_LABEL, STAGING_PORT, http_url},
     restore::RestorePhase,
 };
 use etcd_operator_runtime::{
@@ -24,7 +24,7 @@ use crate::{
     plan::{Observation, State, Step, is_finished, plan},
     progress::{self, Progress},
     report,
-    staging::{self, PORT, RUN_ANNOTATION, SELECTOR},
+    staging::{self, RUN_ANNOTATION, SELECTOR},
 };
 
 /// While the proof may come at any moment. Watches report what the Pod does before that.
@@ -124,7 +124,7 @@ impl Controller {
         let pod = pod.map(|pod| (pod.name_any(), progress::of(pod)));
         let (proof, is_cut_off) = match &pod {
             Some((_, Progress::Running(ip))) => {
-                match http::get_text(&format!("{}/proof", http_url(*ip, PORT)), Duration::from_secs(2)).await {
+                match http::get_text(&format!("{}/proof", http_url(*ip, STAGING_PORT)), Duration::from_secs(2)).await {
                     Ok(json) => (serde_json::from_str(&json).ok(), false),
                     Err(error) => (None, error.is::<tokio::time::error::Elapsed>()),
                 }

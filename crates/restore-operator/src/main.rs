@@ -20,7 +20,7 @@ struct Arguments {
 fn main() -> ExitCode {
     let Arguments { options, image, helper } = Arguments::parse();
     match helper {
-        Some(helper) => helper.run(),
+        Some(helper) => etcd_operator_runtime::run_helper(helper.run()),
         None => etcd_operator_runtime::run("etcd-restore-operator", options, async |context| {
             controller::run(context, image.unwrap_or_default()).await
         }),

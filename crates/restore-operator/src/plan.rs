@@ -5,18 +5,14 @@ use etcd_operator_api::{
     backup::BackupPhase,
     cluster::{DEFAULT_REPOSITORY, EtcdClusterStatus, RestoreOutcome},
     location::S3Location,
-    names::http_url,
+    names::{STAGING_PORT, http_url},
     restore::{RestorePhase, Staged},
     version::DEFAULT_VERSION,
 };
 use jiff::{SignedDuration, Timestamp};
 use kube::ResourceExt;
 
-use crate::{
-    helper::Proof,
-    progress::Progress,
-    staging::{Order, PORT},
-};
+use crate::{helper::Proof, progress::Progress, staging::Order};
 
 /// Objects that are applied together arrive in any order.
 const BACKUP_PATIENCE: SignedDuration = SignedDuration::from_secs(30);
@@ -91,11 +87,16 @@ pub fn plan(seen: &Observation) -> Step {
         (Progress::Failed(_), _, Some(_)) => return Step::Restage,
         (Progress::Failed(message), ..) => failed("BackupUnusable", message),
         (.., Some(staged)) => restoring(seen, Some(staged.clone())),
+        (_, Some(proof), _) if proof.has_auth && !is_rehearsal && !can_enter(seen) => failed(
+            "AuthNotDeclared",
+            "the backup has etcd's authentication on, which would lock the operator out. Set spec.auth on the \
+             EtcdCluster, and then change spec.attempt",
+        ),
         (Progress::Running(_), Some(proof), _) if is_rehearsal => State::Rehearsed { revision: proof.revision },
         (Progress::Running(ip), Some(proof), _) => {
             let staged = Staged {
                 run: seen.restore.run(),
-                url: format!("{}/snapshot", http_url(*ip, PORT)),
+                url: format!("{}/snapshot", http_url(*ip, STAGING_PORT)),
                 key_secret: name.clone(),
                 sha256: proof.sha256.clone(),
                 revision: proof.revision,
@@ -103,12 +104,18 @@ pub fn plan(seen: &Observation) -> Step {
             };
             restoring(seen, Some(staged))
         }
-        (Progress::Running(_), None, _) if seen.is_cut_off => {
-            State::Staging(format!("the operator cannot reach port {PORT} of {name}: does a NetworkPolicy forbid it?"))
-        }
+        (Progress::Running(_), None, _) if seen.is_cut_off => State::Staging(format!(
+            "the operator cannot reach port {STAGING_PORT} of {name}: does a NetworkPolicy forbid it?"
+        )),
         (Progress::Running(_), None, _) => State::Staging("checking that the backup opens".into()),
         (Progress::Working(message), ..) => State::Staging(message.clone()),
     })
+}
+
+/// Whether the cluster operator gives the founders its token key.
+fn can_enter(seen: &Observation) -> bool {
+    seen.cluster.as_ref().is_some_and(|cluster| cluster.spec.auth.is_some())
+        || cluster_status(seen).is_some_and(|status| status.root_secret.is_some())
 }
 
 fn failed(reason: &'static str, message: impl ToString) -> State {

@@ -7,7 +7,7 @@ use etcd_operator_api::{
     EtcdRestore,
     cluster::PodPolicy,
     location::S3Location,
-    names::{RESTORE_LABEL, STAGING_KEY},
+    names::{RESTORE_LABEL, STAGING_FOR_LABEL, STAGING_KEY, STAGING_PORT},
     security::{self, literal},
     version::Version,
 };
@@ -19,7 +19,6 @@ use kube::{Resource, ResourceExt};
 
 pub const SELECTOR: &str = "app.kubernetes.io/managed-by=etcd-restore-operator";
 pub const RUN_ANNOTATION: &str = "etcd.database.coreos.com/run";
-pub const PORT: u16 = 8080;
 const SNAPSHOT: &str = "/work/snapshot";
 const DATA_DIR: &str = "--data-dir=/work/data";
 const SCRATCH_URL: &str = "http://127.0.0.1:2379";
@@ -60,13 +59,14 @@ pub fn pod(restore: &EtcdRestore, order: Order, name: &str, own_image: &str) -> 
         Container { resources, ..container(name, own_image, &command, &["work", secret]) }
     };
     let etcd = |name, command: &[&str]| {
-        container(name, &version.image(&repository), &[command, &[DATA_DIR], &IDENTITY].concat(), &["work"])
+        container(name, &version.image(&repository), &[command, &[DATA_DIR], &IDENTITY].concat(), &["work", "key"])
     };
 
     let json = serde_json::to_string(&location).expect("a location serialises");
     let mut download = vec!["--location", &json, "--secret-dir=/store"];
     download.extend(sha256.iter().flat_map(|sha256| ["--sha256", sha256]));
-    let (key_file, address) = (format!("--key-file=/key/{STAGING_KEY}"), format!("--listen-addr=0.0.0.0:{PORT}"));
+    let (key_file, address) =
+        (format!("--key-file=/key/{STAGING_KEY}"), format!("--listen-addr=0.0.0.0:{STAGING_PORT}"));
     let scratch = [
         "/usr/local/bin/etcd",
         &format!("--listen-client-urls={SCRATCH_URL}"),
@@ -74,6 +74,7 @@ pub fn pod(restore: &EtcdRestore, order: Order, name: &str, own_image: &str) -> 
         "--listen-peer-urls=http://127.0.0.1:2380",
         // No quota, so that a backup of any size opens without an alarm.
         "--quota-backend-bytes=-1",
+        &format!("--auth-token={}", etcd_operator_etcd::token_flag(&format!("/key/{STAGING_KEY}"))),
         "--heartbeat-interval=10",
         "--election-timeout=100",
     ];
@@ -131,7 +132,12 @@ pub fn key(restore: &EtcdRestore, pod: &Pod) -> Secret {
 /// Not the cluster's labels, which would put the Pod into its Services and anti-affinity.
 fn labels(restore: &EtcdRestore) -> BTreeMap<String, String> {
     let ours = SELECTOR.split_once('=').map(|(key, value)| (key.to_owned(), value.to_owned()));
-    ours.into_iter().chain([(RESTORE_LABEL.to_owned(), restore.name_any())]).collect()
+    ours.into_iter()
+        .chain([
+            (RESTORE_LABEL.to_owned(), restore.name_any()),
+            (STAGING_FOR_LABEL.to_owned(), restore.spec.etcd_cluster.name.clone()),
+        ])
+        .collect()
 }
 
 fn helper_resources() -> ResourceRequirements {

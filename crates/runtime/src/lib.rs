@@ -10,4 +10,4 @@ pub mod queue;
 pub mod report;
 
 pub use options::Options;
-pub use process::{Context, block_on, run, terminated};
+pub use process::{Context, run, run_helper};

@@ -27,6 +27,7 @@ pub struct Context {
     pub client: kube::Client,
     /// Empty for all of them.
     pub namespaces: Vec<String>,
+    pub own_namespace: String,
     pub reporter: Reporter,
 }
 
@@ -42,7 +43,21 @@ pub fn run(name: &'static str, options: Options, work: impl AsyncFnOnce(Context)
     }
 }
 
-pub fn block_on(task: impl Future<Output = anyhow::Result<()>>) -> anyhow::Result<()> {
+/// Runs one step of a Pod. A failure is one line on standard error, which kubelet passes on as its termination message.
+pub fn run_helper(work: impl Future<Output = anyhow::Result<()>>) -> ExitCode {
+    /// The shell's code for SIGTERM. It tells an interruption from a failure.
+    const STOPPED: i32 = 143;
+    let result = block_on(async {
+        let stopped = terminated()?;
+        tokio::select! { result = work => result, () = stopped => std::process::exit(STOPPED) }
+    });
+    result.map(|()| ExitCode::SUCCESS).unwrap_or_else(|error| {
+        eprintln!("{error:#}");
+        ExitCode::FAILURE
+    })
+}
+
+fn block_on(task: impl Future<Output = anyhow::Result<()>>) -> anyhow::Result<()> {
     // Fails only if a provider is installed already.
     let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
     // The work is mostly waiting; a thread for each of a large node's cores would only cost memory.
@@ -53,7 +68,7 @@ pub fn block_on(task: impl Future<Output = anyhow::Result<()>>) -> anyhow::Resul
 }
 
 /// Resolves at SIGTERM or SIGINT. As PID 1 of a container, a process that does not ask for them never gets them.
-pub fn terminated() -> anyhow::Result<impl Future<Output = ()>> {
+fn terminated() -> anyhow::Result<impl Future<Output = ()>> {
     let (mut term, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     Ok(async move {
         tokio::select! { _ = term.recv() => {}, _ = interrupt.recv() => {} }
@@ -79,7 +94,7 @@ async fn lead(
     // A standby is ready too, or a rolling update of the Deployment could never finish.
     ready.store(true, Ordering::Relaxed);
 
-    let context = Context { reporter: Reporter::new(&client, name), client, namespaces };
+    let context = Context { reporter: Reporter::new(&client, name), client, namespaces, own_namespace };
     let leading = async {
         election.won().await?;
         tracing::info!(version = env!("CARGO_PKG_VERSION"), namespaces = ?context.namespaces, "leading");

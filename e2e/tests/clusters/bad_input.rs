@@ -1,4 +1,4 @@
-use etcd_operator_e2e::{Cluster, Namespace, Writer, throughout};
+use etcd_operator_e2e::{Cluster, Namespace};
 use k8s_openapi::api::core::v1::Pod;
 use serde_json::json;
 
@@ -18,6 +18,15 @@ async fn apply_refuses_a_wrong_value_and_names_the_field_and_the_fix() {
         (cluster(json!({"size": 3, "pod": {"etcdEnv": [{"name": "ETCD_NAME"}]}})), "remove the variable"),
         (cluster(json!({"size": 0, "storage": {"ephemeral": true}})), "move it to claims first"),
         (cluster(json!({"size": 3, "failover": {"after": "soon"}})), "spec.failover.after must be a duration"),
+        (cluster(json!({"size": 3, "etcd": {"extraArgs": {"client-cert-auth": "false"}}})), "remove the flag"),
+        (cluster(json!({"size": 3, "pod": {"etcdEnv": [{"name": "ETCD_AUTH_TOKEN"}]}})), "remove the variable"),
+        (cluster(json!({"size": 3, "pod": {"serviceAccountName": "etcd-operator"}})), "use one of your own"),
+        (cluster(json!({"size": 3, "pod": {"ClusterDomain": ",x=http://$(A)"}})), "must be a DNS domain"),
+        (cluster(json!({"size": 3, "TLS": {"auto": {}, "static": {}}})), "set only one of auto"),
+        (cluster(json!({"size": 3, "TLS": {"auto": {"duration": "1m"}}})), "duration must be at least 4m"),
+        (cluster(json!({"size": 3, "TLS": {"static": {"operatorSecret": "a"}}})), "set both member.serverSecret"),
+        (cluster(json!({"size": 3, "auth": {"users": [{"name": "root"}]}})), "see rootPasswordSecret"),
+        (cluster(json!({"size": 3, "auth": {"users": [{"name": "a/b"}]}})), "spec.auth.users[0].name"),
         (Namespace::manifest("EtcdCluster", "a.b", json!({"size": 3})), "metadata.name also names Services"),
         (Namespace::manifest("EtcdCluster", &"a".repeat(53), json!({"size": 3})), "at most 52 characters"),
         (backup(json!({"etcdCluster": main, "storageType": "s3", "s3": s3})), "spec.storageType must be S3"),
@@ -42,26 +51,12 @@ async fn what_shows_later_becomes_a_condition_and_holds_up_no_other_cluster() {
     let unreadable = json!({"size": 1, "pod": {"resources": {"limits": {"cpu": ["not", "an", "amount"]}}}});
     space.create("EtcdCluster", "unreadable", unreadable);
     let vague = Cluster::apply(&space, "vague", json!({"size": 1, "version": "3.5"}));
-    let secure = Cluster::apply(&space, "secure", json!({"size": 1, "TLS": {"static": {"operatorSecret": "tls"}}}));
+    let secure =
+        Cluster::apply(&space, "secure", json!({"size": 1, "TLS": {"static": {"member": {"peerSecret": "tls"}}}}));
     let longest = Cluster::apply(&space, &"a".repeat(52), json!({"size": 1}));
     longest.ready().await;
     assert!(vague.reason("InvalidSpec").await.contains("give all three numbers"));
-    assert!(secure.reason("InvalidSpec").await.contains("spec.TLS"));
+    assert!(secure.reason("WaitingForSecret").await.contains("there is no Secret tls"));
     space.kubectl("wait etcd/unreadable --for jsonpath={.status.conditions[0].reason}=InvalidSpec");
-    assert_eq!((space.events("InvalidSpec").await.len(), space.list::<Pod>().await.len()), (3, 1));
-}
-
-#[tokio::test]
-async fn authentication_that_is_turned_on_by_hand_replaces_nobody() {
-    let space = Namespace::new().await;
-    let cluster = space.cluster(json!({"size": 1, "failover": {"after": "1s"}})).await;
-    let (writer, pods) = (Writer::start(&cluster).await, space.identities::<Pod>().await);
-    let etcdctl = format!("etcdctl --endpoints {}", cluster.client_url().await);
-    for step in ["user add root:secret", "user grant-role root root", "auth enable"] {
-        etcd_operator_e2e::target::run(&format!("{etcdctl} {step}"));
-    }
-    cluster.reason("CredentialsNeeded").await;
-    throughout(4, async || assert_eq!(space.identities::<Pod>().await, pods)).await;
-    etcd_operator_e2e::target::run(&format!("{etcdctl} --user root:secret auth disable"));
-    writer.verify(&cluster).await;
+    assert_eq!((space.events("InvalidSpec").await.len(), space.list::<Pod>().await.len()), (2, 1));
 }

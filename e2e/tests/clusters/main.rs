@@ -1,5 +1,6 @@
 //! Tests that each keep to their own namespace, and so run side by side.
 
+mod auth;
 mod backup;
 mod bad_input;
 mod disks;
@@ -11,3 +12,5 @@ mod restore;
 mod rollout;
 mod space;
 mod storage;
+mod tenancy;
+mod tls;

@@ -27,7 +27,11 @@ fn restore_spec() -> Value {
 
 #[tokio::test]
 async fn lab_at_rest_neither_a_restart_nor_a_reapply_causes_a_write() {
-    let (_turn, space, spec) = (turn().await, Namespace::new().await, json!({"size": 3}));
+    let (_turn, space, spec) = (
+        turn().await,
+        Namespace::new().await,
+        json!({"size": 3, "TLS": {"auto": {}}, "auth": {"users": [{"name": "app"}]}, "networkPolicy": {}}),
+    );
     let cluster = space.cluster(spec.clone()).await;
     space.back_up("one").await;
     assert!(space.restore("main", restore_spec()).await.succeeded);
@@ -115,4 +119,23 @@ async fn the_operator_runs_from_a_kubeconfig_and_stops_cleanly() {
     target::run(&format!("kill -TERM {}", operator.id().unwrap()));
     assert!(operator.wait().await.unwrap().success());
     assert_eq!(space.kubectl("get lease etcd-operator -o jsonpath={.spec.holderIdentity}"), "");
+}
+
+#[tokio::test]
+#[ignore = "long: make e2e-all"]
+async fn a_cluster_comes_back_after_its_cas_have_expired_with_no_operator_running() {
+    let (_turn, space) = (turn().await, Namespace::new().await);
+    let cluster = space.cluster(json!({"size": 3, "TLS": {"auto": {"caDuration": "4m"}}})).await;
+    let (writer, members) = (Writer::start(&cluster).await, cluster.identities().await);
+    let old = space.login("main-etcd-client").await;
+    target::helm_install("--set clusterOperator.enabled=false");
+    let has_expired =
+        async || cluster.write_as(&old, "key").await.is_err_and(|why| why.to_lowercase().contains("expired"));
+    eventually("the certificates to expire", async || has_expired().await.then_some(())).await;
+
+    cluster.edit(json!({"TLS": {"auto": {"caDuration": null}}})).await;
+    target::helm_install("");
+    writer.verify(&cluster).await;
+    cluster.write_as(&space.login("main-etcd-client").await, "key").await.unwrap();
+    assert_eq!(cluster.identities().await, members);
 }

@@ -52,6 +52,9 @@ spec:
                 required:
                 - path
                 type: object
+              authSecret:
+                description: "A Secret with an administrator's `username` and `password`. Default, with `etcdCluster`: its `status.rootSecret`."
+                type: string
               backupPolicy:
                 description: Limits.
                 properties:
@@ -75,9 +78,9 @@ spec:
                     type: integer
                 type: object
               clientTLSSecret:
-                description: >-
-                  A Secret with `etcd-client.crt`, `etcd-client.key` and `etcd-client-ca.crt`,
-                  for endpoints that need TLS.
+                description: |-
+                  A Secret with `etcd-client.crt`, `etcd-client.key` and `etcd-client-ca.crt`, or `tls.crt`, `tls.key` and
+                  `ca.crt`, for endpoints that need TLS. Default, with `etcdCluster`: its `status.clientSecret`.
                 type: string
               etcdCluster:
                 description: The EtcdCluster to back up. Set this or `etcdEndpoints`.

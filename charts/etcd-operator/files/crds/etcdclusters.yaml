@@ -39,26 +39,218 @@ spec:
             properties:
               TLS:
                 description: >-
-                  Not supported yet. A cluster that names certificates is never started without
-                  them.
+                  Mutual TLS, from one of `auto`, `certManager` and `static`. It can be turned
+                  on, changed and off while running.
                 properties:
+                  acceptPlaintext:
+                    description: Serves plaintext clients as well, on the same port, while they move to TLS.
+                    type: boolean
+                  auto:
+                    description: >-
+                      The operator keeps two CAs for this cluster, and issues and renews every
+                      certificate. `{}` is enough.
+                    properties:
+                      caDuration:
+                        description: "How long a CA lasts, at least `4m`. It is replaced with a third left. Default: `87600h`, ten years."
+                        type: string
+                        x-kubernetes-validations:
+                        - message: spec.TLS.auto.caDuration must be a duration such as 90s, 5m or 1h30m
+                          rule: self.matches('^([0-9]{1,6}h)?([0-9]{1,6}m)?([0-9]{1,6}s)?$') && self != ''
+                        - message: spec.TLS.auto.caDuration must be at least 4m
+                          rule: duration(self) >= duration('4m')
+                      duration:
+                        description: "How long a certificate lasts, at least `4m`, or `1h` with cert-manager. Default: `2160h`, 90 days."
+                        type: string
+                        x-kubernetes-validations:
+                        - message: spec.TLS.auto.duration must be a duration such as 90s, 5m or 1h30m
+                          rule: self.matches('^([0-9]{1,6}h)?([0-9]{1,6}m)?([0-9]{1,6}s)?$') && self != ''
+                        - message: spec.TLS.auto.duration must be at least 4m
+                          rule: duration(self) >= duration('4m')
+                      extraSANs:
+                        description: More DNS names and IP addresses at which clients reach the cluster.
+                        items:
+                          type: string
+                        type: array
+                    type: object
+                  caOverlap:
+                    description: "How long a replaced CA stays trusted. Default: the certificates' `duration`, or `0s` with `static`."
+                    type: string
+                    x-kubernetes-validations:
+                    - message: spec.TLS.caOverlap must be a duration such as 90s, 5m or 1h30m
+                      rule: self.matches('^([0-9]{1,6}h)?([0-9]{1,6}m)?([0-9]{1,6}s)?$') && self != ''
+                  certManager:
+                    description: cert-manager issues and renews every certificate.
+                    properties:
+                      duration:
+                        description: "How long a certificate lasts, at least `4m`, or `1h` with cert-manager. Default: `2160h`, 90 days."
+                        type: string
+                        x-kubernetes-validations:
+                        - message: spec.TLS.certManager.duration must be a duration such as 90s, 5m or 1h30m
+                          rule: self.matches('^([0-9]{1,6}h)?([0-9]{1,6}m)?([0-9]{1,6}s)?$') && self != ''
+                        - message: spec.TLS.certManager.duration must be at least 1h
+                          rule: duration(self) >= duration('1h')
+                      extraSANs:
+                        description: More DNS names and IP addresses at which clients reach the cluster.
+                        items:
+                          type: string
+                        type: array
+                      issuerRef:
+                        description: Signs the members' and clients' certificates. It must fill in `ca.crt`.
+                        properties:
+                          group:
+                            description: "Default: `cert-manager.io`."
+                            type: string
+                          kind:
+                            description: "`Issuer` (the default), `ClusterIssuer`, or an external issuer's kind."
+                            type: string
+                          name:
+                            description: The issuer's name.
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      peerIssuerRef:
+                        description: "Signs the certificate that peers use. Default: `issuerRef`."
+                        properties:
+                          group:
+                            description: "Default: `cert-manager.io`."
+                            type: string
+                          kind:
+                            description: "`Issuer` (the default), `ClusterIssuer`, or an external issuer's kind."
+                            type: string
+                          name:
+                            description: The issuer's name.
+                            type: string
+                        required:
+                        - name
+                        type: object
+                    required:
+                    - issuerRef
+                    type: object
                   static:
                     description: Certificates that you provide.
                     properties:
                       member:
-                        description: The members' certificates.
+                        description: >-
+                          The members' certificates. Each Secret may have `tls.crt`, `tls.key` and
+                          `ca.crt` instead of its own keys.
                         properties:
                           peerSecret:
-                            description: The Secret with the certificate that peers use.
+                            description: A Secret with `peer.crt`, `peer.key` and `peer-ca.crt`.
                             type: string
                           serverSecret:
-                            description: The Secret with the certificate that clients are served.
+                            description: >-
+                              A Secret with `server.crt`, `server.key`, and `server-ca.crt`, which verifies
+                              the clients.
                             type: string
                         type: object
                       operatorSecret:
-                        description: The Secret with the operator's client certificate.
+                        description: >-
+                          A Secret with `etcd-client.crt`, `etcd-client.key`, and `etcd-client-ca.crt`,
+                          which verifies the members.
                         type: string
                     type: object
+                    x-kubernetes-validations:
+                    - message: spec.TLS.static must set both member.serverSecret and operatorSecret, or neither
+                      rule: >-
+                        (has(self.member) && has(self.member.serverSecret) && self.member.serverSecret
+                        != '') == (has(self.operatorSecret) && self.operatorSecret != '')
+                type: object
+                x-kubernetes-validations:
+                - message: spec.TLS must set only one of auto, certManager and static
+                  rule: "[has(self.auto), has(self.certManager), has(self.static)].filter(set, set).size() <= 1"
+              auth:
+                description: Turns on etcd's authentication, with these users and roles.
+                properties:
+                  enabled:
+                    description: "Default: true. Only `false` turns authentication off; removing `auth` leaves it as it is."
+                    type: boolean
+                  roles:
+                    description: Sets of permissions that users share.
+                    items:
+                      properties:
+                        name:
+                          description: Lower-case letters, digits and dashes.
+                          maxLength: 63
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          type: string
+                        permissions:
+                          description: What the role may do.
+                          items:
+                            properties:
+                              access:
+                                description: "`Read`, `Write` or `ReadWrite`."
+                                enum:
+                                - Read
+                                - Write
+                                - ReadWrite
+                                type: string
+                              prefix:
+                                description: Covers every key that starts with this. `""` covers all keys.
+                                type: string
+                            required:
+                            - access
+                            - prefix
+                            type: object
+                          type: array
+                      required:
+                      - name
+                      - permissions
+                      type: object
+                    type: array
+                  rootPasswordSecret:
+                    description: "A Secret whose `password` is root's. Default: one is generated. Needed if authentication is on already."
+                    type: string
+                  users:
+                    description: Each gets the Secret `<cluster>-etcd-user-<name>`, with all that a client needs.
+                    items:
+                      properties:
+                        authentication:
+                          description: "`Password` (the default), or `Certificate`, which needs `spec.TLS`."
+                          enum:
+                          - Password
+                          - Certificate
+                          type: string
+                        name:
+                          description: Lower-case letters, digits and dashes.
+                          maxLength: 63
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          type: string
+                        passwordSecret:
+                          description: "A Secret whose `password` is this user's. Default: one is generated."
+                          type: string
+                        permissions:
+                          description: Permissions of this user alone.
+                          items:
+                            properties:
+                              access:
+                                description: "`Read`, `Write` or `ReadWrite`."
+                                enum:
+                                - Read
+                                - Write
+                                - ReadWrite
+                                type: string
+                              prefix:
+                                description: Covers every key that starts with this. `""` covers all keys.
+                                type: string
+                            required:
+                            - access
+                            - prefix
+                            type: object
+                          type: array
+                        roles:
+                          description: Names from `roles`, or `root`.
+                          items:
+                            type: string
+                          type: array
+                      required:
+                      - name
+                      type: object
+                    maxItems: 256
+                    type: array
+                    x-kubernetes-validations:
+                    - message: "spec.auth.users must not name root, which always exists: see rootPasswordSecret"
+                      rule: self.all(user, user.name != 'root')
                 type: object
               etcd:
                 description: Settings of etcd itself. A change rolls out one member at a time.
@@ -90,13 +282,18 @@ spec:
                     maxProperties: 256
                     type: object
                     x-kubernetes-validations:
-                    - message: "spec.etcd.extraArgs must not set a member's name, directories, URLs or bootstrap settings, which the operator owns: remove the flag"
+                    - message: "spec.etcd.extraArgs must not set a member's name, directories, URLs, certificates, tokens or bootstrap settings, which the operator owns: remove the flag"
                       rule: >-
                         self.all(flag, !(flag in ["name", "data-dir", "wal-dir", "config-file",
                         "force-new-cluster", "strict-reconfig-check", "max-learners", "initial-cluster",
                         "initial-cluster-state", "initial-cluster-token", "initial-advertise-peer-urls",
                         "advertise-client-urls", "listen-client-urls", "listen-peer-urls", "discovery",
-                        "discovery-srv", "discovery-endpoints"]))
+                        "discovery-srv", "discovery-endpoints", "listen-client-http-urls", "auth-token",
+                        "auto-tls", "cert-file", "key-file", "client-cert-file", "client-key-file",
+                        "trusted-ca-file", "client-cert-auth", "peer-auto-tls", "peer-cert-file", "peer-key-file",
+                        "peer-client-cert-file", "peer-client-key-file", "peer-trusted-ca-file",
+                        "peer-client-cert-auth", "peer-cert-allowed-cn", "peer-cert-allowed-hostname",
+                        "peer-skip-client-san-verification", "experimental-peer-skip-client-san-verification"]))
                   quotaBackendBytes:
                     description: "The largest size of the database, such as `8Gi`. Default: etcd's `2Gi`."
                     x-kubernetes-preserve-unknown-fields: true
@@ -147,6 +344,256 @@ spec:
                     - message: spec.maintenance.hashCheckInterval must be a duration such as 90s, 5m or 1h30m
                       rule: self.matches('^([0-9]{1,6}h)?([0-9]{1,6}m)?([0-9]{1,6}s)?$') && self != ''
                 type: object
+              networkPolicy:
+                description: >-
+                  Makes a NetworkPolicy that admits the members, the operators, and only those
+                  named here.
+                properties:
+                  clients:
+                    description: "Who may reach the client port, written as in a NetworkPolicy's `from`. Default: nobody."
+                    items:
+                      description: >-
+                        NetworkPolicyPeer describes a peer to allow traffic to/from. Only certain
+                        combinations of fields are allowed
+                      properties:
+                        ipBlock:
+                          description: >-
+                            ipBlock defines policy on a particular IPBlock. If this field is set then
+                            neither of the other fields can be.
+                          properties:
+                            cidr:
+                              description: >-
+                                cidr is a string representing the IPBlock Valid examples are "192.168.1.0/24"
+                                or "2001:db8::/64"
+                              type: string
+                            except:
+                              description: >-
+                                except is a slice of CIDRs that should not be included within an IPBlock Valid
+                                examples are "192.168.1.0/24" or "2001:db8::/64" Except values will be rejected
+                                if they are outside the cidr range
+                              items:
+                                type: string
+                              type: array
+                          required:
+                          - cidr
+                          type: object
+                        namespaceSelector:
+                          description: |-
+                            namespaceSelector selects namespaces using cluster-scoped labels. This field follows standard label selector semantics; if present but empty, it selects all namespaces.
+
+                            If podSelector is also set, then the NetworkPolicyPeer as a whole selects the pods matching podSelector in the namespaces selected by namespaceSelector. Otherwise it selects all pods in the namespaces selected by namespaceSelector.
+                          properties:
+                            matchExpressions:
+                              description: >-
+                                matchExpressions is a list of label selector requirements. The requirements are
+                                ANDed.
+                              items:
+                                description: >-
+                                  A label selector requirement is a selector that contains values, a key, and an
+                                  operator that relates the key and values.
+                                properties:
+                                  key:
+                                    description: key is the label key that the selector applies to.
+                                    type: string
+                                  operator:
+                                    description: >-
+                                      operator represents a key's relationship to a set of values. Valid operators
+                                      are In, NotIn, Exists and DoesNotExist.
+                                    type: string
+                                  values:
+                                    description: >-
+                                      values is an array of string values. If the operator is In or NotIn, the values
+                                      array must be non-empty. If the operator is Exists or DoesNotExist, the values
+                                      array must be empty. This array is replaced during a strategic merge patch.
+                                    items:
+                                      type: string
+                                    type: array
+                                required:
+                                - key
+                                - operator
+                                type: object
+                              type: array
+                            matchLabels:
+                              additionalProperties:
+                                type: string
+                              description: >-
+                                matchLabels is a map of {key,value} pairs. A single {key,value} in the
+                                matchLabels map is equivalent to an element of matchExpressions, whose key field is
+                                "key", the operator is "In", and the values array contains only "value". The
+                                requirements are ANDed.
+                              type: object
+                          type: object
+                        podSelector:
+                          description: |-
+                            podSelector is a label selector which selects pods. This field follows standard label selector semantics; if present but empty, it selects all pods.
+
+                            If namespaceSelector is also set, then the NetworkPolicyPeer as a whole selects the pods matching podSelector in the Namespaces selected by NamespaceSelector. Otherwise it selects the pods matching podSelector in the policy's own namespace.
+                          properties:
+                            matchExpressions:
+                              description: >-
+                                matchExpressions is a list of label selector requirements. The requirements are
+                                ANDed.
+                              items:
+                                description: >-
+                                  A label selector requirement is a selector that contains values, a key, and an
+                                  operator that relates the key and values.
+                                properties:
+                                  key:
+                                    description: key is the label key that the selector applies to.
+                                    type: string
+                                  operator:
+                                    description: >-
+                                      operator represents a key's relationship to a set of values. Valid operators
+                                      are In, NotIn, Exists and DoesNotExist.
+                                    type: string
+                                  values:
+                                    description: >-
+                                      values is an array of string values. If the operator is In or NotIn, the values
+                                      array must be non-empty. If the operator is Exists or DoesNotExist, the values
+                                      array must be empty. This array is replaced during a strategic merge patch.
+                                    items:
+                                      type: string
+                                    type: array
+                                required:
+                                - key
+                                - operator
+                                type: object
+                              type: array
+                            matchLabels:
+                              additionalProperties:
+                                type: string
+                              description: >-
+                                matchLabels is a map of {key,value} pairs. A single {key,value} in the
+                                matchLabels map is equivalent to an element of matchExpressions, whose key field is
+                                "key", the operator is "In", and the values array contains only "value". The
+                                requirements are ANDed.
+                              type: object
+                          type: object
+                      type: object
+                    type: array
+                  scrapers:
+                    description: "Who may reach the metrics port. Default: nobody."
+                    items:
+                      description: >-
+                        NetworkPolicyPeer describes a peer to allow traffic to/from. Only certain
+                        combinations of fields are allowed
+                      properties:
+                        ipBlock:
+                          description: >-
+                            ipBlock defines policy on a particular IPBlock. If this field is set then
+                            neither of the other fields can be.
+                          properties:
+                            cidr:
+                              description: >-
+                                cidr is a string representing the IPBlock Valid examples are "192.168.1.0/24"
+                                or "2001:db8::/64"
+                              type: string
+                            except:
+                              description: >-
+                                except is a slice of CIDRs that should not be included within an IPBlock Valid
+                                examples are "192.168.1.0/24" or "2001:db8::/64" Except values will be rejected
+                                if they are outside the cidr range
+                              items:
+                                type: string
+                              type: array
+                          required:
+                          - cidr
+                          type: object
+                        namespaceSelector:
+                          description: |-
+                            namespaceSelector selects namespaces using cluster-scoped labels. This field follows standard label selector semantics; if present but empty, it selects all namespaces.
+
+                            If podSelector is also set, then the NetworkPolicyPeer as a whole selects the pods matching podSelector in the namespaces selected by namespaceSelector. Otherwise it selects all pods in the namespaces selected by namespaceSelector.
+                          properties:
+                            matchExpressions:
+                              description: >-
+                                matchExpressions is a list of label selector requirements. The requirements are
+                                ANDed.
+                              items:
+                                description: >-
+                                  A label selector requirement is a selector that contains values, a key, and an
+                                  operator that relates the key and values.
+                                properties:
+                                  key:
+                                    description: key is the label key that the selector applies to.
+                                    type: string
+                                  operator:
+                                    description: >-
+                                      operator represents a key's relationship to a set of values. Valid operators
+                                      are In, NotIn, Exists and DoesNotExist.
+                                    type: string
+                                  values:
+                                    description: >-
+                                      values is an array of string values. If the operator is In or NotIn, the values
+                                      array must be non-empty. If the operator is Exists or DoesNotExist, the values
+                                      array must be empty. This array is replaced during a strategic merge patch.
+                                    items:
+                                      type: string
+                                    type: array
+                                required:
+                                - key
+                                - operator
+                                type: object
+                              type: array
+                            matchLabels:
+                              additionalProperties:
+                                type: string
+                              description: >-
+                                matchLabels is a map of {key,value} pairs. A single {key,value} in the
+                                matchLabels map is equivalent to an element of matchExpressions, whose key field is
+                                "key", the operator is "In", and the values array contains only "value". The
+                                requirements are ANDed.
+                              type: object
+                          type: object
+                        podSelector:
+                          description: |-
+                            podSelector is a label selector which selects pods. This field follows standard label selector semantics; if present but empty, it selects all pods.
+
+                            If namespaceSelector is also set, then the NetworkPolicyPeer as a whole selects the pods matching podSelector in the Namespaces selected by NamespaceSelector. Otherwise it selects the pods matching podSelector in the policy's own namespace.
+                          properties:
+                            matchExpressions:
+                              description: >-
+                                matchExpressions is a list of label selector requirements. The requirements are
+                                ANDed.
+                              items:
+                                description: >-
+                                  A label selector requirement is a selector that contains values, a key, and an
+                                  operator that relates the key and values.
+                                properties:
+                                  key:
+                                    description: key is the label key that the selector applies to.
+                                    type: string
+                                  operator:
+                                    description: >-
+                                      operator represents a key's relationship to a set of values. Valid operators
+                                      are In, NotIn, Exists and DoesNotExist.
+                                    type: string
+                                  values:
+                                    description: >-
+                                      values is an array of string values. If the operator is In or NotIn, the values
+                                      array must be non-empty. If the operator is Exists or DoesNotExist, the values
+                                      array must be empty. This array is replaced during a strategic merge patch.
+                                    items:
+                                      type: string
+                                    type: array
+                                required:
+                                - key
+                                - operator
+                                type: object
+                              type: array
+                            matchLabels:
+                              additionalProperties:
+                                type: string
+                              description: >-
+                                matchLabels is a map of {key,value} pairs. A single {key,value} in the
+                                matchLabels map is equivalent to an element of matchExpressions, whose key field is
+                                "key", the operator is "In", and the values array contains only "value". The
+                                requirements are ANDed.
+                              type: object
+                          type: object
+                      type: object
+                    type: array
+                type: object
               paused:
                 description: >-
                   Stops the operator from changing anything. Members keep running, and status
@@ -158,6 +605,9 @@ spec:
                   ClusterDomain:
                     description: Appended to the members' `.svc` names, such as `.cluster.local`. Rarely needed.
                     type: string
+                    x-kubernetes-validations:
+                    - message: spec.pod.ClusterDomain must be a DNS domain, such as .cluster.local
+                      rule: self.matches('^[-.a-z0-9]*$')
                   DNSTimeoutInSecond:
                     description: "Accepted and unused: members need no container that waits for DNS."
                     format: int64
@@ -1094,14 +1544,21 @@ spec:
                     maxItems: 256
                     type: array
                     x-kubernetes-validations:
-                    - message: "spec.pod.etcdEnv must not set a member's name, directories, URLs or bootstrap settings, which the operator owns: remove the variable"
+                    - message: "spec.pod.etcdEnv must not set a member's name, directories, URLs, certificates, tokens or bootstrap settings, which the operator owns: remove the variable"
                       rule: >-
                         self.all(variable, !(variable.name in ["ETCD_NAME", "ETCD_DATA_DIR",
                         "ETCD_WAL_DIR", "ETCD_CONFIG_FILE", "ETCD_FORCE_NEW_CLUSTER", "ETCD_STRICT_RECONFIG_CHECK",
                         "ETCD_MAX_LEARNERS", "ETCD_INITIAL_CLUSTER", "ETCD_INITIAL_CLUSTER_STATE",
                         "ETCD_INITIAL_CLUSTER_TOKEN", "ETCD_INITIAL_ADVERTISE_PEER_URLS",
                         "ETCD_ADVERTISE_CLIENT_URLS", "ETCD_LISTEN_CLIENT_URLS", "ETCD_LISTEN_PEER_URLS", "ETCD_DISCOVERY",
-                        "ETCD_DISCOVERY_SRV", "ETCD_DISCOVERY_ENDPOINTS"]))
+                        "ETCD_DISCOVERY_SRV", "ETCD_DISCOVERY_ENDPOINTS", "ETCD_LISTEN_CLIENT_HTTP_URLS",
+                        "ETCD_AUTH_TOKEN", "ETCD_AUTO_TLS", "ETCD_CERT_FILE", "ETCD_KEY_FILE",
+                        "ETCD_CLIENT_CERT_FILE", "ETCD_CLIENT_KEY_FILE", "ETCD_TRUSTED_CA_FILE",
+                        "ETCD_CLIENT_CERT_AUTH", "ETCD_PEER_AUTO_TLS", "ETCD_PEER_CERT_FILE", "ETCD_PEER_KEY_FILE",
+                        "ETCD_PEER_CLIENT_CERT_FILE", "ETCD_PEER_CLIENT_KEY_FILE", "ETCD_PEER_TRUSTED_CA_FILE",
+                        "ETCD_PEER_CLIENT_CERT_AUTH", "ETCD_PEER_CERT_ALLOWED_CN",
+                        "ETCD_PEER_CERT_ALLOWED_HOSTNAME", "ETCD_PEER_SKIP_CLIENT_SAN_VERIFICATION",
+                        "ETCD_EXPERIMENTAL_PEER_SKIP_CLIENT_SAN_VERIFICATION"]))
                   imagePullSecrets:
                     description: Secrets for pulling images.
                     items:
@@ -1512,6 +1969,9 @@ spec:
                   serviceAccountName:
                     description: The Pods' ServiceAccount. Its token is not mounted.
                     type: string
+                    x-kubernetes-validations:
+                    - message: "spec.pod.serviceAccountName must not be an operator's ServiceAccount: use one of your own"
+                      rule: "!(self in [\"etcd-operator\", \"etcd-backup-operator\", \"etcd-restore-operator\"])"
                   tolerations:
                     description: Taints that members tolerate.
                     items:
@@ -1687,6 +2147,22 @@ spec:
                   The name of an EtcdRestore to start from. The cluster never starts empty.
                   Ignored once it is founded.
                 type: string
+              service:
+                description: Settings of the client Service.
+                properties:
+                  annotations:
+                    additionalProperties:
+                      type: string
+                    description: Its annotations.
+                    type: object
+                  type:
+                    description: "`ClusterIP` (the default), `NodePort` or `LoadBalancer`."
+                    enum:
+                    - ClusterIP
+                    - NodePort
+                    - LoadBalancer
+                    type: string
+                type: object
               size:
                 description: >-
                   Voting members, 0 to 9. Use 3 or 5. With 0 the members stop and keep their
@@ -1753,17 +2229,27 @@ spec:
                   - uid
                   type: object
                 type: array
+              certificateExpiry:
+                description: When the first of the members' and the operator's certificates expires.
+                type: string
               clientPort:
                 description: The client Service's port.
                 format: int32
                 type: integer
+              clientSecret:
+                description: >-
+                  With TLS, a Secret with `tls.crt`, `tls.key`, `ca.crt`, the same three as
+                  `etcd-client*`, and `endpoints`.
+                type: string
               clusterID:
                 description: >-
                   etcd's cluster ID, in hexadecimal. It changes only with a restore or a quorum
                   recovery.
                 type: string
               conditions:
-                description: "`Available`: a quorum serves. `Ready`: it matches the spec and is healthy. `Durable`: its data is on claims."
+                description: |-
+                  `Available`: a quorum serves. `Ready`: it matches the spec and is healthy. `Durable`: its data is on claims.
+                  `Secured`, with `spec.TLS` or `spec.auth`: the certificates and passwords are in order.
                 items:
                   description: One aspect of an object's state.
                   properties:
@@ -1909,6 +2395,9 @@ spec:
                 - phase
                 - run
                 type: object
+              rootSecret:
+                description: With `spec.auth`, a Secret with root's `username` and `password`.
+                type: string
               serviceName:
                 description: The client Service.
                 type: string

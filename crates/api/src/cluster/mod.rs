@@ -1,9 +1,15 @@
 //! EtcdCluster.
 
+mod auth;
+mod network;
 mod pod;
 mod spec;
 mod status;
+mod tls;
 
+pub use auth::*;
+pub use network::*;
 pub use pod::*;
 pub use spec::*;
 pub use status::*;
+pub use tls::*;

@@ -5,7 +5,7 @@ use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{EtcdClusterStatus, PodPolicy};
+use super::{AuthPolicy, EtcdClusterStatus, NetworkRules, PodPolicy, ServicePolicy, TlsPolicy};
 
 pub const DEFAULT_REPOSITORY: &str = "quay.io/coreos/etcd";
 pub const MAX_SIZE: i32 = 9;
@@ -42,9 +42,15 @@ pub struct EtcdClusterSpec {
     pub paused: Option<bool>,
     /// Settings of the members' Pods. A change rolls out one member at a time.
     pub pod: Option<PodPolicy>,
-    /// Not supported yet. A cluster that names certificates is never started without them.
+    /// Mutual TLS, from one of `auto`, `certManager` and `static`. It can be turned on, changed and off while running.
     #[serde(rename = "TLS")]
     pub tls: Option<TlsPolicy>,
+    /// Turns on etcd's authentication, with these users and roles.
+    pub auth: Option<AuthPolicy>,
+    /// Makes a NetworkPolicy that admits the members, the operators, and only those named here.
+    pub network_policy: Option<NetworkRules>,
+    /// Settings of the client Service.
+    pub service: Option<ServicePolicy>,
     /// Where the data lives. `pod.persistentVolumeClaimSpec` sets the class and size.
     pub storage: Option<StoragePolicy>,
     /// Settings of etcd itself. A change rolls out one member at a time.
@@ -131,46 +137,14 @@ pub struct Defragment {
     pub min_free_bytes: Option<Quantity>,
 }
 
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
-pub struct TlsPolicy {
-    /// Certificates that you provide.
-    #[serde(rename = "static")]
-    pub static_: Option<StaticTls>,
-}
-
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct StaticTls {
-    /// The members' certificates.
-    pub member: Option<MemberSecrets>,
-    /// The Secret with the operator's client certificate.
-    pub operator_secret: Option<String>,
-}
-
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct MemberSecrets {
-    /// The Secret with the certificate that peers use.
-    pub peer_secret: Option<String>,
-    /// The Secret with the certificate that clients are served.
-    pub server_secret: Option<String>,
-}
-
 impl EtcdClusterSpec {
     pub fn repository(&self) -> &str {
         self.repository.as_deref().filter(|repository| !repository.is_empty()).unwrap_or(DEFAULT_REPOSITORY)
     }
-
-    /// `TLS: {}` and `TLS: {static: {}}` mean plaintext.
-    pub fn wants_tls(&self) -> bool {
-        let Some(given) = self.tls.as_ref().and_then(|tls| tls.static_.as_ref()) else { return false };
-        let member = given.member.iter().flat_map(|member| [&member.peer_secret, &member.server_secret]);
-        member.chain([&given.operator_secret]).flatten().any(|name| !name.is_empty())
-    }
 }
 
 /// The etcd flags that the operator sets, or that would undermine it.
-pub const OWNED_FLAGS: [&str; 17] = [
+pub const OWNED_FLAGS: [&str; 37] = [
     "name",
     "data-dir",
     "wal-dir",
@@ -188,6 +162,26 @@ pub const OWNED_FLAGS: [&str; 17] = [
     "discovery",
     "discovery-srv",
     "discovery-endpoints",
+    "listen-client-http-urls",
+    "auth-token",
+    "auto-tls",
+    "cert-file",
+    "key-file",
+    "client-cert-file",
+    "client-key-file",
+    "trusted-ca-file",
+    "client-cert-auth",
+    "peer-auto-tls",
+    "peer-cert-file",
+    "peer-key-file",
+    "peer-client-cert-file",
+    "peer-client-key-file",
+    "peer-trusted-ca-file",
+    "peer-client-cert-auth",
+    "peer-cert-allowed-cn",
+    "peer-cert-allowed-hostname",
+    "peer-skip-client-san-verification",
+    "experimental-peer-skip-client-san-verification",
 ];
 
 /// The variable that etcd reads in place of a flag.

@@ -14,6 +14,7 @@ pub struct EtcdClusterStatus {
     /// The generation of the spec that this describes.
     pub observed_generation: Option<i64>,
     /// `Available`: a quorum serves. `Ready`: it matches the spec and is healthy. `Durable`: its data is on claims.
+    /// `Secured`, with `spec.TLS` or `spec.auth`: the certificates and passwords are in order.
     pub conditions: Vec<Condition>,
     /// Mirrors `spec.paused`.
     pub control_paused: bool,
@@ -27,6 +28,12 @@ pub struct EtcdClusterStatus {
     pub client_port: Option<i32>,
     /// What to give a client.
     pub endpoints: Vec<String>,
+    /// With TLS, a Secret with `tls.crt`, `tls.key`, `ca.crt`, the same three as `etcd-client*`, and `endpoints`.
+    pub client_secret: Option<String>,
+    /// With `spec.auth`, a Secret with root's `username` and `password`.
+    pub root_secret: Option<String>,
+    /// When the first of the members' and the operator's certificates expires.
+    pub certificate_expiry: Option<String>,
     /// etcd's cluster ID, in hexadecimal. It changes only with a restore or a quorum recovery.
     #[serde(rename = "clusterID")]
     pub cluster_id: Option<String>,

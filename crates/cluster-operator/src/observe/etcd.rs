@@ -1,46 +1,58 @@
 //! Asks each member how it is, all at once and each at its Pod's own address.
 
-use std::{net::IpAddr, time::Duration};
+use std::{
+    net::{IpAddr, SocketAddr},
+    time::Duration,
+};
 
-use etcd_operator_api::names::{CLIENT_PORT, METRICS_PORT, http_url};
-use etcd_operator_etcd::{Alarm, Client, Error, minor_of};
+use etcd_operator_api::names::{CLIENT_PORT, METRICS_PORT, http_url, scheme};
+use etcd_operator_etcd::{Access, Alarm, Client, Error};
 use etcd_operator_runtime::http;
 use futures::future::join_all;
 
-use crate::model::{Observation, Probe, Report, Run};
+use crate::model::{Observation, PodState, Probe, Report, Run};
 
 const HTTP_LIMIT: Duration = Duration::from_secs(1);
 
-pub async fn client_of(ip: IpAddr) -> Result<Client, Error> {
-    Client::new(&http_url(ip, CLIENT_PORT), None).await
+pub async fn client_of(pod: &PodState, access: &Access) -> Result<Client, Error> {
+    let address = SocketAddr::new(pod.ip.ok_or(Error::Other("the member has no address".into()))?, CLIENT_PORT);
+    // A member with etcd's default tokens takes one of ours for a forgery.
+    let token_key = access.token_key.clone().filter(|_| pod.security.token_key.is_some());
+    Client::new(
+        &format!("{}://{address}", scheme(pod.security.has_client_tls())),
+        &Access { token_key, ..access.clone() },
+    )
+    .await
 }
 
-pub async fn probe_all(seen: &mut Observation, compare_data: bool) {
+pub async fn probe_all(seen: &mut Observation, access: &Access, compare_data: bool) {
     let Some(ledger) = seen.ledger.clone() else { return };
     let settled = ledger.header.history.as_ref().map(|history| history.version);
     let versions_differ =
         ledger.members.iter().map(|member| member.version).chain(seen.desired.version).any(|it| Some(it) != settled);
     let addresses = ledger.members.iter().filter(|member| !member.is_out()).filter_map(|member| {
         let pod = seen.pods.get(&member.name).filter(|pod| pod.run != Run::Finished)?;
-        Some((member.name.clone(), pod.ip?))
+        Some((member.name.clone(), pod))
     });
-    let probes = join_all(addresses.map(async |(name, ip)| Some((name, probe(ip, versions_differ).await?)))).await;
+    let probes =
+        join_all(addresses.map(async |(name, pod)| Some((name, probe(pod, access, versions_differ).await?)))).await;
     seen.probes = probes.into_iter().flatten().collect();
 
     let is_corrupt =
         |probe: &Probe| probe.report().is_some_and(|report| report.status.alarms.contains(&Alarm::Corrupt));
     if compare_data || seen.probes.values().any(is_corrupt) {
-        add_hashes(seen).await;
+        add_hashes(seen, access).await;
     }
 }
 
-async fn probe(ip: IpAddr, versions_differ: bool) -> Option<Probe> {
+async fn probe(pod: &PodState, access: &Access, versions_differ: bool) -> Option<Probe> {
+    let ip = pod.ip?;
     // A member that has not reached a quorum accepts connections and never answers, so ask its metrics meanwhile.
     let metrics = async {
         tokio::time::sleep(Duration::from_millis(500)).await;
         probe_metrics(ip).await
     };
-    let (mut answer, mut metrics) = (std::pin::pin!(ask(ip, versions_differ)), std::pin::pin!(metrics));
+    let (mut answer, mut metrics) = (std::pin::pin!(ask(pod, access, versions_differ)), std::pin::pin!(metrics));
     let (answer, starting) = tokio::select! {
         answer = &mut answer => (answer, None),
         starting = &mut metrics => (answer.await, Some(starting)),
@@ -50,13 +62,17 @@ async fn probe(ip: IpAddr, versions_differ: bool) -> Option<Probe> {
         Err(Error::Denied(_)) => Some(Probe::Denied),
         Err(error) => {
             tracing::debug!(%ip, "no answer: {error}");
-            starting.flatten()
+            match starting {
+                // A failed handshake is quick, and does not mean that the member is down.
+                None if pod.security.has_client_tls() => probe_metrics(ip).await,
+                starting => starting.flatten(),
+            }
         }
     }
 }
 
-async fn ask(ip: IpAddr, versions_differ: bool) -> Result<Report, Error> {
-    let mut client = client_of(ip).await?;
+async fn ask(pod: &PodState, access: &Access, versions_differ: bool) -> Result<Report, Error> {
+    let mut client = client_of(pod, access).await?;
     let status = client.status().await?;
     let members = match status.is_learner || status.leader_id == 0 {
         true => None,
@@ -65,13 +81,8 @@ async fn ask(ip: IpAddr, versions_differ: bool) -> Result<Report, Error> {
             members => members.ok(),
         },
     };
-    let cluster_minor = if versions_differ || status.downgrading { cluster_minor(ip).await } else { None };
+    let cluster_minor = if versions_differ || status.downgrading { client.cluster_minor().await } else { None };
     Ok(Report { status, members, cluster_minor, hash: None })
-}
-
-async fn cluster_minor(ip: IpAddr) -> Option<u16> {
-    let text = http::get_text(&format!("{}/version", http_url(ip, CLIENT_PORT)), HTTP_LIMIT).await.ok()?;
-    minor_of(serde_json::from_str::<serde_json::Value>(&text).ok()?["etcdcluster"].as_str()?)
 }
 
 async fn probe_metrics(ip: IpAddr) -> Option<Probe> {
@@ -83,16 +94,16 @@ async fn probe_metrics(ip: IpAddr) -> Option<Probe> {
 }
 
 /// At the highest revision that every voter has.
-async fn add_hashes(seen: &mut Observation) {
+async fn add_hashes(seen: &mut Observation, access: &Access) {
     let mut voters: Vec<_> = (seen.probes.iter_mut())
         .filter_map(|(name, probe)| match probe {
-            Probe::Answered(report) if report.members.is_some() => Some((seen.pods.get(name)?.ip?, report)),
+            Probe::Answered(report) if report.members.is_some() => Some((seen.pods.get(name)?, report)),
             _ => None,
         })
         .collect();
     let Some(revision) = voters.iter().map(|(_, report)| report.status.revision).min() else { return };
-    join_all(voters.iter_mut().map(async |(ip, report)| {
-        report.hash = async { client_of(*ip).await?.hash(revision).await }.await.ok();
+    join_all(voters.iter_mut().map(async |(pod, report)| {
+        report.hash = async { client_of(pod, access).await?.hash(revision).await }.await.ok();
     }))
     .await;
 }

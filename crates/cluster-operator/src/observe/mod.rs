@@ -4,6 +4,7 @@ mod crash;
 mod etcd;
 mod objects;
 mod pod;
+mod secrets;
 mod surroundings;
 
 use std::sync::Arc;
@@ -17,20 +18,23 @@ use etcd_operator_runtime::{
     queue::{Key, Waker},
 };
 use k8s_openapi::api::{
-    core::v1::{ConfigMap, PersistentVolumeClaim, Pod, Service},
+    core::v1::{ConfigMap, PersistentVolumeClaim, Pod, Secret, Service},
+    networking::v1::NetworkPolicy,
     policy::v1::PodDisruptionBudget,
 };
 use kube::api::DynamicObject;
 use serde::de::DeserializeOwned;
 
-pub use self::{etcd::client_of, objects::Objects};
+pub use self::{etcd::client_of, objects::Objects, secrets::Change};
 use crate::{
     model::{Desired, Observation},
-    render::APP_SELECTOR,
+    render::{APP_SELECTOR, Install, secret},
+    security::Outcome,
 };
 
 pub struct Observer {
     client: kube::Client,
+    pub install: Install,
     pub clusters: Arc<Cache<DynamicObject>>,
     pub rebuilds: Arc<Cache<DynamicObject>>,
     restores: Arc<Cache<DynamicObject>>,
@@ -40,6 +44,8 @@ pub struct Observer {
     config_maps: Arc<Cache<ConfigMap>>,
     services: Arc<Cache<Service>>,
     budgets: Arc<Cache<PodDisruptionBudget>>,
+    policies: Arc<Cache<NetworkPolicy>>,
+    secrets: Arc<Cache<Secret>>,
 }
 
 /// An observation, with what acting on it and reporting it need besides.
@@ -47,6 +53,9 @@ pub struct Sight {
     pub seen: Observation,
     pub objects: Objects,
     pub rebuilds: Vec<EtcdMemberRebuild>,
+    pub security: Outcome,
+    /// Due before anything is planned.
+    pub changes: Vec<Change>,
 }
 
 fn ours<K>() -> Grouping<K> {
@@ -74,10 +83,17 @@ pub async fn readable<K: DeserializeOwned>(
     Ok(cache.list(key, freshness).await?.iter().filter_map(|object| decode(object).ok()).collect())
 }
 
+/// From the search list that kubelet gives every Pod.
+fn cluster_domain() -> Option<String> {
+    let resolver = std::fs::read_to_string("/etc/resolv.conf").ok()?;
+    let search = resolver.lines().find_map(|line| line.strip_prefix("search"))?;
+    Some(search.split_whitespace().find_map(|domain| domain.strip_prefix("svc."))?.trim_end_matches('.').to_owned())
+}
+
 impl Observer {
-    pub async fn start(context: &Context, waker: Waker) -> Self {
+    pub async fn start(context: &Context, image: Option<String>, waker: Waker) -> Self {
         let wake = || waker.clone();
-        let (clusters, rebuilds, restores, backups, pods, claims, config_maps, services, budgets) = tokio::join!(
+        let (clusters, rebuilds, restores, backups, pods, claims, config_maps, services, budgets, policies, secrets) = tokio::join!(
             Cache::custom::<EtcdCluster>(context, wake(), Grouping::OwnName),
             Cache::custom::<EtcdMemberRebuild>(context, wake(), by_cluster()),
             Cache::custom::<EtcdRestore>(context, wake(), by_cluster()),
@@ -87,9 +103,26 @@ impl Observer {
             Cache::built_in(context, wake(), ours()),
             Cache::built_in(context, wake(), ours()),
             Cache::built_in(context, wake(), ours()),
+            Cache::built_in(context, wake(), ours()),
+            Cache::built_in(context, wake(), Grouping::Label { label: CLUSTER_LABEL, selector: secret::SELECTOR }),
         );
+        let install = Install { namespace: context.own_namespace.clone(), image, domain: cluster_domain() };
         let client = context.client.clone();
-        Self { client, clusters, rebuilds, restores, backups, pods, claims, config_maps, services, budgets }
+        Self {
+            client,
+            install,
+            clusters,
+            rebuilds,
+            restores,
+            backups,
+            pods,
+            claims,
+            config_maps,
+            services,
+            budgets,
+            policies,
+            secrets,
+        }
     }
 
     pub async fn observe(
@@ -105,13 +138,14 @@ impl Observer {
             desired: Arc::new(Desired::of(cluster)),
             ..Observation::default()
         };
-        let objects = self.read_objects(key, freshness).await?;
-        objects.describe(cluster, &mut seen);
+        let objects = self.read_objects(key, cluster, freshness).await?;
+        objects.describe(cluster, &self.install, &mut seen);
+        let (security, changes) = self.read_secrets(key, cluster, freshness, &mut seen).await?;
         let rebuilds = self.read_requests(key, cluster, freshness, &mut seen).await?;
-        etcd::probe_all(&mut seen, compare_data).await;
+        etcd::probe_all(&mut seen, &security.access, compare_data).await;
         self.read_nodes(&mut seen).await?;
         self.read_volumes(&objects, &mut seen).await?;
         self.read_storage_classes(&mut seen).await?;
-        Ok(Sight { seen, objects, rebuilds })
+        Ok(Sight { seen, objects, rebuilds, security, changes })
     }
 }

@@ -10,6 +10,7 @@ use etcd_operator_runtime::{
 use k8s_openapi::{
     api::{
         core::v1::{ConfigMap, PersistentVolumeClaim, Pod, Service},
+        networking::v1::NetworkPolicy,
         policy::v1::PodDisruptionBudget,
     },
     apimachinery::pkg::apis::meta::v1::ObjectMeta,
@@ -20,7 +21,7 @@ use serde::de::DeserializeOwned;
 use super::{Observer, pod};
 use crate::{
     model::{ClaimState, FORMAT, Ledger, Observation},
-    render::{self, LEDGER_ANNOTATION, LEDGER_KEY, fixture},
+    render::{self, Install, LEDGER_ANNOTATION, LEDGER_KEY, fixture, policy},
 };
 
 pub struct Objects {
@@ -28,11 +29,19 @@ pub struct Objects {
     pub pods: Vec<Arc<Pod>>,
     pub claims: Vec<Arc<PersistentVolumeClaim>>,
     pub services: Vec<Arc<Service>>,
+    pub policies: Vec<Arc<NetworkPolicy>>,
     budgets: Vec<Arc<PodDisruptionBudget>>,
 }
 
 impl Observer {
-    pub(super) async fn read_objects(&self, key: &Key, freshness: Freshness) -> kube::Result<Objects> {
+    pub(super) async fn read_objects(
+        &self,
+        key: &Key,
+        cluster: &EtcdCluster,
+        freshness: Freshness,
+    ) -> kube::Result<Objects> {
+        // Most clusters have none, and are spared the list.
+        let has_policy = cluster.spec.network_policy.is_some();
         let name = names::ledger(&key.name);
         let config_map = match freshness {
             Freshness::Cached => {
@@ -40,11 +49,12 @@ impl Observer {
             }
             Freshness::Live => self.config_maps.api(&key.namespace).get_opt(&name).await?.map(Arc::new),
         };
-        let (mut pods, mut claims, services, budgets) = tokio::try_join!(
+        let (mut pods, mut claims, services, budgets, policies) = tokio::try_join!(
             self.pods.list(key, freshness),
             self.claims.list(key, freshness),
             self.services.list(key, freshness),
             self.budgets.list(key, freshness),
+            self.policies.list(key, if has_policy { freshness } else { Freshness::Cached }),
         )?;
         if freshness == Freshness::Live {
             let ledger = config_map.as_deref().and_then(stored_ledger).and_then(parse);
@@ -55,7 +65,7 @@ impl Observer {
                 }
             }
         }
-        Ok(Objects { config_map, pods, claims, services, budgets })
+        Ok(Objects { config_map, pods, claims, services, policies, budgets })
     }
 }
 
@@ -88,7 +98,7 @@ fn is_from_later_release(json: &str) -> bool {
 }
 
 impl Objects {
-    pub(super) fn describe(&self, cluster: &EtcdCluster, seen: &mut Observation) {
+    pub(super) fn describe(&self, cluster: &EtcdCluster, install: &Install, seen: &mut Observation) {
         let stored = self.config_map.as_deref().and_then(stored_ledger);
         seen.ledger = stored.and_then(parse);
         let ledger = seen.ledger.clone();
@@ -103,7 +113,9 @@ impl Objects {
             let state = describe_claim(cluster, claim, seen.desired.retain);
             seen.claims.insert(claim.name_any(), ClaimState { ledger_copy: read_copy(&claim.metadata), ..state });
         }
-        seen.fixtures.extend(self.services.iter().filter_map(|service| fixture::recognise_service(cluster, service)));
+        seen.fixtures =
+            self.services.iter().filter_map(|service| fixture::recognise_service(cluster, seen, service)).collect();
+        seen.fixtures.extend(self.policies.iter().filter_map(|found| policy::recognise(cluster, install, found)));
         seen.fixtures.extend(self.budgets.iter().filter_map(|budget| fixture::recognise_budget(cluster, budget)));
         seen.ledger_drifted = self.config_map.as_deref().zip(ledger.as_deref()).is_some_and(|(found, ledger)| {
             let entries = found.data.iter().flatten().filter(|(key, _)| *key != LEDGER_KEY);

@@ -11,7 +11,7 @@ use kube::ResourceExt;
 use super::{crash, objects::is_marked};
 use crate::{
     model::{Ledger, PodState, Role, Run, elapsed},
-    render::{self, ADMITTED_GATE, SETTINGS_ANNOTATION, pod::CONTAINER, seed},
+    render::{self, ADMITTED_GATE, SECURITY_ANNOTATION, SETTINGS_ANNOTATION, pod::CONTAINER, seed},
 };
 
 /// A new Pod is often unschedulable for a moment, while its claim is bound.
@@ -30,6 +30,11 @@ pub fn describe(cluster: &EtcdCluster, pod: &Pod, ledger_copy: Option<Arc<Ledger
         node: spec.node_name.clone(),
         version: pod.annotations().get(names::VERSION_ANNOTATION).and_then(|version| version.parse().ok()),
         settings: pod.annotations().get(SETTINGS_ANNOTATION).cloned().unwrap_or_default(),
+        security: pod
+            .annotations()
+            .get(SECURITY_ANNOTATION)
+            .and_then(|json| serde_json::from_str(json).ok())
+            .unwrap_or_default(),
         borrows_claim: volumes
             .any(|volume| volume.name == seed::SEED_VOLUME && volume.persistent_volume_claim.is_some()),
         role: [Role::Voter, Role::Learner]

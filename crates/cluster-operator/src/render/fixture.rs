@@ -13,8 +13,8 @@ use k8s_openapi::{
 };
 use kube::ResourceExt;
 
-use super::{Labels, has_labels, is_owned, labels, metadata, role_label, with};
-use crate::model::{Fixture, Role};
+use super::{Labels, digest_annotation, has_digest_of, has_labels, is_owned, labels, metadata, role_label, with};
+use crate::model::{Fixture, Observation, PeerAddress, Role};
 
 pub fn name(cluster: &EtcdCluster, fixture: &Fixture) -> String {
     let cluster = cluster.name_any();
@@ -23,6 +23,8 @@ pub fn name(cluster: &EtcdCluster, fixture: &Fixture) -> String {
         Fixture::ClientService => names::client_service(&cluster),
         Fixture::LearnerService => names::learner_service(&cluster),
         Fixture::MemberService(member) => member.clone(),
+        Fixture::MemberPolicy => format!("{cluster}-etcd-members"),
+        Fixture::StagingPolicy => format!("{cluster}-etcd-staging"),
     }
 }
 
@@ -39,7 +41,13 @@ pub fn budget(cluster: &EtcdCluster, min_available: usize) -> PodDisruptionBudge
     PodDisruptionBudget { metadata: metadata(cluster, &cluster.name_any()), spec: Some(spec), status: None }
 }
 
-pub fn service(cluster: &EtcdCluster, fixture: &Fixture) -> Service {
+/// Such a member must be found before it votes, so the headless Service must then name every Pod.
+fn has_headless_peers(seen: &Observation) -> bool {
+    let members = seen.ledger.iter().flat_map(|ledger| &ledger.members).filter(|member| !member.is_out());
+    members.map(|member| seen.desired.address_of(member)).any(|address| address == PeerAddress::Headless)
+}
+
+pub fn service(cluster: &EtcdCluster, seen: &Observation, fixture: &Fixture) -> Service {
     let port = |name: &str, number: u16| ServicePort {
         name: Some(name.to_owned()),
         port: number.into(),
@@ -52,10 +60,12 @@ pub fn service(cluster: &EtcdCluster, fixture: &Fixture) -> Service {
     let selector = match fixture {
         Fixture::MemberService(member) => with(labels(cluster), MEMBER_LABEL, member),
         Fixture::LearnerService => with_role(cluster, Role::Learner),
+        Fixture::HeadlessService if has_headless_peers(seen) => labels(cluster),
         _ => with_role(cluster, Role::Voter),
     };
+    let chosen = cluster.spec.service.clone().filter(|_| *fixture == Fixture::ClientService).unwrap_or_default();
     let spec = ServiceSpec {
-        type_: Some("ClusterIP".into()),
+        type_: Some(format!("{:?}", chosen.type_.unwrap_or_default())),
         cluster_ip: (*fixture == Fixture::HeadlessService).then(|| "None".into()),
         ports: Some(
             [port("client", CLIENT_PORT)].into_iter().chain(for_peers.then(|| port("peer", PEER_PORT))).collect(),
@@ -68,11 +78,15 @@ pub fn service(cluster: &EtcdCluster, fixture: &Fixture) -> Service {
     if let Fixture::MemberService(member) = fixture {
         metadata.labels = Some(with(labels(cluster), MEMBER_LABEL, member));
     }
+    metadata.annotations = chosen.annotations.filter(|it| !it.is_empty()).map(|mut annotations| {
+        annotations.extend([digest_annotation(&annotations)]);
+        annotations
+    });
     Service { metadata, spec: Some(spec), status: None }
 }
 
 /// Which fixture a Service is, and whether it is intact. Users label Services of their own as ours; those are none.
-pub fn recognise_service(cluster: &EtcdCluster, found: &Service) -> Option<(Fixture, bool)> {
+pub fn recognise_service(cluster: &EtcdCluster, seen: &Observation, found: &Service) -> Option<(Fixture, bool)> {
     let found_name = found.name_any();
     let of_member = found.labels().get(MEMBER_LABEL).filter(|member| **member == found_name);
     let mut fixed = [Fixture::HeadlessService, Fixture::ClientService, Fixture::LearnerService].into_iter();
@@ -80,9 +94,12 @@ pub fn recognise_service(cluster: &EtcdCluster, found: &Service) -> Option<(Fixt
         Some(member) => Fixture::MemberService(member.clone()),
         None => fixed.find(|fixture| name(cluster, fixture) == found_name)?,
     };
-    let (wanted, spec) = (service(cluster, &fixture).spec?, found.spec.as_ref()?);
+    let Service { metadata, spec: wanted, .. } = service(cluster, seen, &fixture);
+    let (wanted, spec) = (wanted?, found.spec.as_ref()?);
     let ports = spec.ports.as_deref().unwrap_or_default();
     let is_intact = is_owned(&found.metadata, cluster)
+        && has_digest_of(&found.metadata, &metadata)
+        && metadata.annotations.iter().flatten().all(|(key, value)| found.annotations().get(key) == Some(value))
         && found.metadata.deletion_timestamp.is_none()
         && (&spec.type_, &spec.selector) == (&wanted.type_, &wanted.selector)
         && spec.publish_not_ready_addresses.unwrap_or(false) == wanted.publish_not_ready_addresses.unwrap_or(false)

@@ -2,11 +2,12 @@
 
 use etcd_operator_api::{
     cluster::MAX_LEARNERS,
-    names::{CLIENT_PORT, METRICS_PORT, PEER_PORT},
+    names::{CLIENT_PORT, METRICS_PORT, PEER_PORT, scheme},
     quantity,
     security::literal,
 };
 
+use super::secret;
 use crate::model::{Desired, Member, QUOTA_FLAG, SNAPSHOT_COUNT, SNAPSHOT_COUNT_FLAG, Settings};
 
 pub const VOLUME_PATH: &str = "/var/etcd";
@@ -15,12 +16,13 @@ pub const DATA_PATH: &str = "/var/etcd/data";
 pub const METRICS_FLAG: &str = "listen-metrics-urls";
 
 pub fn flags(want: &Desired, member: &Member, settings: &Settings) -> Vec<String> {
+    let (security, tls) = (&settings.security, settings.security.has_client_tls());
     // The headless Service names voters only.
     let subdomain = if member.standing { String::new() } else { format!(".{}", want.name) };
-    let client_url =
-        format!("http://{}{subdomain}.{}.svc{}:{CLIENT_PORT}", member.name, want.namespace, settings.domain());
+    let host = format!("{}{subdomain}.{}.svc{}", member.name, want.namespace, settings.domain());
     // To Go, 0.0.0.0 means every address of both IP families.
-    let listen = |port| format!("http://0.0.0.0:{port}");
+    let listen = |port, tls| format!("{}://0.0.0.0:{port}", scheme(tls));
+    let client_listeners = [tls].into_iter().chain(security.accept_plaintext.then_some(false));
     let users_metrics = settings.user_sets(METRICS_FLAG).unwrap_or_default().split(',').map(str::trim);
     let users_metrics = users_metrics.filter(|url| !url.is_empty() && !url.ends_with(&format!(":{METRICS_PORT}")));
     let mut flags = vec![
@@ -28,10 +30,13 @@ pub fn flags(want: &Desired, member: &Member, settings: &Settings) -> Vec<String
         ("data-dir", DATA_PATH.to_owned()),
         ("initial-cluster-token", member.token.clone()),
         ("initial-advertise-peer-urls", member.peer_url.clone()),
-        ("advertise-client-urls", client_url),
-        ("listen-peer-urls", listen(PEER_PORT)),
-        ("listen-client-urls", listen(CLIENT_PORT)),
-        (METRICS_FLAG, users_metrics.map(str::to_owned).chain([listen(METRICS_PORT)]).collect::<Vec<_>>().join(",")),
+        ("advertise-client-urls", format!("{}://{host}:{CLIENT_PORT}", scheme(tls))),
+        ("listen-peer-urls", listen(PEER_PORT, member.tls_peer_host().is_some())),
+        ("listen-client-urls", client_listeners.map(|tls| listen(CLIENT_PORT, tls)).collect::<Vec<_>>().join(",")),
+        (
+            METRICS_FLAG,
+            users_metrics.map(str::to_owned).chain([listen(METRICS_PORT, false)]).collect::<Vec<_>>().join(","),
+        ),
     ];
     if member.version.allows_many_learners() {
         // Must be equal on all members, so it does not follow `spec.learners`. One more for a joiner.
@@ -53,6 +58,8 @@ pub fn flags(want: &Desired, member: &Member, settings: &Settings) -> Vec<String
         flags.push(("auto-compaction-mode", policy.and_then(|it| it.mode.as_deref()).unwrap_or("periodic").to_owned()));
         flags.push(("auto-compaction-retention", policy.map_or("1h", |it| &it.retention).to_owned()));
     }
+    let protection = secret::flags(want, member, security);
+    flags.extend(protection.iter().map(|(flag, value)| (flag.as_str(), value.clone())));
     let extra = settings.etcd.extra_args.iter().flatten().filter(|(flag, _)| *flag != METRICS_FLAG);
     flags.extend(extra.map(|(flag, value)| (flag.as_str(), value.clone())));
     flags.into_iter().map(|(flag, value)| literal(&format!("--{flag}={value}"))).collect()

@@ -3,11 +3,13 @@
 pub mod fixture;
 mod flags;
 pub mod pod;
+pub mod policy;
+pub mod secret;
 pub mod seed;
 
 use std::collections::BTreeMap;
 
-use etcd_operator_api::{EtcdCluster, names};
+use etcd_operator_api::{EtcdCluster, digest, names};
 use k8s_openapi::{
     api::core::v1::{ConfigMap, PersistentVolumeClaim},
     apimachinery::pkg::{
@@ -22,11 +24,22 @@ use crate::model::{Bootstrap, Ledger, Member, Role};
 pub const LEDGER_KEY: &str = "ledger.json";
 pub const LEDGER_ANNOTATION: &str = "etcd.database.coreos.com/ledger";
 pub const SETTINGS_ANNOTATION: &str = "etcd.database.coreos.com/settings";
+pub const SECURITY_ANNOTATION: &str = "etcd.database.coreos.com/security";
+/// Shows that something has been dropped from the spec, where a comparison of the objects cannot.
+const DIGEST_ANNOTATION: &str = "etcd.database.coreos.com/digest";
 /// Keeps a founder or learner unready, and so out of Services that users have made from our labels.
 pub const ADMITTED_GATE: &str = "etcd.database.coreos.com/admitted";
 pub const APP_SELECTOR: &str = "app=etcd";
 
 pub type Labels = BTreeMap<String, String>;
+
+/// Where and how the operator itself runs.
+pub struct Install {
+    pub namespace: String,
+    pub image: Option<String>,
+    /// The DNS domain of the Kubernetes cluster.
+    pub domain: Option<String>,
+}
 
 pub fn labels(cluster: &EtcdCluster) -> Labels {
     [(names::APP_LABEL.into(), names::APP.into()), (names::CLUSTER_LABEL.into(), cluster.name_any())].into()
@@ -55,6 +68,15 @@ pub fn is_owned(object: &ObjectMeta, cluster: &EtcdCluster) -> bool {
 
 pub fn has_labels(object: &ObjectMeta, wanted: &Labels) -> bool {
     wanted.iter().all(|(key, value)| object.labels.as_ref().and_then(|labels| labels.get(key)) == Some(value))
+}
+
+fn digest_annotation(value: &impl serde::Serialize) -> (String, String) {
+    (DIGEST_ANNOTATION.to_owned(), digest(value))
+}
+
+pub fn has_digest_of(found: &ObjectMeta, wanted: &ObjectMeta) -> bool {
+    let [found, wanted] = [found, wanted].map(|it| it.annotations.as_ref().and_then(|all| all.get(DIGEST_ANNOTATION)));
+    found == wanted
 }
 
 fn metadata(cluster: &EtcdCluster, name: &str) -> ObjectMeta {

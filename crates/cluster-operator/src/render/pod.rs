@@ -20,13 +20,14 @@ use k8s_openapi::{
 };
 
 use super::{
-    ADMITTED_GATE, LEDGER_ANNOTATION, SETTINGS_ANNOTATION, bootstrap_keys,
+    ADMITTED_GATE, Install, LEDGER_ANNOTATION, SECURITY_ANNOTATION, SETTINGS_ANNOTATION, bootstrap_keys,
     flags::{METRICS_FLAG, VOLUME_PATH, flags},
-    labels, ledger_json, metadata, role_label, seed, with,
+    labels, ledger_json, metadata, role_label, secret, seed, with,
 };
 use crate::{
     model::{Desired, Ledger, Member, Role, Settings},
     plan::role_of,
+    security::Use,
 };
 
 pub const CONTAINER: &str = "etcd";
@@ -44,14 +45,25 @@ pub fn marks(cluster: &EtcdCluster, ledger: &Ledger, member: &Member) -> ObjectM
     }
 }
 
-pub fn pod(cluster: &EtcdCluster, want: &Desired, ledger: &Ledger, member: &Member) -> Pod {
+pub fn pod(
+    cluster: &EtcdCluster,
+    install: &Install,
+    want: &Desired,
+    ledger: &Ledger,
+    member: &Member,
+) -> anyhow::Result<Pod> {
     let settings = ledger.settings_of(member);
     let policy = settings.pod.clone();
     let mut metadata = marks(cluster, ledger, member);
     let version = [(names::VERSION_ANNOTATION.to_owned(), member.version.to_string())];
     let ours = metadata.annotations.into_iter().flatten().chain(version);
     let ours = ours.chain([(SETTINGS_ANNOTATION.to_owned(), member.settings.clone())]);
-    metadata.annotations = Some(policy.annotations.into_iter().flatten().chain(ours).collect());
+    let ours = ours.chain(
+        (!settings.security.is_off())
+            .then_some((SECURITY_ANNOTATION.to_owned(), serde_json::to_string(&settings.security)?)),
+    );
+    let users = policy.annotations.into_iter().flatten().filter(|(key, _)| !key.starts_with(names::PREFIX));
+    metadata.annotations = Some(users.chain(ours).collect());
     metadata.labels = Some(policy.labels.into_iter().chain(metadata.labels).flatten().collect());
 
     // A voter that returns needs no gate, and so no operator to open one.
@@ -75,10 +87,14 @@ pub fn pod(cluster: &EtcdCluster, want: &Desired, ledger: &Ledger, member: &Memb
         service_account_name: policy.service_account_name,
         ..Default::default()
     };
-    if let Some(founding) = ledger.founding_of(member).filter(|founding| founding.proven.is_none()) {
-        seed::add(&mut spec, want, founding, member, &settings);
+    for (volume, mount) in secret::volumes(want, "etcd", &[Use::Peer, Use::Server], &settings.security) {
+        spec.volumes.get_or_insert_default().push(volume);
+        spec.containers[0].volume_mounts.get_or_insert_default().push(mount);
     }
-    Pod { metadata, spec: Some(spec), status: None }
+    if let Some(founding) = ledger.founding_of(member).filter(|founding| founding.proven.is_none()) {
+        seed::add(&mut spec, install, want, ledger, founding, member)?;
+    }
+    Ok(Pod { metadata, spec: Some(spec), status: None })
 }
 
 /// Kubernetes would delete the Pod five minutes into a power cut, and then only the operator could bring it back.

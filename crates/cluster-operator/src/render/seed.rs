@@ -3,15 +3,20 @@
 //! kubelet runs them again after a node restart, when they must do nothing. So each is given `$(SEALED)` from the
 //! ConfigMap, and etcd's own tools, which know no such thing, take it as `--help=true`.
 
-use etcd_operator_api::names::{CLIENT_PORT, STAGING_KEY};
+use anyhow::Context;
+use etcd_operator_api::names::STAGING_KEY;
 use k8s_openapi::api::core::v1::{Container, PodSpec, SecretVolumeSource, Volume, VolumeMount};
 
 use super::{
-    bootstrap_keys,
+    Install, bootstrap_keys,
     flags::{DATA_PATH, VOLUME_PATH},
     pod::{DATA_VOLUME, container, from_ledger, mount, volume},
+    secret,
 };
-use crate::model::{Desired, Founding, Member, Settings, Source};
+use crate::{
+    model::{Desired, Founding, Ledger, Member, Source},
+    security::Use,
+};
 
 /// Holds the source: an emptyDir, or the survivor's claim.
 pub const SEED_VOLUME: &str = "seed";
@@ -21,7 +26,15 @@ const KEY_VOLUME: &str = "seed-key";
 const SNAPSHOT: &str = "/seed/snapshot.db";
 const UNLESS_SEALED: &str = "--help=$(SEALED)";
 
-pub fn add(pod: &mut PodSpec, want: &Desired, founding: &Founding, member: &Member, settings: &Settings) {
+pub fn add(
+    pod: &mut PodSpec,
+    install: &Install,
+    want: &Desired,
+    ledger: &Ledger,
+    founding: &Founding,
+    member: &Member,
+) -> anyhow::Result<()> {
+    let settings = &ledger.settings_of(member);
     let [.., sealed] = bootstrap_keys(member);
     let step = |name: &str, command: &[&str], mounts: Vec<VolumeMount>| Container {
         env: Some(vec![from_ledger(want, "SEALED", sealed.clone())]),
@@ -38,7 +51,7 @@ pub fn add(pod: &mut PodSpec, want: &Desired, founding: &Founding, member: &Memb
     };
     let scratch = || mount(SEED_VOLUME, "/seed");
     let (containers, volumes) = match &founding.source {
-        Source::Nothing => return,
+        Source::Nothing => return Ok(()),
         Source::Snapshot { staged, .. } => {
             let helper = |name, arguments: &[&str], mounts| {
                 let command = [&["/usr/local/bin/etcd-restore-operator", name, "--file", SNAPSHOT], arguments].concat();
@@ -66,14 +79,43 @@ pub fn add(pod: &mut PodSpec, want: &Desired, founding: &Founding, member: &Memb
             vec![volume(SEED_VOLUME, Some(&kept.survivor))],
         ),
         Source::Survivor { kept, from_claim: false } => {
-            let survivor = want.url(&kept.survivor, CLIENT_PORT);
-            let save =
-                ["/usr/local/bin/etcdctl", "snapshot", "save", SNAPSHOT, UNLESS_SEALED, "--endpoints", &survivor];
-            (vec![step("fetch", &save, vec![scratch()]), load(SNAPSHOT, &[])], vec![volume(SEED_VOLUME, None)])
+            let security =
+                ledger.member(&kept.survivor).map(|it| ledger.settings_of(it)).unwrap_or_default().security.clone();
+            let (url, name) =
+                (want.service_url(&kept.survivor, security.has_client_tls()), want.headless_host(&kept.survivor));
+            let (mut volumes, mut mounts): (Vec<_>, Vec<_>) =
+                secret::volumes(want, "seed", &[Use::Client], &security).into_iter().unzip();
+            let is_open = volumes.is_empty();
+            volumes.push(volume(SEED_VOLUME, None));
+            mounts.push(scratch());
+            let fetch = if is_open {
+                step(
+                    "fetch",
+                    &["/usr/local/bin/etcdctl", "snapshot", "save", SNAPSHOT, UNLESS_SEALED, "--endpoints", &url],
+                    mounts,
+                )
+            } else {
+                let image =
+                    install.image.clone().context("this recovery needs the operator to be started with --image")?;
+                let save = [
+                    "/usr/local/bin/etcd-operator",
+                    "save",
+                    "--skip=$(SEALED)",
+                    "--file",
+                    SNAPSHOT,
+                    "--url",
+                    &url,
+                    "--server-name",
+                    &name,
+                ];
+                Container { image: Some(image), ..step("fetch", &save, mounts) }
+            };
+            (vec![fetch, load(SNAPSHOT, &[])], volumes)
         }
     };
     pod.init_containers = Some(containers);
     pod.volumes.get_or_insert_default().extend(volumes);
+    Ok(())
 }
 
 fn identity_flags(founding: &Founding, member: &Member) -> Vec<String> {

@@ -7,9 +7,11 @@ use etcd_operator_api::{
 use crate::{
     model::{Note, Reason, Source, Stage},
     plan::{MemberView, View, has_given_up},
+    render::secret::member_url,
+    security::Outcome,
 };
 
-pub fn status(view: &View, note: &Note, previous: &EtcdClusterStatus) -> EtcdClusterStatus {
+pub fn status(view: &View, note: &Note, security: &Outcome, previous: &EtcdClusterStatus) -> EtcdClusterStatus {
     let (want, history) = (view.want, view.header.history.as_ref());
     let service = history.map(|_| names::client_service(&want.name));
     let shown = if history.is_some() { &view.members } else { &view.founders };
@@ -26,7 +28,13 @@ pub fn status(view: &View, note: &Note, previous: &EtcdClusterStatus) -> EtcdClu
         control_paused: want.paused,
         size: if note.reason == Reason::Hibernated { 0 } else { view.voters().count() as i32 },
         ready: format!("{}/{}", view.voters().filter(|voter| voter.healthy).count(), want.size),
-        endpoints: service.iter().map(|service| want.url(service, CLIENT_PORT)).collect(),
+        endpoints: service
+            .iter()
+            .map(|service| want.service_url(service, want.settings.security.has_client_tls()))
+            .collect(),
+        client_secret: security.client_secret.clone(),
+        root_secret: security.root_secret.clone(),
+        certificate_expiry: security.expiry.map(|expiry| expiry.to_string()),
         client_port: service.as_ref().map(|_| CLIENT_PORT.into()),
         service_name: service,
         cluster_id: history.map(|history| format!("{:x}", history.cluster_id)),
@@ -67,10 +75,14 @@ fn conditions(view: &View, note: &Note) -> impl Iterator<Item = Condition> {
     let ready = Condition::new(condition::READY, note.reason == Reason::Ready, note.reason, &note.message);
     let available = match view.quorum {
         Some(_) => Condition::new(condition::AVAILABLE, true, "QuorumServes", "a majority of the voters serves"),
-        None if note.reason == Reason::CredentialsNeeded => Condition {
-            status: "Unknown".into(),
-            ..Condition::new(condition::AVAILABLE, false, note.reason, "etcd does not let the operator look")
-        },
+        None if note.reason == Reason::CredentialsNeeded
+            || (note.reason == Reason::CertificateInvalid && view.members.iter().any(MemberView::is_slow)) =>
+        {
+            Condition {
+                status: "Unknown".into(),
+                ..Condition::new(condition::AVAILABLE, false, note.reason, "etcd does not let the operator look")
+            }
+        }
         None => Condition::new(condition::AVAILABLE, false, "NoQuorum", "no majority of the voters answers"),
     };
     let durable = match (view.voters().any(|voter| voter.record.is_ephemeral()), &view.want.storage) {
@@ -91,7 +103,16 @@ fn conditions(view: &View, note: &Note) -> impl Iterator<Item = Condition> {
                        client that watches or caches";
         Condition::new(condition::REVISION_BUMPED, false, "EtcdTooOld", message)
     });
-    [Some(ready), Some(available), view.header.history.as_ref().map(|_| durable), unbumped].into_iter().flatten()
+    let secured = match &view.want.protection.hold {
+        Some(hold) => Some(Condition::new(condition::SECURED, false, hold.reason, &hold.message)),
+        None if view.want.settings.security.is_off() => None,
+        None => {
+            Some(Condition::new(condition::SECURED, true, "SecretsValid", "every certificate and password is usable"))
+        }
+    };
+    [Some(ready), Some(available), view.header.history.as_ref().map(|_| durable), secured, unbumped]
+        .into_iter()
+        .flatten()
 }
 
 fn detail(view: &View, member: &MemberView) -> MemberDetail {
@@ -110,7 +131,11 @@ fn detail(view: &View, member: &MemberView) -> MemberDetail {
         problem: member.problem().filter(|_| !is_asleep).map(|note| note.message),
         version: member.report.map(|report| report.status.version.clone()),
         node: member.pod.and_then(|pod| pod.node.clone()),
-        client_url: view.want.url(member.name(), CLIENT_PORT),
+        client_url: member_url(
+            view.want,
+            member.record,
+            member.pod.map_or(&view.want.settings.security, |pod| &pod.security),
+        ),
     }
 }
 

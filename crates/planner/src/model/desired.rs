@@ -14,7 +14,7 @@ use k8s_openapi::{api::core::v1::PersistentVolumeClaimSpec, apimachinery::pkg::a
 use kube::ResourceExt;
 use serde::{Deserialize, Serialize};
 
-use super::Storage;
+use super::{Protection, Security, Storage};
 
 pub const DEFAULT_CLAIM_BYTES: u64 = 10 << 30;
 const ETCD_DEFAULT_QUOTA: u64 = 2 << 30;
@@ -44,6 +44,9 @@ pub struct Desired {
     pub defragment: Option<FreeSpace>,
     pub hash_check_interval: Duration,
     pub restore_from: Option<String>,
+    pub has_auth: bool,
+    pub has_network_policy: bool,
+    pub protection: Protection,
     /// With this set the other fields are not to be acted on, and members are only kept running.
     pub problem: Option<String>,
 }
@@ -54,6 +57,8 @@ pub struct Settings {
     pub repository: String,
     pub pod: PodPolicy,
     pub etcd: EtcdPolicy,
+    #[serde(default, skip_serializing_if = "Security::is_off")]
+    pub security: Security,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -96,7 +101,6 @@ impl Desired {
         let (spec, mut check) = (&cluster.spec, Checker::default());
         let settings = Settings::of(spec);
         settings.check(&mut check);
-        check.require(!spec.wants_tls(), || "spec.TLS is not supported yet, and is never ignored: remove it".into());
 
         let text = spec.version.as_deref().filter(|text| !text.is_empty());
         let version = text.map(|text| text.parse().and_then(Version::supported)).transpose().unwrap_or_else(|error| {
@@ -143,13 +147,32 @@ impl Desired {
                 6 * 3600,
             ),
             restore_from: spec.restore_from.clone().filter(|name| !name.is_empty()),
+            has_auth: spec.auth.as_ref().is_some_and(|auth| auth.is_enabled()),
+            has_network_policy: spec.network_policy.is_some(),
+            protection: Protection::default(),
             problem: check.0,
         }
     }
 
-    /// The URL of a Service in the cluster's namespace.
-    pub fn url(&self, service: &str, port: u16) -> String {
-        format!("http://{service}.{}.svc{}:{port}", self.namespace, self.settings.domain())
+    /// Adds what the spec alone cannot say, because it lies in Secrets.
+    pub fn protect(&mut self, security: Security, protection: Protection) {
+        Arc::make_mut(&mut self.settings).security = security;
+        (self.settings_digest, self.protection) = (digest(&self.settings), protection);
+    }
+
+    /// The name of a Service in the cluster's namespace.
+    pub fn host(&self, service: &str) -> String {
+        format!("{service}.{}.svc{}", self.namespace, self.settings.domain())
+    }
+
+    /// The name of a member under the headless Service.
+    pub fn headless_host(&self, member: &str) -> String {
+        self.host(&format!("{member}.{}", self.name))
+    }
+
+    /// A Service's client port.
+    pub fn service_url(&self, service: &str, tls: bool) -> String {
+        format!("{}://{}:{}", names::scheme(tls), self.host(service), names::CLIENT_PORT)
     }
 }
 
@@ -177,7 +200,12 @@ impl Settings {
         pod.cluster_domain.take_if(|domain| domain.is_empty());
         pod.anti_affinity.take_if(|required| !*required);
         pod.resources.take_if(|resources| *resources == Default::default());
-        Self { repository: spec.repository().to_owned(), pod, etcd: spec.etcd.clone().unwrap_or_default() }
+        Self {
+            repository: spec.repository().to_owned(),
+            pod,
+            etcd: spec.etcd.clone().unwrap_or_default(),
+            security: Security::default(),
+        }
     }
 
     fn check(&self, check: &mut Checker) {

@@ -10,7 +10,7 @@ use etcd_operator_api::{cluster::AppliedRestore, restore::Staged, version::Versi
 use etcd_operator_etcd::{KvHash, Peer, Status};
 use jiff::Timestamp;
 
-use super::{Clocks, Desired, Ledger};
+use super::{Clocks, Desired, Ledger, Security};
 
 #[derive(Clone, Debug, Default)]
 pub struct Observation {
@@ -38,6 +38,8 @@ pub struct Observation {
     pub rebuilds: Vec<RebuildRequest>,
     pub members_being_backed_up: BTreeSet<String>,
     pub clocks: Clocks,
+    /// The cluster ID and the digest of the users and roles that were lately set.
+    pub accounts_set: Option<(u64, u64)>,
     /// What has lately been refused, and why. The planner goes on with the rest.
     pub refused: BTreeMap<Subject, String>,
 }
@@ -48,6 +50,7 @@ pub struct PodState {
     pub node: Option<String>,
     pub version: Option<Version>,
     pub settings: String,
+    pub security: Security,
     /// Mounts a survivor's claim, which cannot go while it does.
     pub borrows_claim: bool,
     pub role: Role,
@@ -132,6 +135,8 @@ pub enum Fixture {
     HeadlessService,
     ClientService,
     LearnerService,
+    MemberPolicy,
+    StagingPolicy,
 }
 
 #[derive(Clone, Debug, Eq, Ord, PartialEq, PartialOrd)]
@@ -141,6 +146,8 @@ pub enum Subject {
     Eviction(String),
     Defragmentation(String),
     Fixture(Fixture),
+    Secrets,
+    Accounts,
 }
 
 #[derive(Clone, Debug)]

@@ -68,6 +68,8 @@ pub enum Call {
         minor: u16,
     },
     CancelDowngrade,
+    /// Sets the users and roles, and turns authentication on or off.
+    SetAccounts,
     /// Adds this many entries that change nothing to the raft log.
     PadLog {
         from: u64,
@@ -107,6 +109,8 @@ pub enum Reason {
     MemberDown,
     UnknownMember,
     CredentialsNeeded,
+    WaitingForSecret,
+    CertificateInvalid,
     QuorumLost,
     RecoveryAwaitsConsent,
     FencingUnproven,
@@ -170,6 +174,7 @@ impl Action {
             Self::CreateClaim(member) | Self::ExpandClaim { member, .. } => Some(Subject::Claim(member.clone())),
             Self::EvictPod(member) => Some(Subject::Eviction(member.clone())),
             Self::Etcd { via, call: Call::Defragment } => Some(Subject::Defragmentation(via.clone())),
+            Self::Etcd { call: Call::SetAccounts, .. } => Some(Subject::Accounts),
             Self::Apply(fixture) => Some(Subject::Fixture(fixture.clone())),
             _ => None,
         }

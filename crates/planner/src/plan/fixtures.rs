@@ -1,4 +1,4 @@
-//! Keeps the Services and the disruption budget as they should be.
+//! Keeps the Services, the NetworkPolicies and the disruption budget as they should be.
 
 use super::View;
 use crate::model::{Action, Fixture, Stage, Step, Subject};
@@ -15,8 +15,10 @@ pub fn keep(view: &View) -> Option<Step> {
     if view.header.history.is_none() && view.header.founding.is_none() && view.seen.fixtures.is_empty() {
         return None;
     }
+    let policies = [Fixture::MemberPolicy, Fixture::StagingPolicy].into_iter().filter(|_| view.want.has_network_policy);
     let members = view.members.iter().chain(&view.founders);
     let mut wanted = vec![budget(view), Fixture::HeadlessService, Fixture::ClientService];
+    wanted.extend(policies);
     wanted.extend(members.map(|member| Fixture::MemberService(member.name().to_owned())));
     wanted.extend(view.standing().next().map(|_| Fixture::LearnerService));
 

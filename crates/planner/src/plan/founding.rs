@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use super::{MemberView, View, pods, safety, view::Quorum};
+use super::{MemberView, View, pods, safety, secure, view::Quorum};
 use crate::model::{
     Action, Failure, Founding, Header, History, Ledger, Loss, NodeState, Reason, RestoreRequest, Run, Source, Stage,
     Step, elapsed,
@@ -35,6 +35,10 @@ pub fn begin(view: &View) -> Option<Step> {
     if view.want.size == 0 {
         return None;
     }
+    // A new cluster never starts without the certificates and passwords that its spec names.
+    if let Some(hold) = view.want.protection.hold.as_ref().filter(|_| view.header.history.is_none()) {
+        return Some(Step::Wait(hold.clone()));
+    }
     // Only one failure is kept, so the next restore waits until the failed one has heard of it.
     let mut pending = view.seen.restores.iter().filter(|request| is_pending(view.header, request));
     let unheard = pending.clone().any(|request| has_given_up(view.header, &request.staged.run).is_some());
@@ -60,6 +64,7 @@ pub fn record(view: &View, source: Source) -> Option<Step> {
     let mut founders = (0..count).map(|nth| view.new_member(nth)).collect::<Option<Vec<_>>>()?;
     for founder in &mut founders {
         (founder.token, founder.stage, founder.version) = (token.clone(), Stage::Voter, version);
+        founder.peer_url = view.want.peer_url(&founder.name, view.want.protection.peers);
     }
     let first_revision = view.header.history.as_ref().map(|history| history.first_revision);
     let highest = view.members.iter().filter_map(MemberView::revision).chain(first_revision).max().unwrap_or(0);
@@ -161,6 +166,10 @@ fn prove(view: &View, founding: &Founding) -> Option<Step> {
     if status.revision < expected {
         let why = format!("the founders serve revision {}, below the {expected} expected", status.revision);
         return Some(fail(view, founding, &why, 1));
+    }
+    if let Some(step) = secure::set_accounts_of(view, quorum) {
+        // Founders that predate `spec.auth` have no token key, and are undone instead.
+        return view.founders.iter().all(|it| it.record.settings == view.want.settings_digest).then_some(step);
     }
     let seal = view.record(|ledger| {
         for founder in &view.founders {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{MemberView, View, fixtures, replace, safety, view::Quorum, volumes};
+use super::{MemberView, View, fixtures, replace, safety, secure, view::Quorum, volumes};
 use crate::model::{Call, Fixture, Member, Reason, Run, Stage, Step, elapsed};
 
 /// A name that is looked up before DNS has heard of its Service can be cached as missing for half a minute.
@@ -46,6 +46,7 @@ fn unfit(view: &View, member: &MemberView) -> Option<&'static str> {
         Some(loss) => Some(loss.describe()),
         None if !view.is_on_target(member) && !keeps_its_place => Some("has outdated settings"),
         None if awaits_old_storage || volumes::must_move(view, member) => Some("has outdated storage"),
+        None if secure::is_misaddressed(view, member) => Some("has an outdated peer URL"),
         None if member.claim.is_some_and(|claim| claim.terminating) => Some("has a deleted claim"),
         None if order.is_some_and(|order| !view.seen.rebuilds.iter().any(|it| it.uid == order.uid)) => {
             Some("was for a rebuild that has ended")

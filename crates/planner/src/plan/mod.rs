@@ -19,6 +19,7 @@ mod retire;
 mod roll;
 mod routine;
 mod safety;
+mod secure;
 mod shrink;
 mod space;
 mod verdict;
@@ -38,7 +39,7 @@ use crate::model::{Observation, Reason, Step};
 type Rule = fn(&View) -> Option<Step>;
 
 /// The first answer, action or wait, is the step.
-const IN_TURN: [Rule; 16] = [
+const IN_TURN: [Rule; 17] = [
     records::copy_to_volumes,
     records::pin_defaults,
     records::follow_etcd,
@@ -50,6 +51,7 @@ const IN_TURN: [Rule; 16] = [
     retire::clean_up,
     retire::delete_stray,
     verdict::invalid_spec,
+    secure::restart_cut_off,
     recovery::expire_consent,
     founding::advance,
     founding::begin,
@@ -58,7 +60,8 @@ const IN_TURN: [Rule; 16] = [
 ];
 
 /// For a cluster with a quorum. The first action is the step; a rule that waits does not hold up those after it.
-const SIDE_BY_SIDE: [Rule; 16] = [
+const SIDE_BY_SIDE: [Rule; 17] = [
+    secure::set_accounts,
     shrink::remove_lost,
     shrink::remove_strangers,
     join::cancel_unwanted,
@@ -93,7 +96,7 @@ pub fn plan(seen: &Observation) -> Step {
     }
     let view = View::new(seen);
     let step = IN_TURN.iter().find_map(|rule| rule(&view)).unwrap_or_else(|| tend(&view));
-    verdict::name_refusals(seen, step)
+    verdict::name_refusals(seen, secure::name_hold(&view, step))
 }
 
 fn tend(view: &View) -> Step {

@@ -1,5 +1,7 @@
 //! Finds objects that have this cluster's labels and are another cluster's. Beside them the operator changes nothing.
 
+use etcd_operator_api::names;
+
 use crate::model::{Observation, PodState};
 
 /// Asked before any record is trusted.
@@ -16,8 +18,8 @@ pub fn foreign_ledger(seen: &Observation) -> Option<String> {
     }
     // Their data names the original's peers, so once started they would vote in the original's cluster.
     let url = &first.members.first()?.peer_url;
-    let namespace = url.split('.').nth(1)?;
-    (namespace != seen.desired.namespace).then(|| {
+    let namespace = names::namespace_in(url)?;
+    (!url.contains(&format!(".{}.svc", seen.desired.namespace))).then(|| {
         format!(
             "the claims or the ConfigMap are copies from the namespace {namespace}, whose cluster they would join. \
              Delete them, and copy the data with a backup and spec.restoreFrom"

@@ -46,8 +46,8 @@ pub fn without_quorum(view: &View) -> Option<Step> {
     let history = view.header.history.as_ref()?;
     let cluster_id = history.cluster_id;
     if view.members.iter().any(|member| matches!(member.probe, Some(Probe::Denied))) {
-        let message = "etcd has authentication on, and the operator has no credentials. It keeps the members running \
-                       and changes nothing else until authentication is turned off";
+        let message = "etcd has authentication on, and refuses the operator, which keeps the members running and changes \
+                       nothing else. Set spec.auth.rootPasswordSecret to a Secret whose key password is root's";
         return Some(Reason::CredentialsNeeded.wait(message));
     }
     let lost_for = view.seen.clocks.quorum_for(false, view.seen.now);

@@ -1,7 +1,7 @@
 //! Gives a voter a successor: add-first while it is healthy, and otherwise once the successor is ready to start.
 
-use super::{MemberView, View, pods, rebuild, safety, shrink, volumes};
-use crate::model::{CrashCause, Member, NodeState, Reason, RebuildOrder, RebuildRequest, Run, Stage, Step};
+use super::{MemberView, View, pods, rebuild, safety, secure, shrink, volumes};
+use crate::model::{CrashCause, Member, NodeState, Probe, Reason, RebuildOrder, RebuildRequest, Run, Stage, Step};
 
 pub enum Cause<'a> {
     Rebuild(&'a RebuildRequest),
@@ -10,6 +10,7 @@ pub enum Cause<'a> {
     StorageChanged,
     /// Its settings are outdated, and a restart would lose its data.
     Outdated,
+    Misaddressed,
 }
 
 pub fn cause<'a>(view: &View<'a>, voter: &MemberView) -> Option<Cause<'a>> {
@@ -19,9 +20,8 @@ pub fn cause<'a>(view: &View<'a>, voter: &MemberView) -> Option<Cause<'a>> {
         None if is_overdue(view, voter) && could_do_better(view, voter) => Some(Cause::Down),
         None if voter.is_losing_claim() => Some(Cause::ClaimDeleted),
         None if volumes::must_move(view, voter) && volumes::data_fits(view) => Some(Cause::StorageChanged),
-        None if voter.record.is_ephemeral() && !view.is_on_target(voter) && view.course.refusal.is_none() => {
-            Some(Cause::Outdated)
-        }
+        None if voter.record.is_ephemeral() && !view.is_on_target(voter) && view.may_roll() => Some(Cause::Outdated),
+        None if secure::is_misaddressed(view, voter) && view.may_roll() => Some(Cause::Misaddressed),
         None => None,
     }
 }
@@ -30,10 +30,12 @@ pub fn is_wanted(view: &View, voter: &MemberView) -> bool {
     view.voters().count() <= view.size() && cause(view, voter).is_some()
 }
 
-/// Down for `failover.after`, all of it while the others served. A member that is catching up is not down.
+/// Down for `failover.after`, all of it while the others served. One that catches up, or asks for a
+/// password, is not down.
 pub fn is_overdue(view: &View, member: &MemberView) -> bool {
     let waited = member.down_for.min(view.seen.clocks.quorum_for(true, view.seen.now));
-    !member.healthy && !member.is_slow() && !waited.is_zero() && waited >= view.want.failover_after
+    let answers = member.healthy || member.is_slow() || matches!(member.probe, Some(Probe::Denied));
+    !answers && !waited.is_zero() && waited >= view.want.failover_after
 }
 
 /// A learner that will not get any further where it is.
@@ -104,6 +106,7 @@ fn reserve(view: &View, voter: &MemberView, cause: &Cause) -> Option<Step> {
         Cause::ClaimDeleted => ("its claim or volume was deleted", None),
         Cause::StorageChanged => ("the storage has changed", None),
         Cause::Outdated => ("the spec has changed, and its emptyDir would not survive a restart", None),
+        Cause::Misaddressed => ("spec.TLS calls for another peer URL", None),
     };
     let successor = Member { replaces: Some(voter.name().to_owned()), rebuild, ..view.new_member(0)? };
     let note = Reason::ReplacingMember.because(format!("replacing {} with {}: {why}", voter.name(), successor.name));

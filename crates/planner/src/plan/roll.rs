@@ -9,7 +9,7 @@ use crate::model::{Action, NodeState, Reason, Run, Step, Subject};
 const FAILING_PATIENCE: Duration = Duration::from_secs(10);
 const SILENT_PATIENCE: Duration = Duration::from_secs(60);
 
-fn retarget(view: &View, member: &MemberView) -> Action {
+pub fn retarget(view: &View, member: &MemberView) -> Action {
     view.record_member(member, |record| {
         (record.version, record.settings) = (view.course.version, view.want.settings_digest.clone());
     })
@@ -72,7 +72,7 @@ fn may_try_target(view: &View, voter: &MemberView) -> bool {
 
 /// One healthy member at a time, the leader last.
 pub fn restart_next(view: &View) -> Option<Step> {
-    if view.course.refusal.is_some() {
+    if !view.may_roll() {
         return None;
     }
     let needs_restart =

@@ -25,9 +25,13 @@ impl Course {
         let from = if goal.minor > base.minor { same_minor.fold(base, Version::min) } else { base };
         let needs_claims =
             goal.minor < base.minor && members.iter().any(|it| it.record.is_ephemeral() && it.record.votes());
-        let path = from
-            .path_to(goal)
-            .and_then(|path| if needs_claims { Err(VersionError::DowngradeNeedsClaims(base)) } else { Ok(path) });
+        let path = from.path_to(goal).and_then(|path| match () {
+            () if needs_claims => Err(VersionError::DowngradeNeedsClaims(base)),
+            () if want.has_auth && goal.minor > base.minor && !base.upgrades_with_auth() => {
+                Err(VersionError::UpgradeNeedsAuthOff(base))
+            }
+            () => Ok(path),
+        });
         let (path, refusal) = path.map_or_else(|refusal| (vec![], Some(refusal)), |path| (path, None));
         let hop = path.first().copied().unwrap_or(base);
         let has_old_log = header.history.as_ref().is_some_and(|history| history.v2_entries_until.is_some());

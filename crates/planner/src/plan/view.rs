@@ -2,10 +2,10 @@
 
 use std::sync::{Arc, LazyLock};
 
-use etcd_operator_api::names::{MEMBER_SUFFIX_LENGTH, PEER_PORT};
+use etcd_operator_api::names::MEMBER_SUFFIX_LENGTH;
 use etcd_operator_etcd::{Alarm, Peer};
 
-use super::{MemberView, versions::Course};
+use super::{MemberView, secure, versions::Course};
 use crate::model::{
     Action, Call, Desired, FORMAT, Fixture, Header, Ledger, Member, Observation, Report, Stage, Storage, Subject,
 };
@@ -128,6 +128,11 @@ impl<'a> View<'a> {
         self.members.iter().any(|member| member.healthy && member.runs_as_recorded() && self.is_on_target(member))
     }
 
+    /// Whether healthy members may be restarted or replaced for the sake of the spec.
+    pub fn may_roll(&self) -> bool {
+        self.course.refusal.is_none() && self.want.protection.hold.is_none()
+    }
+
     pub fn has(&self, fixture: &Fixture) -> bool {
         self.seen.fixtures.get(fixture) == Some(&true)
     }
@@ -176,7 +181,7 @@ impl<'a> View<'a> {
             stage: Stage::Reserved,
             standing: false,
             id: None,
-            peer_url: self.want.url(&name, PEER_PORT),
+            peer_url: self.want.peer_url(&name, secure::joiners_address(self)),
             version: self.course.version,
             settings: self.want.settings_digest.clone(),
             storage: self.storage()?.clone(),

@@ -112,6 +112,7 @@ impl World {
         let mut state = PodState {
             version: Some(member.version),
             settings: member.settings.clone(),
+            security: settings.security.clone(),
             borrows_claim: founding.is_some_and(|it| matches!(it.source, Source::Survivor { from_claim: true, .. })),
             created_at: self.now(),
             ..PodState::default()

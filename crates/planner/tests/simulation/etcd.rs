@@ -241,7 +241,7 @@ impl World {
             Call::MoveLeader(id) if known.leader == Some(own_id) && known.votes(*id) && is_present(*id) => {
                 known.leader = Some(*id);
             }
-            Call::Compact(_) => {}
+            Call::Compact(_) | Call::SetAccounts => {}
             Call::PadLog { entries, .. } => known.padding += entries,
             Call::Defragment => self.volume(via).unwrap().as_mut().unwrap().free_bytes = 0,
             Call::Disarm(alarm) => known.alarms.retain(|raised| raised != alarm),

@@ -32,10 +32,12 @@ impl World {
         let (size, version) = (self.pick(&[1, 2, 3, 3, 3, 3, 3, 5]), self.pick(&VERSIONS));
         let (is_ephemeral, is_automatic) = (self.chance(15), self.chance(30));
         let policy = Some(if is_automatic { RecoveryPolicy::Automatic } else { RecoveryPolicy::Manual });
+        let tls = self.chance(10).then(Default::default);
         let after = Some(self.pick(&["60s", "5m"]).to_owned());
         self.spec(|spec| {
             (spec.size, spec.version) = (size, Some(version.into()));
             spec.storage.get_or_insert_default().ephemeral = Some(is_ephemeral);
+            spec.tls = tls;
             spec.quorum_recovery = Some(QuorumRecovery { policy, after: after.clone() });
             spec.failover = Some(FailoverPolicy { after });
         });
@@ -56,7 +58,7 @@ impl World {
         let (size, learners, version) =
             (self.pick(&[0, 1, 2, 3, 3, 4, 5]), self.pick(&[0, 1, 2]), self.pick(&VERSIONS));
         let claim = json!({"storageClassName": self.pick(&["standard", "fixed"]), "resources": {"requests": {"storage": self.pick(&["10Gi", "20Gi"])}}});
-        let kind = self.random.u32(..13);
+        let kind = self.random.u32(..14);
         self.spec(|spec| match kind {
             0..3 => spec.size = size,
             3 | 4 => spec.version = Some(version.into()),
@@ -70,6 +72,8 @@ impl World {
                 spec.pod.get_or_insert_default().persistent_volume_claim_spec = serde_json::from_value(claim).unwrap();
             }
             11 => spec.pod.iter_mut().for_each(|pod| pod.persistent_volume_claim_spec = None),
+            12 if spec.tls.is_some() => spec.tls = None,
+            12 => spec.tls = Some(Default::default()),
             _ => spec.paused = Some(spec.paused != Some(true)),
         });
     }

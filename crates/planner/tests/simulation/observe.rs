@@ -1,13 +1,16 @@
 //! What the operator can see of the world.
 
+use std::sync::Arc;
+
 use etcd_operator_etcd::{Alarm, KvHash, Status};
-use etcd_operator_planner::model::{NodeState, Observation, Probe, Report, Run};
+use etcd_operator_planner::model::{NodeState, Observation, PeerAddress, Probe, Protection, Report, Run, Security};
 
 use crate::world::{World, cluster_id};
 
 impl World {
     /// `blind` has the operator cut off from every member, but not from the API server.
     pub fn observe(&mut self, blind: bool, compare_data: bool) -> Observation {
+        self.settle_secrets();
         let mut seen = Observation {
             now: self.now(),
             entropy: self.random.u64(..),
@@ -37,6 +40,18 @@ impl World {
         }
         seen.nodes.extend(self.rebuilds.iter().filter_map(|rebuild| Some(self.look_up(rebuild.node.as_ref()?))));
         seen
+    }
+
+    /// As the operator does with a source of certificates that is always in order.
+    fn settle_secrets(&mut self) {
+        let is_wanted = self.cluster.as_ref().is_some_and(|cluster| cluster.spec.tls.is_some());
+        let is_needed = is_wanted || self.ledger.as_ref().is_some_and(|it| it.tls_peer_hosts().next().is_some());
+        let peers = if is_wanted { PeerAddress::Service } else { PeerAddress::Plain };
+        if (self.desired.settings.security.has_peer_tls(), self.desired.protection.peers) != (is_needed, peers) {
+            let security =
+                Security { peer_trust: is_needed.then(|| "ca".into()).into_iter().collect(), ..Default::default() };
+            Arc::make_mut(&mut self.desired).protect(security, Protection { peers, ..Default::default() });
+        }
     }
 
     fn look_up(&self, name: &str) -> (String, NodeState) {

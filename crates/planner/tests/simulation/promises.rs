@@ -1,6 +1,6 @@
 //! The design's promises, checked against the truth and not against what the operator believes.
 
-use etcd_operator_planner::model::{Action, Call, Role, Run, Source};
+use etcd_operator_planner::model::{Action, Call, PeerAddress, Role, Run, Source};
 
 use crate::{act::Request, world::World};
 
@@ -99,6 +99,12 @@ impl World {
                 Some("a member was defragmented while another was down")
             }
             Action::Etcd { call: Call::Remove(id), .. } if known.votes(*id) => self.objection_to_removal(history, *id),
+            Action::Etcd { call: Call::AddLearner { peer_url }, .. } if peer_url.starts_with("https") => {
+                let mut members = self.running(history).filter(|it| known.peers.iter().any(|peer| peer.id == it.2.id));
+                members
+                    .any(|(_, pod, _)| !pod.state.security.has_peer_tls())
+                    .then_some("a member cannot dial the new one")
+            }
             Action::DeleteClaim(name) if is_voter(name) => Some("a voter's claim was deleted"),
             Action::DeleteClaim(name) if self.data(name).is_some_and(|it| it.history < history) => {
                 let was_served = self
@@ -181,6 +187,8 @@ impl World {
         let is_on_spec = self.running(history).filter(|it| known.votes(it.2.id)).all(|(_, pod, _)| {
             pod.member.settings == want.settings_digest && want.version.is_none_or(|it| it == pod.member.version)
         });
+        let has_tls = want.protection.peers != PeerAddress::Plain;
+        let is_on_spec = is_on_spec && known.peers.iter().all(|peer| peer.peer_url.starts_with("https") == has_tls);
         let has_alarm = !known.alarms.is_empty();
         self.require(
             is_sized && is_on_spec && !has_alarm && self.is_whole(history),

@@ -7,7 +7,6 @@ mod serve;
 use std::{
     io::{self, ErrorKind},
     path::{Path, PathBuf},
-    process::ExitCode,
 };
 
 use anyhow::{Context, anyhow};
@@ -29,19 +28,7 @@ pub enum Helper {
 }
 
 impl Helper {
-    /// A failure is one line on standard error, which kubelet passes on as the termination message.
-    pub fn run(self) -> ExitCode {
-        let result = etcd_operator_runtime::block_on(async {
-            let stopped = etcd_operator_runtime::terminated()?;
-            tokio::select! { result = self.work() => result, () = stopped => std::process::exit(STOPPED) }
-        });
-        result.map(|()| ExitCode::SUCCESS).unwrap_or_else(|error| {
-            eprintln!("{error:#}");
-            ExitCode::FAILURE
-        })
-    }
-
-    async fn work(self) -> anyhow::Result<()> {
+    pub async fn run(self) -> anyhow::Result<()> {
         match self {
             Self::Download(download) => download.run().await,
             Self::Serve(serve) => serve.run().await,
@@ -50,9 +37,6 @@ impl Helper {
         }
     }
 }
-
-/// The shell's code for SIGTERM. It tells an interruption from a failure.
-const STOPPED: i32 = 143;
 
 fn discard(file: &Path) -> io::Result<()> {
     std::fs::remove_file(file).or_else(|error| if error.kind() == ErrorKind::NotFound { Ok(()) } else { Err(error) })

@@ -6,9 +6,8 @@ use std::{
     time::Duration,
 };
 
-use anyhow::bail;
 use bytes::{Bytes, BytesMut};
-use etcd_operator_etcd::{Client, Error};
+use etcd_operator_etcd::{Access, Client, Error};
 use etcd_operator_runtime::http::{self, StatusCode};
 use etcd_operator_store::Verifier;
 use futures::{Stream, TryStreamExt};
@@ -24,6 +23,9 @@ pub struct Proof {
     pub pod: String,
     pub sha256: String,
     pub revision: i64,
+    /// The backup has etcd's authentication on.
+    #[serde(default)]
+    pub has_auth: bool,
 }
 
 #[derive(clap::Args)]
@@ -60,7 +62,10 @@ impl Serve {
 
     /// Takes a new snapshot, since a lease that expires here moves the revision past the download's.
     async fn prove(&self) -> anyhow::Result<Proof> {
-        let mut etcd = opened(&self.etcd).await?;
+        let has_auth = has_auth(&self.etcd).await?;
+        // The scratch etcd signs its tokens with this key, so no password of the backup's is needed.
+        let access = Access { token_key: Some(std::fs::read(&self.key_file)?), ..Access::default() };
+        let mut etcd = Client::new(&self.etcd, &access).await?;
         let revision = etcd.status().await?.revision;
         let mut snapshot = std::pin::pin!(etcd.snapshot().await?);
         let (mut sealed, mut verifier) = (encrypt_to(&self.key_file, &self.file)?, Verifier::default());
@@ -69,17 +74,17 @@ impl Serve {
             sealed.write_all(&chunk)?;
         }
         sealed.finish()?.flush()?;
-        Ok(Proof { pod: self.pod.clone(), sha256: verifier.finish()?.sha256, revision })
+        Ok(Proof { pod: self.pod.clone(), sha256: verifier.finish()?.sha256, revision, has_auth })
     }
 }
 
 /// Waits for as long as it takes. If etcd cannot open the data it exits, and the operator sees that.
-async fn opened(url: &str) -> anyhow::Result<Client> {
+async fn has_auth(url: &str) -> anyhow::Result<bool> {
     loop {
-        let mut etcd = Client::new(url, None).await?;
+        let mut etcd = Client::new(url, &Access::default()).await?;
         match etcd.read_through_quorum().await {
-            Ok(()) => return Ok(etcd),
-            Err(Error::Denied(_)) => bail!("the backup has etcd's authentication on, which is not supported yet"),
+            Ok(()) => return Ok(false),
+            Err(Error::Denied(_)) => return Ok(true),
             Err(_) => tokio::time::sleep(Duration::from_millis(100)).await,
         }
     }

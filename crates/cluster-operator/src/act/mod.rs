@@ -1,5 +1,7 @@
 //! Carries out one action. Every change to an existing object is conditional on it being the one observed.
 
+mod secrets;
+
 use std::{fmt::Debug, sync::Arc};
 
 use anyhow::{Context, bail};
@@ -19,7 +21,7 @@ use serde_json::{Value, json};
 use crate::{
     model::{Action, Call, Fixture, Ledger, Member, Storage},
     observe::{Sight, client_of},
-    render::{self, ADMITTED_GATE, fixture},
+    render::{self, ADMITTED_GATE, Install, fixture, policy},
 };
 
 const FIELD_MANAGER: &str = "etcd-operator";
@@ -35,6 +37,7 @@ impl<K: Resource<DynamicType = (), Scope = NamespaceResourceScope> + Clone + Deb
 
 pub struct Actor<'a> {
     pub client: &'a kube::Client,
+    pub install: &'a Install,
     pub cluster: &'a EtcdCluster,
     pub sight: &'a Sight,
 }
@@ -58,7 +61,7 @@ impl Actor<'_> {
             }
             Action::DeleteClaim(name) => self.delete(named(&objects.claims, name)?).await,
             Action::CreatePod(name) => {
-                self.create(&render::pod::pod(cluster, want, self.ledger()?, self.member(name)?)).await
+                self.create(&render::pod::pod(cluster, self.install, want, self.ledger()?, self.member(name)?)?).await
             }
             Action::MarkPod(name) => {
                 self.mark(named(&objects.pods, name)?, render::pod::marks(cluster, self.ledger()?, self.member(name)?))
@@ -74,7 +77,13 @@ impl Actor<'_> {
             Action::Apply(Fixture::Budget { min_available }) => {
                 self.apply(&fixture::budget(cluster, *min_available)).await
             }
-            Action::Apply(service) => self.apply(&fixture::service(cluster, service)).await,
+            Action::Apply(which @ (Fixture::MemberPolicy | Fixture::StagingPolicy)) => {
+                self.apply(&policy::policy(cluster, self.install, which)).await
+            }
+            Action::Apply(service) => self.apply(&fixture::service(cluster, &self.sight.seen, service)).await,
+            Action::Withdraw(which @ (Fixture::MemberPolicy | Fixture::StagingPolicy)) => {
+                self.delete(named(&objects.policies, &fixture::name(cluster, which))?).await
+            }
             Action::Withdraw(service) => {
                 self.delete::<Service>(named(&objects.services, &fixture::name(cluster, service))?).await
             }
@@ -94,11 +103,11 @@ impl Actor<'_> {
 
     async fn call(&self, via: &str, call: &Call) -> anyhow::Result<()> {
         let seen = &self.sight.seen;
-        let ip = seen.pods.get(via).and_then(|pod| pod.ip).context("the member has no address")?;
-        let mut etcd = client_of(ip).await?;
+        let security = &self.sight.security;
+        let mut etcd = client_of(seen.pods.get(via).context("the member has no Pod")?, &security.access).await?;
         // Pod addresses are reused, and the next holder of this one may be another cluster's member.
         let observed = seen.probes.get(via).and_then(|probe| probe.report()).map(|report| report.status.member_id);
-        anyhow::ensure!(Some(etcd.status().await?.member_id) == observed, "{via} is no longer at {ip}");
+        anyhow::ensure!(Some(etcd.status().await?.member_id) == observed, "{via} is no longer at its address");
         Ok(match call {
             Call::AddLearner { peer_url } => etcd.add_learner(peer_url).await,
             Call::Promote(id) => etcd.promote(*id).await,
@@ -109,6 +118,7 @@ impl Actor<'_> {
             Call::Disarm(alarm) => etcd.disarm(*alarm).await,
             Call::EnableDowngrade { minor } => etcd.enable_downgrade(*minor).await,
             Call::PadLog { entries, .. } => etcd.pad_log(*entries).await,
+            Call::SetAccounts => etcd.set_accounts(security.accounts.as_ref().context("no users are declared")?).await,
             Call::CancelDowngrade => etcd.cancel_downgrade().await,
         }?)
     }

@@ -1,0 +1,88 @@
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct TlsPolicy {
+    /// The operator keeps two CAs for this cluster, and issues and renews every certificate. `{}` is enough.
+    pub auto: Option<AutoTls>,
+    /// cert-manager issues and renews every certificate.
+    pub cert_manager: Option<CertManagerTls>,
+    /// Certificates that you provide.
+    #[serde(rename = "static")]
+    pub static_: Option<StaticTls>,
+    /// Serves plaintext clients as well, on the same port, while they move to TLS.
+    pub accept_plaintext: Option<bool>,
+    /// How long a replaced CA stays trusted. Default: the certificates' `duration`, or `0s` with `static`.
+    pub ca_overlap: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct AutoTls {
+    /// How long a CA lasts, at least `4m`. It is replaced with a third left. Default: `87600h`, ten years.
+    pub ca_duration: Option<String>,
+    #[serde(flatten)]
+    pub leaves: Leaves,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct CertManagerTls {
+    /// Signs the members' and clients' certificates. It must fill in `ca.crt`.
+    pub issuer_ref: IssuerReference,
+    /// Signs the certificate that peers use. Default: `issuerRef`.
+    pub peer_issuer_ref: Option<IssuerReference>,
+    #[serde(flatten)]
+    pub leaves: Leaves,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
+pub struct Leaves {
+    /// How long a certificate lasts, at least `4m`, or `1h` with cert-manager. Default: `2160h`, 90 days.
+    pub duration: Option<String>,
+    /// More DNS names and IP addresses at which clients reach the cluster.
+    #[serde(rename = "extraSANs")]
+    pub extra_sans: Option<Vec<String>>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
+pub struct IssuerReference {
+    /// The issuer's name.
+    pub name: String,
+    /// `Issuer` (the default), `ClusterIssuer`, or an external issuer's kind.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kind: Option<String>,
+    /// Default: `cert-manager.io`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub group: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct StaticTls {
+    /// The members' certificates. Each Secret may have `tls.crt`, `tls.key` and `ca.crt` instead of its own keys.
+    pub member: Option<MemberSecrets>,
+    /// A Secret with `etcd-client.crt`, `etcd-client.key`, and `etcd-client-ca.crt`, which verifies the members.
+    pub operator_secret: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct MemberSecrets {
+    /// A Secret with `peer.crt`, `peer.key` and `peer-ca.crt`.
+    pub peer_secret: Option<String>,
+    /// A Secret with `server.crt`, `server.key`, and `server-ca.crt`, which verifies the clients.
+    pub server_secret: Option<String>,
+}
+
+impl StaticTls {
+    /// The peer, server and operator Secrets. An empty name is none.
+    pub fn secrets(&self) -> [Option<&str>; 3] {
+        let member = self.member.as_ref();
+        let (peer, server) =
+            (member.and_then(|it| it.peer_secret.as_ref()), member.and_then(|it| it.server_secret.as_ref()));
+        [peer, server, self.operator_secret.as_ref()]
+            .map(|name| name.map(String::as_str).filter(|name| !name.is_empty()))
+    }
+}
