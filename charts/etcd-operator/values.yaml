@@ -9,6 +9,10 @@ image:
 # The namespaces to serve. Empty serves all of them.
 watchNamespaces: []
 
+# Let TLS.certManager name a ClusterIssuer or an external issuer. Whoever may create an EtcdCluster can then get any
+# certificate from it, and so enter other namespaces' clusters that trust it.
+allowSharedIssuers: false
+
 crds:
   # Turn off in all but one release when several share a Kubernetes cluster.
   install: true

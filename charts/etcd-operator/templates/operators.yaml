@@ -56,6 +56,9 @@ spec:
             {{- if ne $name "etcd-backup-operator" }}
             - --image={{ $image }}
             {{- end }}
+            {{- if and (eq $name "etcd-operator") $.Values.allowSharedIssuers }}
+            - --allow-shared-issuers
+            {{- end }}
           env:
             - {name: MY_POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
             - {name: MY_POD_NAMESPACE, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}

@@ -26,15 +26,27 @@ use crate::{
 const AT_ONCE: Next = Next::After(Duration::ZERO);
 const IN_A_MOMENT: Next = Next::After(Duration::from_millis(400));
 
+/// The flags of this operator alone.
+#[derive(clap::Args)]
+#[group(id = "cluster")]
+pub struct Options {
+    /// This program's own image, which a quorum recovery runs for a cluster on emptyDir with TLS or authentication
+    #[arg(long)]
+    pub image: Option<String>,
+    /// Let clusters name cert-manager issuers other than their own namespace's Issuers
+    #[arg(long)]
+    pub allow_shared_issuers: bool,
+}
+
 struct Controller {
     context: Context,
     observer: Observer,
     metrics: Metrics,
 }
 
-pub async fn run(context: Context, image: Option<String>) -> anyhow::Result<()> {
+pub async fn run(context: Context, options: Options) -> anyhow::Result<()> {
     let queue = Queue::default();
-    let observer = Observer::start(&context, image, queue.waker()).await;
+    let observer = Observer::start(&context, options, queue.waker()).await;
     queue.run(Controller { context, observer, metrics: Metrics::register()? }).await;
     Ok(())
 }
@@ -91,6 +103,10 @@ impl Controller {
                 memory.in_flight = true;
                 if let Some(note) = &note {
                     self.report(key, &cluster, &sight, note, true).await?;
+                }
+                if matches!(action, Action::Etcd { call: Call::SetAccounts, .. }) {
+                    // A failure may leave them as neither the old spec nor the new one has them.
+                    memory.forget_accounts();
                 }
                 let outcome = self.act(&cluster, &sight, memory, &action, then_record).await;
                 if let (Ok(()), Some((event, note))) = (&outcome, event.zip(note.as_ref())) {

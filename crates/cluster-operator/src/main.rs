@@ -10,9 +10,8 @@ use etcd_operator_runtime::Options;
 struct Arguments {
     #[command(flatten)]
     options: Options,
-    /// This program's own image, which a quorum recovery runs for a cluster on emptyDir with TLS or authentication
-    #[arg(long)]
-    image: Option<String>,
+    #[command(flatten)]
+    own: controller::Options,
     #[command(subcommand)]
     helper: Option<Helper>,
 }
@@ -23,11 +22,11 @@ enum Helper {
 }
 
 fn main() -> ExitCode {
-    let Arguments { options, image, helper } = Arguments::parse();
+    let Arguments { options, own, helper } = Arguments::parse();
     match helper {
         Some(Helper::Save(save)) => etcd_operator_runtime::run_helper(save.run()),
         None => {
-            etcd_operator_runtime::run("etcd-operator", options, async |context| controller::run(context, image).await)
+            etcd_operator_runtime::run("etcd-operator", options, async |context| controller::run(context, own).await)
         }
     }
 }

@@ -83,6 +83,10 @@ impl Memory {
         self.secret_writes > MOST_REPEATS
     }
 
+    pub fn forget_accounts(&mut self) {
+        self.accounts_set = None;
+    }
+
     pub fn note_accounts(&mut self, seen: &Observation, via: &str) {
         let cluster_id = seen.probes.get(via).and_then(|probe| probe.report()).map(|report| report.status.cluster_id);
         self.accounts_set =

@@ -78,12 +78,13 @@ impl Dialler {
         Ok(Box::new(TlsConnector::from(config).with_alpn(vec![protocol.into()]).connect(name, connection).await?))
     }
 
-    /// Dials at the first call.
+    /// Dials at the first call, and only once: a second time, the name or address might lead to another etcd.
     pub fn channel(&self, token_key: Option<&[u8]>, limit: Duration) -> Result<etcd_client::Channel, Error> {
         let (dialler, token) = (self.clone(), token_key.map(root_token).transpose().map_err(Error::other)?);
+        let mut dialler = Some(dialler);
         let connector = tower::service_fn(move |_| {
-            let dialling = dialler.clone().dial("h2");
-            async { dialling.await.map(TokioIo::new) }
+            let dialler = dialler.take().ok_or_else(|| io::Error::other("the connection was lost"));
+            async { dialler?.dial("h2").await.map(TokioIo::new) }
         });
         // Pings end a long call to a member whose node has died. etcd hangs up on pings while idle.
         let channel = Endpoint::from_shared(format!("http://{}", self.address))

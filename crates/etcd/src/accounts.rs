@@ -24,6 +24,8 @@ pub struct Accounts {
 #[derive(Clone, Hash)]
 pub struct Account {
     pub password: String,
+    /// False if it logs in by certificate.
+    pub needs_password: bool,
     pub roles: BTreeSet<String>,
 }
 
@@ -113,23 +115,21 @@ impl Client {
             within(CHANGE, self.etcd.user_grant_role(name, role)).await?;
         }
         // Any change makes every client log in again, so a password that works is left alone.
-        if exists && self.accepts(name, &wanted.password).await? != Some(true) {
-            within(CHANGE, self.etcd.user_change_password(name, &wanted.password)).await?;
-            if self.accepts(name, &wanted.password).await? == Some(false) {
-                return Err(Error::Other("it was created with --no-password. Delete it, to have it made again".into()));
+        if !exists {
+            return Ok(());
+        }
+        match within(CHANGE, self.etcd.auth_client().authenticate(name.to_owned(), wanted.password.clone())).await {
+            Ok(_) => return Ok(()),
+            // etcd would take a new password for such a user, and ignore it.
+            Err(Error::Denied(text)) if text.contains("no password user") => {
+                let advice = "it was created with --no-password. Delete it, to have it made again";
+                return if wanted.needs_password { Err(Error::other(advice)) } else { Ok(()) };
             }
+            Err(Error::Denied(_)) => {}
+            Err(Error::Other(text)) if text.contains("authentication is not enabled") => {}
+            Err(error) => return Err(error),
         }
-        Ok(())
-    }
-
-    /// `None` while authentication is off, when etcd will not say.
-    async fn accepts(&mut self, name: &str, password: &str) -> Result<Option<bool>, Error> {
-        match within(CHANGE, self.etcd.auth_client().authenticate(name.to_owned(), password.to_owned())).await {
-            Ok(_) => Ok(Some(true)),
-            Err(Error::Denied(_)) => Ok(Some(false)),
-            Err(Error::Other(text)) if text.contains("authentication is not enabled") => Ok(None),
-            Err(error) => Err(error),
-        }
+        within(CHANGE, self.etcd.user_change_password(name, &wanted.password)).await.map(drop)
     }
 
     async fn set_grants(&mut self, role: &str, wanted: &BTreeSet<Grant>) -> Result<(), Error> {

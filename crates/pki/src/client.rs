@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use jiff::Timestamp;
 use rustls::{
     CertificateError, ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme,
     client::{
@@ -14,7 +15,7 @@ use rustls::{
     sign::{CertifiedKey, SingleCertAndKey},
 };
 
-use crate::{Bundle, Error, Identity};
+use crate::{Bundle, Certificate, Error, Identity, Purpose};
 
 pub fn client_config(identity: &Identity, trust: &Bundle) -> Result<Arc<ClientConfig>, Error> {
     let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
@@ -32,7 +33,7 @@ pub fn client_config(identity: &Identity, trust: &Bundle) -> Result<Arc<ClientCo
     Ok(Arc::new(config))
 }
 
-/// rustls' own checks, but a server's certificate may itself be the trusted one, as Go allows.
+/// rustls' own checks, but a server's certificate may be the trusted one, or be marked as a CA, as Go allows.
 #[derive(Debug)]
 struct Verifier {
     chains: Arc<WebPkiServerVerifier>,
@@ -48,12 +49,20 @@ impl ServerCertVerifier for Verifier {
         ocsp: &[u8],
         now: UnixTime,
     ) -> Result<ServerCertVerified, rustls::Error> {
-        let Some(trusted) = self.trust.0.iter().find(|trusted| trusted.0 == *leaf) else {
-            return self.chains.verify_server_cert(leaf, links, name, ocsp, now);
+        let read = |der: &CertificateDer| {
+            Certificate::new(der.clone().into_owned()).map_err(|_| CertificateError::BadEncoding)
         };
-        if !(trusted.not_before().as_second()..=trusted.not_after().as_second()).contains(&now.as_secs().cast_signed())
-        {
+        let own = read(leaf)?;
+        if !own.fields().is_ca() && !self.trust.0.contains(&own) {
+            return self.chains.verify_server_cert(leaf, links, name, ocsp, now);
+        }
+        let now = Timestamp::from_second(now.as_secs().cast_signed()).unwrap_or(Timestamp::MAX);
+        if !(own.not_before()..=own.not_after()).contains(&now) {
             return Err(CertificateError::Expired.into());
+        }
+        let chain = Bundle([leaf].into_iter().chain(links).map(read).collect::<Result<_, _>>()?);
+        if !own.serves(Purpose::Server) || self.trust.unexpired(now).anchors_of(&chain.unexpired(now)).0.is_empty() {
+            return Err(CertificateError::UnknownIssuer.into());
         }
         verify_server_name(&ParsedCertificate::try_from(leaf)?, name).map(|()| ServerCertVerified::assertion())
     }

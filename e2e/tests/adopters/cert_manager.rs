@@ -68,4 +68,7 @@ async fn cert_manager_issues_and_renews_and_its_ca_can_be_replaced() {
     .await;
     writer.verify(&cluster).await;
     cluster.write_as(&space.login("main-etcd-user-app").await, "key").await.unwrap();
+
+    cluster.change(json!({"TLS": {"certManager": null, "auto": {}}})).await;
+    assert!(!space.kubectl("get certificate,secret -o name").contains("-issued-"));
 }

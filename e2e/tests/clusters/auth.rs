@@ -158,3 +158,29 @@ async fn quorum_is_recovered_with_tls_and_authentication_on_from_a_claim_or_a_ru
         assert_denied(&cluster, &space.login("main-etcd-client").await, "key", "etcdserver:").await;
     }
 }
+
+#[tokio::test]
+#[ignore = "long: make e2e-all"]
+async fn the_operator_gets_back_in_after_a_setting_or_the_loss_of_its_secrets_has_locked_it_out() {
+    let space = Namespace::new().await;
+    let cluster = space.cluster(json!({"size": 3, "TLS": {"auto": {}}, "auth": {}})).await;
+    let (writer, members) = (Writer::start(&cluster).await, cluster.identities().await);
+    let options = etcd_client::UserAddOptions::new().with_no_pwd();
+    cluster.client().await.user_add("by-hand", "", Some(options)).await.unwrap();
+    cluster.edit(json!({"auth": {"users": [{"name": "by-hand"}]}})).await;
+    assert!(cluster.reason("Refused").await.contains("--no-password"));
+    cluster.change(json!({"auth": {"users": [{"name": "by-hand", "authentication": "Certificate"}]}})).await;
+
+    cluster.edit(json!({"etcd": {"extraArgs": {"client-cert-allowed-hostname": "nobody"}}})).await;
+    let is_up = |pod: &Pod| {
+        json!(pod).to_string().contains("=nobody") && json!(pod.status).to_string().contains(r#""ready":true"#)
+    };
+    eventually("a member with the flag", async || space.list::<Pod>().await.into_iter().find(is_up)).await;
+    cluster.change(json!({"etcd": null})).await;
+
+    let pods = space.identities::<Pod>().await;
+    space.kubectl("delete secret main-etcd-token main-etcd-user-root");
+    eventually("a restart", async || (space.identities::<Pod>().await != pods).then_some(())).await;
+    writer.verify(&cluster).await;
+    assert_eq!(cluster.identities().await, members);
+}

@@ -42,7 +42,7 @@ async fn apply_refuses_a_wrong_value_and_names_the_field_and_the_fix() {
         let refusal = space.try_apply(&manifest).unwrap_err();
         assert!(refusal.contains(advice), "{refusal}");
     }
-    space.kubectl(concat!("apply --dry-run=server -f ", env!("CARGO_MANIFEST_DIR"), "/../config/samples"));
+    space.kubectl(concat!("apply --dry-run=server -R -f ", env!("CARGO_MANIFEST_DIR"), "/../config/samples"));
 }
 
 #[tokio::test]

@@ -32,6 +32,9 @@ async fn a_spec_reaches_nothing_of_another_namespace_and_nothing_that_its_author
     let root = Cluster::apply(&ours, "root", json!({"size": 1, "pod": {"securityContext": {"runAsUser": 0}}}));
     assert!(root.reason("Refused").await.contains("violates PodSecurity"));
 
+    let unguarded = Cluster::apply(&ours, "unguarded", json!({"size": 1, "networkPolicy": {"clients": [{}]}}));
+    assert!(unguarded.reason("Refused").await.contains("must specify a peer"));
+
     ours.secret("taken-etcd-ca", json!({"mine": "untouched"}));
     let taken = Cluster::apply(&ours, "taken", json!({"size": 1, "TLS": {"auto": {}}}));
     assert!(taken.reason("Refused").await.contains("the Secret taken-etcd-ca is not this cluster's"));

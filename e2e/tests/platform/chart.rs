@@ -57,6 +57,7 @@ async fn each_operator_writes_its_own_kinds_in_the_listed_namespaces_only() {
             assert!(!may(operator, &format!("-n {} patch {kind}", served.name)));
         }
         assert!(!may(operator, &format!("-n {} get {own}", other.name)));
-        assert!(!may(operator, &format!("-n {} list secrets", served.name)));
+        assert_eq!(may(operator, &format!("-n {} list secrets", served.name)), operator == "etcd-operator");
+        assert!(!may(operator, &format!("-n {} get secrets", other.name)));
     }
 }

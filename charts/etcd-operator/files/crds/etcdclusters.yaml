@@ -69,6 +69,7 @@ spec:
                       extraSANs:
                         description: More DNS names and IP addresses at which clients reach the cluster.
                         items:
+                          pattern: ^((\*\.)?([-A-Za-z0-9]+\.)*[-A-Za-z0-9]+|[0-9A-Fa-f:.]+)$
                           type: string
                         type: array
                     type: object
@@ -92,6 +93,7 @@ spec:
                       extraSANs:
                         description: More DNS names and IP addresses at which clients reach the cluster.
                         items:
+                          pattern: ^((\*\.)?([-A-Za-z0-9]+\.)*[-A-Za-z0-9]+|[0-9A-Fa-f:.]+)$
                           type: string
                         type: array
                       issuerRef:
@@ -101,7 +103,7 @@ spec:
                             description: "Default: `cert-manager.io`."
                             type: string
                           kind:
-                            description: "`Issuer` (the default), `ClusterIssuer`, or an external issuer's kind."
+                            description: "`Issuer` (the default). Any other kind needs the chart's `allowSharedIssuers`."
                             type: string
                           name:
                             description: The issuer's name.
@@ -116,7 +118,7 @@ spec:
                             description: "Default: `cert-manager.io`."
                             type: string
                           kind:
-                            description: "`Issuer` (the default), `ClusterIssuer`, or an external issuer's kind."
+                            description: "`Issuer` (the default). Any other kind needs the chart's `allowSharedIssuers`."
                             type: string
                           name:
                             description: The issuer's name.

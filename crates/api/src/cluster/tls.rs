@@ -1,6 +1,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+const HOST_OR_ADDRESS: &str = r"^((\*\.)?([-A-Za-z0-9]+\.)*[-A-Za-z0-9]+|[0-9A-Fa-f:.]+)$";
+
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct TlsPolicy {
@@ -43,6 +45,7 @@ pub struct Leaves {
     pub duration: Option<String>,
     /// More DNS names and IP addresses at which clients reach the cluster.
     #[serde(rename = "extraSANs")]
+    #[schemars(inner(pattern(HOST_OR_ADDRESS)))]
     pub extra_sans: Option<Vec<String>>,
 }
 
@@ -50,7 +53,7 @@ pub struct Leaves {
 pub struct IssuerReference {
     /// The issuer's name.
     pub name: String,
-    /// `Issuer` (the default), `ClusterIssuer`, or an external issuer's kind.
+    /// `Issuer` (the default). Any other kind needs the chart's `allowSharedIssuers`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub kind: Option<String>,
     /// Default: `cert-manager.io`.

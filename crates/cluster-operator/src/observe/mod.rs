@@ -27,6 +27,7 @@ use serde::de::DeserializeOwned;
 
 pub use self::{etcd::client_of, objects::Objects, secrets::Change};
 use crate::{
+    controller::Options,
     model::{Desired, Observation},
     render::{APP_SELECTOR, Install, secret},
     security::Outcome,
@@ -91,7 +92,7 @@ fn cluster_domain() -> Option<String> {
 }
 
 impl Observer {
-    pub async fn start(context: &Context, image: Option<String>, waker: Waker) -> Self {
+    pub async fn start(context: &Context, options: Options, waker: Waker) -> Self {
         let wake = || waker.clone();
         let (clusters, rebuilds, restores, backups, pods, claims, config_maps, services, budgets, policies, secrets) = tokio::join!(
             Cache::custom::<EtcdCluster>(context, wake(), Grouping::OwnName),
@@ -106,7 +107,12 @@ impl Observer {
             Cache::built_in(context, wake(), ours()),
             Cache::built_in(context, wake(), Grouping::Label { label: CLUSTER_LABEL, selector: secret::SELECTOR }),
         );
-        let install = Install { namespace: context.own_namespace.clone(), image, domain: cluster_domain() };
+        let install = Install {
+            namespace: context.own_namespace.clone(),
+            image: options.image,
+            domain: cluster_domain(),
+            allows_shared_issuers: options.allow_shared_issuers,
+        };
         let client = context.client.clone();
         Self {
             client,

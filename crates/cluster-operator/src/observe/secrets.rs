@@ -54,13 +54,16 @@ impl Observer {
         let (found, given) = tokio::try_join!(self.secrets.list(key, freshness), given)?;
         let (own, given) =
             (found.iter().map(|it| entries(it)).collect(), given.iter().flatten().map(entries).collect());
-        let domain = self.install.domain.as_deref();
-        let mut outcome = security::settle(&Inputs { cluster, seen, own: &own, given: &given, domain });
+        let mut outcome = security::settle(&Inputs { cluster, seen, own: &own, given: &given, install: &self.install });
 
-        let mut changes = secret_changes(cluster, seen, &found, own, &mut outcome);
-        if !outcome.certificates.is_empty() && !seen.desired.paused {
-            changes.extend(self.certificate_changes(key, cluster, &mut outcome).await?);
+        let mut changes = Vec::new();
+        let is_left_over =
+            |(name, next): &(String, Option<Entries>)| next.is_none() && security::is_issued(&key.name, name);
+        // Before the Secrets, or cert-manager would fill a deleted one again.
+        if (!outcome.certificates.is_empty() || outcome.writes.iter().any(is_left_over)) && !seen.desired.paused {
+            changes = self.certificate_changes(key, cluster, &mut outcome).await?;
         }
+        changes.extend(secret_changes(cluster, seen, &found, own, &mut outcome));
         Arc::make_mut(&mut seen.desired).protect(outcome.security.clone(), outcome.protection.clone());
         Ok((outcome, changes))
     }
@@ -76,9 +79,10 @@ impl Observer {
         let selector = format!("{},{}={}", secret::SELECTOR, etcd_operator_api::names::CLUSTER_LABEL, key.name);
         let found = match api.list(&ListParams::default().labels(&selector)).await {
             Err(kube::Error::Api(refusal)) if refusal.code == 404 => {
-                outcome.protection.hold = Some(
-                    Reason::WaitingForSecret.because("spec.TLS.certManager needs cert-manager, which is not installed"),
-                );
+                if !outcome.certificates.is_empty() {
+                    let message = "spec.TLS.certManager needs cert-manager, which is not installed";
+                    outcome.protection.hold = Some(Reason::WaitingForSecret.because(message));
+                }
                 return Ok(vec![]);
             }
             found => found?.items,

@@ -34,11 +34,13 @@ pub const APP_SELECTOR: &str = "app=etcd";
 pub type Labels = BTreeMap<String, String>;
 
 /// Where and how the operator itself runs.
+#[derive(Default)]
 pub struct Install {
     pub namespace: String,
     pub image: Option<String>,
     /// The DNS domain of the Kubernetes cluster.
     pub domain: Option<String>,
+    pub allows_shared_issuers: bool,
 }
 
 pub fn labels(cluster: &EtcdCluster) -> Labels {

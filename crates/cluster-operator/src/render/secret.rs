@@ -10,7 +10,7 @@ use k8s_openapi::{
 use kube::api::{ApiResource, DynamicObject, GroupVersionKind};
 use serde_json::{Value, json};
 
-use super::{digest_annotation, labels, metadata, owner, pod::mount, with};
+use super::{Labels, digest_annotation, labels, metadata, owner, pod::mount, with};
 use crate::{
     model::{Desired, Member, Security},
     security::{Entries, TOKEN_KEY, Use, keyring_secret, token_secret},
@@ -22,8 +22,12 @@ const MANAGED_LABEL: &str = "etcd.database.coreos.com/managed";
 pub const TLS_PATH: &str = "/etc/etcdtls";
 pub const TOKEN_PATH: &str = "/etc/etcdtoken";
 
+pub fn managed_labels(cluster: &EtcdCluster) -> Labels {
+    with(labels(cluster), MANAGED_LABEL, "true")
+}
+
 fn managed(cluster: &EtcdCluster, name: &str) -> ObjectMeta {
-    ObjectMeta { labels: Some(with(labels(cluster), MANAGED_LABEL, "true")), ..metadata(cluster, name) }
+    ObjectMeta { labels: Some(managed_labels(cluster)), ..metadata(cluster, name) }
 }
 
 /// Keeps the rest of the Secret that it replaces, whose version makes the write conditional.

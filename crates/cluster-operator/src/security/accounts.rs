@@ -7,7 +7,7 @@ use std::{
 };
 
 use etcd_operator_api::{
-    cluster::{Access, AuthPolicy, Permission, ROOT, User},
+    cluster::{Access, AuthPolicy, Authentication, Permission, ROOT, User},
     digest,
     names::{self, TLS_KEYS},
 };
@@ -15,7 +15,7 @@ use etcd_operator_etcd::{Account, Accounts, Grant};
 use etcd_operator_pki::random_text;
 
 use super::{
-    Inputs, Outcome, Use,
+    Entries, Inputs, Outcome, Use,
     credential::read_identity,
     entry, text_of,
     tls::{Clients, asks_for},
@@ -50,9 +50,16 @@ pub fn settle(inputs: &Inputs, clients: &Clients, outcome: &mut Outcome) {
     };
     (outcome.security.token_key, outcome.access.token_key) = (Some(digest(&key)), Some(key.clone().into_bytes()));
 
-    let Some(spec) = spec else { return };
+    let Some(spec) = spec else {
+        // Their certificates must still be renewed.
+        for user in inputs.own.iter().filter_map(|(name, entries)| former_user(inputs, name, entries)) {
+            settle_user(inputs, clients, &user, &key, outcome);
+        }
+        return;
+    };
+    // One mistake must not keep a removed user or an old password alive, so the rest is still carried out.
     if let Some(problem) = problem(inputs, spec) {
-        return outcome.hold(Reason::InvalidSpec.because(problem));
+        outcome.hold(Reason::InvalidSpec.because(problem));
     }
     let root = User {
         name: ROOT.into(),
@@ -61,13 +68,27 @@ pub fn settle(inputs: &Inputs, clients: &Clients, outcome: &mut Outcome) {
         ..User::default()
     };
     let mut accounts = Accounts { enabled: spec.is_enabled(), ..Accounts::default() };
-    accounts.roles.extend(spec.roles().iter().map(|role| (role.name.clone(), grants(&role.permissions))));
-    for user in spec.users().iter().chain([&root]) {
+    accounts.roles.extend(
+        spec.roles()
+            .iter()
+            .rev()
+            .filter(|role| role.name != ROOT)
+            .map(|role| (role.name.clone(), grants(&role.permissions))),
+    );
+    for user in [&root].into_iter().chain(spec.users()) {
+        if accounts.users.contains_key(&user.name) {
+            continue;
+        }
         let own_role =
             user.permissions.as_ref().map(|permissions| (format!("user:{}", user.name), grants(permissions)));
-        let roles = user.roles.iter().flatten().chain(own_role.as_ref().map(|(name, _)| name)).cloned().collect();
+        let declared =
+            user.roles.iter().flatten().filter(|role| *role == ROOT || spec.roles().iter().any(|it| it.name == **role));
+        let roles = declared.chain(own_role.as_ref().map(|(name, _)| name)).cloned().collect();
         let password = settle_user(inputs, clients, user, &key, outcome);
-        accounts.users.insert(user.name.clone(), password.map(|password| Account { password, roles }));
+        accounts.users.insert(
+            user.name.clone(),
+            password.map(|password| Account { password, needs_password: !user.uses_certificate(), roles }),
+        );
         accounts.roles.extend(own_role);
     }
     let prefix = names::user_secret(inputs.name(), "");
@@ -77,6 +98,12 @@ pub fn settle(inputs: &Inputs, clients: &Clients, outcome: &mut Outcome) {
     if accounts.users[ROOT].is_some() {
         (outcome.protection.accounts, outcome.accounts) = (Some(HASHER.hash_one(&accounts)), Some(accounts));
     }
+}
+
+fn former_user(inputs: &Inputs, secret: &str, entries: &Entries) -> Option<User> {
+    let name = secret.strip_prefix(&names::user_secret(inputs.name(), ""))?.to_owned();
+    let authentication = (!entries.contains_key(PASSWORD)).then_some(Authentication::Certificate);
+    Some(User { name, authentication, ..User::default() })
 }
 
 fn problem(inputs: &Inputs, spec: &AuthPolicy) -> Option<String> {

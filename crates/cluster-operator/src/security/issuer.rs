@@ -2,7 +2,11 @@
 
 use std::{collections::BTreeMap, net::IpAddr};
 
-use etcd_operator_api::{EtcdCluster, cluster::CertManagerTls, names::TLS_KEYS};
+use etcd_operator_api::{
+    EtcdCluster,
+    cluster::{CertManagerTls, IssuerReference},
+    names::TLS_KEYS,
+};
 use etcd_operator_pki::{Bundle, Purpose, Request};
 use kube::ResourceExt;
 use serde_json::{Value, json};
@@ -12,7 +16,7 @@ use super::{
     credential::{Credential, Credentials},
     subjects,
 };
-use crate::model::Note;
+use crate::model::{Note, Reason};
 
 /// Names both a Certificate and its Secret.
 pub fn secret(cluster: &str, role: Use) -> String {
@@ -28,6 +32,10 @@ fn certificate_users(cluster: &EtcdCluster) -> impl Iterator<Item = &str> {
     users.filter(|user| user.uses_certificate()).map(|user| &*user.name)
 }
 
+pub fn is_issued(cluster: &str, secret: &str) -> bool {
+    secret.starts_with(&format!("{cluster}-etcd-issued-"))
+}
+
 pub fn secrets(cluster: &EtcdCluster) -> Vec<String> {
     if cluster.spec.tls.as_ref().is_none_or(|tls| tls.cert_manager.is_none()) {
         return vec![];
@@ -38,11 +46,29 @@ pub fn secrets(cluster: &EtcdCluster) -> Vec<String> {
 }
 
 pub fn certificates(inputs: &Inputs, spec: &CertManagerTls) -> Result<BTreeMap<String, Value>, Note> {
+    let is_shared = |issuer: &&IssuerReference| {
+        issuer.kind.as_deref().is_some_and(|kind| kind != "Issuer")
+            || issuer.group.as_deref().is_some_and(|group| group != "cert-manager.io")
+    };
+    if let Some(issuer) = [&spec.issuer_ref]
+        .into_iter()
+        .chain(&spec.peer_issuer_ref)
+        .find(is_shared)
+        .filter(|_| !inputs.install.allows_shared_issuers)
+    {
+        return Err(Reason::InvalidSpec.because(format!(
+            "the issuer {} may serve other namespaces, whose clusters its certificates would open. Use an Issuer, or \
+             install the operator with allowSharedIssuers",
+            issuer.name
+        )));
+    }
+    let labels = crate::render::secret::managed_labels(inputs.cluster);
     let certificate = |name: String, role, request: Request| {
         let (addresses, hosts): (Vec<_>, Vec<_>) = request.names.iter().partition(|it| it.parse::<IpAddr>().is_ok());
         let usage = |purpose: &Purpose| if *purpose == Purpose::Server { "server auth" } else { "client auth" };
         let mut wanted = json!({
             "secretName": name,
+            "secretTemplate": {"labels": labels},
             "issuerRef": spec.peer_issuer_ref.as_ref().filter(|_| role == Use::Peer).unwrap_or(&spec.issuer_ref),
             "duration": format!("{}s", subjects::duration(&spec.leaves).as_secs()),
             "privateKey": {"algorithm": "ECDSA", "size": 256, "rotationPolicy": "Always"},
@@ -56,7 +82,7 @@ pub fn certificates(inputs: &Inputs, spec: &CertManagerTls) -> Result<BTreeMap<S
         }
         (name, wanted)
     };
-    let own = |role| Ok(certificate(secret(inputs.name(), role), role, subjects::request(inputs, &spec.leaves, role)?));
+    let own = |role| Ok(certificate(secret(inputs.name(), role), role, subjects::request(inputs, &spec.leaves, role)));
     let of_user = |user| Ok(certificate(user_secret(inputs.name(), user), Use::Client, subjects::user_request(user)));
     Use::ALL.into_iter().map(own).chain(certificate_users(inputs.cluster).map(of_user)).collect()
 }

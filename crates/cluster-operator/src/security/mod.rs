@@ -21,8 +21,11 @@ use etcd_operator_etcd::{Access, Accounts};
 use jiff::Timestamp;
 use serde_json::Value;
 
-pub use self::{accounts::TOKEN_KEY, credential::Use};
-use crate::model::{Note, Observation, Protection, Reason, Security};
+pub use self::{accounts::TOKEN_KEY, credential::Use, issuer::is_issued};
+use crate::{
+    model::{Note, Observation, Protection, Reason, Security},
+    render::Install,
+};
 
 pub type Entries = BTreeMap<String, Vec<u8>>;
 
@@ -34,8 +37,7 @@ pub struct Inputs<'a> {
     pub own: &'a BTreeMap<String, Entries>,
     /// Those of [`given_secrets`] that exist.
     pub given: &'a BTreeMap<String, Entries>,
-    /// The DNS domain of the Kubernetes cluster, if the operator can tell.
-    pub domain: Option<&'a str>,
+    pub install: &'a Install,
 }
 
 #[derive(Default)]
@@ -75,6 +77,8 @@ pub fn settle(inputs: &Inputs) -> Outcome {
     let mut outcome = Outcome::default();
     let clients = tls::settle(inputs, &mut outcome);
     accounts::settle(inputs, &clients, &mut outcome);
+    let is_left_over = |name: &&String| is_issued(inputs.name(), name) && !given_secrets(inputs.cluster).contains(name);
+    outcome.writes.extend(inputs.own.keys().filter(is_left_over).map(|name| (name.clone(), None)));
     if inputs.seen.desired.paused {
         // Renewals go on, or a pause would end in an outage.
         let passwords = |entries: &Entries| entries.get("password").cloned();
@@ -112,9 +116,12 @@ impl Inputs<'_> {
         self.given.get(name).ok_or_else(missing)
     }
 
-    /// What the Pods were started with.
+    /// What the members' Pods were started with. A removed member's Pod may be stuck on a dead node for ever.
     fn running(&self) -> impl Iterator<Item = &Security> + Clone {
-        self.seen.pods.values().map(|pod| &pod.security)
+        let is_out = |name: &str| {
+            self.seen.ledger.as_ref().is_some_and(|it| it.member(name).is_none_or(|member| member.is_out()))
+        };
+        self.seen.pods.iter().filter(move |(name, _)| !is_out(name)).map(|(_, pod)| &pod.security)
     }
 
     /// That, and what members would be started with.

@@ -42,7 +42,7 @@ impl World {
                 seen: &self.seen,
                 own: &self.own,
                 given: &BTreeMap::new(),
-                domain: None,
+                install: &Default::default(),
             });
             if outcome.writes.is_empty() {
                 return outcome;
@@ -133,6 +133,32 @@ fn a_second_rotation_may_overtake_the_first_at_any_step() {
 }
 
 #[test]
+fn certificates_are_renewed_for_as_long_as_a_rotation_is_stuck_and_after_auth_is_removed() {
+    let auth = json!({"users": [{"name": "app", "authentication": "Certificate"}]});
+    let mut world = World::new(json!({"size": 3, "TLS": {"auto": {}}, "auth": auth}));
+    world.cluster.annotations_mut().insert(ROTATE_CA_ANNOTATION.into(), "1".into());
+    world.cluster.spec.auth = None;
+    for _ in 0..20 {
+        world.seen.now += DAY * 20;
+        world.settle();
+        let now = world.keyring();
+        world.pods.values_mut().for_each(|(_, mounted)| *mounted = now.clone());
+        world.assert_connected();
+        let user = read_identity("", &world.own["a-etcd-user-app"], "tls.crt", "tls.key").unwrap();
+        assert_eq!(objection(&user, Use::Client, &world.pods["a-1"].0[&Use::Server].trust, "it", world.seen.now), None);
+    }
+    world.roll();
+    assert!(world.own["a-etcd-ca"].keys().all(|key| !key.starts_with("former")));
+}
+
+#[test]
+fn an_issuer_that_other_namespaces_share_needs_the_installs_consent() {
+    let tls = json!({"certManager": {"issuerRef": {"name": "shared", "kind": "ClusterIssuer"}}});
+    let outcome = World::new(json!({"size": 3, "TLS": tls})).settle();
+    assert!(outcome.certificates.is_empty() && outcome.protection.hold.unwrap().message.contains("allowSharedIssuers"));
+}
+
+#[test]
 fn after_everything_has_expired_the_running_members_are_known_to_be_cut_off() {
     let mut world = World::new(json!({"size": 3, "TLS": {"auto": {}}}));
     world.seen.now += DAY * 100;
@@ -164,7 +190,7 @@ fn one_lost_secret_is_mended_and_two_wait_for_the_user() {
 }
 
 #[test]
-fn a_wrong_user_is_named_and_nothing_is_set() {
+fn a_wrong_user_is_named_and_the_rest_are_still_set() {
     let cases = [
         (json!([{"name": "app"}, {"name": "app"}]), "app is named twice"),
         (json!([{"name": "app", "roles": ["typo"]}]), "the role typo, which is not in spec.auth.roles"),
@@ -172,6 +198,22 @@ fn a_wrong_user_is_named_and_nothing_is_set() {
     ];
     for (users, cause) in cases {
         let protection = World::new(json!({"size": 3, "auth": {"users": users}})).settle().protection;
-        assert!(protection.accounts.is_none() && protection.hold.unwrap().message.contains(cause));
+        assert!(protection.accounts.is_some() && protection.hold.unwrap().message.contains(cause));
     }
+}
+
+#[test]
+fn the_stored_keys_never_change_since_running_pods_and_clients_read_them() {
+    let world = World::new(json!({"size": 3, "TLS": {"auto": {}}, "auth": {}}));
+    let keys = |secret: &str| world.own[secret].keys().cloned().collect::<Vec<_>>().join(" ");
+    assert_eq!(keys("a-etcd-ca"), "bridges.crt client-ca.crt client-ca.key peer-ca.crt peer-ca.key request");
+    assert_eq!(
+        keys("a-etcd-tls"),
+        "etcd-client-ca.crt etcd-client.crt etcd-client.key peer-ca.crt peer.crt peer.key server-ca.crt server.crt server.key"
+    );
+    assert_eq!(
+        keys("a-etcd-user-root"),
+        "ca.crt endpoints etcd-client-ca.crt etcd-client.crt etcd-client.key password tls.crt tls.key username"
+    );
+    assert_eq!(keys("a-etcd-token"), "key");
 }

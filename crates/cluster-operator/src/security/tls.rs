@@ -41,12 +41,13 @@ pub fn settle(inputs: &Inputs, outcome: &mut Outcome) -> Clients {
     let spec = inputs.cluster.spec.tls.clone().unwrap_or_default();
     let keyring = inputs.own.get(&secret).map(Keyring::read).unwrap_or_default();
     let mut source = Source::default();
+    let mut renewed = keyring.clone();
     let wanted =
-        wanted(inputs, &spec, &keyring, &mut source, outcome).map_err(|why| outcome.hold(why)).unwrap_or_default();
+        wanted(inputs, &spec, &mut renewed, &mut source, outcome).map_err(|why| outcome.hold(why)).unwrap_or_default();
     if !wanted.is_empty() {
         let leaves = spec.auto.as_ref().map(|it| &it.leaves).or(spec.cert_manager.as_ref().map(|it| &it.leaves));
         let overlap = duration_or(spec.ca_overlap.as_ref(), leaves.map_or(Duration::ZERO, subjects::duration));
-        outcome.store(inputs, secret, keyring.toward(inputs, &wanted, overlap).entries());
+        outcome.store(inputs, secret, renewed.toward(inputs, &wanted, overlap).entries());
     }
 
     let asks_for = |role| asks_for(&spec, role);
@@ -96,12 +97,13 @@ pub fn asks_for(spec: &TlsPolicy, role: Use) -> bool {
 fn wanted(
     inputs: &Inputs,
     spec: &TlsPolicy,
-    keyring: &Keyring,
+    keyring: &mut Keyring,
     source: &mut Source,
     outcome: &mut Outcome,
 ) -> Result<Credentials, Note> {
     if let Some(auto) = &spec.auto {
-        let authority = Authority::settle(inputs, auto, !keyring.held.is_empty(), outcome)?;
+        let authority = Authority::settle(inputs, auto, &keyring.held, outcome)?;
+        keyring.held = authority.renewed(inputs, auto, &keyring.held)?;
         let wanted = authority.credentials(inputs, auto, &keyring.held)?;
         *source = Source::Auto(Box::new(authority));
         return Ok(wanted);
@@ -202,8 +204,12 @@ impl Clients {
             // A common name would lend them that user's rights.
             (None, _) => Some(shared.identity.clone()).filter(|it| it.leaf().common_name().is_none()),
             (Some(user), Source::Auto(authority)) => {
-                let next =
-                    authority.leaf(Use::Client, &subjects::user_request(user), held.as_ref(), inputs.seen.now)?;
+                let next = authority.in_use(&self.held).leaf(
+                    Use::Client,
+                    &subjects::user_request(user),
+                    held.as_ref(),
+                    inputs.seen.now,
+                )?;
                 self.if_accepted(inputs, next).or(held)
             }
             (Some(user), Source::CertManager) => {

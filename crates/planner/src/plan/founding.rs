@@ -4,8 +4,8 @@ use std::{sync::Arc, time::Duration};
 
 use super::{MemberView, View, pods, safety, secure, view::Quorum};
 use crate::model::{
-    Action, Failure, Founding, Header, History, Ledger, Loss, NodeState, Reason, RestoreRequest, Run, Source, Stage,
-    Step, elapsed,
+    Action, Failure, Fixture, Founding, Header, History, Ledger, Loss, NodeState, Reason, RestoreRequest, Run, Source,
+    Stage, Step, Subject, elapsed,
 };
 
 /// More revisions than the old history can have given out unseen.
@@ -15,6 +15,7 @@ const ATTEMPTS: u32 = 3;
 /// After this an empty cluster is founded without the founders that have not started, if the rest are a majority.
 const STRAGGLER_PATIENCE: Duration = Duration::from_secs(60);
 const SEEDING_PATIENCE: Duration = Duration::from_secs(3600);
+const ACCOUNTS_PATIENCE: Duration = Duration::from_secs(600);
 /// How long the old members stay stopped for founders that Kubernetes cannot run.
 const OUTAGE_PATIENCE: Duration = Duration::from_secs(60);
 
@@ -42,7 +43,9 @@ pub fn begin(view: &View) -> Option<Step> {
     // Only one failure is kept, so the next restore waits until the failed one has heard of it.
     let mut pending = view.seen.restores.iter().filter(|request| is_pending(view.header, request));
     let unheard = pending.clone().any(|request| has_given_up(view.header, &request.staged.run).is_some());
-    if let Some(RestoreRequest { restore, staged }) = pending.next().filter(|_| !unheard).cloned() {
+    if let Some(RestoreRequest { restore, staged }) =
+        pending.next().filter(|_| !unheard && !secure::accounts_are_in_doubt(view)).cloned()
+    {
         return record(view, Source::Snapshot { restore, staged });
     }
     if view.header.history.is_some() {
@@ -167,9 +170,16 @@ fn prove(view: &View, founding: &Founding) -> Option<Step> {
         let why = format!("the founders serve revision {}, below the {expected} expected", status.revision);
         return Some(fail(view, founding, &why, 1));
     }
-    if let Some(step) = secure::set_accounts_of(view, quorum) {
+    // A survivor has the present users already, and its recovery must not wait.
+    if !matches!(founding.source, Source::Survivor { .. }) {
         // Founders that predate `spec.auth` have no token key, and are undone instead.
-        return view.founders.iter().all(|it| it.record.settings == view.want.settings_digest).then_some(step);
+        let is_current = view.founders.iter().all(|it| it.record.settings == view.want.settings_digest);
+        match secure::set_accounts_of(view, quorum) {
+            _ if secure::accounts_are_in_doubt(view) => return None,
+            Some(step @ Step::Act { .. }) if is_current => return Some(step),
+            Some(_) => return None,
+            None => {}
+        }
     }
     let seal = view.record(|ledger| {
         for founder in &view.founders {
@@ -198,6 +208,13 @@ fn reconsider(view: &View, founding: &Founding) -> Option<Step> {
     let seeded = founding.source != Source::Nothing;
     let outage = founding.old_stopped_at.map_or(Duration::ZERO, |since| elapsed(since, view.seen.now));
     let overdue = elapsed(founding.started_at, view.seen.now) >= SEEDING_PATIENCE;
+    let has_waited = outage >= OUTAGE_PATIENCE || elapsed(founding.started_at, view.seen.now) >= ACCOUNTS_PATIENCE;
+    let hold = view.want.protection.hold.as_ref().filter(|_| view.want.has_auth).map(|hold| &hold.message);
+    if let Some(why) =
+        view.seen.refused.get(&Subject::Accounts).or(hold).filter(|_| seeded && !from_survivor && has_waited)
+    {
+        return Some(fail(view, founding, why, 1));
+    }
     view.founders.iter().find_map(|founder| {
         let attempts = match founder.run() {
             _ if founder.loss.is_some() || matches!(founder.node, NodeState::Gone | NodeState::Unreachable) => 1,
@@ -217,6 +234,9 @@ fn start(view: &View, founding: &Founding) -> Step {
         && view.member(&kept.survivor).is_some_and(|survivor| survivor.pod.is_some())
     {
         return reason.wait(format!("waiting for {} to stop, so that its data can be copied", kept.survivor));
+    }
+    if view.want.has_network_policy && view.header.history.is_none() && !view.has(&Fixture::MemberPolicy) {
+        return reason.wait("no member starts before its NetworkPolicy is in place");
     }
     if let Some(action) = view.founders.iter().find_map(|founder| pods::start(view, founder)) {
         return action.quietly();

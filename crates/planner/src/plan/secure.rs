@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, time::Duration};
 
 use super::{MemberView, View, founding, hibernate, roll, view::Quorum};
-use crate::model::{Action, Call, PeerAddress, Reason, Security, Step, Subject};
+use crate::model::{Action, Call, PeerAddress, Probe, Reason, Security, Step, Subject};
 
 /// Longer than a Pod takes to start, so that one that is merely starting is left to.
 const CUT_OFF_PATIENCE: Duration = Duration::from_secs(10);
@@ -30,51 +30,68 @@ pub fn is_misaddressed(view: &View, member: &MemberView) -> bool {
     }
 }
 
-/// Restarts members that trust none of the CAs in use, as happens when a CA expires before it is replaced.
-///
-/// Nobody can open a connection to such a member, the operator included, so it cannot be rolled in the usual way.
+/// Restarts members that the operator cannot enter as they run, and so cannot roll in the usual way.
 pub fn restart_cut_off(view: &View) -> Option<Step> {
     if view.want.problem.is_some() || hibernate::is_due(view) {
         return None;
     }
-    let lacks = |trust: &BTreeSet<String>, anchors: &BTreeSet<String>| {
-        !trust.is_empty() && !anchors.is_empty() && trust.is_disjoint(anchors)
-    };
-    let protection = &view.want.protection;
     let is_out_of_touch =
         view.seen.clocks.quorum_for(false, view.seen.now) >= CUT_OFF_PATIENCE || view.quorum.is_some();
     let silent = view.members.iter().filter(|member| is_out_of_touch && !member.healthy && member.loss.is_none());
-    let steps = silent.filter(|member| !founding::must_stop(view, member)).filter_map(|member| {
-        let (name, pod) = (member.name(), member.pod.filter(|pod| !pod.terminating)?);
-        let from_peers = lacks(&pod.security.peer_trust, &protection.peer_anchors);
-        if !from_peers && !lacks(&pod.security.client_trust, &protection.client_anchors) {
-            return None;
+    let steps = silent.filter(|member| !founding::must_stop(view, member)).filter_map(|member| restart(view, member));
+    // A restore must be able to get past members that cannot be restarted.
+    let may_wait = view.quorum.is_none() && view.seen.restores.is_empty() && view.header.founding.is_none();
+    steps.min_by_key(|step| matches!(step, Step::Wait(_))).filter(|step| may_wait || !matches!(step, Step::Wait(_)))
+}
+
+fn restart(view: &View, member: &MemberView) -> Option<Step> {
+    let (name, pod) = (member.name(), member.pod.filter(|pod| !pod.terminating)?);
+    let (protection, security) = (&view.want.protection, &pod.security);
+    let lacks = |trust: &BTreeSet<String>, anchors: &BTreeSet<String>| {
+        !trust.is_empty() && !anchors.is_empty() && trust.is_disjoint(anchors)
+    };
+    let from_peers = lacks(&security.peer_trust, &protection.peer_anchors);
+    let why = match member.probe {
+        _ if from_peers || lacks(&security.client_trust, &protection.client_anchors) => "trusts no CA that is in use",
+        Some(Probe::Denied)
+            if security.token_key.is_some() && security.token_key != view.want.settings.security.token_key =>
+        {
+            "has a token key that is lost"
         }
-        if !member.survives_restart() {
-            return (view.quorum.is_none()).then(|| {
-                Reason::CertificateInvalid.wait(format!(
-                    "{name} trusts no CA that is in use, and deleting its Pod would lose its emptyDir. Restore a \
-                     backup, or restart its container from its node"
-                ))
-            });
+        // It serves, by kubelet's word, and its settings may be what keeps the operator out.
+        Some(Probe::Starting { .. })
+            if security.has_client_tls()
+                && pod.ready
+                && pod.settings != view.want.settings_digest
+                && is_alone(view, member) =>
+        {
+            "refuses the operator's handshake"
         }
-        let note = Reason::RollingOut.because(format!("restarting {name}, which trusts no CA that is in use"));
-        let others_serve = view.voters().all(|voter| voter.pod.is_some_and(|pod| pod.ready && !pod.terminating));
-        Some(if view.ledger.settings_of(member.record).security != view.want.settings.security {
-            roll::retarget(view, member).saying(note)
-        } else if from_peers || !pod.ready {
-            Action::DeletePod(name.to_owned()).announcing("MemberRestarted", note)
-        } else if others_serve {
-            // Its peers still accept it, so there is a quorum to keep.
-            Action::EvictPod(name.to_owned()).announcing("MemberRestarted", note)
-        } else {
-            return None;
-        })
-    });
-    steps.min_by_key(|step| matches!(step, Step::Wait(_))).filter(|step| {
-        // A restore must be able to get past members that cannot be restarted.
-        !matches!(step, Step::Wait(_)) || (view.seen.restores.is_empty() && view.header.founding.is_none())
+        _ => return None,
+    };
+    if !member.survives_restart() {
+        return Some(Reason::CertificateInvalid.wait(format!(
+            "{name} {why}, and deleting its Pod would lose its emptyDir. Restore a backup, or restart its container \
+             from its node"
+        )));
+    }
+    let note = Reason::RollingOut.because(format!("restarting {name}, which {why}"));
+    let others_serve = view.voters().all(|voter| voter.pod.is_some_and(|pod| pod.ready && !pod.terminating));
+    Some(if !view.is_on_target(member) {
+        roll::retarget(view, member).saying(note)
+    } else if from_peers || !pod.ready {
+        Action::DeletePod(name.to_owned()).announcing("MemberRestarted", note)
+    } else if others_serve && view.refusal(Subject::Eviction, member).is_none() {
+        // Its peers still accept it, so there is a quorum to keep.
+        Action::EvictPod(name.to_owned()).announcing("MemberRestarted", note)
+    } else {
+        return None;
     })
+}
+
+/// Whether the fault is this member's, and not the certificates' or the operator's own network's.
+fn is_alone(view: &View, member: &MemberView) -> bool {
+    view.may_roll() && view.voters().all(|voter| voter.healthy || voter.name() == member.name())
 }
 
 pub fn set_accounts(view: &View) -> Option<Step> {
@@ -82,6 +99,11 @@ pub fn set_accounts(view: &View) -> Option<Step> {
     let key = &view.want.settings.security.token_key;
     view.members.iter().all(|member| always(view, member, |it| it.token_key == *key)).then_some(())?;
     set_accounts_of(view, view.quorum?)
+}
+
+/// Whether the users of `spec.auth` cannot all be set. A restore then waits, or it would bring back the backup's.
+pub fn accounts_are_in_doubt(view: &View) -> bool {
+    view.want.has_auth && view.want.protection.hold.is_some()
 }
 
 /// Also asked of founders, so that none serves a client with authentication off or with a backup's old passwords.
