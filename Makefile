@@ -2,13 +2,13 @@
 CARGO_FLAGS = --workspace --locked
 BUILT = $(or $(CARGO_TARGET_DIR),target)/$(shell rustc --print host-tuple)
 TAG ?= $(shell sed -n 's/^appVersion: //p' charts/etcd-operator/Chart.yaml)
-LAB_TOOLS ?= /var/cache/etcd-lab
+export LAB_TOOLS ?= /var/cache/etcd-lab
 export PATH := $(PATH):$(LAB_TOOLS)/conda/bin
 IN_LAB = e2e/run $(BUILT)/debug
 OPERATORS = --bin etcd-operator --bin etcd-backup-operator --bin etcd-restore-operator
 E2E_THREADS ?= 3
 
-.PHONY: help build test unit e2e e2e-all e2e-adopters e2e-ipv6 simulate mutants chaos bench lint generate images demo lab lab-down
+.PHONY: help build test unit stores e2e e2e-all e2e-adopters e2e-ipv6 simulate mutants chaos bench lint generate images demo lab lab-down
 
 help: ## List the targets
 	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' Makefile | expand -t 12
@@ -17,10 +17,14 @@ build: ## Build everything, unoptimised
 	@scripts/prerequisites
 	cargo build $(CARGO_FLAGS) --all-targets
 
-test: unit e2e ## Unit, simulation and end-to-end tests
+test: unit stores e2e ## Unit, simulation, store and end-to-end tests
 
 unit: build ## Unit tests and a quick simulation
 	cargo test $(CARGO_FLAGS) --lib --test formats --test rules --test simulation
+
+stores: build ## The backup format against MinIO, Azurite, a GCS emulator and real etcd, on the loopback address
+	e2e/lab/install
+	E2E_BINARIES=$(abspath $(BUILT)/debug) no_proxy='*' cargo test $(CARGO_FLAGS) --test stores -- $(ONLY)
 
 e2e: build ## End-to-end tests; ONLY=name picks some
 	$(IN_LAB) cargo test $(CARGO_FLAGS) --offline --no-fail-fast --test clusters --test platform -- \

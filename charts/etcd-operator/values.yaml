@@ -33,7 +33,22 @@ clusterOperator:
 
 backupOperator:
   enabled: true
+  # All replicas work, each on its share of the backups.
   replicas: 1
+  # For each replica. Each snapshot holds 16Mi.
+  maxConcurrentSnapshots: 4
+  # Lend the operator's own cloud identity to every EtcdBackup that has no credentials, in any namespace.
+  ambientCredentials: false
+  # Where a cloud takes that identity from, such as eks.amazonaws.com/role-arn.
+  serviceAccountAnnotations: {}
+  # Takes the place of replicas.
+  autoscaling:
+    enabled: false
+    minReplicas: 1
+    maxReplicas: 4
+    # With a metrics adapter, the Pods metric etcd_operator_backup_backlog is a closer measure.
+    metrics:
+      - {type: Resource, resource: {name: cpu, target: {type: AverageValue, averageValue: 500m}}}
   resources:
     requests: {cpu: 10m, memory: 32Mi}
     limits: {memory: 512Mi}

@@ -51,6 +51,7 @@ spec:
             - --cluster-wide
             - --log-format=text
             - --log-level=info
+            - --max-concurrent-snapshots=4
           env:
             - {name: MY_POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
             - {name: MY_POD_NAMESPACE, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}

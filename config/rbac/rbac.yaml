@@ -39,6 +39,7 @@ rules:
     - etcd.database.coreos.com
     resources:
     - etcdbackups
+    - etcdrestores
     verbs:
     - get
     - list
@@ -61,6 +62,14 @@ rules:
     - secrets
     verbs:
     - get
+  - apiGroups:
+    - coordination.k8s.io
+    resources:
+    - leases
+    verbs:
+    - get
+    - create
+    - update
   - apiGroups:
     - events.k8s.io
     resources:
@@ -222,10 +231,18 @@ rules:
     - etcd.database.coreos.com
     resources:
     - etcdrestores
+    - etcdbackups
     verbs:
     - get
     - list
     - watch
+  - apiGroups:
+    - etcd.database.coreos.com
+    resources:
+    - etcdrestores
+    verbs:
+    - create
+    - delete
   - apiGroups:
     - etcd.database.coreos.com
     resources:
@@ -236,7 +253,6 @@ rules:
     - etcd.database.coreos.com
     resources:
     - etcdclusters
-    - etcdbackups
     verbs:
     - get
   - apiGroups:
@@ -313,20 +329,14 @@ metadata:
 rules:
   - apiGroups:
     - coordination.k8s.io
-    resourceNames:
-    - etcd-backup-operator
     resources:
     - leases
     verbs:
     - get
-    - update
-    - patch
-  - apiGroups:
-    - coordination.k8s.io
-    resources:
-    - leases
-    verbs:
+    - list
     - create
+    - update
+    - delete
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

@@ -43,6 +43,13 @@ pub async fn read(space: &Namespace, file: &str) -> Option<Vec<u8>> {
     }
 }
 
+/// The names, within the namespace's folder, that start with this.
+pub async fn list(space: &Namespace, start: &str) -> Vec<String> {
+    let pages = client().list_objects_v2().bucket(name()).prefix(key(space, start)).into_paginator().send();
+    let objects = pages.try_collect().await.unwrap().into_iter().flat_map(|page| page.contents.unwrap_or_default());
+    objects.map(|object| object.key.unwrap()[key(space, "").len()..].to_owned()).collect()
+}
+
 pub async fn write(space: &Namespace, file: &str, bytes: &[u8]) {
     client().put_object().bucket(name()).key(key(space, file)).body(bytes.to_vec().into()).send().await.unwrap();
 }

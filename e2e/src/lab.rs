@@ -17,6 +17,12 @@ use crate::{
 
 pub const NODES: [&str; 3] = ["node1", "node2", "node3"];
 
+/// The address at which Pods reach a server that a test has started.
+pub fn hub() -> std::net::IpAddr {
+    setting("E2E_LAB");
+    [10, 77, 0, 1].into()
+}
+
 fn lab(what: &str, node: &str, state: &str) {
     target::try_run(&setting("E2E_LAB"), &[what, node.trim_start_matches("node"), state], "").unwrap();
 }
@@ -52,11 +58,20 @@ pub fn audit_log() -> Vec<Value> {
 
 /// Sends a signal to the lab's processes that have this among their arguments. Returns how many there were.
 pub fn signal(argument: &str, signal: &str) -> usize {
+    signal_where("cmdline", argument, signal)
+}
+
+/// The same for an operator's Pod.
+pub fn signal_pod(pod: &str, signal: &str) -> usize {
+    signal_where("environ", &format!("MY_POD_NAME={pod}"), signal)
+}
+
+fn signal_where(list: &str, argument: &str, signal: &str) -> usize {
     setting("E2E_LAB");
     let groups = NODES.map(|node| format!("lab-{node}"));
     let processes = fs::read_dir("/proc").unwrap().flatten().filter(|process| {
         let read = |file| fs::read_to_string(process.path().join(file)).unwrap_or_default();
-        read("cmdline").split('\0').any(|word| word == argument) && groups.iter().any(|it| read("cgroup").contains(it))
+        read(list).split('\0').any(|word| word == argument) && groups.iter().any(|it| read("cgroup").contains(it))
     });
     let kill = |process: &fs::DirEntry| target::try_line(&format!("kill -{signal} {}", process.file_name().display()));
     processes.filter(|process| kill(process).is_ok()).count()

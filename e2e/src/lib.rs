@@ -1,11 +1,16 @@
 //! What the end-to-end tests, the demo and the chaos run share. It acts as a user would, and panics on a surprise.
 
+pub mod age;
 pub mod bucket;
 mod cluster;
+pub mod daemon;
+pub mod history;
 pub mod lab;
 mod login;
+pub mod minio;
 mod namespace;
 pub mod openssl;
+pub mod relay;
 pub mod target;
 mod wait;
 mod writer;

@@ -2,7 +2,7 @@
 
 use std::fmt::Debug;
 
-use etcd_operator_api::{EtcdBackup, EtcdRestore, restore::RestorePhase};
+use etcd_operator_api::{EtcdBackup, EtcdRestore, backup::EtcdBackupStatus, restore::RestorePhase};
 use k8s_openapi::{NamespaceResourceScope, api::core::v1::Event};
 use kube::{
     Api, Resource, ResourceExt,
@@ -122,6 +122,19 @@ impl Namespace {
         let s3 = bucket::location(self, name);
         self.create("EtcdBackup", name, json!({"etcdCluster": {"name": "main"}, "storageType": "S3", "s3": s3}));
         self.until(name, "the backup", EtcdBackup::is_finished).await
+    }
+
+    /// Waits for a status that describes the present spec.
+    pub async fn backup_when(
+        &self,
+        name: &str,
+        what: &str,
+        holds: impl Fn(&EtcdBackupStatus) -> bool,
+    ) -> EtcdBackupStatus {
+        let is_current = |backup: &EtcdBackup| {
+            backup.status.as_ref().is_some_and(|it| it.observed_generation == backup.metadata.generation && holds(it))
+        };
+        self.until(name, what, is_current).await.status.unwrap()
     }
 
     /// Applies a restore, and waits for it to end either way.

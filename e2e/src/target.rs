@@ -29,7 +29,7 @@ pub async fn client() -> kube::Client {
 /// Standard output, or on failure both outputs.
 pub fn try_run(program: &str, arguments: &[&str], input: &str) -> Result<String, String> {
     let mut command = Command::new(program);
-    command.args(arguments).env("KUBECONFIG", setting("E2E_KUBECONFIG"));
+    command.args(arguments).env("KUBECONFIG", std::env::var("E2E_KUBECONFIG").unwrap_or("/dev/null".into()));
     let child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
     let mut child = child.map_err(|error| format!("cannot run {program}: {error}"))?;
     child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
@@ -66,6 +66,11 @@ pub fn install_once() {
 
 pub fn selector(operator: &str) -> String {
     format!("app.kubernetes.io/name={operator}")
+}
+
+/// Empty while the operator's Pod does not answer.
+pub fn metrics(pod: &str) -> String {
+    try_line(&format!("kubectl get --raw /api/v1/namespaces/{HOME}/pods/{pod}:8080/proxy/metrics")).unwrap_or_default()
 }
 
 pub fn restart(operator: &str) {

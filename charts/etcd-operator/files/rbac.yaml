@@ -3,25 +3,20 @@ etcd-backup-operator:
   own:
   - apiGroups:
     - coordination.k8s.io
-    resourceNames:
-    - etcd-backup-operator
     resources:
     - leases
     verbs:
     - get
-    - update
-    - patch
-  - apiGroups:
-    - coordination.k8s.io
-    resources:
-    - leases
-    verbs:
+    - list
     - create
+    - update
+    - delete
   served:
   - apiGroups:
     - etcd.database.coreos.com
     resources:
     - etcdbackups
+    - etcdrestores
     verbs:
     - get
     - list
@@ -44,6 +39,14 @@ etcd-backup-operator:
     - secrets
     verbs:
     - get
+  - apiGroups:
+    - coordination.k8s.io
+    resources:
+    - leases
+    verbs:
+    - get
+    - create
+    - update
   - apiGroups:
     - events.k8s.io
     resources:
@@ -217,10 +220,18 @@ etcd-restore-operator:
     - etcd.database.coreos.com
     resources:
     - etcdrestores
+    - etcdbackups
     verbs:
     - get
     - list
     - watch
+  - apiGroups:
+    - etcd.database.coreos.com
+    resources:
+    - etcdrestores
+    verbs:
+    - create
+    - delete
   - apiGroups:
     - etcd.database.coreos.com
     resources:
@@ -231,7 +242,6 @@ etcd-restore-operator:
     - etcd.database.coreos.com
     resources:
     - etcdclusters
-    - etcdbackups
     verbs:
     - get
   - apiGroups:

@@ -8,7 +8,9 @@ metadata:
   namespace: {{ $.Release.Namespace | quote }}
   labels: {{- include "etcd-operator.labels" $name | nindent 4 }}
 spec:
+  {{- if not (dig "autoscaling" "enabled" false $operator) }}
   replicas: {{ $operator.replicas }}
+  {{- end }}
   selector:
     matchLabels: {{- include "etcd-operator.labels" $name | nindent 6 }}
   template:
@@ -53,7 +55,12 @@ spec:
             - {{ if $.Values.watchNamespaces }}--namespaces={{ join "," $.Values.watchNamespaces }}{{ else }}--cluster-wide{{ end }}
             - --log-format={{ $.Values.log.format }}
             - --log-level={{ $.Values.log.level }}
-            {{- if ne $name "etcd-backup-operator" }}
+            {{- if eq $name "etcd-backup-operator" }}
+            - --max-concurrent-snapshots={{ $operator.maxConcurrentSnapshots }}
+            {{- if $operator.ambientCredentials }}
+            - --ambient-credentials
+            {{- end }}
+            {{- else }}
             - --image={{ $image }}
             {{- end }}
             {{- if and (eq $name "etcd-operator") $.Values.allowSharedIssuers }}

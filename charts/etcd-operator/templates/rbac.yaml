@@ -1,5 +1,5 @@
 {{- $rbac := .Files.Get "files/rbac.yaml" | fromYaml }}
-{{- range $name, $_ := include "etcd-operator.operators" . | fromYaml }}
+{{- range $name, $operator := include "etcd-operator.operators" . | fromYaml }}
 {{- $rules := get $rbac $name }}
 {{- $who := dict "operator" $name "home" $.Release.Namespace }}
 ---
@@ -9,6 +9,9 @@ metadata:
   name: {{ $name }}
   namespace: {{ $.Release.Namespace | quote }}
   labels: {{- include "etcd-operator.labels" $name | nindent 4 }}
+  {{- with $operator.serviceAccountAnnotations }}
+  annotations: {{- toYaml . | nindent 4 }}
+  {{- end }}
 
 {{- $own := merge (dict "kind" "Role" "name" (printf "%s-lease" $name) "rules" $rules.own "namespace" $.Release.Namespace) $who }}
 {{- include "etcd-operator.role" $own }}

@@ -1,10 +1,10 @@
 //! EtcdBackup.
 
-use kube::CustomResource;
+use kube::{CustomResource, ResourceExt};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Reference, condition::Condition, location::Locations};
+use crate::{Reference, condition::Condition, location::Locations, names::RUN_ANNOTATION, restore::StagingPod};
 
 /// What to back up, and where to.
 #[derive(Clone, CustomResource, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
@@ -13,11 +13,14 @@ use crate::{Reference, condition::Condition, location::Locations};
     version = "v1beta2",
     kind = "EtcdBackup",
     namespaced,
-    doc = "One snapshot of an etcd cluster, in an object store. Deleting this leaves the snapshot.",
+    doc = "Backups of an etcd cluster in an object store: once, on a schedule, or continuously. Deleting this leaves them.",
     status = "EtcdBackupStatus",
     printcolumn(name = "Phase", type_ = "string", json_path = ".status.phase"),
     printcolumn(name = "Revision", type_ = "integer", json_path = ".status.etcdRevision"),
-    printcolumn(name = "Path", type_ = "string", json_path = ".status.lastBackup.path"),
+    printcolumn(name = "Last", type_ = "date", json_path = ".status.lastSuccessDate"),
+    printcolumn(name = "Recoverable", type_ = "integer", json_path = ".status.recoverable.toRevision"),
+    printcolumn(name = "Drill", type_ = "string", json_path = ".status.drill.result"),
+    printcolumn(name = "Path", type_ = "string", json_path = ".status.lastBackup.path", priority = 1),
     printcolumn(name = "Reason", type_ = "string", json_path = ".status.Reason"),
     printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp")
 )]
@@ -33,10 +36,18 @@ pub struct EtcdBackupSpec {
     pub client_tls_secret: Option<String>,
     /// A Secret with an administrator's `username` and `password`. Default, with `etcdCluster`: its `status.rootSecret`.
     pub auth_secret: Option<String>,
-    /// `S3`. The block of the same name gives the location.
+    /// `S3`, `ABS`, `GCS` or `OSS`. The block of the same name gives the location.
     pub storage_type: String,
-    /// Limits.
+    /// When snapshots are taken, and how long they are kept.
     pub backup_policy: Option<BackupPolicy>,
+    /// `zstd`, or `none` (the default).
+    pub compression: Option<Compression>,
+    /// Encrypts with age, before anything leaves the operator.
+    pub encryption: Option<Encryption>,
+    /// Also logs every change, so that a restore can reach any revision or moment. `{}` is enough.
+    pub continuous: Option<Continuous>,
+    /// Proves on a schedule that the latest backup can be restored.
+    pub drill: Option<Drill>,
     #[serde(flatten)]
     pub locations: Locations,
 }
@@ -46,23 +57,64 @@ pub struct EtcdBackupSpec {
 pub struct BackupPolicy {
     /// The longest that one attempt may take. Default: no limit while it makes progress.
     pub timeout_in_second: Option<i64>,
-    /// Not supported yet: a value above 0 fails the backup.
+    /// Takes a snapshot this often. Set this or `schedule`.
     pub backup_interval_in_second: Option<i64>,
-    /// Not supported yet: no backup is ever deleted.
+    /// Takes a snapshot at the times of this cron expression, such as `0 */6 * * *`.
+    pub schedule: Option<String>,
+    /// The zone of `schedule` and `drill.schedule`, such as `Europe/Paris`. Default: UTC.
+    pub time_zone: Option<String>,
+    /// Stops the schedule, the log and the drills. A run on demand still works.
+    pub suspend: Option<bool>,
+    /// How many snapshots a recurring backup keeps. Default: all.
     pub max_backups: Option<i64>,
+    /// How long it keeps them, such as `720h`. Default: for ever.
+    pub max_age: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Compression {
+    None,
+    Zstd,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
+pub struct Encryption {
+    /// A Secret of age keys, one a line. A backup reads the public ones in `recipients`, and a restore `identity`.
+    pub secret: String,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Continuous {
+    /// How often changes are stored, 1 to 3600. Default: 1.
+    pub flush_interval_in_second: Option<i64>,
+    /// A new snapshot is taken after this many revisions, so that replay stays short. Default: 200000.
+    pub snapshot_after_revisions: Option<i64>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
+pub struct Drill {
+    /// A cron expression. The first drill follows the first snapshot at once.
+    pub schedule: String,
+    /// The private keys. Default: the backup's own `encryption`.
+    pub encryption: Option<Encryption>,
+    /// Settings of the Pod that downloads and checks the backup.
+    pub pod: Option<StagingPod>,
 }
 
 /// How the backup went.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct EtcdBackupStatus {
-    /// `Running`, `Retrying`, `Succeeded`, or `Failed` when only a change to the spec can help.
+    /// `Running`, `Retrying`, `Suspended`, `Succeeded` (once) or `Scheduled` (recurring), or `Failed` when only a
+    /// change to the spec can help.
     pub phase: Option<BackupPhase>,
     /// The generation of the spec that this describes.
     pub observed_generation: Option<i64>,
-    /// `Ready`: the snapshot is stored and verified.
+    /// `Ready`: the last snapshot is stored and verified, and any log is being written.
     pub conditions: Vec<Condition>,
-    /// Whether the snapshot is stored and verified.
+    /// Whether the last attempt succeeded.
     pub succeeded: bool,
     /// Why the last attempt failed.
     #[serde(rename = "Reason")]
@@ -75,14 +127,52 @@ pub struct EtcdBackupStatus {
     pub last_success_date: Option<String>,
     /// The member that is, or was, read.
     pub source_member: Option<String>,
-    /// The stored snapshot.
+    /// The last snapshot to be stored.
     pub last_backup: Option<StoredBackup>,
+    /// When the schedule next calls for one.
+    pub next_run: Option<String>,
+    /// The last value of the annotation `etcd.database.coreos.com/run` that was carried out.
+    pub last_request: Option<String>,
+    /// What the present log can be restored to. It is written at most every ten seconds.
+    pub recoverable: Option<Range>,
+    /// What was missed just before the present log began, if anything.
+    pub gap: Option<Range>,
+    /// The last drill to end.
+    pub drill: Option<DrillResult>,
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Range {
+    /// The revision at its start.
+    pub from_revision: i64,
+    /// The revision at its end.
+    pub to_revision: i64,
+    /// The time of its start.
+    pub from_time: String,
+    /// The time of its end.
+    pub to_time: String,
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct DrillResult {
+    /// `Passed` or `Failed`.
+    pub result: String,
+    /// What it reached, or why it failed.
+    pub message: String,
+    /// When it ended.
+    pub time: String,
+    /// How long it took.
+    pub duration_in_second: i64,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
 pub enum BackupPhase {
     Running,
     Retrying,
+    Scheduled,
+    Suspended,
     Succeeded,
     Failed,
 }
@@ -100,12 +190,30 @@ pub struct StoredBackup {
 }
 
 impl EtcdBackup {
-    /// Whether it must never run again. coreos/etcd-operator wrote no phase, and never retried.
+    pub fn is_recurring(&self) -> bool {
+        let policy = self.spec.backup_policy.as_ref();
+        self.spec.continuous.is_some()
+            || policy.is_some_and(|it| it.schedule.is_some() || it.backup_interval_in_second > Some(0))
+    }
+
+    pub fn is_suspended(&self) -> bool {
+        self.spec.backup_policy.as_ref().is_some_and(|policy| policy.suspend == Some(true))
+    }
+
+    pub fn request(&self) -> Option<&String> {
+        self.annotations().get(RUN_ANNOTATION).filter(|value| !value.is_empty())
+    }
+
+    /// Whether it has nothing left to do. coreos/etcd-operator wrote no phase, and never retried.
     pub fn is_finished(&self) -> bool {
         let failed_long_ago = |status: &EtcdBackupStatus| {
             status.phase.is_none() && status.reason.as_ref().is_some_and(|reason| !reason.is_empty())
         };
-        self.status.as_ref().is_some_and(|status| status.succeeded || failed_long_ago(status))
+        let is_done = |status: &EtcdBackupStatus| {
+            (status.succeeded || failed_long_ago(status))
+                && self.request().is_none_or(|it| Some(it) == status.last_request.as_ref())
+        };
+        !self.is_recurring() && self.status.as_ref().is_some_and(is_done)
     }
 
     /// The member whose snapshot is being read now.

@@ -13,6 +13,7 @@ pub mod quantity;
 pub mod rebuild;
 pub mod restore;
 mod rules;
+pub mod schedule;
 pub mod security;
 pub mod version;
 

@@ -31,6 +31,8 @@ pub const ROLE_LABEL: &str = "etcd.database.coreos.com/role";
 pub const RESTORE_LABEL: &str = "etcd.database.coreos.com/restore";
 /// On staging Pods: the name of the EtcdCluster that they restore.
 pub const STAGING_FOR_LABEL: &str = "etcd.database.coreos.com/staging-for";
+/// Each new value has an EtcdBackup take a snapshot.
+pub const RUN_ANNOTATION: &str = "etcd.database.coreos.com/run";
 /// Each new value replaces the CAs of a cluster with `TLS.auto`.
 pub const ROTATE_CA_ANNOTATION: &str = "etcd.database.coreos.com/rotate-ca";
 /// Set to the current `status.clusterID` to start a quorum recovery.
@@ -54,6 +56,29 @@ pub fn learner_service(cluster: &str) -> String {
 /// The ConfigMap that holds the record of a cluster's members and their bootstrap settings.
 pub fn ledger(cluster: &str) -> String {
     format!("{cluster}-etcd-members")
+}
+
+/// A name of at most 63 characters that ends in `ending`, for an object that belongs to `owner`.
+fn derived(owner: &str, ending: &str) -> String {
+    let room = 63 - ending.len();
+    match owner.len() <= room {
+        true => format!("{owner}{ending}"),
+        false => format!(
+            "{}-{}{ending}",
+            owner[..owner.floor_char_boundary(room - 17)].trim_end_matches(['.', '-']),
+            crate::digest(&owner)
+        ),
+    }
+}
+
+/// The EtcdRestore that is a backup's drill.
+pub fn drill(backup: &str) -> String {
+    derived(backup, "-drill")
+}
+
+/// The Lease that says which replica works on a backup.
+pub fn backup_lease(backup: &str) -> String {
+    derived(backup, "-etcd-backup")
 }
 
 pub fn client_secret(cluster: &str) -> String {

@@ -6,7 +6,7 @@ use kube::{CustomResource, ResourceExt};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{EtcdCluster, Reference, condition::Condition, location::Locations};
+use crate::{EtcdCluster, Reference, backup::Encryption, condition::Condition, location::Locations};
 
 /// Which backup to restore, and into which cluster.
 #[derive(Clone, CustomResource, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
@@ -25,12 +25,17 @@ use crate::{EtcdCluster, Reference, condition::Condition, location::Locations};
 )]
 #[serde(rename_all = "camelCase")]
 pub struct EtcdRestoreSpec {
-    /// The EtcdCluster whose data is replaced.
+    /// The EtcdCluster whose data is replaced. A dry run needs none.
+    #[serde(default)]
     pub etcd_cluster: Reference,
-    /// The EtcdBackup whose snapshot is restored. Set this or `backupStorageType`.
+    /// The EtcdBackup that is restored. Set this or `backupStorageType`.
     pub backup: Option<Reference>,
-    /// `S3`. The block of the same name gives the location.
+    /// `S3`, `ABS`, `GCS` or `OSS`. The block of the same name gives the location.
     pub backup_storage_type: Option<String>,
+    /// The point of a recurring backup to restore. Default: the latest.
+    pub target: Option<RestoreTarget>,
+    /// The private keys. Default, with `backup`: that object's Secret.
+    pub encryption: Option<Encryption>,
     /// Needed to replace the data of a cluster whose name differs from this object's.
     pub overwrite: Option<bool>,
     /// Change this number to run the same restore again.
@@ -41,6 +46,16 @@ pub struct EtcdRestoreSpec {
     pub pod: Option<StagingPod>,
     #[serde(flatten)]
     pub locations: Locations,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
+pub struct RestoreTarget {
+    /// Exactly this revision.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub revision: Option<i64>,
+    /// The last state known at this time, such as `2030-01-31T12:00:00Z`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub time: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
@@ -66,12 +81,14 @@ pub struct EtcdRestoreStatus {
     pub succeeded: bool,
     /// Why it failed.
     pub reason: Option<String>,
-    /// A digest of the name, backup and `attempt` that this describes.
+    /// A digest of the name, backup, target and `attempt` that this describes.
     pub fingerprint: Option<String>,
     /// The proven snapshot, while the cluster operator needs it.
     pub staged: Option<Staged>,
     /// The backup's revision. The cluster continues from a higher one.
     pub restored_revision: Option<i64>,
+    /// When it succeeded or failed.
+    pub ended_at: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
@@ -107,7 +124,11 @@ impl EtcdRestore {
         let backup = spec.backup.as_ref().map(|backup| &backup.name);
         let paths: Vec<_> = spec.locations.paths().collect();
         let (attempt, dry_run) = (spec.attempt.unwrap_or(0), spec.dry_run == Some(true));
-        crate::digest(&(self.name_any(), &spec.etcd_cluster.name, backup, paths, attempt, dry_run))
+        let untargeted = crate::digest(&(self.name_any(), &spec.etcd_cluster.name, backup, paths, attempt, dry_run));
+        match spec.target.as_ref().filter(|target| **target != RestoreTarget::default()) {
+            Some(target) => crate::digest(&(untargeted, target)),
+            None => untargeted,
+        }
     }
 
     /// Changes with every edit, and when the object is recreated.
@@ -143,7 +164,7 @@ mod tests {
     }
 
     #[test]
-    fn only_the_name_backup_and_attempt_make_a_new_restore() {
+    fn only_the_name_backup_target_and_attempt_make_a_new_restore() {
         let print = |name, spec| restore(name, spec).fingerprint();
         let first = print("main", json!({"s3": {"path": "b/k"}}));
         assert_eq!(
@@ -153,6 +174,8 @@ mod tests {
         assert_eq!(first, print("main", json!({"s3": {"path": "b/k", "awsSecret": "new"}, "overwrite": true})));
         assert_ne!(first, print("main", json!({"s3": {"path": "b/k"}, "attempt": 1})));
         assert_ne!(first, print("main", json!({"s3": {"path": "b/other"}})));
+        assert_eq!(first, print("main", json!({"s3": {"path": "b/k"}, "target": {}})));
+        assert_ne!(first, print("main", json!({"s3": {"path": "b/k"}, "target": {"revision": 5}})));
         assert_ne!(first, print("other", json!({"s3": {"path": "b/k"}})));
     }
 

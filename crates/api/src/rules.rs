@@ -95,11 +95,14 @@ fn location(type_field: &str) -> Vec<Rule> {
             "be bucket/key with no scheme, such as backups/etcd.db",
         ));
     }
-    rules.push(rule(
-        "spec.s3",
-        "has(self.awsSecret) && self.awsSecret != ''",
-        "set spec.s3.awsSecret to a Secret with an AWS credentials file",
-    ));
+    for block in ["abs", "oss"] {
+        let test = format!("has(self.{block}Secret) && self.{block}Secret != ''");
+        rules.push(rule(
+            &format!("spec.{block}"),
+            test,
+            format!("set spec.{block}.{block}Secret to a Secret with the store's keys"),
+        ));
+    }
     rules
 }
 
@@ -182,6 +185,18 @@ pub fn backup() -> Vec<Rule> {
     for field in ["spec.backupPolicy.backupIntervalInSecond", "spec.backupPolicy.maxBackups"] {
         rules.push(must(field, "self >= 0", "be 0 or more"));
     }
+    rules.extend([
+        must(
+            "spec.backupPolicy",
+            "!has(self.schedule) || !has(self.backupIntervalInSecond) || self.backupIntervalInSecond == 0",
+            "set schedule or backupIntervalInSecond, not both",
+        ),
+        duration("spec.backupPolicy.maxAge"),
+        between("spec.continuous.flushIntervalInSecond", 1, 3600),
+        must("spec.continuous.snapshotAfterRevisions", "self >= 100", "be 100 or more"),
+        unreserved_keys("spec.drill.pod.labels"),
+        own_account("spec.drill.pod.serviceAccountName"),
+    ]);
     rules
 }
 
@@ -202,6 +217,20 @@ pub fn restore() -> Vec<Rule> {
         "self.matches('^[a-z]([-a-z0-9]{0,61}[a-z0-9])?$')",
         "name an EtcdCluster in this namespace",
     ));
+    rules.extend([
+        rule(
+            "spec",
+            "has(self.etcdCluster) || (has(self.dryRun) && self.dryRun)",
+            "set spec.etcdCluster.name, or spec.dryRun",
+        ),
+        must("spec.target", "!has(self.revision) || !has(self.time)", "set revision or time, not both"),
+        must("spec.target.revision", "self >= 1", "be 1 or more"),
+        must(
+            "spec.target.time",
+            "self.matches('^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9.]{2,12}(Z|[-+][0-9]{2}:[0-9]{2})$')",
+            "be a time with its zone, such as 2030-01-31T12:00:00Z",
+        ),
+    ]);
     rules.extend([unreserved_keys("spec.pod.labels"), own_account("spec.pod.serviceAccountName")]);
     rules
 }

@@ -1,112 +1,188 @@
-//! The loop over EtcdBackups.
+//! The loop over EtcdBackups: it starts and stops a worker for each one that is this replica's.
 
-use std::{
-    collections::HashMap,
-    sync::{Arc, Weak},
-    time::Duration,
-};
+use std::{collections::HashSet, sync::Arc, time::Duration};
 
-use etcd_operator_api::{EtcdBackup, decode::decode, location::S3Location};
+use etcd_operator_api::{EtcdBackup, EtcdRestore, decode::decode};
 use etcd_operator_runtime::{
-    Context,
+    Context, Roster,
     cache::{Cache, Freshness, Grouping},
-    queue::{Key, Next, Queue, Reconciler},
-    report::explain,
+    queue::{Key, Next, Queue, Reconciler, Waker},
 };
-use jiff::Timestamp;
-use kube::api::DynamicObject;
-use tokio::sync::{Mutex, OwnedMutexGuard, Semaphore};
+use etcd_operator_store::Ambient;
+use kube::{ResourceExt, api::DynamicObject};
+use tokio::sync::{Notify, Semaphore, watch};
 
 use crate::{
-    attempt::attempt,
+    assignment::{favourite, share_out},
+    claim,
     metrics::Metrics,
-    plan::{Failures, Step, plan},
-    report::{self, Outcome},
+    worker::{Handle, Replica, Signals},
 };
 
-/// Each holds two parts in memory.
-const UPLOADS_AT_ONCE: usize = 8;
+const WHILE_HELD_ELSEWHERE: Next = Next::After(Duration::from_secs(1));
+/// Watches report every change, so this only keeps the worker's handle, and starts one that has died again.
+const WHILE_WORKING: Next = Next::After(Duration::from_secs(30));
 
-struct Controller {
-    context: Context,
-    backups: Arc<Cache<DynamicObject>>,
-    slots: Semaphore,
-    paths: Mutex<HashMap<String, Weak<Mutex<()>>>>,
-    metrics: Metrics,
+/// The flags of this operator alone.
+#[derive(clap::Args)]
+#[group(id = "backup")]
+pub struct Options {
+    /// How many snapshots this replica takes at once. Each holds 16 MiB
+    #[arg(long, default_value = "4")]
+    max_concurrent_snapshots: std::num::NonZeroU16,
+    /// Lend this Pod's cloud identity to every EtcdBackup that has no credentials of its own
+    #[arg(long)]
+    ambient_credentials: bool,
 }
 
-pub async fn run(context: Context) -> anyhow::Result<()> {
+struct Controller {
+    replica: Arc<Replica>,
+    backups: Arc<Cache<DynamicObject>>,
+    /// By the backup that they name.
+    restores: Arc<Cache<DynamicObject>>,
+    share: watch::Receiver<HashSet<Key>>,
+    changed: Arc<Notify>,
+}
+
+pub async fn run(context: Context, roster: Roster, options: Options) -> anyhow::Result<()> {
     let queue = Queue::default();
-    let backups = Cache::custom::<EtcdBackup>(&context, queue.waker(), Grouping::OwnName).await;
-    let (slots, metrics) = (Semaphore::new(UPLOADS_AT_ONCE), Metrics::register()?);
-    queue.run(Controller { context, backups, slots, paths: Mutex::default(), metrics }).await;
+    let by_backup =
+        Grouping::By(|restore: &DynamicObject| restore.data["spec"]["backup"]["name"].as_str().map(str::to_owned));
+    let (backups, restores) = tokio::join!(
+        Cache::custom::<EtcdBackup>(&context, queue.waker(), Grouping::OwnName),
+        Cache::custom::<EtcdRestore>(&context, queue.waker(), by_backup),
+    );
+    let replica = Arc::new(Replica {
+        context,
+        roster,
+        ambient: if options.ambient_credentials { Ambient::from_environment() } else { Ambient::default() },
+        slots: Semaphore::new(options.max_concurrent_snapshots.get().into()),
+        paths: Default::default(),
+        metrics: Metrics::register()?,
+    });
+    let ((shares, share), changed, waker) = (watch::channel(HashSet::new()), Arc::new(Notify::new()), queue.waker());
+    let controller =
+        Controller { replica: replica.clone(), backups: backups.clone(), restores, share, changed: changed.clone() };
+    tokio::join!(queue.run(controller), keep_share(&replica.roster, &backups, &changed, shares, waker));
     Ok(())
 }
 
-impl Reconciler for Controller {
-    type Memory = Option<Failures>;
-
-    /// The cache may lag behind a success, so only a live read can start an attempt.
-    async fn reconcile(&self, key: &Key, failures: &mut Self::Memory) -> anyhow::Result<Next> {
-        for freshness in [Freshness::Cached, Freshness::Live] {
-            let Some(object) = self.backups.get(key, freshness).await? else { break };
-            let mut backup: EtcdBackup = match decode(&object) {
-                Ok(backup) => backup,
-                Err(error) => {
-                    return self
-                        .context
-                        .reporter
-                        .undecodable::<EtcdBackup>(&object, &error)
-                        .await
-                        .map(|()| Next::Never);
+/// Works out which backups are this replica's, and wakes those for which that has changed.
+async fn keep_share(
+    roster: &Roster,
+    backups: &Cache<DynamicObject>,
+    changed: &Notify,
+    shares: watch::Sender<HashSet<Key>>,
+    waker: Waker,
+) {
+    let mut replicas = roster.replicas();
+    loop {
+        let (all, mut recurring, mut share) = (replicas.borrow_and_update().clone(), Vec::new(), HashSet::new());
+        for (key, object) in backups.all() {
+            match decode::<EtcdBackup>(&object) {
+                Ok(backup) if backup.is_recurring() => recurring.push(key),
+                // By path, so that two uploads to one key meet on one replica. These come and go, and must move no other.
+                backup => {
+                    let path = backup
+                        .ok()
+                        .and_then(|it| Some(it.spec.locations.select(&it.spec.storage_type).ok()?.path().to_owned()));
+                    share.extend((favourite(&path, &*all) == Some(&roster.identity)).then_some(key));
                 }
-            };
-            match plan(&backup.clone(), failures.as_ref(), Timestamp::now()) {
-                Step::Done => break,
-                Step::Wait(pause) => return Ok(Next::After(pause)),
-                _ if freshness == Freshness::Cached => {}
-                Step::Refuse(why) => report::write(&self.context, &mut backup, Outcome::Refused(&why)).await?,
-                Step::Attempt { location, limit } => return self.take(&mut backup, location, limit, failures).await,
             }
         }
-        Ok(Next::Never)
+        share.extend(
+            share_out(recurring, &all)
+                .into_iter()
+                .filter(|(_, replica)| **replica == roster.identity)
+                .map(|(key, _)| key),
+        );
+        let before = shares.send_replace(share.clone());
+        before.symmetric_difference(&share).for_each(|key| waker.wake(key.clone()));
+        tokio::time::sleep(Duration::from_millis(200)).await;
+        tokio::select! { _ = replicas.changed() => {}, () = changed.notified() => {} }
+    }
+}
+
+#[derive(Default)]
+pub struct Memory {
+    /// The UID and generation that the shares were last worked out with.
+    version: Option<(Option<String>, Option<i64>)>,
+    worker: Option<Handle>,
+    has_claim: bool,
+}
+
+impl Reconciler for Controller {
+    type Memory = Memory;
+
+    async fn reconcile(&self, key: &Key, memory: &mut Memory) -> anyhow::Result<Next> {
+        let object =
+            self.backups.get(key, Freshness::Cached).await?.filter(|it| it.metadata.deletion_timestamp.is_none());
+        let version = object.as_ref().map(|it| (it.uid(), it.metadata.generation));
+        let is_edited = std::mem::replace(&mut memory.version, version) != memory.version;
+        if is_edited || object.is_none() {
+            self.changed.notify_one();
+        }
+        let is_ours = self.share.borrow().contains(key);
+        if let Some(worker) = memory.worker.take_if(|worker| is_edited || !is_ours || worker.has_ended()) {
+            // An upload that is still wanted may finish first.
+            worker.stop(!is_edited).await;
+        }
+        let backup = match object.as_deref().map(|object| (object, decode::<EtcdBackup>(object))) {
+            Some((_, Ok(backup)))
+                if is_ours && (memory.worker.is_some() || !backup.is_finished() || backup.spec.drill.is_some()) =>
+            {
+                backup
+            }
+            Some((object, Err(error))) if is_ours => {
+                return self
+                    .replica
+                    .context
+                    .reporter
+                    .undecodable::<EtcdBackup>(object, &error)
+                    .await
+                    .map(|()| Next::Never);
+            }
+            other => {
+                if memory.has_claim && other.is_some() {
+                    claim::release(&self.replica.context.client, &self.replica.roster, key).await?;
+                }
+                memory.has_claim = false;
+                // Its version is kept, so that each write to its status does not have the shares worked out again.
+                return Ok(if other.is_some_and(|(_, backup)| backup.is_ok_and(|it| !it.is_finished())) {
+                    WHILE_WORKING
+                } else {
+                    Next::Never
+                });
+            }
+        };
+        let restores = self.restores.list(key, Freshness::Cached).await?;
+        let signals = Signals::of(&backup, restores.iter().filter_map(|it| decode(it).ok()).collect());
+        match &memory.worker {
+            Some(worker) => worker.tell(signals),
+            None => return self.start(key, backup, signals, memory).await,
+        }
+        Ok(WHILE_WORKING)
     }
 }
 
 impl Controller {
-    async fn take(
+    async fn start(
         &self,
-        backup: &mut EtcdBackup,
-        location: &S3Location,
-        limit: Option<Duration>,
-        failures: &mut Option<Failures>,
+        key: &Key,
+        cached: EtcdBackup,
+        signals: Signals,
+        memory: &mut Memory,
     ) -> anyhow::Result<Next> {
-        let (_path, _slot) = (self.reserve(location).await, self.slots.acquire().await?);
-        match attempt(&self.context, backup, location, limit).await {
-            Ok(manifest) => {
-                report::write(&self.context, backup, Outcome::Stored { path: &location.path, manifest: &manifest })
-                    .await?;
-                self.metrics.stored.inc();
-                self.metrics.stored_bytes.inc_by(manifest.size);
-                Ok(Next::Never)
-            }
-            Err(error) => {
-                self.metrics.failed_attempts.inc();
-                *failures = Some(Failures::one_more(failures.as_ref(), backup, Timestamp::now()));
-                report::write(&self.context, backup, Outcome::Retrying(&explain(&error))).await?;
-                Ok(Next::After(Duration::ZERO))
-            }
+        memory.has_claim = claim::take(&self.replica.context.client, &self.replica.roster, key, &cached).await?;
+        if !memory.has_claim {
+            return Ok(WHILE_HELD_ELSEWHERE);
         }
-    }
-
-    /// Two uploads to one key would abort each other, or pair one's snapshot with the other's manifest.
-    async fn reserve(&self, location: &S3Location) -> OwnedMutexGuard<()> {
-        let path = format!("{}/{}", location.endpoint.as_deref().unwrap_or_default(), location.path);
-        let mut paths = self.paths.lock().await;
-        paths.retain(|_, lock| lock.strong_count() > 0);
-        let lock = paths.get(&path).and_then(Weak::upgrade).unwrap_or_default();
-        paths.insert(path, Arc::downgrade(&lock));
-        drop(paths);
-        lock.lock_owned().await
+        // The cache may lag behind what the last worker wrote.
+        let live = self.backups.get(key, Freshness::Live).await?.and_then(|object| decode::<EtcdBackup>(&object).ok());
+        let is_same = |live: &EtcdBackup| Some((live.uid(), live.metadata.generation)) == memory.version;
+        if let Some(backup) = live.filter(|live| is_same(live) && (!live.is_finished() || live.spec.drill.is_some())) {
+            memory.worker = Some(Handle::start(self.replica.clone(), key.clone(), backup, signals));
+        }
+        Ok(WHILE_WORKING)
     }
 }

@@ -1,17 +1,22 @@
 use std::process::ExitCode;
 
 use clap::Parser;
+use etcd_backup_operator::controller;
 use etcd_operator_runtime::Options;
 
-/// Takes the snapshot that each EtcdBackup asks for.
+/// Takes the backups that each EtcdBackup asks for.
 #[derive(Parser)]
 #[command(version)]
 struct Arguments {
     #[command(flatten)]
     options: Options,
+    #[command(flatten)]
+    own: controller::Options,
 }
 
 fn main() -> ExitCode {
-    let options = Arguments::parse().options;
-    etcd_operator_runtime::run("etcd-backup-operator", options, etcd_backup_operator::controller::run)
+    let Arguments { options, own } = Arguments::parse();
+    etcd_operator_runtime::run_side_by_side("etcd-backup-operator", options, async |context, roster| {
+        controller::run(context, roster, own).await
+    })
 }

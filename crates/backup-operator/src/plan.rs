@@ -1,66 +1,78 @@
-//! Decides what an EtcdBackup needs next. Pure.
+//! What an EtcdBackup asks for, checked, and when it next needs a snapshot. Pure.
 
 use std::time::Duration;
 
-use etcd_operator_api::{EtcdBackup, location::S3Location};
+use etcd_operator_api::{EtcdBackup, location::Location, quantity, schedule::Schedule};
+use etcd_operator_store::Retention;
 use jiff::Timestamp;
+use kube::ResourceExt;
 
 const FIRST_BACKOFF: Duration = Duration::from_secs(2);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(60);
+const SNAPSHOT_AFTER_REVISIONS: i64 = 200_000;
 
-#[derive(Debug, PartialEq)]
-pub enum Step<'a> {
-    Done,
-    /// Only an edit of the spec can help.
-    Refuse(String),
-    Wait(Duration),
-    Attempt {
-        location: &'a S3Location,
-        limit: Option<Duration>,
-    },
+pub struct Job {
+    pub location: Location,
+    pub is_recurring: bool,
+    pub is_suspended: bool,
+    pub limit: Option<Duration>,
+    pub schedule: Option<Schedule>,
+    pub retention: Retention,
+    pub log: Option<LogPolicy>,
 }
 
-/// The failed attempts at one generation of one object. A restart forgets them, which only hastens the next.
-pub struct Failures {
-    of: (Option<String>, Option<i64>),
-    count: u32,
-    last_at: Timestamp,
+#[derive(Clone, Copy)]
+pub struct LogPolicy {
+    pub flush_every: Duration,
+    pub snapshot_after: i64,
 }
 
-impl Failures {
-    pub fn one_more(earlier: Option<&Self>, backup: &EtcdBackup, now: Timestamp) -> Self {
-        let count = earlier.filter(|it| it.of == identity(backup)).map_or(0, |it| it.count);
-        Self { of: identity(backup), count: count.saturating_add(1), last_at: now }
+impl Job {
+    /// Fails where only an edit of the spec can help.
+    pub fn of(backup: &EtcdBackup) -> Result<Self, String> {
+        let (spec, policy) = (&backup.spec, backup.spec.backup_policy.clone().unwrap_or_default());
+        let positive = |number: Option<i64>| number.filter(|number| *number > 0);
+        let seconds = |number: i64| Duration::from_secs(number.unsigned_abs());
+        let cron = |field: &str, text: &str| {
+            Schedule::cron(text, policy.time_zone.as_deref()).map_err(|error| format!("spec.{field}: {error}"))
+        };
+        spec.drill.as_ref().map(|drill| cron("drill.schedule", &drill.schedule)).transpose()?;
+        let name = format!("{}/{}", backup.namespace().unwrap_or_default(), backup.name_any());
+        let interval = positive(policy.backup_interval_in_second).map(|seconds| Schedule::every(seconds, &name));
+        let log = spec.continuous.as_ref().map(|log| LogPolicy {
+            flush_every: seconds(positive(log.flush_interval_in_second).unwrap_or(1)),
+            snapshot_after: positive(log.snapshot_after_revisions).unwrap_or(SNAPSHOT_AFTER_REVISIONS),
+        });
+        Ok(Self {
+            location: spec.locations.select(&spec.storage_type).map_err(|error| error.to_string())?,
+            is_recurring: backup.is_recurring(),
+            is_suspended: backup.is_suspended(),
+            limit: positive(policy.timeout_in_second).map(seconds),
+            schedule: policy
+                .schedule
+                .as_ref()
+                .map(|text| cron("backupPolicy.schedule", text))
+                .transpose()?
+                .or(interval),
+            retention: Retention {
+                most: positive(policy.max_backups).map(|most| most as usize),
+                longest: policy.max_age.as_deref().and_then(quantity::duration).filter(|age| !age.is_zero()),
+                is_continuous: log.is_some(),
+            },
+            log: log.filter(|_| !backup.is_suspended()),
+        })
     }
 
-    fn pause(&self, now: Timestamp) -> Duration {
-        let backoff = FIRST_BACKOFF.saturating_mul(2u32.saturating_pow(self.count - 1)).min(LONGEST_BACKOFF);
-        backoff.saturating_sub(now.duration_since(self.last_at).unsigned_abs())
+    /// The first snapshot is due at once. After that, any snapshot fills the slots before it, so an outage of the
+    /// operator is made up for once.
+    pub fn next_run(&self, last: Option<Timestamp>, now: Timestamp) -> Option<Timestamp> {
+        let schedule = self.schedule.as_ref().filter(|_| !self.is_suspended)?;
+        Some(last.map_or(now, |last| schedule.after(last)))
     }
 }
 
-fn identity(backup: &EtcdBackup) -> (Option<String>, Option<i64>) {
-    (backup.metadata.uid.clone(), backup.metadata.generation)
-}
-
-pub fn plan<'a>(backup: &'a EtcdBackup, failures: Option<&Failures>, now: Timestamp) -> Step<'a> {
-    if backup.is_finished() || backup.metadata.deletion_timestamp.is_some() {
-        return Step::Done;
-    }
-    let policy = backup.spec.backup_policy.clone().unwrap_or_default();
-    if policy.backup_interval_in_second > Some(0) {
-        return Step::Refuse("spec.backupPolicy.backupIntervalInSecond is not supported yet: remove it".into());
-    }
-    let location = match backup.spec.locations.select(&backup.spec.storage_type) {
-        Ok(location) => location,
-        Err(error) => return Step::Refuse(error.to_string()),
-    };
-    let pause = failures.filter(|it| it.of == identity(backup)).map_or(Duration::ZERO, |it| it.pause(now));
-    if !pause.is_zero() {
-        return Step::Wait(pause);
-    }
-    let limit = policy.timeout_in_second.filter(|seconds| *seconds > 0);
-    Step::Attempt { location, limit: limit.map(|seconds| Duration::from_secs(seconds.unsigned_abs())) }
+pub fn backoff(failures: u32) -> Duration {
+    FIRST_BACKOFF.saturating_mul(2u32.saturating_pow(failures.saturating_sub(1))).min(LONGEST_BACKOFF)
 }
 
 #[cfg(test)]
@@ -69,33 +81,37 @@ mod tests {
 
     use super::*;
 
-    const NOW: Timestamp = Timestamp::UNIX_EPOCH;
-
-    fn backup(status: Value) -> EtcdBackup {
-        let spec = json!({"storageType": "S3", "s3": {"path": "b/k", "awsSecret": "aws"}});
+    fn backup(policy: Value, status: Value) -> EtcdBackup {
+        let spec = json!({"storageType": "S3", "s3": {"path": "b/k", "awsSecret": "aws"}, "backupPolicy": policy});
         serde_json::from_value(json!({"metadata": {"generation": 1}, "spec": spec, "status": status})).unwrap()
     }
 
     #[test]
-    fn a_finished_backup_stays_inert_and_an_interrupted_one_resumes() {
+    fn a_finished_backup_stays_inert_and_an_interrupted_or_recurring_one_goes_on() {
         for status in [json!({"succeeded": true}), json!({"succeeded": false, "Reason": "from the original"})] {
-            assert_eq!(plan(&backup(status), None, NOW), Step::Done);
+            assert!(backup(json!(null), status.clone()).is_finished());
+            assert!(!backup(json!({"backupIntervalInSecond": 5}), status).is_finished());
         }
         for status in [json!(null), json!({"phase": "Running"}), json!({"phase": "Retrying", "Reason": "down"})] {
-            assert!(matches!(plan(&backup(status), None, NOW), Step::Attempt { limit: None, .. }));
+            assert!(!backup(json!(null), status).is_finished());
         }
     }
 
     #[test]
-    fn retries_back_off_until_the_spec_is_edited() {
-        let (mut backup, mut failures, mut pauses) = (backup(json!(null)), None, Vec::new());
-        for _ in 0..100 {
-            failures = Some(Failures::one_more(failures.as_ref(), &backup, NOW));
-            let Step::Wait(pause) = plan(&backup, failures.as_ref(), NOW) else { panic!("no pause") };
-            pauses.push(pause.as_secs());
-        }
-        assert_eq!((&pauses[..6], pauses[99]), (&[2, 4, 8, 16, 32, 60][..], 60));
-        backup.metadata.generation = Some(2);
-        assert!(matches!(plan(&backup, failures.as_ref(), NOW), Step::Attempt { .. }));
+    fn a_slot_is_due_until_a_snapshot_follows_it() {
+        let at = |time: &str| format!("2030-01-01T{time}Z").parse::<Timestamp>().ok();
+        let job = Job::of(&backup(json!({"schedule": "@hourly"}), json!(null))).unwrap();
+        let next = |last| job.next_run(last, at("09:30:00").unwrap());
+        assert_eq!(
+            [next(None), next(at("03:59:59")), next(at("09:00:00"))],
+            [at("09:30:00"), at("04:00:00"), at("10:00:00")]
+        );
+        let wrong = Job::of(&backup(json!({"schedule": "hourly"}), json!(null))).err().unwrap();
+        assert!(wrong.starts_with("spec.backupPolicy.schedule: "));
+    }
+
+    #[test]
+    fn retries_back_off_to_a_minute() {
+        assert_eq!([1, 2, 5, 6, 1000].map(|failures| backoff(failures).as_secs()), [2, 4, 32, 60, 60]);
     }
 }

@@ -58,7 +58,7 @@ impl Grant {
 impl Client {
     pub async fn set_accounts(&mut self, wanted: &Accounts) -> Result<(), Error> {
         if !wanted.enabled {
-            return within(CHANGE, self.etcd.auth_disable()).await.map(drop);
+            return self.set_auth(false).await;
         }
         let users = within(CHANGE, self.etcd.user_list()).await?.users().to_vec();
         let roles = within(CHANGE, self.etcd.role_list()).await?.roles().to_vec();
@@ -79,7 +79,7 @@ impl Client {
             let result = self.set_user(name, account, users.contains(name)).await;
             outcome = outcome.and(result.map_err(|error| Error::Other(format!("cannot set the user {name}: {error}"))));
         }
-        outcome.and(within(CHANGE, self.etcd.auth_enable()).await.map(drop))
+        outcome.and(self.set_auth(true).await)
     }
 
     async fn remove_undeclared(&mut self, wanted: &Accounts, users: &[String], roles: &[String]) -> Result<(), Error> {

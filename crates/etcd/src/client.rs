@@ -13,9 +13,9 @@ use crate::{Access, Alarm, Error, KvHash, Peer, Status, access::Dialler, status:
 const QUESTION: Duration = Duration::from_secs(2);
 pub(crate) const CHANGE: Duration = Duration::from_secs(10);
 /// For calls that read or rewrite the whole database.
-const SCAN: Duration = Duration::from_secs(300);
+pub(crate) const SCAN: Duration = Duration::from_secs(300);
 const SNAPSHOT_SILENCE: Duration = Duration::from_secs(60);
-const CALLS_AT_ONCE: usize = 64;
+pub(crate) const CALLS_AT_ONCE: usize = 64;
 const LONGEST_VERSION_ANSWER: u64 = 4096;
 
 #[derive(Clone)]
@@ -80,6 +80,13 @@ impl Client {
             minor_of(json["etcdcluster"].as_str()?)
         };
         tokio::time::timeout(QUESTION, ask).await.ok()?
+    }
+
+    pub async fn set_auth(&mut self, enabled: bool) -> Result<(), Error> {
+        match enabled {
+            true => within(CHANGE, self.etcd.auth_enable()).await.map(drop),
+            false => within(CHANGE, self.etcd.auth_disable()).await.map(drop),
+        }
     }
 
     pub async fn status(&mut self) -> Result<Status, Error> {

@@ -6,10 +6,14 @@ mod access;
 mod accounts;
 mod client;
 mod error;
+mod replay;
 mod status;
+mod watch;
 
 pub use access::{Access, token_flag};
 pub use accounts::{Account, Accounts, Grant};
 pub use client::Client;
 pub use error::Error;
+pub use replay::{LeaseSurvey, Replay};
 pub use status::{Alarm, KvHash, Peer, Status};
+pub use watch::{Change, LARGEST_REVISION, Received, Revision, Watch};

@@ -43,19 +43,24 @@ pub fn rules() -> Value {
         },
         "etcd-backup-operator": {
             "served": [
-                rule(OURS, "etcdbackups", READ),
+                rule(OURS, "etcdbackups etcdrestores", READ),
                 rule(OURS, "etcdbackups/status", "patch"),
                 rule(OURS, "etcdclusters", "get"),
                 rule("", "secrets", "get"),
+                // One for each backup, to say which replica has it.
+                rule("coordination.k8s.io", "leases", "get create update"),
                 events(),
             ],
-            "own": lease("etcd-backup-operator"),
+            // One for each replica, to say that it lives.
+            "own": [rule("coordination.k8s.io", "leases", "get list create update delete")],
         },
         "etcd-restore-operator": {
             "served": [
-                rule(OURS, "etcdrestores", READ),
+                rule(OURS, "etcdrestores etcdbackups", READ),
+                // For drills.
+                rule(OURS, "etcdrestores", "create delete"),
                 rule(OURS, "etcdrestores/status", "patch"),
-                rule(OURS, "etcdclusters etcdbackups", "get"),
+                rule(OURS, "etcdclusters", "get"),
                 rule("", "pods", "list watch create delete"),
                 rule("", "secrets", "create"),
                 events(),

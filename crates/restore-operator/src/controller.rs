@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use etcd_operator_api::{
-    EtcdRestore,
+    EtcdBackup, EtcdRestore,
     decode::decode,
     names::{RESTORE_LABEL, STAGING_PORT, http_url},
     restore::RestorePhase,
@@ -21,6 +21,7 @@ use kube::{Api, ResourceExt, api::DynamicObject};
 use prometheus::{IntCounterVec, register_int_counter_vec};
 
 use crate::{
+    drill::Drills,
     plan::{Observation, State, Step, is_finished, plan},
     progress::{self, Progress},
     report,
@@ -40,13 +41,15 @@ struct Controller {
 }
 
 pub async fn run(context: Context, own_image: String) -> anyhow::Result<()> {
-    let queue = Queue::default();
-    let (restores, pods) = tokio::join!(
+    let (queue, drill_queue) = (Queue::default(), Queue::default());
+    let (backups, restores, pods) = tokio::join!(
+        Cache::custom::<EtcdBackup>(&context, drill_queue.waker(), Grouping::OwnName),
         Cache::custom::<EtcdRestore>(&context, queue.waker(), Grouping::OwnName),
         Cache::built_in(&context, queue.waker(), Grouping::Label { label: RESTORE_LABEL, selector: SELECTOR }),
     );
     let ended = register_int_counter_vec!("etcd_operator_restores_total", "Restores that ended", &["reason"])?;
-    queue.run(Controller { context, own_image, restores, pods, ended }).await;
+    let drills = Drills { context: context.clone(), backups, restores: restores.clone() };
+    tokio::join!(queue.run(Controller { context, own_image, restores, pods, ended }), drill_queue.run(drills));
     Ok(())
 }
 

@@ -1,6 +1,7 @@
 //! The restore operator. It proves a backup in a staging Pod, and offers the result to the cluster operator.
 
 pub mod controller;
+mod drill;
 pub mod helper;
 mod plan;
 mod progress;

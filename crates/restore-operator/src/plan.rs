@@ -4,15 +4,19 @@ use etcd_operator_api::{
     EtcdBackup, EtcdCluster, EtcdRestore,
     backup::BackupPhase,
     cluster::{DEFAULT_REPOSITORY, EtcdClusterStatus, RestoreOutcome},
-    location::S3Location,
     names::{STAGING_PORT, http_url},
     restore::{RestorePhase, Staged},
     version::DEFAULT_VERSION,
 };
+use etcd_operator_store::Target;
 use jiff::{SignedDuration, Timestamp};
 use kube::ResourceExt;
 
-use crate::{helper::Proof, progress::Progress, staging::Order};
+use crate::{
+    helper::{Proof, Wanted},
+    progress::Progress,
+    staging::Order,
+};
 
 /// Objects that are applied together arrive in any order.
 const BACKUP_PATIENCE: SignedDuration = SignedDuration::from_secs(30);
@@ -164,26 +168,41 @@ fn restoring(seen: &Observation, staged: Option<Staged>) -> State {
 }
 
 fn order(seen: &Observation) -> Result<Box<Order>, State> {
-    let (location, sha256) = location(seen)?;
     let spec = seen.cluster.as_ref().map(|cluster| &cluster.spec);
     let versions =
         cluster_status(seen).into_iter().flat_map(|status| [&status.current_version, &status.target_version]);
-    let version = versions.chain(spec.and_then(|spec| spec.version.as_ref())).find_map(|text| text.parse().ok());
+    let of_backup =
+        seen.backup.as_ref().filter(|_| spec.is_none()).and_then(|it| it.status.as_ref()?.etcd_version.as_ref());
+    let version =
+        versions.chain(spec.and_then(|spec| spec.version.as_ref())).chain(of_backup).find_map(|text| text.parse().ok());
     Ok(Box::new(Order {
-        location,
-        sha256,
+        wanted: wanted(seen)?,
         version: version.unwrap_or(DEFAULT_VERSION),
         repository: spec.map_or(DEFAULT_REPOSITORY, |spec| spec.repository()).to_owned(),
         members: spec.and_then(|spec| spec.pod.clone()).unwrap_or_default(),
     }))
 }
 
-/// Where the backup is, and the SHA-256 that it had when stored if that is known.
-fn location(seen: &Observation) -> Result<(S3Location, Option<String>), State> {
+fn target(restore: &EtcdRestore) -> Result<Option<Target>, State> {
+    let Some(target) = &restore.spec.target else { return Ok(None) };
+    let time = target.time.as_ref().map(|time| time.parse().map(Target::Time)).transpose();
+    let time = time.map_err(|error| failed("InvalidSpec", format!("spec.target.time: {error}")))?;
+    Ok(Some(target.revision.map(Target::Revision).or(time).unwrap_or(Target::Latest)))
+}
+
+fn wanted(seen: &Observation) -> Result<Wanted, State> {
+    let encryption =
+        seen.restore.spec.encryption.as_ref().or(seen.backup.as_ref().and_then(|it| it.spec.encryption.as_ref()));
+    let (target, encryption_secret) = (target(seen.restore)?, encryption.map(|it| it.secret.clone()));
     let (spec, invalid) = (&seen.restore.spec, |error| failed("InvalidSpec", error));
     let Some(wanted) = spec.backup.as_ref().map(|backup| &backup.name) else {
         let storage_type = spec.backup_storage_type.as_deref().unwrap_or_default();
-        return Ok((spec.locations.select(storage_type).map_err(invalid)?.clone(), None));
+        return Ok(Wanted {
+            location: spec.locations.select(storage_type).map_err(invalid)?,
+            target,
+            sha256: None,
+            encryption_secret,
+        });
     };
     let Some(backup) = &seen.backup else {
         let message = format!("there is no EtcdBackup {wanted} in this namespace");
@@ -194,7 +213,17 @@ fn location(seen: &Observation) -> Result<(S3Location, Option<String>), State> {
             failed("BackupUnusable", message)
         });
     };
-    let status = backup.status.clone().unwrap_or_default();
+    let (status, location) = (
+        backup.status.clone().unwrap_or_default(),
+        backup.spec.locations.select(&backup.spec.storage_type).map_err(invalid)?,
+    );
+    // The bucket may hold what status does not know of, as after a disaster.
+    if backup.is_recurring() {
+        return Ok(Wanted { location, target: target.or(Some(Target::Latest)), sha256: None, encryption_secret });
+    }
+    if target.is_some_and(|target| target != Target::Latest) {
+        return Err(failed("InvalidSpec", format!("the EtcdBackup {wanted} is a single snapshot: remove spec.target")));
+    }
     if !status.succeeded {
         let why = status.reason.map(|reason| format!(": {reason}")).unwrap_or_default();
         return Err(match backup.is_finished() || status.phase == Some(BackupPhase::Failed) {
@@ -202,11 +231,11 @@ fn location(seen: &Observation) -> Result<(S3Location, Option<String>), State> {
             false => State::Pending(format!("waiting for the EtcdBackup {wanted} to succeed{why}")),
         });
     }
-    let location = backup.spec.locations.select(&backup.spec.storage_type).map_err(invalid)?.clone();
-    Ok(match status.last_backup {
-        Some(stored) => (S3Location { path: stored.path, ..location }, Some(stored.sha256)),
+    let (location, sha256) = match status.last_backup {
+        Some(stored) => (location.with_path(stored.path), Some(stored.sha256)),
         None => (location, None),
-    })
+    };
+    Ok(Wanted { location, target: None, sha256, encryption_secret })
 }
 
 #[cfg(test)]

@@ -35,5 +35,6 @@ pub fn status(restore: &EtcdRestore, state: State, now: jiff::Timestamp) -> Etcd
     };
     let previous = restore.status.as_ref().map(|status| &status.conditions[..]).unwrap_or_default();
     let ready = Condition::new(READY, phase == RestorePhase::Succeeded, reason, message);
+    status.ended_at = matches!(phase, RestorePhase::Succeeded | RestorePhase::Failed).then(|| format!("{now:.0}"));
     EtcdRestoreStatus { phase: Some(phase), conditions: vec![ready.succeeding(previous, generation, now)], ..status }
 }

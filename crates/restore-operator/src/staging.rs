@@ -6,16 +6,19 @@ use age::secrecy::ExposeSecret;
 use etcd_operator_api::{
     EtcdRestore,
     cluster::PodPolicy,
-    location::S3Location,
     names::{RESTORE_LABEL, STAGING_FOR_LABEL, STAGING_KEY, STAGING_PORT},
     security::{self, literal},
     version::Version,
 };
 use k8s_openapi::{
-    api::core::v1::{Container, Pod, PodSpec, ResourceRequirements, Secret, SecretVolumeSource, Volume, VolumeMount},
+    api::core::v1::{
+        Container, EnvVar, Pod, PodSpec, ResourceRequirements, Secret, SecretVolumeSource, Volume, VolumeMount,
+    },
     apimachinery::pkg::{api::resource::Quantity, apis::meta::v1::ObjectMeta},
 };
 use kube::{Resource, ResourceExt};
+
+use crate::helper::Wanted;
 
 pub const SELECTOR: &str = "app.kubernetes.io/managed-by=etcd-restore-operator";
 pub const RUN_ANNOTATION: &str = "etcd.database.coreos.com/run";
@@ -32,8 +35,7 @@ const IDENTITY: [&str; 3] = [
 /// What to stage, and with which etcd.
 #[derive(Debug, PartialEq)]
 pub struct Order {
-    pub location: S3Location,
-    pub sha256: Option<String>,
+    pub wanted: Wanted,
     /// The one that the founders will run.
     pub version: Version,
     pub repository: String,
@@ -41,7 +43,7 @@ pub struct Order {
 }
 
 pub fn pod(restore: &EtcdRestore, order: Order, name: &str, own_image: &str) -> Pod {
-    let Order { location, sha256, version, repository, members } = order;
+    let Order { wanted, version, repository, members } = order;
     let container = |name: &str, image: &str, command: &[&str], volumes: &[&str]| Container {
         name: name.to_owned(),
         image: Some(image.to_owned()),
@@ -52,19 +54,18 @@ pub fn pod(restore: &EtcdRestore, order: Order, name: &str, own_image: &str) -> 
         volume_mounts: Some(volumes.iter().map(|volume| mount(volume)).collect()),
         ..Default::default()
     };
-    let helper = |name, arguments: &[&str], secret| {
+    let helper = |name, arguments: &[&str], secrets: &[&str]| {
         let command = [&["/usr/local/bin/etcd-restore-operator", name, "--file", SNAPSHOT], arguments].concat();
         // Where members name resources a quota may demand them, but twice a member's would fit on no node.
         let resources = members.resources.as_ref().map(|_| helper_resources());
-        Container { resources, ..container(name, own_image, &command, &["work", secret]) }
+        Container { resources, ..container(name, own_image, &command, &[&["work"], secrets].concat()) }
     };
     let etcd = |name, command: &[&str]| {
         container(name, &version.image(&repository), &[command, &[DATA_DIR], &IDENTITY].concat(), &["work", "key"])
     };
 
-    let json = serde_json::to_string(&location).expect("a location serialises");
-    let mut download = vec!["--location", &json, "--secret-dir=/store"];
-    download.extend(sha256.iter().flat_map(|sha256| ["--sha256", sha256]));
+    let json = serde_json::to_string(&wanted).expect("it serialises");
+    let download = ["--wanted", &json, "--pod", name, "--secret-dir=/store", "--keys-dir=/keys"];
     let (key_file, address) =
         (format!("--key-file=/key/{STAGING_KEY}"), format!("--listen-addr=0.0.0.0:{STAGING_PORT}"));
     let scratch = [
@@ -75,24 +76,30 @@ pub fn pod(restore: &EtcdRestore, order: Order, name: &str, own_image: &str) -> 
         // No quota, so that a backup of any size opens without an alarm.
         "--quota-backend-bytes=-1",
         &format!("--auth-token={}", etcd_operator_etcd::token_flag(&format!("/key/{STAGING_KEY}"))),
+        // One revision is one transaction, however large.
+        "--max-txn-ops=100000000",
+        "--max-request-bytes=1073741824",
         "--heartbeat-interval=10",
         "--election-timeout=100",
     ];
+    // As a variable, which a version that lacks it ignores.
+    let no_sync = EnvVar { name: "ETCD_UNSAFE_NO_FSYNC".into(), value: Some("true".into()), value_from: None };
     let settings = restore.spec.pod.clone().unwrap_or_default();
     let spec = PodSpec {
         init_containers: Some(vec![
-            helper("download", &download, "store"),
+            helper("download", &download, &["store", "keys"]),
             etcd("load", &[&version.restore_tool(), "snapshot", "restore", SNAPSHOT]),
         ]),
         containers: vec![
-            helper("serve", &["--pod", name, "--etcd", SCRATCH_URL, &key_file, &address], "key"),
-            etcd("etcd", &scratch),
+            helper("serve", &["--pod", name, "--etcd", SCRATCH_URL, &key_file, &address], &["key"]),
+            Container { env: Some(vec![no_sync]), ..etcd("etcd", &scratch) },
         ],
         volumes: Some(vec![
             Volume { name: "work".into(), empty_dir: Some(Default::default()), ..Default::default() },
             // Optional, so that a missing Secret fails the download with a message and does not hang the Pod.
-            secret_volume("store", location.aws_secret.clone(), true),
-            secret_volume("key", Some(name.to_owned()), false),
+            secret_volume("store", wanted.location.secret(), true),
+            secret_volume("keys", wanted.encryption_secret.as_deref(), true),
+            secret_volume("key", Some(name), false),
         ]),
         restart_policy: Some("Never".into()),
         termination_grace_period_seconds: Some(1),
@@ -144,14 +151,24 @@ fn helper_resources() -> ResourceRequirements {
     let amounts = |cpu: &str, memory: &str| {
         Some([("cpu".into(), Quantity(cpu.into())), ("memory".into(), Quantity(memory.into()))].into())
     };
-    ResourceRequirements { requests: amounts("100m", "64Mi"), limits: amounts("1", "256Mi"), claims: None }
+    ResourceRequirements { requests: amounts("100m", "64Mi"), limits: amounts("1", "1Gi"), claims: None }
 }
 
 fn mount(volume: &str) -> VolumeMount {
     VolumeMount { name: volume.to_owned(), mount_path: format!("/{volume}"), ..Default::default() }
 }
 
-fn secret_volume(name: &str, secret_name: Option<String>, optional: bool) -> Volume {
-    let secret = SecretVolumeSource { secret_name, optional: Some(optional), ..Default::default() };
-    Volume { name: name.to_owned(), secret: Some(secret), ..Default::default() }
+/// Empty, without a Secret.
+fn secret_volume(name: &str, secret: Option<&str>, optional: bool) -> Volume {
+    let source = |secret: &str| SecretVolumeSource {
+        secret_name: Some(secret.to_owned()),
+        optional: Some(optional),
+        ..Default::default()
+    };
+    Volume {
+        name: name.to_owned(),
+        secret: secret.map(source),
+        empty_dir: secret.is_none().then(Default::default),
+        ..Default::default()
+    }
 }

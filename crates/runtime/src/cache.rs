@@ -129,6 +129,16 @@ impl<K: Resource + Clone + Debug + DeserializeOwned + Send + Sync + 'static> Cac
         Ok(objects.into_iter().filter(|object| self.group_of(object).as_ref() == Some(key)).map(Arc::new).collect())
     }
 
+    /// Every object that is cached, with its group.
+    pub fn all(&self) -> Vec<(Key, Arc<K>)> {
+        let state = self.state();
+        state
+            .groups
+            .iter()
+            .flat_map(|(key, group)| group.values().map(|object| (key.clone(), object.clone())))
+            .collect()
+    }
+
     /// The only object of a group.
     pub async fn get(&self, key: &Key, freshness: Freshness) -> kube::Result<Option<Arc<K>>> {
         Ok(self.list(key, freshness).await?.pop())

@@ -29,6 +29,10 @@ pub struct Election {
     gauge: IntGauge,
 }
 
+pub fn leader_gauge() -> prometheus::Result<IntGauge> {
+    register_int_gauge!("etcd_operator_leader", "1 in a replica that works, and 0 in a standby")
+}
+
 impl Election {
     pub async fn join(client: &kube::Client, namespace: &str, name: &'static str) -> anyhow::Result<Self> {
         let host = std::env::var("MY_POD_NAME").or_else(|_| std::env::var("HOSTNAME")).unwrap_or_default();
@@ -42,7 +46,7 @@ impl Election {
             .await
             .with_context(|| format!("cannot use the Lease {namespace}/{name}"))?;
         let (leading, manager) = manager.watch().await;
-        let gauge = register_int_gauge!("etcd_operator_leader", "1 in the replica that holds the Lease")?;
+        let gauge = leader_gauge()?;
         Ok(Self { leases: Api::namespaced(client.clone(), namespace), name, identity, leading, manager, gauge })
     }
 

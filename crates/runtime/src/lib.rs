@@ -8,6 +8,8 @@ mod options;
 mod process;
 pub mod queue;
 pub mod report;
+mod roster;
 
 pub use options::Options;
-pub use process::{Context, run, run_helper};
+pub use process::{Context, run, run_helper, run_side_by_side};
+pub use roster::Roster;

@@ -10,16 +10,21 @@ use std::{
 };
 
 use anyhow::Context as _;
+use futures::future::LocalBoxFuture;
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use tokio::signal::unix::{SignalKind, signal};
 use tracing_subscriber::{filter::Targets, layer::SubscriberExt, util::SubscriberInitExt};
 
 use crate::{
-    election::Election,
+    election::{Election, leader_gauge},
     http::{self, StatusCode},
     options::{LogFormat, Options},
     report::Reporter,
+    roster::Roster,
 };
+
+/// Unoptimised, a call through the AWS SDK comes close to the usual 2 MiB. Only what is touched takes memory.
+const STACK_BYTES: usize = 8 << 20;
 
 /// What an operator works with.
 #[derive(Clone)]
@@ -33,14 +38,66 @@ pub struct Context {
 
 /// Runs `work` while this process holds the Lease called `name`. Losing it ends the process.
 pub fn run(name: &'static str, options: Options, work: impl AsyncFnOnce(Context) -> anyhow::Result<()>) -> ExitCode {
+    operate(name, options, async |context, ready, stop| {
+        let mut election = Election::join(&context.client, &context.own_namespace, name).await?;
+        // A standby is ready too, or a rolling update of the Deployment could never finish.
+        ready.store(true, Ordering::Relaxed);
+        let leading = async {
+            election.won().await?;
+            tracing::info!(version = env!("CARGO_PKG_VERSION"), namespaces = ?context.namespaces, "leading");
+            tokio::select! { result = work(context) => result, error = election.lost() => Err(error) }
+        };
+        let result = tokio::select! { result = leading => result, () = stop => Ok(()) };
+        election.resign().await;
+        result
+    })
+}
+
+/// Runs `work` in every replica, while its own Lease lasts. Losing that ends the process.
+pub fn run_side_by_side(
+    name: &'static str,
+    options: Options,
+    work: impl AsyncFnOnce(Context, Roster) -> anyhow::Result<()>,
+) -> ExitCode {
+    operate(name, options, async |context, ready, stop| {
+        let roster = Roster::join(&context.client, &context.own_namespace, name).await?;
+        ready.store(true, Ordering::Relaxed);
+        leader_gauge()?.set(1);
+        tracing::info!(version = env!("CARGO_PKG_VERSION"), namespaces = ?context.namespaces, "working");
+        let result = tokio::select! {
+            result = work(context, roster.clone()) => result,
+            error = roster.keep() => Err(error),
+            () = stop => Ok(()),
+        };
+        roster.leave().await;
+        result
+    })
+}
+
+type Stop = LocalBoxFuture<'static, ()>;
+
+fn operate(
+    name: &'static str,
+    options: Options,
+    work: impl AsyncFnOnce(Context, &AtomicBool, Stop) -> anyhow::Result<()>,
+) -> ExitCode {
     start_logging(&options);
-    match block_on(lead(name, options, work)) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            tracing::error!("{error:#}");
-            ExitCode::FAILURE
-        }
+    let result = block_on(async {
+        let (stop, ready) = (Box::pin(terminated()?), Arc::new(AtomicBool::new(false)));
+        serve_probes(&options, ready.clone()).await?;
+        let client = connect(&options).await?;
+        let own_namespace = options.own_namespace.unwrap_or_else(|| client.default_namespace().to_owned());
+        let namespaces = match options.namespaces {
+            listed if listed.is_empty() && !options.cluster_wide => vec![own_namespace.clone()],
+            listed => listed,
+        };
+        work(Context { reporter: Reporter::new(&client, name), client, namespaces, own_namespace }, &ready, stop).await
+    });
+    match result {
+        Ok(()) => tracing::info!("stopped"),
+        Err(ref error) => tracing::error!("{error:#}"),
     }
+    result.map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }
 
 /// Runs one step of a Pod. A failure is one line on standard error, which kubelet passes on as its termination message.
@@ -61,7 +118,11 @@ fn block_on(task: impl Future<Output = anyhow::Result<()>>) -> anyhow::Result<()
     // Fails only if a provider is installed already.
     let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
     // The work is mostly waiting; a thread for each of a large node's cores would only cost memory.
-    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(2)
+        .thread_stack_size(STACK_BYTES)
+        .enable_all()
+        .build()?;
     let result = runtime.block_on(task);
     runtime.shutdown_background();
     result
@@ -73,37 +134,6 @@ fn terminated() -> anyhow::Result<impl Future<Output = ()>> {
     Ok(async move {
         tokio::select! { _ = term.recv() => {}, _ = interrupt.recv() => {} }
     })
-}
-
-async fn lead(
-    name: &'static str,
-    options: Options,
-    work: impl AsyncFnOnce(Context) -> anyhow::Result<()>,
-) -> anyhow::Result<()> {
-    let mut stop = std::pin::pin!(terminated()?);
-    let ready = Arc::new(AtomicBool::new(false));
-    serve_probes(&options, ready.clone()).await?;
-
-    let client = connect(&options).await?;
-    let own_namespace = options.own_namespace.unwrap_or_else(|| client.default_namespace().to_owned());
-    let namespaces = match options.namespaces {
-        listed if listed.is_empty() && !options.cluster_wide => vec![own_namespace.clone()],
-        listed => listed,
-    };
-    let mut election = Election::join(&client, &own_namespace, name).await?;
-    // A standby is ready too, or a rolling update of the Deployment could never finish.
-    ready.store(true, Ordering::Relaxed);
-
-    let context = Context { reporter: Reporter::new(&client, name), client, namespaces, own_namespace };
-    let leading = async {
-        election.won().await?;
-        tracing::info!(version = env!("CARGO_PKG_VERSION"), namespaces = ?context.namespaces, "leading");
-        tokio::select! { result = work(context) => result, error = election.lost() => Err(error) }
-    };
-    let result = tokio::select! { result = leading => result, () = &mut stop => Ok(()) };
-    election.resign().await;
-    tracing::info!("stopped");
-    result
 }
 
 async fn connect(options: &Options) -> anyhow::Result<kube::Client> {

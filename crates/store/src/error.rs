@@ -1,8 +1,6 @@
-use aws_sdk_s3::{
-    config::http::HttpResponse,
-    error::{ProvideErrorMetadata, SdkError},
-};
 use etcd_operator_api::location::LocationError;
+
+use crate::Position;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -25,35 +23,14 @@ pub enum Error {
     Altered,
     #[error("{0} is not the snapshot that its manifest describes. If it was replaced on purpose, delete the manifest")]
     Replaced(String),
-    #[error("the manifest {path} cannot be read: {why}")]
-    BadManifest { path: String, why: String },
+    #[error("{path} cannot be read: {why}")]
+    Unreadable { path: String, why: String },
+    #[error("{log} lacks a segment. It can be restored up to {end}")]
+    MissingSegment { log: String, end: Position },
+    #[error("the target is outside what {path} holds: {available}")]
+    OutOfRange { path: String, available: String },
+    #[error("set spec.{0}: this Pod has no cloud identity that it may use")]
+    NoIdentity(&'static str),
     #[error("cannot write the snapshot: {0}")]
     Io(#[from] std::io::Error),
-}
-
-impl Error {
-    pub(crate) fn from_sdk<E>(path: &str, error: SdkError<E, HttpResponse>) -> Self
-    where
-        E: ProvideErrorMetadata + std::error::Error + 'static,
-    {
-        let path = path.to_owned();
-        let Some(status) = error.raw_response().map(|response| response.status().as_u16()) else {
-            return Self::unavailable(&path, &error);
-        };
-        let why = match (error.code(), error.message()) {
-            (Some(code), Some(message)) => format!("{code}: {message}"),
-            (code, _) => code.map_or_else(|| format!("HTTP status {status}"), str::to_owned),
-        };
-        match status {
-            404 if error.code() == Some("NoSuchKey") => Self::NotFound(path),
-            300..500 if !matches!(status, 408 | 429) => Self::Refused { path, why },
-            _ => Self::Unavailable { path, why },
-        }
-    }
-
-    /// The SDK's outer errors say only "dispatch failure".
-    pub(crate) fn unavailable(path: &str, error: &(dyn std::error::Error + 'static)) -> Self {
-        let root = std::iter::successors(Some(error), |cause| cause.source()).last().unwrap_or(error);
-        Self::Unavailable { path: path.to_owned(), why: root.to_string() }
-    }
 }

@@ -1,10 +1,13 @@
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+
+use crate::Position;
 
 /// Describes a snapshot. It is stored as `<key>.manifest.json`, last, so fields are only ever added.
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Manifest {
     pub format: u32,
+    /// Of the object as it is stored.
     pub size: u64,
     pub sha256: String,
     /// The snapshot holds at least this revision.
@@ -18,18 +21,44 @@ pub struct Manifest {
     /// The EtcdBackup that took it, so that one that has lost its status does not take another over it.
     #[serde(rename = "backupUID")]
     pub backup_uid: String,
+    /// The snapshot holds nothing later than this.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub at_most: Option<Position>,
+    /// The log that continues it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub log: Option<String>,
+    /// What was missed just before that log began.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub gap: Option<Gap>,
+    /// The value of the `run` annotation when it was taken.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub request: Option<String>,
+}
+
+/// Nothing between these two can be restored.
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+pub struct Gap {
+    pub from: Position,
+    pub to: Position,
+    pub cause: String,
 }
 
 impl Manifest {
     pub const FORMAT: u32 = 1;
 
-    pub(crate) fn parse(json: &[u8]) -> Result<Self, String> {
-        let fields: serde_json::Value = serde_json::from_slice(json).map_err(|error| error.to_string())?;
-        if fields["format"].as_u64() > Some(Self::FORMAT.into()) {
-            return Err(format!("it has format {}, from a later release: upgrade the operators", fields["format"]));
-        }
-        serde_json::from_value(fields).map_err(|error| error.to_string())
+    pub fn bound(&self) -> Position {
+        self.at_most.unwrap_or(Position { revision: self.revision, time: self.taken_at })
     }
+}
+
+/// Reads a manifest, or a log's head.
+pub fn parse<T: DeserializeOwned>(json: &[u8]) -> Result<T, String> {
+    let fields: serde_json::Value = serde_json::from_slice(json).map_err(|error| error.to_string())?;
+    if fields["format"].as_u64() > Some(Manifest::FORMAT.into()) {
+        return Err(format!("it has format {}, from a later release: upgrade the operators", fields["format"]));
+    }
+    // The message of a wrong type quotes the value, which may be as long as the file.
+    serde_json::from_value(fields).map_err(|error| error.to_string().chars().take(200).collect())
 }
 
 #[cfg(test)]
@@ -40,11 +69,26 @@ mod tests {
 
     #[test]
     fn format_1_opens_whole() {
-        assert_eq!(serde_json::to_string(&Manifest::parse(FORMAT_1.as_bytes()).unwrap()).unwrap(), FORMAT_1);
+        assert_eq!(serde_json::to_string(&parse::<Manifest>(FORMAT_1.as_bytes()).unwrap()).unwrap(), FORMAT_1);
+    }
+
+    #[test]
+    fn a_damaged_one_gives_a_short_error_and_never_a_panic() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..20_000 {
+            let mut bytes = Vec::from(FORMAT_1);
+            let at = random.usize(..bytes.len());
+            match random.u8(..3) {
+                0 => bytes[at] = random.u8(..),
+                1 => bytes.truncate(at),
+                _ => drop(bytes.splice(at..at, vec![*random.choice(b"[{\"9a").unwrap(); random.usize(..2000)])),
+            }
+            assert!(parse::<Manifest>(&bytes).err().is_none_or(|why| !why.is_empty() && why.len() < 1000));
+        }
     }
 
     #[test]
     fn a_later_format_is_named() {
-        assert!(Manifest::parse(br#"{"format":2}"#).unwrap_err().contains("upgrade the operators"));
+        assert!(parse::<Manifest>(br#"{"format":2}"#).unwrap_err().contains("upgrade the operators"));
     }
 }

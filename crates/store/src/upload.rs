@@ -1,74 +1,83 @@
-//! A multipart upload. Nothing shows under the key, and nothing that was there is lost, until it is completed.
+//! An upload in parts. Nothing shows under the key, and nothing that was there is lost, until it is completed.
 
-use aws_sdk_s3::types::{CompletedMultipartUpload, CompletedPart};
 use bytes::Bytes;
 use futures::{Stream, TryStreamExt};
+use sha2::{Digest, Sha256};
 
-use crate::{Error, Fingerprint, Manifest, Object, Verifier};
+use crate::{
+    Error, Fingerprint, Manifest, Packing, Snapshot, Store, Verifier,
+    backend::{Part, Session},
+    layout::manifest_key,
+    packing::{Packer, Sink},
+};
 
-/// S3 takes 10,000 parts, so this allows 80 GiB.
+/// S3 takes 10,000 parts, so this allows 80 GiB. Some stores want every part but the last to be the same size.
 const PART_BYTES: usize = 8 << 20;
+const SPARE_BYTES: usize = 256 << 10;
 
 pub struct Upload<'a> {
-    object: &'a Object,
-    id: String,
-    parts: Vec<CompletedPart>,
+    store: &'a Store,
+    session: Session,
+    receipts: Vec<String>,
+    unsent: Option<Part>,
 }
 
 impl<'a> Upload<'a> {
-    /// Also aborts the uploads to this key that a killed operator left behind.
-    pub async fn begin(object: &'a Object) -> Result<Self, Error> {
-        let Object { client, bucket, key, path } = object;
+    /// Also aborts the uploads of this backup that a killed operator left behind.
+    pub async fn begin(store: &'a Store, key: &str) -> Result<Self, Error> {
+        let is_ours =
+            |left: &Session| left.key == key || (key != store.key && Snapshot::parse(&store.key, &left.key).is_some());
         // Credentials that may only write are enough for a backup, so a refusal here is no failure.
-        let listed = client.list_multipart_uploads().bucket(bucket).prefix(key).send().await;
-        for left in listed.iter().flat_map(|list| list.uploads()).filter(|left| left.key() == Some(key)) {
-            Self { object, id: left.upload_id().unwrap_or_default().to_owned(), parts: Vec::new() }.abort().await;
+        for session in store.backend.unfinished(&store.key).await.unwrap_or_default().into_iter().filter(is_ours) {
+            Self { store, session, receipts: vec![], unsent: None }.abort().await;
         }
-        let created = client.create_multipart_upload().bucket(bucket).key(key).send().await;
-        let id = created.map_err(|error| Error::from_sdk(path, error))?.upload_id.unwrap_or_default();
-        Ok(Self { object, id, parts: Vec::new() })
+        let id = store.backend.begin(key).await.map_err(store.blame(key))?;
+        Ok(Self { store, session: Session { key: key.to_owned(), id }, receipts: vec![], unsent: None })
     }
 
     /// Sends a whole snapshot, one part while the next is read, and checks it against its own checksum.
     pub async fn send<E: From<Error>>(
         &mut self,
         snapshot: impl Stream<Item = Result<Bytes, E>>,
+        packing: &Packing,
     ) -> Result<Fingerprint, E> {
-        let (mut snapshot, mut verifier) = (std::pin::pin!(snapshot.into_stream()), Verifier::default());
-        let (mut part, mut more) = read_part(&mut snapshot, &mut verifier).await?;
+        let (mut snapshot, mut cutter) = (std::pin::pin!(snapshot.into_stream()), Cutter::new(packing)?);
+        let (mut part, mut more) = cutter.next(&mut snapshot).await?;
         while more {
             let sent = async { Ok(self.send_part(part).await?) };
-            ((), (part, more)) = futures::try_join!(sent, read_part(&mut snapshot, &mut verifier))?;
+            ((), (part, more)) = futures::try_join!(sent, cutter.next(&mut snapshot))?;
         }
-        let fingerprint = verifier.finish()?;
-        if !part.is_empty() {
-            self.send_part(part).await?;
+        match self.store.backend.commits_with_last_part() {
+            true => self.unsent = Some(part),
+            false => self.send_part(part).await?,
         }
-        Ok(fingerprint)
+        Ok(Fingerprint { size: cutter.size, sha256: hex::encode(cutter.hasher.finalize()) })
     }
 
-    async fn send_part(&mut self, part: Vec<u8>) -> Result<(), Error> {
-        let Object { client, bucket, key, path } = self.object;
-        let number = self.parts.len() as i32 + 1;
-        let request = client.upload_part().bucket(bucket).key(key).upload_id(&self.id).part_number(number);
-        let sent = request.body(part.into()).send().await.map_err(|error| Error::from_sdk(path, error))?;
-        self.parts.push(CompletedPart::builder().part_number(number).set_e_tag(sent.e_tag).build());
+    async fn send_part(&mut self, part: Part) -> Result<(), Error> {
+        let receipt =
+            self.store.backend.send(&self.session, part).await.map_err(self.store.blame(&self.session.key))?;
+        self.receipts.push(receipt);
         Ok(())
     }
 
-    pub async fn complete(&self, manifest: &Manifest) -> Result<(), Error> {
-        let Object { client, bucket, key, path } = self.object;
+    pub async fn complete(&mut self, manifest: &Manifest) -> Result<(), Error> {
+        let (store, key) = (self.store, &self.session.key);
         // An earlier backup's manifest would condemn the new snapshot if this process died before replacing it.
-        match self.object.delete_manifest().await {
-            Ok(()) | Err(Error::NotFound(_) | Error::Refused { .. }) => {}
-            Err(error) => return Err(error),
+        if *key == store.key {
+            store
+                .delete(&manifest_key(key))
+                .await
+                .or_else(|error| if matches!(error, Error::Refused { .. }) { Ok(()) } else { Err(error) })?;
         }
-        let parts = CompletedMultipartUpload::builder().set_parts(Some(self.parts.clone())).build();
-        let request = client.complete_multipart_upload().bucket(bucket).key(key).upload_id(&self.id);
-        request.multipart_upload(parts).send().await.map_err(|error| Error::from_sdk(path, error))?;
-        match self.object.put_manifest(manifest).await {
+        store
+            .backend
+            .commit(&self.session, self.receipts.clone(), self.unsent.take())
+            .await
+            .map_err(store.blame(key))?;
+        match store.put_json(&manifest_key(key), manifest).await {
             // A policy written for coreos/etcd-operator may allow the one key only. The snapshot needs no manifest.
-            Err(refusal @ Error::Refused { .. }) if self.object.manifest().await?.is_none() => {
+            Err(refusal @ Error::Refused { .. }) if manifest.log.is_none() && store.manifest(key).await?.is_none() => {
                 tracing::warn!("the snapshot is stored without a manifest: {refusal}");
                 Ok(())
             }
@@ -76,25 +85,59 @@ impl<'a> Upload<'a> {
         }
     }
 
-    /// If this fails, the next upload to the key tries again.
+    /// If this fails, the next upload tries again.
     pub async fn abort(self) {
-        let Object { client, bucket, key, path } = self.object;
-        if let Err(error) = client.abort_multipart_upload().bucket(bucket).key(key).upload_id(self.id).send().await {
-            tracing::warn!("cannot abort an upload: {}", Error::from_sdk(path, error));
+        if let Err(fault) = self.store.backend.abort(&self.session).await {
+            tracing::warn!("cannot abort an upload: {}", self.store.blame(&self.session.key)(fault));
         }
     }
 }
 
-/// Returns the part, and whether more may follow.
-async fn read_part<E>(
-    snapshot: &mut (impl Stream<Item = Result<Bytes, E>> + Unpin),
-    verifier: &mut Verifier,
-) -> Result<(Vec<u8>, bool), E> {
-    let mut part = Vec::with_capacity(PART_BYTES + (64 << 10));
-    while part.len() < PART_BYTES {
-        let Some(chunk) = snapshot.try_next().await? else { return Ok((part, false)) };
-        verifier.update(&chunk);
-        part.extend_from_slice(&chunk);
+/// Checks and packs a snapshot, and cuts the result into parts.
+struct Cutter {
+    /// `None` once the snapshot has ended, and passed.
+    input: Option<(Verifier, Box<dyn Packer>)>,
+    output: Sink,
+    hasher: Sha256,
+    size: u64,
+}
+
+impl Cutter {
+    fn new(packing: &Packing) -> Result<Self, Error> {
+        let output = Sink::default();
+        Ok(Self {
+            input: Some((Verifier::default(), packing.packer(output.clone())?)),
+            output,
+            hasher: Sha256::new(),
+            size: 0,
+        })
     }
-    Ok((part, true))
+
+    /// Returns the part, and whether more follow. No part is empty.
+    async fn next<E: From<Error>>(
+        &mut self,
+        snapshot: &mut (impl Stream<Item = Result<Bytes, E>> + Unpin),
+    ) -> Result<(Part, bool), E> {
+        self.output.bytes().reserve_exact(PART_BYTES + SPARE_BYTES);
+        while self.output.bytes().len() <= PART_BYTES
+            && let Some((mut verifier, mut packer)) = self.input.take()
+        {
+            let Some(chunk) = snapshot.try_next().await? else {
+                verifier.finish()?;
+                packer.end().map_err(Error::from)?;
+                break;
+            };
+            verifier.update(&chunk);
+            packer.write_all(&chunk).map_err(Error::from)?;
+            self.input = Some((verifier, packer));
+        }
+        let mut output = self.output.bytes();
+        let end = output.len().min(PART_BYTES);
+        let rest = output.split_off(end);
+        let bytes = Bytes::from(std::mem::replace(&mut *output, rest));
+        self.hasher.update(&bytes);
+        let offset = self.size;
+        self.size += bytes.len() as u64;
+        Ok((Part { index: offset as usize / PART_BYTES, offset, bytes }, !output.is_empty()))
+    }
 }

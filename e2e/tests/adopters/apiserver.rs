@@ -1,13 +1,13 @@
 use etcd_operator_api::names::ROTATE_CA_ANNOTATION;
 use etcd_operator_e2e::{
-    Namespace, eventually,
+    Namespace,
+    daemon::{Daemon, tool},
+    eventually,
     openssl::Pair,
     target::{self, setting},
 };
 use k8s_openapi::api::core::v1::Pod;
 use serde_json::json;
-
-use crate::{Daemon, tool};
 
 /// Returns a kubectl for it.
 async fn start(space: &Namespace) -> String {
@@ -82,7 +82,7 @@ async fn a_kube_apiserver_serves_through_a_rollout_a_new_ca_and_a_restore() {
     space.back_up("one").await;
     target::run(&format!("{kubectl} delete configmap kept"));
     target::run(&format!("{kubectl} create configmap later"));
-    let watch = Daemon::start("watch", &format!("{kubectl} get configmap --watch -o name"));
+    let watch = Daemon::start(&format!("{kubectl} get configmap --watch -o name"));
     eventually("the watch", async || watch.log().contains("configmap/later").then_some(())).await;
     assert!(space.restore("main", json!({"etcdCluster": {"name": "main"}, "backup": {"name": "one"}})).await.succeeded);
     let is_restored = |listing: String| listing.contains("kept") && !listing.contains("later");

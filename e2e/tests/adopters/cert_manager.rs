@@ -1,12 +1,12 @@
 use etcd_operator_e2e::{
-    Cluster, Namespace, Writer, eventually,
+    Cluster, Namespace, Writer,
+    daemon::{Daemon, tool},
+    eventually,
     openssl::Pair,
     target::{self, setting},
 };
 use k8s_openapi::api::core::v1::Pod;
 use serde_json::json;
-
-use crate::{Daemon, tool};
 
 #[tokio::test]
 async fn cert_manager_issues_and_renews_and_its_ca_can_be_replaced() {
@@ -21,7 +21,7 @@ async fn cert_manager_issues_and_renews_and_its_ca_can_be_replaced() {
     target::run(&format!("kubectl wait --for condition=Established -f {crds}"));
     let flags =
         format!("--kubeconfig {} --leader-elect=false --metrics-listen-address 127.0.0.1:0", setting("E2E_KUBECONFIG"));
-    let _controller = Daemon::start("cert-manager", &format!("{} {flags}", tool("cert-manager/controller")));
+    let _controller = Daemon::start(&format!("{} {flags}", tool("cert-manager/controller")));
     let set_ca = |name| {
         let ca = Pair::self_signed(name, "");
         space.secret("ca", json!({"tls.crt": ca.certificate, "tls.key": ca.key}));

@@ -1,12 +1,12 @@
 use etcd_operator_e2e::{
-    Namespace, eventually,
+    Namespace,
+    daemon::{Daemon, tool},
+    eventually,
     lab::NODES,
     target::{self, setting},
 };
 use k8s_openapi::api::core::v1::Pod;
 use serde_json::json;
-
-use crate::{Daemon, tool};
 
 /// kube-router's firewall on every node. Its rules go with it.
 struct Firewall(Vec<Daemon>);
@@ -20,16 +20,7 @@ impl Firewall {
         let flags = "--run-firewall --run-router=false --run-service-proxy=false --enable-cni=false --health-port 0 \
                      --service-cluster-ip-range 10.79.0.0/16";
         let line = format!("{} --kubeconfig {} {flags}", tool("kube-router/kube-router"), setting("E2E_KUBECONFIG"));
-        Self(
-            NODES
-                .map(|node| {
-                    Daemon::start(
-                        &format!("kube-router-{node}"),
-                        &on(node, &format!("{line} --hostname-override {node}")),
-                    )
-                })
-                .into(),
-        )
+        Self(NODES.map(|node| Daemon::start(&on(node, &format!("{line} --hostname-override {node}")))).into())
     }
 }
 
@@ -72,12 +63,7 @@ async fn the_policy_admits_the_chosen_and_the_operators_and_nobody_else() {
     for (home, role, expected) in cases {
         start_client(home, role, role);
         let is_open = |port: &u16| {
-            target::try_line(&format!(
-                "kubectl -n {} exec {role} -- wget -T 3 -qO- http://{address}:{port}/{}",
-                home.name,
-                if *port == 2381 { "metrics" } else { "version" }
-            ))
-            .is_ok()
+            target::try_line(&format!("kubectl -n {} exec {role} -- nc -w 2 {address} {port}", home.name)).is_ok()
         };
         let open = || [2379, 2380, 2381].into_iter().filter(is_open).collect::<Vec<_>>();
         eventually(&format!("{role} to reach just {expected:?}"), async || (open() == expected).then_some(())).await;

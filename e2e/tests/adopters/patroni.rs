@@ -1,9 +1,11 @@
 use std::{fs, os::unix::fs::chown};
 
-use etcd_operator_e2e::{Namespace, eventually, target, throughout};
+use etcd_operator_e2e::{
+    Namespace,
+    daemon::{Daemon, tool},
+    eventually, target, throughout,
+};
 use serde_json::json;
-
-use crate::{Daemon, tool};
 
 /// PostgreSQL refuses to run as root.
 const NOBODY: u32 = 65534;
@@ -40,12 +42,9 @@ async fn patroni_keeps_its_leader_through_a_rollout() {
             },
         });
         fs::write(format!("{home}/{nth}.yml"), settings.to_string()).unwrap();
-        Daemon::start(
-            &format!("patroni{nth}"),
-            &format!(
-                "setpriv --reuid {NOBODY} --regid {NOBODY} --clear-groups env -C {home} HOME={home} {bin}/patroni {nth}.yml"
-            ),
-        )
+        Daemon::start(&format!(
+            "setpriv --reuid {NOBODY} --regid {NOBODY} --clear-groups env -C {home} HOME={home} {bin}/patroni {nth}.yml"
+        ))
     };
     let query = |port: u16, sql| {
         target::try_run(&format!("{bin}/psql"), &["-Atc", sql, &format!("postgres://postgres@127.0.0.1:{port}")], "")

@@ -31,6 +31,25 @@ async fn apply_refuses_a_wrong_value_and_names_the_field_and_the_fix() {
         (Namespace::manifest("EtcdCluster", &"a".repeat(53), json!({"size": 3})), "at most 52 characters"),
         (backup(json!({"etcdCluster": main, "storageType": "s3", "s3": s3})), "spec.storageType must be S3"),
         (backup(json!({"etcdCluster": main, "storageType": "S3"})), "set spec.s3 with the backup's path"),
+        (backup(json!({"etcdCluster": main, "storageType": "ABS", "abs": {"path": "b/k"}})), "set spec.abs.absSecret"),
+        (
+            backup(
+                json!({"etcdCluster": main, "storageType": "S3", "s3": s3, "backupPolicy": {"schedule": "@daily", "backupIntervalInSecond": 5}}),
+            ),
+            "not both",
+        ),
+        (
+            Namespace::manifest("EtcdRestore", "main", json!({"backup": main})),
+            "set spec.etcdCluster.name, or spec.dryRun",
+        ),
+        (
+            Namespace::manifest(
+                "EtcdRestore",
+                "main",
+                json!({"backup": main, "dryRun": true, "target": {"time": "noon"}}),
+            ),
+            "must be a time with its zone",
+        ),
         (backup(json!({"storageType": "S3", "s3": s3})), "set exactly one of spec.etcdCluster.name"),
         (backup(json!({"etcdCluster": main, "storageType": "S3", "s3": {"path": "s3://b/k"}})), "must be bucket/key"),
         (

@@ -3,6 +3,7 @@
 mod auth;
 mod backup;
 mod bad_input;
+mod continuous;
 mod disks;
 mod lifecycle;
 mod members;
@@ -10,6 +11,7 @@ mod network;
 mod restarts;
 mod restore;
 mod rollout;
+mod schedule;
 mod space;
 mod storage;
 mod tenancy;

@@ -1,5 +1,6 @@
 //! Tests that break nodes or operators, and so take turns.
 
+mod backups;
 mod chart;
 mod nodes;
 mod operators;

@@ -3,18 +3,13 @@ use std::collections::BTreeSet;
 use etcd_operator_api::EtcdRestore;
 use etcd_operator_e2e::{
     Cluster, Namespace, Writer, eventually, lab,
-    target::{self, HOME, OPERATORS},
+    target::{self, HOME, OPERATORS, metrics},
     throughout,
 };
 use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod, Service};
 use serde_json::{Value, json};
 
 use crate::turn;
-
-fn metrics(pod: &str) -> String {
-    target::try_line(&format!("kubectl get --raw /api/v1/namespaces/{HOME}/pods/{pod}:8080/proxy/metrics"))
-        .unwrap_or_default()
-}
 
 async fn leader_of(operator: &str) -> String {
     let leads = |pod: &String| metrics(pod).contains("\netcd_operator_leader 1");

@@ -38,10 +38,15 @@ spec:
             description: Which backup to restore, and into which cluster.
             properties:
               abs:
-                description: Azure Blob Storage. Not supported yet.
+                description: Azure Blob Storage.
                 properties:
                   absSecret:
-                    description: A Secret with `storage-account` and `storage-key`.
+                    description: >-
+                      A Secret with `storage-account` and `storage-key`, and optionally `cloud` and
+                      `ca.crt`.
+                    type: string
+                  endpoint:
+                    description: "The account's URL. Default: that of its cloud."
                     type: string
                   path:
                     description: "`container/key`."
@@ -52,12 +57,15 @@ spec:
                 required:
                 - path
                 type: object
+                x-kubernetes-validations:
+                - message: set spec.abs.absSecret to a Secret with the store's keys
+                  rule: has(self.absSecret) && self.absSecret != ''
               attempt:
                 description: Change this number to run the same restore again.
                 format: int64
                 type: integer
               backup:
-                description: The EtcdBackup whose snapshot is restored. Set this or `backupStorageType`.
+                description: The EtcdBackup that is restored. Set this or `backupStorageType`.
                 properties:
                   name:
                     description: The object's name.
@@ -66,7 +74,7 @@ spec:
                 - name
                 type: object
               backupStorageType:
-                description: "`S3`. The block of the same name gives the location."
+                description: "`S3`, `ABS`, `GCS` or `OSS`. The block of the same name gives the location."
                 type: string
                 x-kubernetes-validations:
                 - message: spec.backupStorageType must be S3, ABS, GCS or OSS, in capitals
@@ -74,8 +82,19 @@ spec:
               dryRun:
                 description: Prove that the backup opens, and leave the cluster alone.
                 type: boolean
+              encryption:
+                description: "The private keys. Default, with `backup`: that object's Secret."
+                properties:
+                  secret:
+                    description: >-
+                      A Secret of age keys, one a line. A backup reads the public ones in
+                      `recipients`, and a restore `identity`.
+                    type: string
+                required:
+                - secret
+                type: object
               etcdCluster:
-                description: The EtcdCluster whose data is replaced.
+                description: The EtcdCluster whose data is replaced. A dry run needs none.
                 properties:
                   name:
                     description: The object's name.
@@ -87,10 +106,15 @@ spec:
                 - name
                 type: object
               gcs:
-                description: Google Cloud Storage. Not supported yet.
+                description: Google Cloud Storage.
                 properties:
+                  endpoint:
+                    description: "The store's URL. Default: Google's."
+                    type: string
                   gcpSecret:
-                    description: A Secret with `access-token` or `credentials.json`.
+                    description: >-
+                      A Secret with `access-token` or `credentials.json`. Without one, the Pod's
+                      identity is used where that is allowed.
                     type: string
                   path:
                     description: "`bucket/key`."
@@ -102,10 +126,10 @@ spec:
                 - path
                 type: object
               oss:
-                description: Alibaba Object Storage Service. Not supported yet.
+                description: Alibaba Object Storage Service.
                 properties:
                   endpoint:
-                    description: The store's URL.
+                    description: "The store's URL. Default: `https://oss-cn-hangzhou.aliyuncs.com`."
                     type: string
                   ossSecret:
                     description: A Secret with `accessKeyID` and `accessKeySecret`.
@@ -119,6 +143,9 @@ spec:
                 required:
                 - path
                 type: object
+                x-kubernetes-validations:
+                - message: set spec.oss.ossSecret to a Secret with the store's keys
+                  rule: has(self.ossSecret) && self.ossSecret != ''
               overwrite:
                 description: Needed to replace the data of a cluster whose name differs from this object's.
                 type: boolean
@@ -149,9 +176,9 @@ spec:
                 description: Amazon S3, or a store that speaks its protocol.
                 properties:
                   awsSecret:
-                    description: >-
-                      A Secret in this namespace, with an AWS `credentials` file and optionally a
-                      `config` file.
+                    description: |-
+                      A Secret in this namespace, with an AWS `credentials` file and optionally `config` and `ca.crt`. Without the
+                      first, the web identity of the Pod is used where that is allowed.
                     type: string
                   endpoint:
                     description: "The store's URL. Without a scheme it is HTTPS. Default: Amazon's."
@@ -170,11 +197,27 @@ spec:
                 required:
                 - path
                 type: object
+              target:
+                description: "The point of a recurring backup to restore. Default: the latest."
+                properties:
+                  revision:
+                    description: Exactly this revision.
+                    format: int64
+                    type: integer
+                    x-kubernetes-validations:
+                    - message: spec.target.revision must be 1 or more
+                      rule: self >= 1
+                  time:
+                    description: The last state known at this time, such as `2030-01-31T12:00:00Z`.
+                    type: string
+                    x-kubernetes-validations:
+                    - message: spec.target.time must be a time with its zone, such as 2030-01-31T12:00:00Z
+                      rule: >-
+                        self.matches('^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9.]{2,12}(Z|[-+][0-9]{2}:[0-9]{2})$')
+                type: object
                 x-kubernetes-validations:
-                - message: set spec.s3.awsSecret to a Secret with an AWS credentials file
-                  rule: has(self.awsSecret) && self.awsSecret != ''
-            required:
-            - etcdCluster
+                - message: spec.target must set revision or time, not both
+                  rule: "!has(self.revision) || !has(self.time)"
             type: object
             x-kubernetes-validations:
             - message: spec.backupStorageType is S3, so set spec.s3 with the backup's path
@@ -187,6 +230,8 @@ spec:
               rule: "!has(self.backupStorageType) || self.backupStorageType != 'OSS' || has(self.oss)"
             - message: set exactly one of spec.backup.name and spec.backupStorageType
               rule: has(self.backup) != has(self.backupStorageType)
+            - message: set spec.etcdCluster.name, or spec.dryRun
+              rule: has(self.etcdCluster) || (has(self.dryRun) && self.dryRun)
           status:
             description: How far the restore has come.
             properties:
@@ -222,8 +267,11 @@ spec:
                   - type
                   type: object
                 type: array
+              endedAt:
+                description: When it succeeded or failed.
+                type: string
               fingerprint:
-                description: A digest of the name, backup and `attempt` that this describes.
+                description: A digest of the name, backup, target and `attempt` that this describes.
                 type: string
               observedGeneration:
                 description: The generation of the spec that this describes.

@@ -125,7 +125,8 @@ impl Actor<'_> {
 
     async fn apply<K: Kind>(&self, wanted: &K) -> anyhow::Result<()> {
         let (api, name) = (self.api::<K>(), wanted.name_any());
-        if let Some(found) = api.get_metadata_opt(&name).await? {
+        let found = api.get_metadata_opt(&name).await?;
+        if let Some(found) = &found {
             let labelled = found.labels().get(names::CLUSTER_LABEL) == self.cluster.metadata.name.as_ref();
             if !labelled && !render::is_owned(&found.metadata, self.cluster) {
                 bail!("the {} {name} is not this cluster's: remove it, or rename the cluster", K::kind(&()));
@@ -133,7 +134,7 @@ impl Actor<'_> {
         }
         match api.patch(&name, &PatchParams::apply(FIELD_MANAGER).force(), &Patch::Apply(wanted)).await {
             // Applying leaves a port or a limit that someone added, and that may clash with ours.
-            Err(kube::Error::Api(refusal)) if refusal.is_invalid() => {
+            Err(kube::Error::Api(refusal)) if refusal.is_invalid() && found.is_some() => {
                 let mut spec = serde_json::to_value(wanted)?["spec"].take();
                 spec["maxUnavailable"] = Value::Null;
                 Ok(api.patch(&name, &merge(), &Patch::Merge(json!({"spec": spec}))).await.map(drop)?)

@@ -11,6 +11,7 @@ use super::{Observation, Probe};
 #[derive(Clone, Debug, Default)]
 pub struct Clocks {
     down_since: BTreeMap<String, Timestamp>,
+    answering_since: BTreeMap<String, Timestamp>,
     /// Whether there is a quorum, and since when.
     quorum: Option<(bool, Timestamp)>,
     /// Since when a recovery has been agreed to while there is a quorum.
@@ -26,10 +27,14 @@ impl Clocks {
         let Some(ledger) = &seen.ledger else { return };
         let mut has_quorum = false;
         self.down_since.retain(|name, _| ledger.member(name).is_some());
+        self.answering_since.retain(|name, _| seen.probes.contains_key(name));
         for member in ledger.members.iter().filter(|member| ledger.is_current(member)) {
             // A hibernating member is not down, and must not be found overdue when it wakes.
             let asleep = seen.desired.size == 0 && seen.pods.is_empty();
             let probe = seen.probes.get(&member.name);
+            if probe.is_some() && !self.answering_since.contains_key(&member.name) {
+                self.answering_since.insert(member.name.clone(), seen.now);
+            }
             has_quorum |= probe.is_some_and(Probe::serves) && member.votes();
             if probe.is_some_and(Probe::has_leader) || asleep {
                 self.down_since.remove(&member.name);
@@ -46,6 +51,10 @@ impl Clocks {
 
     pub fn down_for(&self, member: &str, now: Timestamp) -> Duration {
         self.down_since.get(member).map_or(Duration::ZERO, |since| elapsed(*since, now))
+    }
+
+    pub fn answering_for(&self, member: &str, now: Timestamp) -> Duration {
+        self.answering_since.get(member).map_or(Duration::ZERO, |since| elapsed(*since, now))
     }
 
     pub fn idle_consent_for(&self, now: Timestamp) -> Duration {

@@ -1,7 +1,12 @@
 //! The checks that stand between every rule and the quorum. Unknown health counts as unsafe.
 
+use std::time::Duration;
+
 use super::{MemberView, View, fixtures};
 use crate::model::{Action, Call, Stage};
+
+/// Members that have only just come back have had no time to elect a leader.
+const ELECTION_TIME: Duration = Duration::from_secs(10);
 
 pub fn majority(voters: usize) -> usize {
     voters / 2 + 1
@@ -48,7 +53,11 @@ pub fn could_form_quorum(view: &View, may_run: impl Fn(&MemberView) -> bool) -> 
         });
         let mut running = voters.clone().filter(|voter| may_run(voter));
         let is_majority = running.clone().count() >= majority(voters.count());
-        is_majority.then(|| running.any(|voter| voter.probe.is_none() || voter.is_slow()))
+        is_majority.then(|| {
+            running.any(|voter| {
+                voter.is_slow() || view.seen.clocks.answering_for(voter.name(), view.seen.now) < ELECTION_TIME
+            })
+        })
     };
     let lists = [(false, false), (true, false), (false, true), (true, true)].map(|(a, b)| majority_under(a, b));
     // Members that are all in sight, and have no leader, have disproved a list, unless no other list explains that.

@@ -27,11 +27,15 @@ pub fn remove(view: &View, voter: &MemberView, note: Note) -> Option<Step> {
 /// A stranger under one of our names is an addition that landed late, or a member whose every record is lost.
 pub fn remove_strangers(view: &View) -> Option<Step> {
     let (quorum, stranger) = (view.quorum?, view.strangers().next()?);
-    let host = stranger.peer_url.strip_prefix("http://").and_then(|rest| rest.split_once('.'));
+    let host = stranger.peer_url.split_once("://").and_then(|(_, rest)| rest.split_once('.'));
     let ours = host.filter(|(name, rest)| {
         let suffix = name.strip_prefix(&view.want.name).and_then(|rest| rest.strip_prefix('-'));
+        let under_headless = rest.strip_prefix(&format!("{}.", view.want.name));
         suffix.is_some_and(|it| it.len() == MEMBER_SUFFIX_LENGTH)
-            && rest.starts_with(&format!("{}.svc", view.want.namespace))
+            && [*rest]
+                .into_iter()
+                .chain(under_headless)
+                .any(|it| it.starts_with(&format!("{}.svc", view.want.namespace)))
     });
     let abandoned =
         ours.is_some_and(|(name, _)| view.ledger.member(name).is_some() || !view.seen.pods.contains_key(name));

@@ -2,6 +2,7 @@
 
 mod download;
 mod fetch;
+mod replay;
 mod serve;
 
 use std::{
@@ -10,6 +11,7 @@ use std::{
 };
 
 use anyhow::{Context, anyhow};
+pub use download::Wanted;
 pub use serve::Proof;
 
 #[derive(clap::Subcommand)]

@@ -14,6 +14,8 @@ use futures::{Stream, TryStreamExt};
 use serde::{Deserialize, Serialize};
 use tokio::io::AsyncReadExt;
 
+use super::replay::{Plan, ensure_no_lease_expired};
+
 const CHUNK_BYTES: usize = 256 << 10;
 
 /// What a staging Pod serves at `/proof`.
@@ -66,8 +68,26 @@ impl Serve {
         // The scratch etcd signs its tokens with this key, so no password of the backup's is needed.
         let access = Access { token_key: Some(std::fs::read(&self.key_file)?), ..Access::default() };
         let mut etcd = Client::new(&self.etcd, &access).await?;
+        let plan = Plan::read(&self.file)?;
+        let mut replay = None;
+        if plan.is_exact() {
+            // Some versions check a token against each lease that is renewed, in a way that ours does not pass.
+            if has_auth {
+                etcd.set_auth(false).await?;
+            }
+            let replayed = plan.replay(&mut etcd, &self.file).await;
+            ensure_no_lease_expired(&self.etcd).await?;
+            replay = Some(replayed?);
+            if has_auth {
+                etcd.set_auth(true).await?;
+            }
+        }
         let revision = etcd.status().await?.revision;
         let mut snapshot = std::pin::pin!(etcd.snapshot().await?);
+        if let Some(mut replay) = replay {
+            // The snapshot is fixed by now.
+            replay.finish().await?;
+        }
         let (mut sealed, mut verifier) = (encrypt_to(&self.key_file, &self.file)?, Verifier::default());
         while let Some(chunk) = snapshot.try_next().await? {
             verifier.update(&chunk);
@@ -85,7 +105,7 @@ async fn has_auth(url: &str) -> anyhow::Result<bool> {
         match etcd.read_through_quorum().await {
             Ok(()) => return Ok(false),
             Err(Error::Denied(_)) => return Ok(true),
-            Err(_) => tokio::time::sleep(Duration::from_millis(100)).await,
+            Err(_) => tokio::time::sleep(Duration::from_millis(50)).await,
         }
     }
 }

@@ -1,0 +1,57 @@
+//! Shares out the backups. Pure, so replicas that see the same things agree without talking.
+
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap},
+    hash::{DefaultHasher, Hash, Hasher},
+};
+
+use etcd_operator_runtime::queue::Key;
+
+/// The replica that likes this best, by a measure that does not depend on which others there are.
+pub fn favourite<'a>(what: &impl Hash, replicas: impl IntoIterator<Item = &'a String>) -> Option<&'a String> {
+    replicas.into_iter().max_by_key(|replica| {
+        let mut hasher = DefaultHasher::new();
+        (what, replica).hash(&mut hasher);
+        hasher.finish()
+    })
+}
+
+/// Each to its favourite among those that have room. No two replicas' shares differ by more than one.
+pub fn share_out<'a>(mut backups: Vec<Key>, replicas: &'a BTreeSet<String>) -> HashMap<Key, &'a String> {
+    backups.sort_by(|one, other| (&one.namespace, &one.name).cmp(&(&other.namespace, &other.name)));
+    let even = backups.len() / replicas.len().max(1);
+    let (mut spare, mut loads) = (backups.len() - even * replicas.len(), BTreeMap::<&String, usize>::new());
+    let place = |backup: Key| {
+        let has_room = |replica: &&String| loads.get(replica).copied().unwrap_or(0) < even + usize::from(spare > 0);
+        let replica = favourite(&backup, replicas.iter().filter(has_room))?;
+        let load = loads.entry(replica).or_default();
+        *load += 1;
+        spare -= usize::from(*load > even);
+        Some((backup, replica))
+    };
+    backups.into_iter().filter_map(place).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn shares_are_even_and_a_new_replica_moves_few() {
+        let replicas = |count: usize| (0..count).map(|nth| format!("replica-{nth}")).collect::<BTreeSet<_>>();
+        let backups =
+            |count| (0..count).map(|nth| Key { namespace: "a".into(), name: format!("b{nth}") }).collect::<Vec<_>>();
+        for (count, among) in [(0, 2), (1, 3), (5, 4), (200, 1), (200, 4), (203, 7)] {
+            let all = replicas(among);
+            let shares = share_out(backups(count), &all);
+            let loads: Vec<_> =
+                all.iter().map(|replica| shares.values().filter(|it| **it == replica).count()).collect();
+            assert_eq!(loads.iter().sum::<usize>(), count);
+            assert!(loads.iter().max().unwrap() - loads.iter().min().unwrap() <= 1, "{loads:?}");
+        }
+        let (four, five) = (replicas(4), replicas(5));
+        let (before, after) = (share_out(backups(200), &four), share_out(backups(200), &five));
+        assert!(before.iter().filter(|(backup, replica)| after[backup] != **replica).count() < 70);
+        assert!(share_out(backups(3), &replicas(0)).is_empty());
+    }
+}

@@ -1,0 +1,124 @@
+//! One backup's place in a store: its key, and the objects named after that.
+
+use std::time::Duration;
+
+use bytes::Bytes;
+use etcd_operator_api::location::Location;
+use futures::{Stream, TryStreamExt, stream};
+use serde::{Serialize, de::DeserializeOwned};
+
+use crate::{
+    Ambient, Entries, Error, Manifest, Snapshot,
+    backend::{self, Backend, Fault},
+    layout,
+};
+
+const SILENCE_LIMIT: Duration = Duration::from_secs(60);
+const LARGEST_JSON: usize = 1 << 20;
+
+pub struct Store {
+    pub(crate) backend: Box<dyn Backend>,
+    bucket: String,
+    pub key: String,
+}
+
+impl Store {
+    /// `ambient` is used only where the location has no credentials of its own.
+    pub fn open(location: &Location, secret: &Entries, ambient: &Ambient) -> Result<Self, Error> {
+        let (bucket, key) = location.bucket_and_key()?;
+        Ok(Self { backend: backend::open(location, secret, ambient)?, bucket: bucket.to_owned(), key: key.to_owned() })
+    }
+
+    /// `bucket/key`.
+    pub fn path(&self, key: &str) -> String {
+        format!("{}/{key}", self.bucket)
+    }
+
+    pub(crate) fn blame(&self, key: &str) -> impl Fn(Fault) -> Error + use<> {
+        let path = self.path(key);
+        move |fault| match fault {
+            Fault::NotFound => Error::NotFound(path.clone()),
+            Fault::Refused(why) => Error::Refused { path: path.clone(), why },
+            Fault::Unavailable(why) => Error::Unavailable { path: path.clone(), why },
+        }
+    }
+
+    pub async fn put(&self, key: &str, bytes: Bytes) -> Result<(), Error> {
+        self.backend.put(key, bytes).await.map_err(self.blame(key))
+    }
+
+    /// An object that is gone already counts as deleted.
+    pub async fn delete(&self, key: &str) -> Result<(), Error> {
+        match self.backend.delete(key).await {
+            Err(Fault::NotFound) => Ok(()),
+            result => result.map_err(self.blame(key)),
+        }
+    }
+
+    pub(crate) async fn read_chunks(
+        &self,
+        key: &str,
+        mut take: impl FnMut(&[u8]) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        let mut body = self.backend.get(key).await.map_err(self.blame(key))?;
+        loop {
+            let next = tokio::time::timeout(SILENCE_LIMIT, body.try_next()).await;
+            let next = next.unwrap_or(Err(Fault::Unavailable("it has stopped sending".into())));
+            let Some(chunk) = next.map_err(self.blame(key))? else { return Ok(()) };
+            take(&chunk)?;
+        }
+    }
+
+    pub async fn read(&self, key: &str, limit: usize) -> Result<Vec<u8>, Error> {
+        let mut bytes = Vec::new();
+        let take = |chunk: &[u8]| {
+            bytes.extend_from_slice(chunk);
+            if bytes.len() > limit { Err(self.unreadable(key, "it is too large")) } else { Ok(()) }
+        };
+        self.read_chunks(key, take).await.map(|()| bytes)
+    }
+
+    pub(crate) fn unreadable(&self, key: &str, why: impl ToString) -> Error {
+        Error::Unreadable { path: self.path(key), why: why.to_string() }
+    }
+
+    /// Over every page, in order.
+    pub fn list(&self, prefix: String, after: Option<String>) -> impl Stream<Item = Result<String, Error>> + Send {
+        let pages = stream::try_unfold(Some(None), move |page| {
+            let (prefix, after) = (prefix.clone(), after.clone());
+            async move {
+                let Some(page) = page else { return Ok(None) };
+                let mut found =
+                    self.backend.list(&prefix, after.as_deref(), page).await.map_err(self.blame(&prefix))?;
+                found.keys.retain(|key| key.starts_with(&prefix) && Some(key) > after.as_ref());
+                found.keys.sort();
+                let next = found.next.filter(|token| !token.is_empty()).map(Some);
+                Ok::<_, Error>(Some((stream::iter(found.keys.into_iter().map(Ok)), next)))
+            }
+        });
+        pages.try_flatten()
+    }
+
+    pub(crate) async fn put_json(&self, key: &str, value: &impl Serialize) -> Result<(), Error> {
+        self.put(key, serde_json::to_vec(value).expect("it serialises").into()).await
+    }
+
+    /// `None` also if it may not be read, since S3 says that of a missing object to one who may not list.
+    pub(crate) async fn read_json<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>, Error> {
+        match self.read(key, LARGEST_JSON).await {
+            Err(Error::NotFound(_) | Error::Refused { .. }) => Ok(None),
+            json => crate::manifest::parse(&json?).map(Some).map_err(|why| self.unreadable(key, why)),
+        }
+    }
+
+    /// The manifest of the snapshot with this key.
+    pub async fn manifest(&self, key: &str) -> Result<Option<Manifest>, Error> {
+        self.read_json(&layout::manifest_key(key)).await
+    }
+
+    /// Those of a recurring backup, oldest first.
+    pub async fn snapshots(&self) -> Result<Vec<Snapshot>, Error> {
+        let keys: Vec<_> = self.list(format!("{}_v", self.key), None).try_collect().await?;
+        Ok(Snapshot::all_among(&self.key, &keys))
+    }
+}

@@ -1,0 +1,11 @@
+//! Keys from the stock `age-keygen`.
+
+use serde_json::{Value, json};
+
+use crate::target;
+
+/// The entries of a Secret with a new key pair. `flags` may be `-pq`.
+pub fn key_pair(flags: &str) -> Value {
+    let identity = target::run(&format!("age-keygen {flags}"));
+    json!({"recipients": target::try_run("age-keygen", &["-y"], &identity).unwrap(), "identity": identity})
+}
