@@ -143,7 +143,7 @@ impl Reconciler for Controller {
                     .map(|()| Next::Never);
             }
             other => {
-                if memory.has_claim && other.is_some() {
+                if memory.has_claim {
                     claim::release(&self.replica.context.client, &self.replica.roster, key).await?;
                 }
                 memory.has_claim = false;
@@ -173,6 +173,8 @@ impl Controller {
         signals: Signals,
         memory: &mut Memory,
     ) -> anyhow::Result<Next> {
+        // A write that fails may have landed.
+        memory.has_claim = true;
         memory.has_claim = claim::take(&self.replica.context.client, &self.replica.roster, key, &cached).await?;
         if !memory.has_claim {
             return Ok(WHILE_HELD_ELSEWHERE);

@@ -68,7 +68,8 @@ impl Worker {
         mut missed: Option<(Position, &'static str)>,
     ) -> anyhow::Result<Writer<'_>> {
         let destination = self.destination().await?;
-        let stored = match destination.store.newest_chain(&destination.store.snapshots().await?).await {
+        let snapshots = destination.store.snapshots().await?;
+        let stored = match destination.store.newest_chain(&snapshots).await {
             Err(Error::Unreadable { .. }) => None,
             stored => stored?,
         };
@@ -82,11 +83,14 @@ impl Worker {
             .filter(|(_, chain)| chain.is_broken)
             .map(|(_, chain)| (chain.end, "a segment is gone from the store")));
         let (log, end, segments) = match same_history.filter(|_| missed.is_none()) {
-            Some((manifest, chain)) => (
-                Log { name: chain.log, cluster_id, gap: manifest.gap, wants_snapshot_at: 0 },
-                chain.end,
-                chain.segments.len(),
-            ),
+            Some((manifest, chain)) => {
+                let end = destination.store.end_of_log(&chain, &snapshots).await?;
+                (
+                    Log { name: chain.log, cluster_id, gap: manifest.gap, wants_snapshot_at: 0 },
+                    end,
+                    chain.segments.len(),
+                )
+            }
             None => {
                 if let Some((from, cause)) = missed {
                     let message = format!(
@@ -119,7 +123,13 @@ impl Writer<'_> {
     /// `None` if the worker must stop. Either way, all that was read is stored first.
     async fn run(&mut self) -> Option<Ending> {
         let (worker, (queue, items)) = (self.worker, mpsc::unbounded_channel());
-        let reader = Reader { worker, cluster_id: self.log.cluster_id, last: self.end.revision, queue };
+        let reader = Reader {
+            worker,
+            cluster_id: self.log.cluster_id,
+            last: self.end.revision,
+            current_at: self.end.time,
+            queue,
+        };
         tokio::join!(worker.unless_stopped(reader.run()), self.write(items)).0
     }
 

@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use etcd_operator_runtime::report::explain;
 use etcd_operator_store::{Error, Manifest, Snapshot, Store};
 use jiff::{SignedDuration, Timestamp};
+use kube::ResourceExt;
 
 use crate::{
     plan::backoff,
@@ -17,6 +18,7 @@ use crate::{
 const CLOCK_SLACK: SignedDuration = SignedDuration::from_secs(300);
 /// The wall clock may jump while a timer runs.
 const LONGEST_SLEEP: Duration = Duration::from_secs(3600);
+const PRUNE_AGAIN_AFTER: Duration = Duration::from_secs(15);
 const LOG_PATIENCE: Duration = Duration::from_secs(15);
 
 impl Worker {
@@ -72,7 +74,7 @@ impl Worker {
         };
         match earlier.as_ref().filter(is_ours) {
             Some(manifest) => self.report.note_snapshot(store.path(&store.key), manifest).await,
-            None => drop(Box::pin(self.take(&destination, earlier.as_ref())).await?),
+            None => Box::pin(self.take(&destination, earlier.as_ref())).await?,
         }
         self.report.rest(None).await;
         Ok(())
@@ -89,9 +91,14 @@ impl Worker {
         let log = logs.borrow_and_update().clone().flatten();
         let destination = self.destination().await?;
         let (last, newest) = self.catch_up(&destination.store, log.as_ref()).await?;
-        let (now, is_served) = (Timestamp::now(), |log: &Log| {
-            newest.as_ref().is_some_and(|it| it.log.as_ref() == Some(&log.name) && it.revision >= log.wants_snapshot_at)
-        });
+        let (now, own) = (Timestamp::now(), self.progress.borrow().stored.clone());
+        // Another replica's clock may have dated its snapshot after this worker's.
+        let is_served = |log: &Log| {
+            newest
+                .iter()
+                .chain(&own)
+                .any(|it| it.log.as_ref() == Some(&log.name) && it.revision >= log.wants_snapshot_at)
+        };
         let next_run = self.job.next_run(last, now);
         if next_run.is_some_and(|next| next <= now)
             || self.open_request().await.is_some()
@@ -101,11 +108,14 @@ impl Worker {
             if last.is_some_and(|last| last.as_second() == now.as_second()) {
                 tokio::time::sleep(Duration::from_secs(1)).await;
             }
-            let key = Box::pin(self.take(&destination, None)).await?;
-            return self.prune(&destination.store, &key).await;
+            Box::pin(self.take(&destination, None)).await?;
+            return self.prune(&destination.store).await.map(drop);
         }
         self.report.rest(next_run).await;
-        let pause = next_run.map_or(LONGEST_SLEEP, |next| next.duration_since(now).unsigned_abs().min(LONGEST_SLEEP));
+        let longest = if self.prune(&destination.store).await? { LONGEST_SLEEP } else { PRUNE_AGAIN_AFTER };
+        let pause = next_run
+            .map_or(longest, |next| Timestamp::now().duration_until(next).try_into().unwrap_or_default())
+            .min(longest);
         let wake = async {
             tokio::select! { () = tokio::time::sleep(pause) => {}, () = self.next_request() => {}, _ = logs.changed() => {} }
         };
@@ -128,12 +138,20 @@ impl Worker {
             snapshots => snapshots?,
         };
         snapshots.retain(|it| it.taken_at < Timestamp::now() + CLOCK_SLACK);
-        let Some(Snapshot { key, taken_at, .. }) = snapshots.last() else { return Ok((None, None)) };
-        let manifest = match store.manifest(key).await {
+        let Some(newest @ Snapshot { key, taken_at, .. }) = snapshots.last() else { return Ok((None, None)) };
+        let manifest = match store.manifest_of(newest).await {
             Err(Error::Unreadable { .. }) => None,
+            Err(Error::Refused { .. }) if log.is_none() && !self.job.retention.deletes() => None,
             found => found?,
         };
         if let Some(manifest) = &manifest {
+            let created = self.backup.creation_timestamp().map_or(Timestamp::MAX, |time| time.0 + CLOCK_SLACK);
+            ensure!(
+                Some(&manifest.backup_uid) == self.backup.metadata.uid.as_ref() || manifest.taken_at < created,
+                "another EtcdBackup has written {} since this one was created. Give each its own path, or if that one \
+                 is gone, create this one again",
+                store.path(key)
+            );
             self.report.note_snapshot(store.path(key), manifest).await;
         }
         if let Some((log, newest)) = log.zip(manifest.as_ref())
@@ -146,14 +164,24 @@ impl Worker {
         Ok((Some(*taken_at).filter(|_| manifest.is_some() || in_status.is_some()), manifest))
     }
 
-    /// A failure here is no failure of the backup, and the next snapshot tries again.
-    async fn prune(&self, store: &Store, stored: &str) -> anyhow::Result<()> {
-        if self.job.retention.deletes() && !self.signals.borrow().is_being_restored && self.replica.roster.is_valid() {
-            let pruned = self.unless_stopped(store.prune(&self.job.retention, stored, Timestamp::now())).await;
-            if let Err(error) = pruned.context("it was stopped")? {
-                self.report.warn("PruningFailed", &error.to_string()).await;
-            }
+    /// Returns false if a restore has put it off. A failure is no failure of the backup, and the next one tries again.
+    async fn prune(&self, store: &Store) -> anyhow::Result<bool> {
+        let Some(stored) = self.progress.borrow().unpruned.clone().filter(|_| self.job.retention.deletes()) else {
+            return Ok(true);
+        };
+        if self.signals.borrow().is_being_restored || !self.replica.roster.is_valid() {
+            return Ok(false);
         }
-        Ok(())
+        match self
+            .unless_stopped(store.prune(&self.job.retention, &stored, Timestamp::now()))
+            .await
+            .context("it was stopped")?
+        {
+            Ok(false) => return Ok(false),
+            Ok(true) => {}
+            Err(error) => self.report.warn("PruningFailed", &error.to_string()).await,
+        }
+        self.progress.send_modify(|progress| progress.unpruned = None);
+        Ok(true)
     }
 }

@@ -31,7 +31,10 @@ pub struct Destination {
 impl Worker {
     pub async fn destination(&self) -> anyhow::Result<Destination> {
         let credentials = self.credentials().await?;
-        let store = Store::open(&self.job.location, &credentials, &self.replica.ambient)?;
+        let mut ambient = self.replica.ambient.clone();
+        // Google's token is itself sent, and would serve whoever runs the endpoint for anything.
+        ambient.gce_metadata_host.take_if(|_| self.job.location.endpoint().is_some());
+        let store = Store::open(&self.job.location, &credentials, &ambient)?;
         Ok(Destination { store, packing: self.packing().await?, credentials })
     }
 

@@ -23,8 +23,8 @@ use crate::{
 };
 
 impl Worker {
-    /// Returns its key. `earlier` describes what it is to overwrite.
-    pub async fn take(&self, destination: &Destination, earlier: Option<&Manifest>) -> anyhow::Result<String> {
+    /// `earlier` describes what it is to overwrite.
+    pub async fn take(&self, destination: &Destination, earlier: Option<&Manifest>) -> anyhow::Result<()> {
         let (Destination { store, packing, .. }, metrics) = (destination, &self.replica.metrics);
         let turn = async {
             let _waiting = Counted::on(&metrics.backlog);
@@ -74,7 +74,9 @@ impl Worker {
                 metrics.stored.inc();
                 metrics.stored_bytes.inc_by(manifest.size);
                 self.report.note_snapshot(store.path(&key), &manifest).await;
-                Ok(key)
+                self.progress
+                    .send_modify(|progress| (progress.stored, progress.unpruned) = (Some(manifest), Some(key)));
+                Ok(())
             }
             Err(error) => {
                 upload.abort().await;

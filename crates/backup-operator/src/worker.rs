@@ -8,7 +8,7 @@ use std::{
 
 use etcd_operator_api::{EtcdBackup, EtcdRestore, backup::DrillResult, names, restore::RestorePhase};
 use etcd_operator_runtime::{Context, Roster, queue::Key};
-use etcd_operator_store::{Ambient, Gap, Position};
+use etcd_operator_store::{Ambient, Gap, Manifest, Position};
 use k8s_openapi::api::core::v1::Secret;
 use kube::{Api, ResourceExt};
 use tokio::{
@@ -61,6 +61,10 @@ pub struct Progress {
     /// The log's name, its earliest snapshot, and the revision of its latest.
     pub based: Option<(String, Position, i64)>,
     pub logged: Option<(String, Position)>,
+    /// The last snapshot that this worker stored.
+    pub stored: Option<Manifest>,
+    /// Its key, until the pruning that follows it has been done.
+    pub unpruned: Option<String>,
 }
 
 pub struct Worker {
@@ -209,7 +213,7 @@ impl Worker {
 
     pub async fn report_progress(&self) {
         let range = {
-            let Progress { based, logged } = &*self.progress.borrow();
+            let Progress { based, logged, .. } = &*self.progress.borrow();
             let both = based.as_ref().zip(logged.as_ref()).filter(|((one, ..), (other, _))| one == other);
             both.map(|((_, from, _), (_, to))| (*from, to.max(*from)))
         };

@@ -32,6 +32,9 @@ pub struct Revision {
     /// The granted seconds of each lease that the changes name, or zero if it had ended before it was looked up.
     #[prost(btree_map = "int64, int64", tag = "4")]
     pub lease_ttls: BTreeMap<i64, i64>,
+    /// Set if it was received late: all that is known is that it came after this time.
+    #[prost(int64, optional, tag = "5")]
+    pub late_since: Option<i64>,
 }
 
 #[derive(Clone, PartialEq, prost::Message)]

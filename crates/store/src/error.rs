@@ -29,6 +29,16 @@ pub enum Error {
     MissingSegment { log: String, end: Position },
     #[error("the target is outside what {path} holds: {available}")]
     OutOfRange { path: String, available: String },
+    #[error(
+        "the latest backup may be of a cluster that was made again, empty: {earlier} is another cluster's, and has a \
+         higher revision. Set spec.target, or delete that snapshot. The store holds: {available}"
+    )]
+    Ambiguous { earlier: String, available: String },
+    #[error(
+        "the changes between {from:.0} and {to:.0} were logged late, so their times are unknown. Choose a time outside \
+         that, or a revision: {revision} is the last from before"
+    )]
+    TimeUnknown { from: jiff::Timestamp, to: jiff::Timestamp, revision: i64 },
     #[error("set spec.{0}: this Pod has no cloud identity that it may use")]
     NoIdentity(&'static str),
     #[error("cannot write the snapshot: {0}")]

@@ -2,11 +2,12 @@
 
 use std::time::Duration;
 
-use futures::{TryStreamExt, future::ready};
+use futures::{StreamExt, TryStreamExt, future::ready};
 use jiff::Timestamp;
 
 use crate::{Error, Snapshot, Store, layout};
 
+const MOST_PINS: usize = 1000;
 const DELETES_AT_ONCE: usize = 16;
 /// A restore that has died stops holding the objects after this.
 const PIN_LIFE: Duration = Duration::from_secs(6 * 3600);
@@ -36,7 +37,7 @@ impl Retention {
 }
 
 /// A snapshot that went further than the newest one has. It is what is left if the cluster was made again, empty.
-fn high_water<'a>(snapshots: &'a [Snapshot], stored: &Snapshot) -> Option<&'a Snapshot> {
+pub(crate) fn high_water<'a>(snapshots: &'a [Snapshot], stored: &Snapshot) -> Option<&'a Snapshot> {
     snapshots.iter().max_by_key(|it| it.revision).filter(|it| it.revision > stored.revision)
 }
 
@@ -48,7 +49,7 @@ impl Store {
         }
         let mut snapshots = self.snapshots().await?;
         // One that is dated later, by a wrong clock, must not push out the one just proven.
-        let Some(at) = snapshots.iter().position(|it| it.key == stored) else { return Ok(false) };
+        let Some(at) = snapshots.iter().position(|it| it.key == stored) else { return Ok(true) };
         snapshots.truncate(at + 1);
         let (surplus, kept) = snapshots.split_at(retention.surplus(&snapshots, now));
         let spared = high_water(&snapshots, &snapshots[at]).filter(|it| surplus.contains(it));
@@ -72,23 +73,18 @@ impl Store {
         if std::pin::pin!(self.list(prefix.clone(), None)).try_next().await?.is_none() {
             return Ok(());
         }
-        let log_of = async |snapshot: &Snapshot| {
-            // The listing has shown it, so it must be read: to guess that it names no log would delete that log.
-            let key = layout::manifest_key(&snapshot.key);
-            Ok::<_, Error>(
-                self.manifest(&snapshot.key).await?.ok_or_else(|| self.unreadable(&key, "the store refuses it"))?.log,
-            )
-        };
+        let log_of =
+            async |snapshot: &Snapshot| Ok::<_, Error>(self.manifest_of(snapshot).await?.and_then(|it| it.log));
         let mut limit =
             (!retention.is_continuous).then(|| format!("{prefix}{}", layout::log_name(kept[0].taken_at, 0)));
-        for snapshot in kept.iter().filter(|it| it.has_manifest) {
+        for snapshot in kept {
             if let Some(log) = log_of(snapshot).await? {
                 limit = Some(layout::boundary(&self.key, &log, snapshot.revision));
                 break;
             }
         }
         let Some(limit) = limit else { return Ok(()) };
-        let spared_log = match spared.filter(|it| it.has_manifest) {
+        let spared_log = match spared {
             Some(snapshot) => log_of(snapshot).await?,
             None => None,
         };
@@ -107,7 +103,7 @@ impl Store {
 
     async fn is_pinned(&self, now: Timestamp) -> Result<bool, Error> {
         let prefix = layout::pins_prefix(&self.key);
-        for key in self.list(prefix.clone(), None).try_collect::<Vec<_>>().await? {
+        for key in self.list(prefix.clone(), None).take(MOST_PINS).try_collect::<Vec<_>>().await? {
             match key[prefix.len()..].split_once('-').and_then(|(until, _)| until.parse::<i64>().ok()) {
                 Some(until) if until > now.as_second() => return Ok(true),
                 Some(_) => self.delete(&key).await?,

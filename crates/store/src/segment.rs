@@ -88,7 +88,7 @@ mod tests {
                 Change { key: bytes(1), value: Some(bytes(0)), lease: -7 },
                 Change { key: bytes(1), value: None, lease: 0 },
             ];
-            Revision { number, received_at: number, changes, lease_ttls: [(-7, 5)].into() }
+            Revision { number, received_at: number, changes, lease_ttls: [(-7, 5)].into(), late_since: None }
         };
         (first..first + 5).map(revision).collect()
     }

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use crate::{Chain, Error, Manifest, Position, Snapshot, Store, Target};
+use crate::{Chain, Error, Manifest, Position, Snapshot, Store, Target, layout, retention::high_water};
 
 /// A snapshot lacks its manifest only if its operator died at the last step, which does not happen many times running.
 const LOOK_BACK: usize = 3;
@@ -44,7 +44,29 @@ impl Store {
                 None => self.exists().await?,
             },
         };
-        if is_alone { alone() } else { self.select_among(&snapshots, target.unwrap_or(Target::Latest)).await }
+        let target = target.unwrap_or(Target::Latest);
+        if is_alone {
+            return alone();
+        }
+        if target == Target::Latest {
+            self.ensure_latest_is_no_blank(&snapshots).await?;
+        }
+        self.select_among(&snapshots, target).await
+    }
+
+    /// After a disaster, the same manifests applied again make an empty cluster, and then back that up.
+    async fn ensure_latest_is_no_blank(&self, snapshots: &[Snapshot]) -> Result<(), Error> {
+        let Some((newest, earlier)) =
+            snapshots.last().and_then(|newest| Some((newest, high_water(snapshots, newest)?)))
+        else {
+            return Ok(());
+        };
+        match self.manifest_of(newest).await?.zip(self.manifest_of(earlier).await?) {
+            Some((one, other)) if one.cluster_id != other.cluster_id => {
+                Err(Error::Ambiguous { earlier: self.path(&earlier.key), available: self.ranges(snapshots).await? })
+            }
+            _ => Ok(()),
+        }
     }
 
     async fn exists(&self) -> Result<bool, Error> {
@@ -56,7 +78,7 @@ impl Store {
     }
 
     async fn describe(&self, snapshot: &Snapshot) -> Result<Described, Error> {
-        let manifest = if snapshot.has_manifest { self.manifest(&snapshot.key).await? } else { None };
+        let manifest = self.manifest_of(snapshot).await?;
         let bound = manifest
             .as_ref()
             .map_or(Position { revision: snapshot.revision, time: snapshot.taken_at }, Manifest::bound);
@@ -77,6 +99,17 @@ impl Store {
             }
         }
         Ok(None)
+    }
+
+    /// Where the writer of this chain's log goes on. A snapshot may have got ahead of the segments.
+    pub async fn end_of_log(&self, chain: &Chain, snapshots: &[Snapshot]) -> Result<Position, Error> {
+        let Some(first) = self.first_of(&chain.log, snapshots).await?.filter(|_| chain.segments.is_empty()) else {
+            return Ok(chain.end);
+        };
+        let head: Option<Position> = self.read_json(&layout::head_key(&self.key, &chain.log)).await?;
+        let start = Position { revision: first.least_revision, ..first.bound };
+        let start = head.filter(|head| head.revision >= start.revision).unwrap_or(start);
+        Ok(self.chain(&chain.log, start, Target::Latest).await?.end)
     }
 
     async fn select_among(&self, snapshots: &[Snapshot], target: Target) -> Result<Selection, Error> {
@@ -149,11 +182,15 @@ impl Store {
 
     /// The earliest point that a log can be restored to.
     pub async fn start_of(&self, log: &str, snapshots: &[Snapshot]) -> Result<Option<Position>, Error> {
+        Ok(self.first_of(log, snapshots).await?.map(|first| first.bound))
+    }
+
+    async fn first_of(&self, log: &str, snapshots: &[Snapshot]) -> Result<Option<Described>, Error> {
         let is_since = |taken_at: Timestamp| crate::log_name(taken_at, u64::MAX).as_str() >= log;
         for snapshot in snapshots.iter().filter(|it| it.has_manifest && is_since(it.taken_at)) {
             let snapshot = self.describe(snapshot).await?;
             if snapshot.log() == Some(log) {
-                return Ok(Some(snapshot.bound));
+                return Ok(Some(snapshot));
             }
         }
         Ok(None)

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use etcd_operator_api::location::Location;
-use futures::{Stream, TryStreamExt, stream};
+use futures::{Stream, StreamExt, TryStreamExt, stream};
 use serde::{Serialize, de::DeserializeOwned};
 
 use crate::{
@@ -14,6 +14,7 @@ use crate::{
 };
 
 const SILENCE_LIMIT: Duration = Duration::from_secs(60);
+const MOST_KEYS: usize = 500_000;
 const LARGEST_JSON: usize = 1 << 20;
 
 pub struct Store {
@@ -116,9 +117,26 @@ impl Store {
         self.read_json(&layout::manifest_key(key)).await
     }
 
+    /// A manifest that the listing has shown must be read: to go on without it would lose sight of its log.
+    pub async fn manifest_of(&self, snapshot: &Snapshot) -> Result<Option<Manifest>, Error> {
+        if !snapshot.has_manifest {
+            return Ok(None);
+        }
+        let key = layout::manifest_key(&snapshot.key);
+        crate::manifest::parse(&self.read(&key, LARGEST_JSON).await?)
+            .map(Some)
+            .map_err(|why| self.unreadable(&key, why))
+    }
+
     /// Those of a recurring backup, oldest first.
     pub async fn snapshots(&self) -> Result<Vec<Snapshot>, Error> {
-        let keys: Vec<_> = self.list(format!("{}_v", self.key), None).try_collect().await?;
+        let keys: Vec<_> = self.list(format!("{}_v", self.key), None).take(MOST_KEYS).try_collect().await?;
+        if keys.len() == MOST_KEYS {
+            return Err(Error::Refused {
+                path: self.path(&self.key),
+                why: format!("it has {MOST_KEYS} objects or more. Choose another path"),
+            });
+        }
         Ok(Snapshot::all_among(&self.key, &keys))
     }
 }

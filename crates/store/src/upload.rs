@@ -81,6 +81,8 @@ impl<'a> Upload<'a> {
                 tracing::warn!("the snapshot is stored without a manifest: {refusal}");
                 Ok(())
             }
+            // Retried again and again, such snapshots would take the places of those that have a log.
+            Err(error) if *key != store.key => store.delete(key).await.and(Err(error)),
             result => result,
         }
     }

@@ -89,8 +89,9 @@ async fn a_restore_reaches_any_revision_or_moment_exactly_and_a_drill_proves_the
     let (home, name) = (by_hand.path().display(), first.path.rsplit('/').next().unwrap());
     std::fs::write(by_hand.path().join("stored"), bucket::read(&space, name).await.unwrap()).unwrap();
     std::fs::write(by_hand.path().join("key"), old["identity"].as_str().unwrap()).unwrap();
-    let script =
-        format!("cd {home} && age -d -i key stored | zstd -d >snapshot.db && etcdutl snapshot restore snapshot.db");
+    let script = format!(
+        "cd {home} && age -d -i key stored | zstd -d >snapshot.db && etcdutl snapshot restore snapshot.db --data-dir data"
+    );
     target::try_run("sh", &["-c", &script], "").unwrap();
 }
 
@@ -144,8 +145,19 @@ async fn lab_the_log_outlasts_a_store_outage_and_reports_what_compaction_took() 
     let status = logged_up_to(&space, during).await;
     assert_eq!((status.recoverable.unwrap().from_revision, status.gap), (start, None));
 
-    space.patch::<EtcdBackup>("log", json!({"spec": {"backupPolicy": {"suspend": true}}})).await;
-    space.kubectl("wait etcdbackup/log --for jsonpath={.status.phase}=Suspended --timeout 5m");
+    let suspend = async || {
+        space.patch::<EtcdBackup>("log", json!({"spec": {"backupPolicy": {"suspend": true}}})).await;
+        space.kubectl("wait etcdbackup/log --for jsonpath={.status.phase}=Suspended --timeout 5m");
+    };
+    suspend().await;
+    let unseen = jiff::Timestamp::now();
+    tokio::time::sleep(std::time::Duration::from_secs(11)).await;
+    space.patch::<EtcdBackup>("log", json!({"spec": {"backupPolicy": null}})).await;
+    logged_up_to(&space, revision(&mut client).await).await;
+    let spec = json!({"dryRun": true, "backup": {"name": "log"}, "target": {"time": unseen}});
+    assert!(space.restore("by-time", spec).await.reason.unwrap().contains("their times are unknown"));
+
+    suspend().await;
     writer.makes_progress().await;
     let compacted = revision(&mut client).await;
     client.compact(compacted, None).await.unwrap();

@@ -149,16 +149,35 @@ async fn a_target_finds_its_snapshot_and_pruning_leaves_what_is_needed(store: &S
     for second in [70, 71, 72] {
         let (key, plain) = (Snapshot::key_for(&store.key, 1, at(second), &Packing::default()), Packing::default());
         let described = manifest(Position { revision: 1, time: at(second) }, Some(&log_name(at(70), 2)));
-        upload(store, &key, &snapshot(1), &plain, described).await.unwrap();
+        upload(store, &key, &snapshot(1), &plain, Manifest { cluster_id: "2".into(), ..described }).await.unwrap();
         store.prune(&keep_two, &key, at(second)).await.unwrap();
     }
     assert_eq!(select(Target::Revision(35)).await, Ok((2, 5)));
+    assert!(select(Target::Latest).await.unwrap_err().contains("made again, empty"));
+}
+
+async fn a_log_goes_on_from_its_last_segment_and_not_from_a_snapshot_beyond_it(store: &Store) {
+    let (log, _) = write_series(store).await;
+    let (plain, ahead) = (Packing::default(), Position { revision: 45, time: at(55) });
+    upload(
+        store,
+        &Snapshot::key_for(&store.key, 45, at(55), &plain),
+        &snapshot(1),
+        &plain,
+        manifest(ahead, Some(&log)),
+    )
+    .await
+    .unwrap();
+    let snapshots = store.snapshots().await.unwrap();
+    let (_, chain) = store.newest_chain(&snapshots).await.unwrap().unwrap();
+    assert_eq!(store.end_of_log(&chain, &snapshots).await.unwrap().revision, 40);
 }
 
 async fn keeps_the_contract(location: &Location, secret: &Value) {
     let store = |key| open(&location.clone().with_path(format!("backups/{key}")), secret);
     whole_snapshots_come_back_and_a_broken_one_replaces_nothing(&store("a b+c/$(one)%41.db")).await;
     a_target_finds_its_snapshot_and_pruning_leaves_what_is_needed(&store("team/etcd")).await;
+    a_log_goes_on_from_its_last_segment_and_not_from_a_snapshot_beyond_it(&store("resumed")).await;
 }
 
 async fn refusal(location: &Location, secret: Value) -> String {

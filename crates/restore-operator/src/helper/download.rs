@@ -115,6 +115,14 @@ impl Download {
         while let Some(mut revisions) = segments.try_next().await.map_err(|error| blame(error, last))? {
             revisions.retain(|revision| revision.number > last.map_or(chain.after, |last| last.revision));
             let end = revisions.iter().position(|revision| !target.includes(segment::position(revision)));
+            if let (Target::Time(time), Some(next)) = (target, end.map(|end| &revisions[end]))
+                && let Some(from) = next
+                    .late_since
+                    .and_then(|since| jiff::Timestamp::from_millisecond(since).ok())
+                    .filter(|from| *from < time)
+            {
+                return Err(Error::TimeUnknown { from, to: segment::position(next).time, revision: next.number - 1 });
+            }
             revisions.truncate(end.unwrap_or(revisions.len()));
             last = revisions.last().map(segment::position).or(last);
             Plan::write_segment(&self.file, count, &revisions)?;

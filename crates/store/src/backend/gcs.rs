@@ -13,6 +13,7 @@ use crate::Error;
 
 const ENDPOINT: &str = "https://storage.googleapis.com";
 const SCOPE: &str = "https://www.googleapis.com/auth/devstorage.read_write";
+const LARGEST_ANSWER: usize = 8 << 20;
 const TOKEN_SECONDS: i64 = 900;
 
 pub struct Gcs {
@@ -87,8 +88,12 @@ impl From<reqwest::Error> for Fault {
     }
 }
 
-async fn json_of(response: Response) -> Result<Value, Fault> {
-    Ok(serde_json::from_slice(&response.bytes().await?).unwrap_or_default())
+async fn json_of(mut response: Response) -> Result<Value, Fault> {
+    let mut bytes = Vec::new();
+    while let Some(chunk) = response.chunk().await?.filter(|_| bytes.len() < LARGEST_ANSWER) {
+        bytes.extend(chunk);
+    }
+    Ok(serde_json::from_slice(&bytes).unwrap_or_default())
 }
 
 impl Gcs {
