@@ -51,7 +51,7 @@ mutants: build ## Take out each safety rule in turn, and see the simulation fail
 chaos: build ## Random faults on the lab: [SEED=n] [FAULTS=200] [MINUTES=60]
 	$(IN_LAB) $(BUILT)/debug/chaos
 
-bench: ## Time the repairs on the lab, with a release build
+bench: ## Time repairs and backups on the lab, with a release build
 	@scripts/prerequisites
 	cargo build $(CARGO_FLAGS) --release $(OPERATORS) --bin bench
 	e2e/run $(BUILT)/release $(BUILT)/release/bench

@@ -1,25 +1,36 @@
-//! Times the repairs on the lab. Each run has a fresh three-member cluster, with default settings but for its quota.
+//! Times repairs and backups on the lab. Each run has a fresh three-member cluster, with default settings but for its quota.
 
 use std::time::{Duration, Instant};
 
 use etcd_operator_api::names::RECOVER_QUORUM_ANNOTATION;
-use etcd_operator_e2e::{Cluster, Namespace, Writer, eventually, lab::Disk};
+use etcd_operator_e2e::{
+    Cluster, Namespace, Writer, bucket, eventually,
+    lab::{self, Disk},
+    target,
+};
+use k8s_openapi::api::coordination::v1::Lease;
 use serde_json::json;
 
 const RUNS: usize = 3;
-const MEASURES: [&str; 3] = [
+const MEASURES: [&str; 5] = [
     "Disk wiped, to Ready with a new member",
     "NOSPACE raised, to the next write",
     "Recovery triggered, to the next write",
+    "Backup replica frozen, to its backup's takeover",
+    "Namespace deleted, the span of writes not in the bucket",
 ];
 
 #[tokio::main]
 async fn main() {
     let mut runs = Vec::new();
+    target::install_once();
+    target::helm_install("--set backupOperator.replicas=2");
     for _ in 0..RUNS {
         let space = Namespace::new().await;
         let cluster = space.cluster(json!({"size": 3, "etcd": {"quotaBackendBytes": "64Mi"}})).await;
-        runs.push([replace_blank(&cluster).await, clear_no_space(&cluster).await, recover_quorum(&cluster).await]);
+        let (blank, full, quorum) =
+            (replace_blank(&cluster).await, clear_no_space(&cluster).await, recover_quorum(&cluster).await);
+        runs.push([blank, full, quorum, take_over(&cluster).await, lose_namespace(&cluster).await]);
     }
     println!("| Measure | Median | Runs |\n|---|---|---|");
     for (nth, measure) in MEASURES.iter().enumerate() {
@@ -57,4 +68,41 @@ async fn recover_quorum(cluster: &Cluster<'_>) -> Duration {
     let first =
         eventually("a write", async || writer.acknowledged().into_iter().find(|it| it.cluster_id != old_id)).await;
     first.at - started
+}
+
+async fn take_over(cluster: &Cluster<'_>) -> Duration {
+    let (space, s3) = (cluster.space, bucket::location(cluster.space, "log"));
+    cluster.ready().await;
+    space.secret("aws", bucket::credentials());
+    space.create(
+        "EtcdBackup",
+        "log",
+        json!({"etcdCluster": {"name": "main"}, "storageType": "S3", "s3": s3, "continuous": {}}),
+    );
+    space.backup_when("log", "the first snapshot", |status| status.succeeded).await;
+    let holder = async || space.get::<Lease>("log-etcd-backup").await.spec?.holder_identity;
+    let frozen = holder().await.expect("a replica has the backup");
+    let pod = frozen.rsplit_once('-').expect("a replica is named after its Pod").0;
+    lab::signal_pod(pod, "STOP");
+    let started = Instant::now();
+    eventually("the takeover", async || holder().await.filter(|holder| *holder != frozen)).await;
+    let elapsed = started.elapsed();
+    target::run(&format!("kubectl -n {} delete pod {pod} --grace-period 1", target::HOME));
+    target::run(&format!("kubectl -n {} rollout status deployment/etcd-backup-operator", target::HOME));
+    elapsed
+}
+
+async fn lose_namespace(cluster: &Cluster<'_>) -> Duration {
+    let (writer, elsewhere) = (Writer::start(cluster).await, Namespace::new().await);
+    let first = writer.acknowledged()[0].revision;
+    cluster
+        .space
+        .backup_when("log", "the log", |it| it.recoverable.as_ref().is_some_and(|it| it.to_revision > first))
+        .await;
+    target::run(&format!("kubectl delete namespace {}", cluster.space.name));
+    elsewhere.secret("aws", bucket::credentials());
+    let spec = json!({"dryRun": true, "backupStorageType": "S3", "s3": bucket::location(cluster.space, "log")});
+    let (restored, written) = (elsewhere.restore("try", spec).await.restored_revision, writer.acknowledged());
+    let kept = written.iter().rfind(|write| Some(write.revision) <= restored).expect("some writes are kept");
+    written[written.len() - 1].at - kept.at
 }

@@ -29,7 +29,8 @@ async fn start(space: &Namespace) -> String {
     );
     let secrets = [("etcd", "main-etcd-client"), ("tenant", "tenant")];
     let container = json!({
-        "name": "server", "image": "lab.test/kube-apiserver:1", "args": flags.split_whitespace().collect::<Vec<_>>(),
+        "name": "server", "image": "lab.test/kube-apiserver:1", "imagePullPolicy": "Always",
+        "args": flags.split_whitespace().collect::<Vec<_>>(),
         "volumeMounts": secrets.map(|(name, _)| json!({"name": name, "mountPath": format!("/{name}")})),
         "securityContext": etcd_operator_api::security::container_context(),
     });

@@ -114,14 +114,8 @@ async fn a_deleted_namespace_is_restored_from_the_bucket_alone() {
         space.restore("main", json!({"etcdCluster": {"name": "main"}, "backupStorageType": "S3", "s3": s3})).await;
     let (restored, written) = (status.restored_revision.unwrap(), writer.acknowledged());
     let keys: Vec<_> = state_at(&copy.client().await, 0).await.into_iter().map(|entry| entry.0).collect();
-    let (kept, lost): (Vec<_>, Vec<_>) = written.iter().partition(|write| write.revision <= restored);
-    assert!(restored >= known.to_revision && kept.iter().all(|write| keys.contains(&write.key.clone().into_bytes())));
-    println!(
-        "lost {} of {} writes, the last {:?}",
-        lost.len(),
-        written.len(),
-        written.last().unwrap().at - kept.last().unwrap().at
-    );
+    let mut kept = written.iter().filter(|write| write.revision <= restored);
+    assert!(restored >= known.to_revision && kept.all(|write| keys.contains(&write.key.clone().into_bytes())));
 }
 
 #[tokio::test]

@@ -46,9 +46,7 @@ async fn lab_replicas_share_the_backups_and_neither_a_restart_nor_a_freeze_skips
 
     let frozen = holders(&space).await.into_values().next().unwrap();
     assert_eq!(lab::signal_pod(&frozen, "STOP"), 1);
-    let frozen_at = std::time::Instant::now();
     eventually("the takeover", async || holders(&space).await.values().all(|pod| *pod != frozen).then_some(())).await;
-    println!("taken over after {:?}", frozen_at.elapsed());
     lab::signal_pod(&frozen, "CONT");
     eventually("it to stop", async || {
         target::pod_fields(BACKUP_OPERATOR, ".status.containerStatuses[0].restartCount")
