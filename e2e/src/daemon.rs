@@ -42,11 +42,15 @@ impl Daemon {
 
     pub async fn listening_at(mut self, address: SocketAddr) -> Self {
         eventually(&format!("a listener at {address}"), async || {
-            assert!(self.child.try_wait().unwrap().is_none(), "it has ended");
+            assert!(!self.has_ended(), "it has ended");
             TcpStream::connect(address).ok()
         })
         .await;
         self
+    }
+
+    pub fn has_ended(&mut self) -> bool {
+        self.child.try_wait().unwrap().is_some()
     }
 
     pub fn log(&self) -> String {
@@ -56,8 +60,10 @@ impl Daemon {
 
 impl Drop for Daemon {
     fn drop(&mut self) {
-        // Fails if it has ended by itself.
-        let _ = target::try_run("kill", &[&self.child.id().to_string()], "");
+        if !self.has_ended() {
+            // Fails if it has just ended by itself.
+            let _ = target::try_run("kill", &[&self.child.id().to_string()], "");
+        }
         self.child.wait().unwrap();
         if std::thread::panicking() {
             self.log().lines().rev().take(8).for_each(|line| println!("{line}"));

@@ -83,16 +83,16 @@ async fn a_kube_apiserver_serves_through_a_rollout_a_new_ca_and_a_restore() {
     space.back_up("one").await;
     target::run(&format!("{kubectl} delete configmap kept"));
     target::run(&format!("{kubectl} create configmap later"));
-    let watch = Daemon::start(&format!("{kubectl} get configmap --watch -o name"));
+    let mut watch = Daemon::start(&format!("{kubectl} get configmap --watch -o name"));
+    let informer = Daemon::start(&format!("{kubectl} wait --for=delete configmap/later --timeout=1h"));
     eventually("the watch", async || watch.log().contains("configmap/later").then_some(())).await;
     assert!(space.restore("main", json!({"etcdCluster": {"name": "main"}, "backup": {"name": "one"}})).await.succeeded);
     let is_restored = |listing: String| listing.contains("kept") && !listing.contains("later");
     let cached = format!("{kubectl} get --raw /api/v1/namespaces/default/configmaps?resourceVersion=0");
     eventually("the cache", async || target::try_line(&cached).is_ok_and(is_restored).then_some(())).await;
     assert!(is_restored(names()));
-    tokio::time::sleep(std::time::Duration::from_secs(15)).await;
-    println!("{}", watch.log().lines().rev().take(3).collect::<Vec<_>>().join("\n"));
-    eventually("the watch to show the restored state", async || watch.log().contains("configmap/kept").then_some(()))
-        .await;
+    eventually("the informer", async || informer.log().contains("condition met").then_some(())).await;
+    // `kubectl get` never lists a second time, so the best that it can do is to end, and not wait on stale state.
+    eventually("the plain watch to end", async || watch.has_ended().then_some(())).await;
     assert_eq!(space.get::<Pod>("apiserver").await.status.unwrap().phase.unwrap(), "Running");
 }

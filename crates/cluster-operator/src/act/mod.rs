@@ -156,7 +156,8 @@ impl Actor<'_> {
     }
 
     async fn open_gate(&self, pod: &Pod) -> anyhow::Result<()> {
-        let open = json!({"metadata": {"uid": pod.uid()}, "status": {"conditions": [{"type": ADMITTED_GATE, "status": "True"}]}});
+        let admitted = json!({"type": ADMITTED_GATE, "status": "True"});
+        let open = json!({"metadata": {"uid": pod.uid()}, "status": {"conditions": [admitted]}});
         Ok(self.api::<Pod>().patch_status(&pod.name_any(), &merge(), &Patch::Strategic(open)).await.map(drop)?)
     }
 
