@@ -17,7 +17,7 @@ pub fn favourite<'a>(what: &impl Hash, replicas: impl IntoIterator<Item = &'a St
 }
 
 /// Each to its favourite among those that have room. No two replicas' shares differ by more than one.
-pub fn share_out<'a>(mut backups: Vec<Key>, replicas: &'a BTreeSet<String>) -> HashMap<Key, &'a String> {
+pub fn share_out(mut backups: Vec<Key>, replicas: &BTreeSet<String>) -> HashMap<Key, &String> {
     backups.sort_by(|one, other| (&one.namespace, &one.name).cmp(&(&other.namespace, &other.name)));
     let even = backups.len() / replicas.len().max(1);
     let (mut spare, mut loads) = (backups.len() - even * replicas.len(), BTreeMap::<&String, usize>::new());
