@@ -99,3 +99,28 @@ fn reason_without_nodes(is_local: bool) -> Reason {
 fn only_a_local_volume_is_lost_with_its_node() {
     assert_eq!((reason_without_nodes(true), reason_without_nodes(false)), (Reason::NoSurvivor, Reason::QuorumLost));
 }
+
+#[test]
+fn members_that_keep_their_leader_past_the_end_of_their_ca_are_restarted() {
+    let mut seen = look("ns", json!({"size": 3}), Some(ledger()));
+    let trusting = |ca: &str| Security { peer_trust: [ca.to_owned()].into(), ..Default::default() };
+    let protection = Protection { peer_anchors: ["new".to_owned()].into(), ..Default::default() };
+    Arc::make_mut(&mut seen.desired).protect(trusting("new"), protection);
+    let pod = PodState { marked: true, role: Role::Voter, security: trusting("old"), ..Default::default() };
+    for name in seen.claims.keys() {
+        seen.pods.insert(name.clone(), PodState { ready: true, ..pod.clone() });
+        seen.probes.insert(name.clone(), Probe::Starting { revision: 1, has_leader: true });
+    }
+    let step = loop {
+        let mut clocks = seen.clocks.clone();
+        clocks.advance(&seen);
+        seen.clocks = clocks;
+        match plan(&seen) {
+            Step::Act { action: Action::Apply(fixture), .. } => drop(seen.fixtures.insert(fixture, true)),
+            Step::Wait(_) if seen.now.as_second() < 60 => seen.now += std::time::Duration::from_secs(1),
+            step => break step,
+        }
+    };
+    let Step::Act { note: Some(note), .. } = step else { panic!("{step:?}") };
+    assert!(note.message.contains("trusts no CA that is in use"), "{note:?}");
+}

@@ -124,6 +124,9 @@ fn problems(view: &View) -> String {
         .filter_map(MemberView::problem)
         .collect();
     match notes.is_empty() {
+        true if view.voters().any(MemberView::is_slow) => {
+            "they have a leader, but serve the operator no read".to_owned()
+        }
         true => "they run, but have no leader".to_owned(),
         false => notes.into_iter().map(|note| note.message).collect::<Vec<_>>().join("; "),
     }
