@@ -267,7 +267,7 @@ fn fence(view: &View, founding: &Founding) -> Option<Step> {
     if running.clone().any(|old| old.node != NodeState::Unreachable) {
         return Some(reason(founding).wait("waiting for the old members to stop"));
     }
-    safety::could_form_quorum(view, may_run).then(|| {
+    (safety::could_form_quorum(view, may_run) || safety::is_one_removal_from_quorum(view, may_run)).then(|| {
         Reason::FencingUnproven.wait(format!(
             "the old members {} may still be serving on nodes that cannot be reached. Bring those nodes back, or \
              power them off and then delete them or taint them node.kubernetes.io/out-of-service",

@@ -64,6 +64,14 @@ pub fn could_form_quorum(view: &View, may_run: impl Fn(&MemberView) -> bool) -> 
     lists.contains(&Some(true)) || lists.iter().all(Option::is_some)
 }
 
+/// Whether those members are exactly half of the voters. A removal by hand, just before they went out of sight, would
+/// have made them a majority without the ledger knowing.
+pub fn is_one_removal_from_quorum(view: &View, may_run: impl Fn(&MemberView) -> bool) -> bool {
+    let voters = view.members.iter().filter(|member| member.record.stage == Stage::Voter);
+    let running = voters.clone().filter(|voter| may_run(voter)).count();
+    running > 0 && running * 2 == voters.count()
+}
+
 /// If the member leads, the call that hands leadership to the best other voter.
 pub fn hand_over(view: &View, member: &MemberView) -> Option<Action> {
     let others = view.voters().filter(|voter| voter.name() != member.name());

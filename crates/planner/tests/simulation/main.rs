@@ -59,3 +59,8 @@ fn every_schedule_keeps_the_promises_converges_and_falls_silent() {
         }
     }
 }
+
+#[test]
+fn a_restore_waits_for_a_hidden_voter_whose_only_peer_was_removed_by_hand() {
+    assert_eq!(schedule::run(663_228, false).err().map(|broken| broken.to_string()), None);
+}
