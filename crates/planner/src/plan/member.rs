@@ -92,6 +92,11 @@ impl<'a> MemberView<'a> {
         self.pod.is_some_and(|pod| pod.version == Some(self.record.version) && pod.settings == self.record.settings)
     }
 
+    /// Its Pod is from before its record last changed.
+    pub fn awaits_restart(&self) -> bool {
+        self.pod.is_some() && !self.runs_as_recorded()
+    }
+
     /// Whether it is in touch with the leader, and only has yet to catch up.
     pub fn is_slow(&self) -> bool {
         match self.probe {

@@ -40,7 +40,9 @@ pub fn is_overdue(view: &View, member: &MemberView) -> bool {
 
 /// A learner that will not get any further where it is.
 pub fn is_stranded(view: &View, learner: &MemberView) -> bool {
-    let was_placed = learner.record.node.is_some() && learner.record.stage != Stage::Reserved;
+    // Its Pod can come and go, with its node, while no operator is there to record where.
+    let has_volume = learner.claim.is_some_and(|claim| claim.capacity_bytes.is_some());
+    let was_placed = (learner.record.node.is_some() || has_volume) && learner.record.stage != Stage::Reserved;
     let node_lost = matches!(learner.node, NodeState::Unreachable | NodeState::Gone);
     is_overdue(view, learner) && (node_lost || (was_placed && could_do_better(view, learner)))
 }
@@ -55,7 +57,7 @@ fn could_do_better(view: &View, member: &MemberView) -> bool {
     match member.run() {
         _ if matches!(member.node, NodeState::Unreachable | NodeState::Gone) => true,
         // It cannot be restarted onto the spec, which may be all that it needs.
-        _ if !member.survives_restart() && !view.is_on_target(member) => true,
+        _ if !member.survives_restart() && (!view.is_on_target(member) || member.awaits_restart()) => true,
         None | Some(Run::CannotStart(_)) => false,
         Some(Run::Crashed(crash)) if crash.cause == CrashCause::Environment => false,
         Some(_) => view.members.iter().any(is_twin),

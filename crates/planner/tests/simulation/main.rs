@@ -62,5 +62,15 @@ fn every_schedule_keeps_the_promises_converges_and_falls_silent() {
 
 #[test]
 fn a_restore_waits_for_a_hidden_voter_whose_only_peer_was_removed_by_hand() {
-    assert_eq!(schedule::run(663_228, false).err().map(|broken| broken.to_string()), None);
+    schedule::run(663_228, false).unwrap();
+}
+
+#[test]
+fn a_learner_whose_node_was_lost_before_it_was_recorded_is_replaced() {
+    schedule::run(780_450, false).unwrap();
+}
+
+#[test]
+fn a_voter_with_a_bad_image_and_a_deleted_claim_is_replaced() {
+    schedule::run(822_670, false).unwrap();
 }
