@@ -1,14 +1,20 @@
 # Always the whole workspace: a part of it would resolve other features, and build the dependencies again.
 CARGO_FLAGS = --workspace --locked
 BUILT = $(or $(CARGO_TARGET_DIR),target)/$(shell rustc --print host-tuple)
-TAG ?= $(shell sed -n 's/^appVersion: //p' charts/etcd-operator/Chart.yaml)
+export TAG ?= $(shell sed -n 's/^appVersion: //p' charts/etcd-operator/Chart.yaml)
+# Only a publisher knows these: REGISTRY=registry.example/team, REPOSITORY=<the source's URL>,
+# MAINTAINER='Name <address>', and from the second release on REPLACES=<the last version>.
+export REGISTRY REPOSITORY MAINTAINER REPLACES
+export PACKAGE ?= etcd-autopilot
+OPM_IMAGE ?= quay.io/operator-framework/opm:v1.61.0
 export LAB_TOOLS ?= /var/cache/etcd-lab
 export PATH := $(PATH):$(LAB_TOOLS)/conda/bin
 IN_LAB = e2e/run $(BUILT)/debug
 OPERATORS = --bin etcd-operator --bin etcd-backup-operator --bin etcd-restore-operator
 E2E_THREADS ?= 3
 
-.PHONY: help build test unit stores e2e e2e-all e2e-adopters e2e-ipv6 simulate mutants chaos bench lint generate images demo lab lab-down
+.PHONY: help build test unit alerts stores e2e e2e-all e2e-adopters e2e-olm e2e-ipv6 simulate mutants chaos bench lint
+.PHONY: generate images bundle dist publish demo lab lab-down
 
 help: ## List the targets
 	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' Makefile | expand -t 12
@@ -17,10 +23,14 @@ build: ## Build everything, unoptimised
 	@scripts/prerequisites
 	cargo build $(CARGO_FLAGS) --all-targets
 
-test: unit stores e2e ## Unit, simulation, store and end-to-end tests
+test: unit alerts stores e2e ## Unit, simulation, alert, store and end-to-end tests
 
 unit: build ## Unit tests and a quick simulation
 	cargo test $(CARGO_FLAGS) --lib --test formats --test rules --test simulation
+
+alerts: ## The alert rules, with promtool
+	e2e/lab/install
+	$(LAB_TOOLS)/debian/usr/bin/promtool test rules e2e/monitoring/alerts-test.yaml
 
 stores: build ## The backup format against MinIO, Azurite, a GCS emulator and real etcd, on the loopback address
 	e2e/lab/install
@@ -36,6 +46,10 @@ e2e-all: ## Those, and the long ones that do not fit in CI
 e2e-adopters: build ## kube-apiserver, Patroni, cert-manager and a NetworkPolicy firewall, on the lab
 	e2e/lab/install adopters
 	$(IN_LAB) cargo test $(CARGO_FLAGS) --offline --test adopters -- --test-threads 1 $(ONLY)
+
+e2e-olm: build ## Validate the OLM bundle, and install it with real OLM in every mode, on the lab
+	e2e/lab/install olm
+	$(IN_LAB) cargo test $(CARGO_FLAGS) --offline --test olm -- --test-threads 1
 
 e2e-ipv6: build ## Create, replace, back up and restore in an IPv6-only lab; removes a running lab
 	e2e/lab/lab down
@@ -56,10 +70,13 @@ bench: ## Time repairs and backups on the lab, with a release build
 	cargo build $(CARGO_FLAGS) --release $(OPERATORS) --bin bench
 	e2e/run $(BUILT)/release $(BUILT)/release/bench
 
-lint: build ## rustfmt, clippy, shellcheck, helm lint, and drift of generated files
+lint: build ## rustfmt, clippy, shellcheck, actionlint, cargo-deny, helm lint, and drift of generated files
+	e2e/lab/install
 	cargo fmt --all --check
 	cargo clippy $(CARGO_FLAGS) --all-targets -- --deny warnings
 	shellcheck .ci/run scripts/* e2e/run e2e/lab/*
+	actionlint .github/workflows/*
+	cargo deny --locked check licenses sources
 	helm lint --strict --kube-version 1.34.0 charts/etcd-operator
 	scripts/generate $(BUILT)/debug/etcd-operator-generate --check
 
@@ -71,6 +88,21 @@ images: ## Build and push the three images: REGISTRY=... [TAG=...]
 	@scripts/prerequisites
 	cargo build $(CARGO_FLAGS) --release $(OPERATORS)
 	scripts/images $(REGISTRY) $(TAG) $(BUILT)/release
+
+bundle: ## Write the OLM bundle and catalog to dist/olm: REGISTRY=... REPOSITORY=... MAINTAINER=...
+	@scripts/prerequisites
+	cargo build $(CARGO_FLAGS) --bin etcd-operator-generate
+	scripts/dist $(BUILT)/debug dist bundle
+
+dist: bundle ## That, the chart package, plain YAML and the plugin
+	cargo build $(CARGO_FLAGS) --release --bin kubectl-etcd
+	scripts/dist $(BUILT)/release dist chart manifests plugin
+
+publish: ## Push dist's chart and bundle, and join the images <TAG>-<architecture>: [ARCHITECTURES='amd64 arm64']
+	$(if $(ARCHITECTURES),$(foreach image,$(addprefix $(REGISTRY)/,$(filter-out --bin,$(OPERATORS))), \
+		crane index append -t $(image):$(TAG) $(ARCHITECTURES:%=-m $(image):$(TAG)-%) &&) true)
+	helm push $(HELM_FLAGS) dist/etcd-operator-*.tgz oci://$(REGISTRY)/charts
+	scripts/bundle-images dist/olm $(REGISTRY)/$(PACKAGE)-catalog:$(TAG) $(OPM_IMAGE)
 
 demo: ## Start the lab, and watch a cluster be created, healed, upgraded and restored
 	@scripts/prerequisites

@@ -9,6 +9,9 @@ image:
 # The namespaces to serve. Empty serves all of them.
 watchNamespaces: []
 
+# Serve only the clusters, backups and restores that this label selector matches, such as shard=a.
+selector: ""
+
 # Let TLS.certManager name a ClusterIssuer or an external issuer. Whoever may create an EtcdCluster can then get any
 # certificate from it, and so enter other namespaces' clusters that trust it.
 allowSharedIssuers: false
@@ -59,6 +62,21 @@ restoreOperator:
   resources:
     requests: {cpu: 10m, memory: 32Mi}
     limits: {memory: 256Mi}
+
+monitoring:
+  # The first three need the Prometheus Operator's CRDs.
+  # Scrapes the operators.
+  serviceMonitor: false
+  # Scrapes etcd's own metrics from every member. With spec.networkPolicy, name Prometheus in its scrapers.
+  podMonitor: false
+  alerts: false
+  # A ConfigMap that Grafana's sidecar loads.
+  dashboard: false
+  # For those objects, such as the label that your Prometheus selects by.
+  labels: {}
+  interval: 30s
+  # The address of the docs folder, for the alerts' links.
+  docsURL: docs
 
 # These apply to all three operators.
 podLabels: {}

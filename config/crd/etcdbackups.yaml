@@ -9,6 +9,7 @@ spec:
     kind: EtcdBackup
     plural: etcdbackups
     singular: etcdbackup
+  preserveUnknownFields: false
   scope: Namespaced
   versions:
   - additionalPrinterColumns:
@@ -275,8 +276,6 @@ spec:
                     x-kubernetes-validations:
                     - message: spec.s3.path must be bucket/key with no scheme, such as backups/etcd.db
                       rule: self.matches('^[^/:]+/.+')
-                required:
-                - path
                 type: object
               storageType:
                 description: "`S3`, `ABS`, `GCS` or `OSS`. The block of the same name gives the location."
@@ -299,7 +298,10 @@ spec:
             - message: set exactly one of spec.etcdCluster.name and spec.etcdEndpoints
               rule: >-
                 has(self.etcdCluster) != (has(self.etcdEndpoints) && size(self.etcdEndpoints) >
-                0)
+                0) || !has(self.etcdCluster) && !(has(self.etcdEndpoints) &&
+                size(self.etcdEndpoints) > 0) && has(self.s3) && !has(self.s3.path)
+            - message: set spec.s3.path to bucket/key
+              rule: "!has(self.s3) || has(self.s3.path) || !has(self.etcdCluster) && !(has(self.etcdEndpoints) && size(self.etcdEndpoints) > 0) && has(self.s3) && !has(self.s3.path)"
           status:
             description: How the backup went.
             properties:

@@ -48,7 +48,7 @@ spec:
           imagePullPolicy: IfNotPresent
           command: [/usr/local/bin/etcd-backup-operator]
           args:
-            - --cluster-wide
+            - --all-namespaces
             - --log-format=text
             - --log-level=info
             - --max-concurrent-snapshots=4
@@ -117,10 +117,9 @@ spec:
           imagePullPolicy: IfNotPresent
           command: [/usr/local/bin/etcd-operator]
           args:
-            - --cluster-wide
+            - --all-namespaces
             - --log-format=text
             - --log-level=info
-            - --image=localhost:5000/etcd-operator:0.1.0
           env:
             - {name: MY_POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
             - {name: MY_POD_NAMESPACE, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}
@@ -186,10 +185,9 @@ spec:
           imagePullPolicy: IfNotPresent
           command: [/usr/local/bin/etcd-restore-operator]
           args:
-            - --cluster-wide
+            - --all-namespaces
             - --log-format=text
             - --log-level=info
-            - --image=localhost:5000/etcd-restore-operator:0.1.0
           env:
             - {name: MY_POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
             - {name: MY_POD_NAMESPACE, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}

@@ -47,6 +47,7 @@ rules:
   - apiGroups:
     - etcd.database.coreos.com
     resources:
+    - etcdbackups
     - etcdbackups/status
     verbs:
     - patch
@@ -77,6 +78,24 @@ rules:
     verbs:
     - create
     - patch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: etcd-system:etcd-backup-operator:surroundings
+  labels:
+    app.kubernetes.io/name: etcd-backup-operator
+    app.kubernetes.io/part-of: etcd-operator
+rules:
+  - apiGroups:
+    - ""
+    resourceNames:
+    - etcd-backup-operator
+    resources:
+    - endpoints
+    verbs:
+    - list
+    - watch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -200,7 +219,7 @@ rules:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
-  name: etcd-system:etcd-operator:nodes-and-storage
+  name: etcd-system:etcd-operator:surroundings
   labels:
     app.kubernetes.io/name: etcd-operator
     app.kubernetes.io/part-of: etcd-operator
@@ -218,6 +237,15 @@ rules:
     - storageclasses
     verbs:
     - list
+  - apiGroups:
+    - ""
+    resourceNames:
+    - etcd-operator
+    resources:
+    - endpoints
+    verbs:
+    - list
+    - watch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -279,6 +307,24 @@ rules:
     - patch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: etcd-system:etcd-restore-operator:surroundings
+  labels:
+    app.kubernetes.io/name: etcd-restore-operator
+    app.kubernetes.io/part-of: etcd-operator
+rules:
+  - apiGroups:
+    - ""
+    resourceNames:
+    - etcd-restore-operator
+    resources:
+    - endpoints
+    verbs:
+    - list
+    - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
   name: etcd-system:etcd-backup-operator
@@ -286,6 +332,16 @@ metadata:
     app.kubernetes.io/name: etcd-backup-operator
     app.kubernetes.io/part-of: etcd-operator
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "etcd-system:etcd-backup-operator"}
+subjects: [{kind: ServiceAccount, name: etcd-backup-operator, namespace: "etcd-system"}]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: etcd-system:etcd-backup-operator:surroundings
+  labels:
+    app.kubernetes.io/name: etcd-backup-operator
+    app.kubernetes.io/part-of: etcd-operator
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "etcd-system:etcd-backup-operator:surroundings"}
 subjects: [{kind: ServiceAccount, name: etcd-backup-operator, namespace: "etcd-system"}]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -301,11 +357,11 @@ subjects: [{kind: ServiceAccount, name: etcd-operator, namespace: "etcd-system"}
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
-  name: etcd-system:etcd-operator:nodes-and-storage
+  name: etcd-system:etcd-operator:surroundings
   labels:
     app.kubernetes.io/name: etcd-operator
     app.kubernetes.io/part-of: etcd-operator
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "etcd-system:etcd-operator:nodes-and-storage"}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "etcd-system:etcd-operator:surroundings"}
 subjects: [{kind: ServiceAccount, name: etcd-operator, namespace: "etcd-system"}]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -316,6 +372,16 @@ metadata:
     app.kubernetes.io/name: etcd-restore-operator
     app.kubernetes.io/part-of: etcd-operator
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "etcd-system:etcd-restore-operator"}
+subjects: [{kind: ServiceAccount, name: etcd-restore-operator, namespace: "etcd-system"}]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: etcd-system:etcd-restore-operator:surroundings
+  labels:
+    app.kubernetes.io/name: etcd-restore-operator
+    app.kubernetes.io/part-of: etcd-operator
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "etcd-system:etcd-restore-operator:surroundings"}
 subjects: [{kind: ServiceAccount, name: etcd-restore-operator, namespace: "etcd-system"}]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -363,6 +429,12 @@ rules:
     - leases
     verbs:
     - create
+  - apiGroups:
+    - ""
+    resources:
+    - pods
+    verbs:
+    - get
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -389,6 +461,12 @@ rules:
     - leases
     verbs:
     - create
+  - apiGroups:
+    - ""
+    resources:
+    - pods
+    verbs:
+    - get
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

@@ -10,6 +10,8 @@ mod login;
 pub mod minio;
 mod namespace;
 pub mod openssl;
+pub mod original;
+mod plugin;
 pub mod relay;
 pub mod target;
 mod wait;

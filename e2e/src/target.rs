@@ -11,6 +11,7 @@ use kube::config::{KubeConfigOptions, Kubeconfig};
 pub const OPERATORS: [&str; 3] = ["etcd-operator", "etcd-backup-operator", "etcd-restore-operator"];
 pub const HOME: &str = "etcd-system";
 pub const CHART: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../charts/etcd-operator");
+pub const CONFIG: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../config");
 
 pub fn setting(name: &str) -> String {
     std::env::var(name).unwrap_or_else(|_| panic!("{name} is not set: use make, and see docs/testing.md"))
@@ -62,6 +63,25 @@ pub fn helm_install(flags: &str) {
 pub fn install_once() {
     static INSTALLED: Once = Once::new();
     INSTALLED.call_once(|| helm_install(""));
+}
+
+pub fn uninstall() {
+    run(&format!("helm uninstall etcd-operator -n {HOME} --wait --ignore-not-found"));
+}
+
+/// Writes these parts of a release, for the registry and images under test.
+pub fn dist(into: &std::path::Path, parts: &[&str]) {
+    let settings = [
+        format!("REGISTRY={}", setting("E2E_REGISTRY")),
+        format!("TAG={}", setting("E2E_TAG")),
+        "REPOSITORY=https://git.example/etcd-operator".into(),
+        "MAINTAINER=Test publisher <publisher@example.org>".into(),
+        "PACKAGE=etcd-autopilot".into(),
+        concat!(env!("CARGO_MANIFEST_DIR"), "/../scripts/dist").into(),
+        setting("E2E_BINARIES"),
+        into.display().to_string(),
+    ];
+    try_run("env", &settings.iter().map(String::as_str).chain(parts.iter().copied()).collect::<Vec<_>>(), "").unwrap();
 }
 
 pub fn selector(operator: &str) -> String {

@@ -25,21 +25,32 @@ pub struct Acknowledged {
 }
 
 pub struct Writer {
+    pub url: String,
     prefix: String,
     log: Arc<Mutex<Vec<Acknowledged>>>,
 }
 
 impl Writer {
     pub async fn start(cluster: &Cluster<'_>) -> Self {
-        let writer = Self { prefix: format!("writer-{:08x}/", fastrand::u32(..)), log: Arc::default() };
-        let (url, prefix, log) = (cluster.client_url().await, writer.prefix.clone(), Arc::downgrade(&writer.log));
+        Self::start_as(cluster, None).await
+    }
+
+    /// With no login, it takes the one that status names at each connection.
+    pub async fn start_as(cluster: &Cluster<'_>, login: Option<Login>) -> Self {
+        let writer = Self {
+            url: cluster.client_url().await,
+            prefix: format!("writer-{:08x}/", fastrand::u32(..)),
+            log: Arc::default(),
+        };
+        let (url, prefix, log) = (writer.url.clone(), writer.prefix.clone(), Arc::downgrade(&writer.log));
         let (namespace, name) = (cluster.space.name.clone(), cluster.name.clone());
         // On its own thread, because tests block on kubectl.
         std::thread::spawn(move || {
             tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(async {
                 let kubernetes = target::client().await;
                 let connect = async || {
-                    Login::administrator(&kubernetes, &namespace, &name).await.connect(&url, CALL_LIMIT).await.ok()
+                    let named = Login::administrator(&kubernetes, &namespace, &name).await;
+                    login.as_ref().unwrap_or(&named).connect(&url, CALL_LIMIT).await.ok()
                 };
                 let mut client = connect().await;
                 for key in (0..).map(|nth| format!("{prefix}{nth:08}")) {
@@ -106,12 +117,16 @@ async fn read_voters(cluster: &Cluster<'_>, prefix: &str) -> Option<Vec<(String,
     for voter in members.iter().filter(|member| member.role == "Voter") {
         let mut client = cluster.member_client(&voter.name).await?;
         let (keys, at) = read_keys(&mut client, prefix).await?;
-        let hash = client.hash_kv(*revision.get_or_insert(at)).await.ok()?;
+        let (hash, compacted_to) = match client.hash_kv(*revision.get_or_insert(at)).await {
+            // Before 3.3 the keys are all that can be compared.
+            Err(error) if error.to_string().contains("unknown method") => (0, 0),
+            answer => answer.map(|it| (it.hash(), it.compact_version())).ok()?,
+        };
         let listed = client.member_list().await.ok()?;
         let names: BTreeSet<_> = listed.members().iter().map(|member| member.name()).collect();
-        let is_comparable = *compacted.get_or_insert(hash.compact_version()) == hash.compact_version();
+        let is_comparable = *compacted.get_or_insert(compacted_to) == compacted_to;
         (is_comparable && names == members.iter().map(|member| &*member.name).collect()).then_some(())?;
-        copies.push((voter.name.clone(), keys, hash.hash()));
+        copies.push((voter.name.clone(), keys, hash));
     }
     Some(copies)
 }

@@ -1,5 +1,15 @@
 # Written by `make generate`. Do not edit.
 etcd-backup-operator:
+  cluster:
+  - apiGroups:
+    - ""
+    resourceNames:
+    - etcd-backup-operator
+    resources:
+    - endpoints
+    verbs:
+    - list
+    - watch
   own:
   - apiGroups:
     - coordination.k8s.io
@@ -24,6 +34,7 @@ etcd-backup-operator:
   - apiGroups:
     - etcd.database.coreos.com
     resources:
+    - etcdbackups
     - etcdbackups/status
     verbs:
     - patch
@@ -69,6 +80,15 @@ etcd-operator:
     - storageclasses
     verbs:
     - list
+  - apiGroups:
+    - ""
+    resourceNames:
+    - etcd-operator
+    resources:
+    - endpoints
+    verbs:
+    - list
+    - watch
   own:
   - apiGroups:
     - coordination.k8s.io
@@ -86,6 +106,12 @@ etcd-operator:
     - leases
     verbs:
     - create
+  - apiGroups:
+    - ""
+    resources:
+    - pods
+    verbs:
+    - get
   served:
   - apiGroups:
     - etcd.database.coreos.com
@@ -198,6 +224,16 @@ etcd-operator:
     - create
     - patch
 etcd-restore-operator:
+  cluster:
+  - apiGroups:
+    - ""
+    resourceNames:
+    - etcd-restore-operator
+    resources:
+    - endpoints
+    verbs:
+    - list
+    - watch
   own:
   - apiGroups:
     - coordination.k8s.io
@@ -215,6 +251,12 @@ etcd-restore-operator:
     - leases
     verbs:
     - create
+  - apiGroups:
+    - ""
+    resources:
+    - pods
+    verbs:
+    - get
   served:
   - apiGroups:
     - etcd.database.coreos.com

@@ -52,7 +52,10 @@ spec:
           imagePullPolicy: {{ $.Values.image.pullPolicy }}
           command: [/usr/local/bin/{{ $name }}]
           args:
-            - {{ if $.Values.watchNamespaces }}--namespaces={{ join "," $.Values.watchNamespaces }}{{ else }}--cluster-wide{{ end }}
+            - {{ if $.Values.watchNamespaces }}--namespaces={{ join "," $.Values.watchNamespaces }}{{ else }}--all-namespaces{{ end }}
+            {{- with $.Values.selector }}
+            - {{ printf "--selector=%s" . | quote }}
+            {{- end }}
             - --log-format={{ $.Values.log.format }}
             - --log-level={{ $.Values.log.level }}
             {{- if eq $name "etcd-backup-operator" }}
@@ -60,8 +63,6 @@ spec:
             {{- if $operator.ambientCredentials }}
             - --ambient-credentials
             {{- end }}
-            {{- else }}
-            - --image={{ $image }}
             {{- end }}
             {{- if and (eq $name "etcd-operator") $.Values.allowSharedIssuers }}
             - --allow-shared-issuers

@@ -24,7 +24,7 @@ metadata:
 {{- end }}
 
 {{- with $rules.cluster }}
-{{- $cluster := merge (dict "kind" "ClusterRole" "name" (printf "%s:%s:nodes-and-storage" $.Release.Namespace $name) "rules" .) $who }}
+{{- $cluster := merge (dict "kind" "ClusterRole" "name" (printf "%s:%s:surroundings" $.Release.Namespace $name) "rules" .) $who }}
 {{- include "etcd-operator.role" $cluster }}
 {{- include "etcd-operator.binding" $cluster }}
 {{- end }}

@@ -12,6 +12,8 @@ pub const READY: &str = "Ready";
 pub const DURABLE: &str = "Durable";
 /// The certificates and passwords that the spec calls for are in order.
 pub const SECURED: &str = "Secured";
+/// Present, and false, while the cluster runs an etcd before 3.4.
+pub const SUPPORTED: &str = "Supported";
 /// Present, and false, after a restore by an etcd too old to bump the revision.
 pub const REVISION_BUMPED: &str = "RevisionBumped";
 

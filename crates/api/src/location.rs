@@ -21,6 +21,7 @@ pub struct Locations {
 #[serde(rename_all = "camelCase")]
 pub struct S3Location {
     /// `bucket/key`.
+    #[serde(default)]
     pub path: String,
     /// A Secret in this namespace, with an AWS `credentials` file and optionally `config` and `ca.crt`. Without the
     /// first, the web identity of the Pod is used where that is allowed.

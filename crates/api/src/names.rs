@@ -1,6 +1,6 @@
 //! Names, labels and ports. Those that coreos/etcd-operator also had keep its spelling.
 
-use std::net::IpAddr;
+use std::{collections::BTreeMap, net::IpAddr};
 
 pub const CLIENT_PORT: u16 = 2379;
 pub const PEER_PORT: u16 = 2380;
@@ -37,6 +37,11 @@ pub const RUN_ANNOTATION: &str = "etcd.database.coreos.com/run";
 pub const ROTATE_CA_ANNOTATION: &str = "etcd.database.coreos.com/rotate-ca";
 /// Set to the current `status.clusterID` to start a quorum recovery.
 pub const RECOVER_QUORUM_ANNOTATION: &str = "etcd.database.coreos.com/recover-quorum";
+/// Each new value restarts the members, one at a time. It goes into `spec.pod.annotations`.
+pub const RESTART_ANNOTATION: &str = "kubectl.kubernetes.io/restartedAt";
+/// coreos/etcd-operator serves a cluster from another namespace if, and only if, this is [`CLUSTER_WIDE`].
+pub const SCOPE_ANNOTATION: &str = "etcd.database.coreos.com/scope";
+pub const CLUSTER_WIDE: &str = "clusterwide";
 
 /// The key, in a staging Secret, that decrypts the staged snapshot.
 pub const STAGING_KEY: &str = "identity";
@@ -79,6 +84,14 @@ pub fn drill(backup: &str) -> String {
 /// The Lease that says which replica works on a backup.
 pub fn backup_lease(backup: &str) -> String {
     derived(backup, "-etcd-backup")
+}
+
+/// The labels that have the same install serve an object made for another. A GitOps tool would prune one that had
+/// its own.
+pub fn inherited_labels(labels: &BTreeMap<String, String>) -> BTreeMap<&String, &String> {
+    let is_a_tools =
+        |key: &str| ["app.kubernetes.io/", "argoproj.io/", "fluxcd.io/", "applyset."].iter().any(|it| key.contains(it));
+    labels.iter().filter(|(key, _)| !is_a_tools(key)).collect()
 }
 
 pub fn client_secret(cluster: &str) -> String {

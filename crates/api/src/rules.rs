@@ -177,11 +177,17 @@ pub fn cluster() -> Vec<Rule> {
 
 pub fn backup() -> Vec<Rule> {
     let mut rules = location("storageType");
-    rules.push(rule(
-        "spec",
-        "has(self.etcdCluster) != (has(self.etcdEndpoints) && size(self.etcdEndpoints) > 0)",
-        "set exactly one of spec.etcdCluster.name and spec.etcdEndpoints",
-    ));
+    let (named, listed) = ("has(self.etcdCluster)", "(has(self.etcdEndpoints) && size(self.etcdEndpoints) > 0)");
+    // The original's Helm chart makes one with neither a source nor a path. Refusing it would fail the whole release.
+    let is_blank = format!("!{named} && !{listed} && has(self.s3) && !has(self.s3.path)");
+    rules.extend([
+        rule(
+            "spec",
+            format!("{named} != {listed} || {is_blank}"),
+            "set exactly one of spec.etcdCluster.name and spec.etcdEndpoints",
+        ),
+        rule("spec", format!("!has(self.s3) || has(self.s3.path) || {is_blank}"), "set spec.s3.path to bucket/key"),
+    ]);
     for field in ["spec.backupPolicy.backupIntervalInSecond", "spec.backupPolicy.maxBackups"] {
         rules.push(must(field, "self >= 0", "be 0 or more"));
     }
@@ -202,6 +208,7 @@ pub fn backup() -> Vec<Rule> {
 
 pub fn restore() -> Vec<Rule> {
     let mut rules = location("backupStorageType");
+    rules.push(rule("spec.s3", "has(self.path)", "set spec.s3.path to bucket/key"));
     rules.push(rule(
         "spec",
         "has(self.backup) != has(self.backupStorageType)",

@@ -2,6 +2,7 @@
 
 use std::{fmt, str::FromStr};
 
+use k8s_openapi::api::core::v1::EnvVar;
 use serde::{Deserialize, Serialize};
 
 /// An etcd 3 release.
@@ -32,9 +33,14 @@ struct Series {
     flag_prefix: &'static str,
 }
 
+const NEVER: u16 = u16::MAX;
+
 #[rustfmt::skip]
-const SERIES: [Series; 4] = [
-    Series { minor: 4, waypoint: 45, upgrade_floor: 0,  bumps_from: 27, readyz_from: 29, restore_tool: "etcdctl", many_learners: false, can_downgrade: false, flag_prefix: "experimental-" },
+const SERIES: [Series; 7] = [
+    Series { minor: 1, waypoint: 16, upgrade_floor: 0,  bumps_from: NEVER, readyz_from: NEVER, restore_tool: "etcdctl", many_learners: false, can_downgrade: false, flag_prefix: "experimental-" },
+    Series { minor: 2, waypoint: 21, upgrade_floor: 0,  bumps_from: NEVER, readyz_from: NEVER, restore_tool: "etcdctl", many_learners: false, can_downgrade: false, flag_prefix: "experimental-" },
+    Series { minor: 3, waypoint: 15, upgrade_floor: 0,  bumps_from: NEVER, readyz_from: NEVER, restore_tool: "etcdctl", many_learners: false, can_downgrade: false, flag_prefix: "experimental-" },
+    Series { minor: 4, waypoint: 23, upgrade_floor: 0,  bumps_from: 27, readyz_from: 29, restore_tool: "etcdctl", many_learners: false, can_downgrade: false, flag_prefix: "experimental-" },
     Series { minor: 5, waypoint: 37, upgrade_floor: 32, bumps_from: 10, readyz_from: 11, restore_tool: "etcdutl", many_learners: false, can_downgrade: false, flag_prefix: "experimental-" },
     Series { minor: 6, waypoint: 18, upgrade_floor: 11, bumps_from: 0,  readyz_from: 0,  restore_tool: "etcdutl", many_learners: true,  can_downgrade: true,  flag_prefix: "" },
     Series { minor: 7, waypoint: 5,  upgrade_floor: 0,  bumps_from: 0,  readyz_from: 0,  restore_tool: "etcdutl", many_learners: true,  can_downgrade: true,  flag_prefix: "" },
@@ -44,7 +50,7 @@ const SERIES: [Series; 4] = [
 pub enum VersionError {
     #[error("{0:?} names no etcd release: give all three numbers, such as {DEFAULT_VERSION}")]
     NotARelease(String),
-    #[error("etcd {0} is not supported: use a release from 3.4 to 3.7, such as {DEFAULT_VERSION}")]
+    #[error("etcd {0} is not supported: use a release from 3.1 to 3.7, such as {DEFAULT_VERSION}")]
     Unsupported(Version),
     #[error("etcd cannot be downgraded from {from} to {to}: a downgrade stops at 3.5. Set spec.version back to {from}")]
     NoDowngrade { from: Version, to: Version },
@@ -82,6 +88,35 @@ impl Version {
 
     pub fn can_bump_revision(self) -> bool {
         self.patch >= self.series().bumps_from
+    }
+
+    /// Before 3.4 there are no learners, no pre-vote, no health check that passes in a full database, no token that the
+    /// operator can sign, and no way to check a peer but by its address. etcdctl speaks v2 unless told otherwise.
+    pub fn is_legacy(self) -> bool {
+        self.minor < 4
+    }
+
+    pub fn can_move_leader(self) -> bool {
+        self.minor >= 3
+    }
+
+    pub fn has_metrics_port(self) -> bool {
+        self.minor >= 3
+    }
+
+    /// Otherwise the retention is a number of hours.
+    pub fn has_compaction_modes(self) -> bool {
+        self.minor >= 3
+    }
+
+    /// Whether a peer's certificate must have the name that DNS gives for its address.
+    pub fn looks_up_peers(self) -> bool {
+        self.is_legacy() && self >= Self::new(2, 5)
+    }
+
+    /// What the containers that run its etcdctl need.
+    pub fn tool_environment(self) -> Option<EnvVar> {
+        self.is_legacy().then(|| EnvVar { name: "ETCDCTL_API".into(), value: Some("3".into()), value_from: None })
     }
 
     pub fn allows_many_learners(self) -> bool {
@@ -197,6 +232,7 @@ mod tests {
         assert_eq!(path("3.5.30", "3.5.16").unwrap(), "3.5.16");
         assert_eq!(path("3.4.23", "3.5.16").unwrap(), "3.5.16");
         assert_eq!(path("3.4.23", "3.7.1").unwrap(), "3.5.37 3.6.18 3.7.1");
+        assert_eq!(path("3.1.8", "3.6.18").unwrap(), "3.2.21 3.3.15 3.4.23 3.5.37 3.6.18");
         assert_eq!(path("3.5.31", "3.6.2").unwrap(), "3.5.37 3.6.2");
         assert_eq!(path("3.5.32", "3.6.2").unwrap(), "3.6.2");
         assert_eq!(path("3.6.10", "3.7.5").unwrap(), "3.6.18 3.7.5");

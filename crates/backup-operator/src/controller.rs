@@ -2,9 +2,9 @@
 
 use std::{collections::HashSet, sync::Arc, time::Duration};
 
-use etcd_operator_api::{EtcdBackup, EtcdRestore, decode::decode};
+use etcd_operator_api::{EtcdBackup, EtcdRestore, decode::decode, names::BACKUP_OPERATOR};
 use etcd_operator_runtime::{
-    Context, Roster,
+    Context, Predecessor, Roster,
     cache::{Cache, Freshness, Grouping},
     queue::{Key, Next, Queue, Reconciler, Waker},
 };
@@ -14,7 +14,7 @@ use tokio::sync::{Notify, Semaphore, watch};
 
 use crate::{
     assignment::{favourite, share_out},
-    claim,
+    claim, finalizer,
     metrics::Metrics,
     worker::{Handle, Replica, Signals},
 };
@@ -53,6 +53,7 @@ pub async fn run(context: Context, roster: Roster, options: Options) -> anyhow::
         Cache::custom::<EtcdRestore>(&context, queue.waker(), by_backup),
     );
     let replica = Arc::new(Replica {
+        predecessor: Predecessor::watch(&context, BACKUP_OPERATOR).await,
         context,
         roster,
         ambient: if options.ambient_credentials { Ambient::from_environment() } else { Ambient::default() },
@@ -63,13 +64,13 @@ pub async fn run(context: Context, roster: Roster, options: Options) -> anyhow::
     let ((shares, share), changed, waker) = (watch::channel(HashSet::new()), Arc::new(Notify::new()), queue.waker());
     let controller =
         Controller { replica: replica.clone(), backups: backups.clone(), restores, share, changed: changed.clone() };
-    tokio::join!(queue.run(controller), keep_share(&replica.roster, &backups, &changed, shares, waker));
+    tokio::join!(queue.run(controller), keep_share(&replica, &backups, &changed, shares, waker));
     Ok(())
 }
 
 /// Works out which backups are this replica's, and wakes those for which that has changed.
 async fn keep_share(
-    roster: &Roster,
+    Replica { roster, context, .. }: &Replica,
     backups: &Cache<DynamicObject>,
     changed: &Notify,
     shares: watch::Sender<HashSet<Key>>,
@@ -78,7 +79,7 @@ async fn keep_share(
     let mut replicas = roster.replicas();
     loop {
         let (all, mut recurring, mut share) = (replicas.borrow_and_update().clone(), Vec::new(), HashSet::new());
-        for (key, object) in backups.all() {
+        for (key, object) in backups.all().into_iter().filter(|(_, object)| context.selects(&**object)) {
             match decode::<EtcdBackup>(&object) {
                 Ok(backup) if backup.is_recurring() => recurring.push(key),
                 // By path, so that two uploads to one key meet on one replica. These come and go, and must move no other.
@@ -115,8 +116,9 @@ impl Reconciler for Controller {
     type Memory = Memory;
 
     async fn reconcile(&self, key: &Key, memory: &mut Memory) -> anyhow::Result<Next> {
-        let object =
-            self.backups.get(key, Freshness::Cached).await?.filter(|it| it.metadata.deletion_timestamp.is_none());
+        let mut object =
+            self.backups.get(key, Freshness::Cached).await?.filter(|it| self.replica.context.selects(&**it));
+        let deleted = object.take_if(|it| it.metadata.deletion_timestamp.is_some());
         let version = object.as_ref().map(|it| (it.uid(), it.metadata.generation));
         let is_edited = std::mem::replace(&mut memory.version, version) != memory.version;
         if is_edited || object.is_none() {
@@ -126,6 +128,9 @@ impl Reconciler for Controller {
         if let Some(worker) = memory.worker.take_if(|worker| is_edited || !is_ours || worker.has_ended()) {
             // An upload that is still wanted may finish first.
             worker.stop(!is_edited).await;
+        }
+        if let Some(deleted) = deleted {
+            finalizer::release(&self.backups.api(&key.namespace), &deleted).await?;
         }
         let backup = match object.as_deref().map(|object| (object, decode::<EtcdBackup>(object))) {
             Some((_, Ok(backup)))

@@ -7,6 +7,7 @@ mod assignment;
 mod changes;
 mod claim;
 pub mod controller;
+mod finalizer;
 mod log;
 mod metrics;
 mod plan;

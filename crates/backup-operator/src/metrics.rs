@@ -9,9 +9,10 @@ fn second(time: &str) -> Option<i64> {
 }
 
 /// Each is exported by the replica that has the backup.
-const OF_EACH: [(&str, &str, Reading); 6] = [
+const OF_EACH: [(&str, &str, Reading); 7] = [
     ("succeeded", "1 unless the last attempt, or the log, is failing", |it| Some(it.succeeded.into())),
     ("last_success_timestamp_seconds", "When the last snapshot was begun", |it| second(it.last_success_date.as_ref()?)),
+    ("next_run_timestamp_seconds", "When the schedule next calls for one", |it| second(it.next_run.as_ref()?)),
     ("recoverable_revision", "The last revision that the log holds", |it| Some(it.recoverable.as_ref()?.to_revision)),
     ("drill_passed", "1 if the last drill passed", |it| Some((it.drill.as_ref()?.result == "Passed").into())),
     ("drill_duration_seconds", "How long it took", |it| Some(it.drill.as_ref()?.duration_in_second)),
@@ -53,15 +54,12 @@ impl Metrics {
 
     pub fn set(&self, key: &Key, status: &EtcdBackupStatus) {
         for (gauge, reading) in &self.of_each {
-            reading(status)
-                .into_iter()
-                .for_each(|value| gauge.with_label_values(&[&key.namespace, &key.name]).set(value));
+            key.set_gauge(gauge, reading(status));
         }
     }
 
     pub fn forget(&self, key: &Key) {
-        // Fails if it was never set.
-        self.of_each.iter().for_each(|(gauge, _)| drop(gauge.remove_label_values(&[&key.namespace, &key.name])));
+        self.of_each.iter().for_each(|(gauge, _)| key.set_gauge(gauge, None));
     }
 }
 

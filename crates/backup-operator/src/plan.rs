@@ -31,6 +31,9 @@ impl Job {
     /// Fails where only an edit of the spec can help.
     pub fn of(backup: &EtcdBackup) -> Result<Self, String> {
         let (spec, policy) = (&backup.spec, backup.spec.backup_policy.clone().unwrap_or_default());
+        if spec.etcd_cluster.is_none() && spec.etcd_endpoints.as_ref().is_none_or(Vec::is_empty) {
+            return Err("set spec.etcdCluster.name or spec.etcdEndpoints to what is to be backed up".into());
+        }
         let positive = |number: Option<i64>| number.filter(|number| *number > 0);
         let seconds = |number: i64| Duration::from_secs(number.unsigned_abs());
         let cron = |field: &str, text: &str| {
@@ -82,7 +85,7 @@ mod tests {
     use super::*;
 
     fn backup(policy: Value, status: Value) -> EtcdBackup {
-        let spec = json!({"storageType": "S3", "s3": {"path": "b/k", "awsSecret": "aws"}, "backupPolicy": policy});
+        let spec = json!({"etcdEndpoints": ["a"], "storageType": "S3", "s3": {"path": "b/k"}, "backupPolicy": policy});
         serde_json::from_value(json!({"metadata": {"generation": 1}, "spec": spec, "status": status})).unwrap()
     }
 

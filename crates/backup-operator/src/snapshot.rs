@@ -7,7 +7,7 @@ use std::{
 
 use anyhow::{Context as _, anyhow, bail, ensure};
 use etcd_operator_api::EtcdBackup;
-use etcd_operator_runtime::cache::get_custom;
+use etcd_operator_runtime::cache::{Freshness, get_custom};
 use etcd_operator_store::{Manifest, Packing, Position, Snapshot, Upload};
 use futures::{StreamExt, TryStreamExt};
 use jiff::Timestamp;
@@ -26,6 +26,10 @@ impl Worker {
     /// `earlier` describes what it is to overwrite.
     pub async fn take(&self, destination: &Destination, earlier: Option<&Manifest>) -> anyhow::Result<()> {
         let (Destination { store, packing, .. }, metrics) = (destination, &self.replica.metrics);
+        // Its pruning takes every key that starts with the path, manifests included.
+        if let Some(why) = self.replica.predecessor.objection(Some(&self.key.namespace), Freshness::Cached).await? {
+            bail!(why);
+        }
         let turn = async {
             let _waiting = Counted::on(&metrics.backlog);
             (self.reserve_path().await, self.replica.slots.acquire().await, self.busy.lock().await)

@@ -7,7 +7,7 @@ use std::{
 };
 
 use etcd_operator_api::{EtcdBackup, EtcdRestore, backup::DrillResult, names, restore::RestorePhase};
-use etcd_operator_runtime::{Context, Roster, queue::Key};
+use etcd_operator_runtime::{Context, Predecessor, Roster, queue::Key};
 use etcd_operator_store::{Ambient, Gap, Manifest, Position};
 use k8s_openapi::api::core::v1::Secret;
 use kube::{Api, ResourceExt};
@@ -31,6 +31,7 @@ const LAST_FLUSH: Duration = Duration::from_secs(3);
 pub struct Replica {
     pub context: Context,
     pub roster: Roster,
+    pub predecessor: Predecessor,
     pub ambient: Ambient,
     pub slots: Semaphore,
     pub paths: Mutex<HashMap<String, Weak<Mutex<()>>>>,

@@ -1,10 +1,14 @@
 //! The loop: observe, plan, act, report.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::anyhow;
 use etcd_operator_api::{
-    EtcdCluster, EtcdMemberRebuild, cluster::EtcdClusterStatus, decode::decode, rebuild::RebuildPhase,
+    EtcdCluster, EtcdMemberRebuild,
+    cluster::EtcdClusterStatus,
+    decode::decode,
+    names::{CLUSTER_OPERATOR, SCOPE_ANNOTATION},
+    rebuild::RebuildPhase,
 };
 use etcd_operator_runtime::{
     Context,
@@ -12,6 +16,7 @@ use etcd_operator_runtime::{
     queue::{Key, Next, Queue, Reconciler},
     report::explain,
 };
+use kube::{ResourceExt, api::DynamicObject};
 
 use crate::{
     act::{Actor, is_passing},
@@ -19,18 +24,21 @@ use crate::{
     metrics::Metrics,
     model::{Action, Call, Ledger, Note, Reason, Step, Subject},
     observe::{Observer, Sight, readable},
+    original_metrics::OriginalMetrics,
     plan::{RebuildProgress, View, follow_up, plan, rebuild_progress},
     report,
 };
 
 const AT_ONCE: Next = Next::After(Duration::ZERO);
+/// Keeps the memory, which `Next::Never` would drop.
+const UNTIL_EDITED: Next = Next::After(Duration::from_secs(3600));
 const IN_A_MOMENT: Next = Next::After(Duration::from_millis(400));
 
 /// The flags of this operator alone.
 #[derive(clap::Args)]
 #[group(id = "cluster")]
 pub struct Options {
-    /// This program's own image, which a quorum recovery runs for a cluster on emptyDir with TLS or authentication
+    /// This program's own image, which some quorum recoveries run [default: its Pod's]
     #[arg(long)]
     pub image: Option<String>,
     /// Let clusters name cert-manager issuers other than their own namespace's Issuers
@@ -42,20 +50,36 @@ struct Controller {
     context: Context,
     observer: Observer,
     metrics: Metrics,
+    original_metrics: OriginalMetrics,
 }
 
-pub async fn run(context: Context, options: Options) -> anyhow::Result<()> {
+pub async fn run(context: Context, mut options: Options) -> anyhow::Result<()> {
+    if options.image.is_none() {
+        options.image = context.own_image(CLUSTER_OPERATOR).await?;
+    }
     let queue = Queue::default();
     let observer = Observer::start(&context, options, queue.waker()).await;
-    queue.run(Controller { context, observer, metrics: Metrics::register()? }).await;
+    let (metrics, original_metrics) = (Metrics::register()?, OriginalMetrics::register()?);
+    queue.run(Controller { context, observer, metrics, original_metrics }).await;
     Ok(())
 }
 
 impl Reconciler for Controller {
     type Memory = Memory;
 
-    /// A pass over the caches never writes. If it finds anything to write, a pass over live reads decides afresh.
     async fn reconcile(&self, key: &Key, memory: &mut Memory) -> anyhow::Result<Next> {
+        let started = Instant::now();
+        let outcome = self.look_and_act(key, memory).await;
+        if memory.edition.is_some() {
+            self.original_metrics.note_pass(key, started.elapsed(), outcome.as_ref().err());
+        }
+        outcome
+    }
+}
+
+impl Controller {
+    /// A pass over the caches never writes. If it finds anything to write, a pass over live reads decides afresh.
+    async fn look_and_act(&self, key: &Key, memory: &mut Memory) -> anyhow::Result<Next> {
         if !std::mem::take(&mut memory.in_flight)
             && let Some(next) = self.pass(key, memory, Freshness::Cached).await?
         {
@@ -63,15 +87,24 @@ impl Reconciler for Controller {
         }
         Ok(self.pass(key, memory, Freshness::Live).await?.unwrap_or(AT_ONCE))
     }
-}
 
-impl Controller {
+    fn serves(&self, cluster: &DynamicObject) -> bool {
+        self.context.selects(cluster)
+            && self.context.scope.includes(cluster.annotations().get(SCOPE_ANNOTATION).map(String::as_str))
+    }
+
     /// `None` if there is something to write and the reads were not live.
     async fn pass(&self, key: &Key, memory: &mut Memory, freshness: Freshness) -> anyhow::Result<Option<Next>> {
         let may_write = freshness == Freshness::Live;
         let object = self.observer.clusters.get(key, freshness).await?;
-        let Some(object) = object.filter(|object| object.metadata.deletion_timestamp.is_none()) else {
-            return self.without_cluster(key, freshness).await;
+        let mut object = object.filter(|object| object.metadata.deletion_timestamp.is_none());
+        let is_anothers = object.take_if(|object| !self.serves(object)).is_some();
+        let edition = object.as_ref().map(|object| (object.uid(), object.metadata.generation));
+        self.original_metrics.note_change(key, &memory.edition, &edition);
+        memory.belong_to(edition);
+        let Some(object) = object else {
+            self.metrics.forget(key);
+            return if is_anothers { Ok(Some(Next::Never)) } else { self.without_cluster(key, freshness).await };
         };
         let cluster: EtcdCluster = match decode(&object) {
             Ok(cluster) => cluster,
@@ -82,10 +115,9 @@ impl Controller {
                     .reporter
                     .undecodable::<EtcdCluster>(&object, &error)
                     .await
-                    .map(|()| Some(Next::Never));
+                    .map(|()| Some(UNTIL_EDITED));
             }
         };
-        memory.belong_to(&cluster.metadata.uid);
         let compare_data = memory.is_comparison_due();
         let mut sight = self.observer.observe(key, &cluster, freshness, compare_data).await?;
         memory.inform(&mut sight.seen);
@@ -212,13 +244,14 @@ impl Controller {
         let no_status = EtcdClusterStatus::default();
         let previous = cluster.status.as_ref().unwrap_or(&no_status);
         let status = report::cluster::status(&view, note, &sight.security, previous);
-        self.metrics.set(key, &status);
+        self.metrics.set(key, &view, &status);
         if status != *previous {
             if !may_write {
                 return Ok(false);
             }
             reporter.status(cluster, &status).await?;
             if note.reason.is_warning() && status.reason != previous.reason {
+                self.original_metrics.note_warning(note.reason);
                 reporter.warning(cluster, &note.reason.to_string(), &note.message).await;
             }
         }
@@ -248,7 +281,6 @@ impl Controller {
 
     /// The garbage collector removes a deleted cluster's objects, so all that is left is to fail its rebuilds.
     async fn without_cluster(&self, key: &Key, freshness: Freshness) -> anyhow::Result<Option<Next>> {
-        self.metrics.forget(key);
         let rebuilds: Vec<EtcdMemberRebuild> = readable(&self.observer.rebuilds, key, freshness).await?;
         for rebuild in rebuilds.iter().filter(|rebuild| !rebuild.is_finished()) {
             let message = format!("there is no EtcdCluster {} in this namespace", key.name);

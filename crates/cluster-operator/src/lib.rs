@@ -5,6 +5,7 @@ pub mod controller;
 mod memory;
 mod metrics;
 mod observe;
+mod original_metrics;
 mod render;
 mod report;
 pub mod save;

@@ -2,7 +2,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use etcd_operator::{controller, save::Save};
-use etcd_operator_runtime::Options;
+use etcd_operator_runtime::{Options, parse_flags};
 
 /// Keeps each EtcdCluster healthy and true to its spec.
 #[derive(Parser)]
@@ -22,7 +22,7 @@ enum Helper {
 }
 
 fn main() -> ExitCode {
-    let Arguments { options, own, helper } = Arguments::parse();
+    let Arguments { options, own, helper } = parse_flags();
     match helper {
         Some(Helper::Save(save)) => etcd_operator_runtime::run_helper(save.run()),
         None => {

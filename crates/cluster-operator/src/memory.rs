@@ -4,7 +4,10 @@ use std::{collections::BTreeMap, time::Duration};
 
 use jiff::Timestamp;
 
-use crate::model::{Action, Clocks, Observation, Subject};
+use crate::{
+    model::{Action, Clocks, Observation, Subject},
+    original_metrics::Edition,
+};
 
 const RETRY_REFUSED_AFTER: Duration = Duration::from_secs(5);
 /// Bounds how long a change made by hand to a declared user or role lasts.
@@ -15,7 +18,8 @@ const MOST_REPEATS: u32 = 10;
 
 #[derive(Default)]
 pub struct Memory {
-    uid: Option<String>,
+    /// Of the cluster as it was last seen.
+    pub edition: Option<Edition>,
     /// The last pass wrote something, so the caches are behind.
     pub in_flight: bool,
     clocks: Clocks,
@@ -32,10 +36,11 @@ pub struct Memory {
 
 impl Memory {
     /// A cluster that is deleted and created again starts with none.
-    pub fn belong_to(&mut self, uid: &Option<String>) {
-        if self.uid != *uid {
-            *self = Self { uid: uid.clone(), in_flight: self.in_flight, ..Self::default() };
+    pub fn belong_to(&mut self, edition: Option<Edition>) {
+        if self.edition.as_ref().map(|(uid, _)| uid) != edition.as_ref().map(|(uid, _)| uid) {
+            *self = Self { in_flight: self.in_flight, ..Self::default() };
         }
+        self.edition = edition;
     }
 
     /// Adds what is remembered to what was just seen.

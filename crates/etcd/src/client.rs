@@ -93,6 +93,19 @@ impl Client {
         Ok(within(QUESTION, self.etcd.status()).await?.into())
     }
 
+    /// Before 3.4 a status names no alarm. Listing them goes through the raft log, so only the leader is asked.
+    pub async fn status_with_alarms(&mut self) -> Result<Status, Error> {
+        let mut status = self.status().await?;
+        if status.leader_id == status.member_id
+            && minor_of(&status.version) < Some(4)
+            && let Ok(raised) = within(QUESTION, self.etcd.alarm(AlarmAction::Get, AlarmType::None, None)).await
+        {
+            let is_raised = |alarm: &Alarm| raised.alarms().iter().any(|entry| entry.alarm() == alarm.kind());
+            status.alarms = [Alarm::NoSpace, Alarm::Corrupt].into_iter().filter(is_raised).collect();
+        }
+        Ok(status)
+    }
+
     /// Succeeds only if the member is in touch with a quorum and has applied all that it committed.
     pub async fn read_through_quorum(&mut self) -> Result<(), Error> {
         self.read(GetOptions::new()).await
@@ -115,6 +128,10 @@ impl Client {
         within(CHANGE, self.etcd.member_add([peer_url], Some(MemberAddOptions::new().with_is_learner())))
             .await
             .map(drop)
+    }
+
+    pub async fn add_voter(&mut self, peer_url: &str) -> Result<(), Error> {
+        within(CHANGE, self.etcd.member_add([peer_url], None)).await.map(drop)
     }
 
     pub async fn promote(&mut self, id: u64) -> Result<(), Error> {
@@ -148,10 +165,7 @@ impl Client {
 
     /// Clears the alarm for every member ID that raised it, including those that a restored backup brought along.
     pub async fn disarm(&mut self, alarm: Alarm) -> Result<(), Error> {
-        let kind = match alarm {
-            Alarm::NoSpace => AlarmType::Nospace,
-            Alarm::Corrupt => AlarmType::Corrupt,
-        };
+        let kind = alarm.kind();
         let raised = within(CHANGE, self.etcd.alarm(AlarmAction::Get, AlarmType::None, None)).await?;
         for entry in raised.alarms().iter().filter(|entry| entry.alarm() == kind) {
             let mut options = AlarmOptions::new();

@@ -55,8 +55,13 @@ pub struct Replay {
 
 impl Replay {
     pub async fn begin(mut client: Client) -> Result<Self, Error> {
-        let leases = client.etcd.leases();
-        let (renewed, ids) = watch::channel(within(CHANGE, leases).await?.leases().iter().map(|it| it.id()).collect());
+        let leases = within(CHANGE, client.etcd.leases()).await.map_err(|error| match error {
+            Error::Other(text) if text.contains("unknown method") => Error::other(
+                "etcd before 3.3 cannot replay a log. Restore into a newer cluster, or name one snapshot's path",
+            ),
+            other => other,
+        })?;
+        let (renewed, ids) = watch::channel(leases.leases().iter().map(|it| it.id()).collect());
         let renewing = tokio::spawn(renew(client.clone(), ids));
         // A backup of a full database brings its alarm along.
         client.disarm(Alarm::NoSpace).await?;

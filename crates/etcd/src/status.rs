@@ -8,14 +8,17 @@ pub struct Status {
     pub leader_id: u64,
     pub is_learner: bool,
     pub revision: i64,
+    /// Before 3.4, the committed index.
     pub applied_index: u64,
     pub db_bytes: u64,
+    /// Before 3.4, the whole file.
     pub db_bytes_in_use: u64,
     /// From 3.6 on.
     pub quota_bytes: Option<u64>,
     /// The minor version that its files are written for. From 3.6 on.
     pub storage_minor: Option<u16>,
     pub downgrading: bool,
+    /// From 3.4 on.
     pub alarms: Vec<Alarm>,
     pub version: String,
 }
@@ -24,6 +27,15 @@ pub struct Status {
 pub enum Alarm {
     NoSpace,
     Corrupt,
+}
+
+impl Alarm {
+    pub(crate) fn kind(self) -> etcd_client::AlarmType {
+        match self {
+            Self::NoSpace => etcd_client::AlarmType::Nospace,
+            Self::Corrupt => etcd_client::AlarmType::Corrupt,
+        }
+    }
 }
 
 /// One entry of the member list.
@@ -55,15 +67,16 @@ impl From<etcd_client::StatusResponse> for Status {
         // Listing alarms would write to the raft log at every poll; Status names them for free.
         let raised = |name: &str| response.errors().iter().any(|error| error.contains(name));
         let alarms = [("NOSPACE", Alarm::NoSpace), ("CORRUPT", Alarm::Corrupt)];
+        let or_else = |value: u64, older: u64| if value == 0 { older } else { value };
         Self {
             cluster_id: header.map_or(0, |header| header.cluster_id()),
             member_id: header.map_or(0, |header| header.member_id()),
             leader_id: response.leader(),
             is_learner: response.is_learner(),
             revision: header.map_or(0, |header| header.revision()),
-            applied_index: response.raft_applied_index(),
+            applied_index: or_else(response.raft_applied_index(), response.raft_index()),
             db_bytes: response.db_size().unsigned_abs(),
-            db_bytes_in_use: response.raft_used_db_size().unsigned_abs(),
+            db_bytes_in_use: or_else(response.raft_used_db_size().unsigned_abs(), response.db_size().unsigned_abs()),
             quota_bytes: u64::try_from(response.db_size_quota()).ok().filter(|bytes| *bytes > 0),
             storage_minor: minor_of(response.storage_version()),
             downgrading: response.downgrade_info().is_some_and(|info| info.enabled()),

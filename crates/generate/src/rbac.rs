@@ -16,8 +16,13 @@ pub fn rules() -> Value {
     let lease = |name: &str| {
         let mut held = rule("coordination.k8s.io", "leases", "get update patch");
         held["resourceNames"] = json!([name]);
-        // Creation cannot be limited by name.
-        json!([held, rule("coordination.k8s.io", "leases", "create")])
+        // Creation cannot be limited by name. Its own Pod names its image.
+        json!([held, rule("coordination.k8s.io", "leases", "create"), rule("", "pods", "get")])
+    };
+    let original_lock = |name: &str| {
+        let mut lock = rule("", "endpoints", "list watch");
+        lock["resourceNames"] = json!([name]);
+        lock
     };
     json!({
         "etcd-operator": {
@@ -39,12 +44,13 @@ pub fn rules() -> Value {
                 events(),
             ],
             "own": lease("etcd-operator"),
-            "cluster": [rule("", "nodes persistentvolumes", "get"), rule("storage.k8s.io", "storageclasses", "list")],
+            "cluster": [rule("", "nodes persistentvolumes", "get"), rule("storage.k8s.io", "storageclasses", "list"), original_lock("etcd-operator")],
         },
         "etcd-backup-operator": {
             "served": [
                 rule(OURS, "etcdbackups etcdrestores", READ),
-                rule(OURS, "etcdbackups/status", "patch"),
+                // The object itself only to take off coreos/etcd-operator's finalizer.
+                rule(OURS, "etcdbackups etcdbackups/status", "patch"),
                 rule(OURS, "etcdclusters", "get"),
                 rule("", "secrets", "get"),
                 // One for each backup, to say which replica has it.
@@ -53,6 +59,7 @@ pub fn rules() -> Value {
             ],
             // One for each replica, to say that it lives.
             "own": [rule("coordination.k8s.io", "leases", "get list create update delete")],
+            "cluster": [original_lock("etcd-backup-operator")],
         },
         "etcd-restore-operator": {
             "served": [
@@ -66,6 +73,7 @@ pub fn rules() -> Value {
                 events(),
             ],
             "own": lease("etcd-restore-operator"),
+            "cluster": [original_lock("etcd-restore-operator")],
         },
     })
 }

@@ -2,14 +2,15 @@
 
 use std::{sync::Arc, time::Duration};
 
+use anyhow::Context as _;
 use etcd_operator_api::{
     EtcdBackup, EtcdRestore,
     decode::decode,
-    names::{RESTORE_LABEL, STAGING_PORT, http_url},
+    names::{RESTORE_LABEL, RESTORE_OPERATOR, STAGING_PORT, http_url},
     restore::RestorePhase,
 };
 use etcd_operator_runtime::{
-    Context,
+    Context, Predecessor,
     cache::{Cache, Freshness, Grouping, get_custom},
     http,
     queue::{Key, Next, Queue, Reconciler},
@@ -35,12 +36,16 @@ const WAITING: Next = Next::After(Duration::from_secs(1));
 struct Controller {
     context: Context,
     own_image: String,
+    predecessor: Predecessor,
     restores: Arc<Cache<DynamicObject>>,
     pods: Arc<Cache<Pod>>,
     ended: IntCounterVec,
 }
 
-pub async fn run(context: Context, own_image: String) -> anyhow::Result<()> {
+pub async fn run(context: Context, image: Option<String>) -> anyhow::Result<()> {
+    let own_image = if image.is_some() { image } else { context.own_image(RESTORE_OPERATOR).await? };
+    let own_image = own_image.context("outside a Pod, give --image")?;
+    let predecessor = Predecessor::watch(&context, RESTORE_OPERATOR).await;
     let (queue, drill_queue) = (Queue::default(), Queue::default());
     let (backups, restores, pods) = tokio::join!(
         Cache::custom::<EtcdBackup>(&context, drill_queue.waker(), Grouping::OwnName),
@@ -49,7 +54,10 @@ pub async fn run(context: Context, own_image: String) -> anyhow::Result<()> {
     );
     let ended = register_int_counter_vec!("etcd_operator_restores_total", "Restores that ended", &["reason"])?;
     let drills = Drills { context: context.clone(), backups, restores: restores.clone() };
-    tokio::join!(queue.run(Controller { context, own_image, restores, pods, ended }), drill_queue.run(drills));
+    tokio::join!(
+        queue.run(Controller { context, own_image, predecessor, restores, pods, ended }),
+        drill_queue.run(drills)
+    );
     Ok(())
 }
 
@@ -60,7 +68,11 @@ impl Reconciler for Controller {
         for freshness in [Freshness::Cached, Freshness::Live] {
             // The garbage collector takes a deleted restore's Pod.
             let object = self.restores.get(key, freshness).await?;
-            let Some(object) = object.filter(|object| object.metadata.deletion_timestamp.is_none()) else { break };
+            let Some(object) =
+                object.filter(|it| it.metadata.deletion_timestamp.is_none() && self.context.selects(&**it))
+            else {
+                break;
+            };
             let restore: EtcdRestore = match decode(&object) {
                 Ok(restore) => restore,
                 Err(error) => {
@@ -101,6 +113,12 @@ impl Controller {
         }
         let current = current.map(Arc::as_ref);
         let state = async {
+            // It would delete the cluster, and found another.
+            if let Some(why) = self.predecessor.objection(Some(&key.namespace), Freshness::Cached).await?
+                && current.is_none()
+            {
+                return Ok(State::Pending(why));
+            }
             let step = plan(&self.observe(key, restore, current).await?);
             self.act(key, restore, current, step).await
         };

@@ -33,6 +33,7 @@ impl Reconciler for Drills {
     async fn reconcile(&self, key: &Key, _: &mut ()) -> anyhow::Result<Next> {
         let backup =
             self.backups.get(key, Freshness::Cached).await?.and_then(|object| decode::<EtcdBackup>(&object).ok());
+        let backup = backup.filter(|backup| self.context.selects(backup));
         let Some((backup, schedule)) = backup.and_then(|backup| schedule(&backup).map(|it| (backup, it))) else {
             return Ok(Next::Never);
         };
@@ -84,7 +85,7 @@ fn dry_run(backup: &EtcdBackup, name: &str) -> serde_json::Result<DynamicObject>
     serde_json::from_value(json!({
         "apiVersion": EtcdRestore::api_version(&()),
         "kind": EtcdRestore::kind(&()),
-        "metadata": {"name": name, "ownerReferences": [backup.controller_owner_ref(&())]},
+        "metadata": {"name": name, "labels": names::inherited_labels(backup.labels()), "ownerReferences": [backup.controller_owner_ref(&())]},
         "spec": {
             "dryRun": true,
             "backup": {"name": backup.name_any()},

@@ -1,28 +1,28 @@
 use std::process::ExitCode;
 
 use clap::Parser;
-use etcd_operator_runtime::Options;
+use etcd_operator_runtime::{Options, parse_flags};
 use etcd_restore_operator::{controller, helper::Helper};
 
 /// Stages the backup that each EtcdRestore names.
 #[derive(Parser)]
-#[command(version, args_conflicts_with_subcommands = true, subcommand_negates_reqs = true)]
+#[command(version, args_conflicts_with_subcommands = true)]
 struct Arguments {
     #[command(flatten)]
     options: Options,
-    /// This program's own image, which staging Pods and founders also run
-    #[arg(long, required = true)]
+    /// This program's own image, which staging Pods and founders also run [default: its Pod's]
+    #[arg(long)]
     image: Option<String>,
     #[command(subcommand)]
     helper: Option<Helper>,
 }
 
 fn main() -> ExitCode {
-    let Arguments { options, image, helper } = Arguments::parse();
+    let Arguments { options, image, helper } = parse_flags();
     match helper {
         Some(helper) => etcd_operator_runtime::run_helper(helper.run()),
         None => etcd_operator_runtime::run("etcd-restore-operator", options, async |context| {
-            controller::run(context, image.unwrap_or_default()).await
+            controller::run(context, image).await
         }),
     }
 }

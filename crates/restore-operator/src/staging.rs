@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use age::secrecy::ExposeSecret;
 use etcd_operator_api::{
     EtcdRestore,
-    cluster::PodPolicy,
+    cluster::{PodPolicy, variable_of},
     names::{RESTORE_LABEL, STAGING_FOR_LABEL, STAGING_KEY, STAGING_PORT},
     security::{self, literal},
     version::Version,
@@ -61,7 +61,9 @@ pub fn pod(restore: &EtcdRestore, order: Order, name: &str, own_image: &str) -> 
         Container { resources, ..container(name, own_image, &command, &[&["work"], secrets].concat()) }
     };
     let etcd = |name, command: &[&str]| {
-        container(name, &version.image(&repository), &[command, &[DATA_DIR], &IDENTITY].concat(), &["work", "key"])
+        let command = [command, &[DATA_DIR], &IDENTITY].concat();
+        let env = version.tool_environment().map(|variable| vec![variable]);
+        Container { env, ..container(name, &version.image(&repository), &command, &["work", "key"]) }
     };
 
     let json = serde_json::to_string(&wanted).expect("it serialises");
@@ -75,15 +77,10 @@ pub fn pod(restore: &EtcdRestore, order: Order, name: &str, own_image: &str) -> 
         "--listen-peer-urls=http://127.0.0.1:2380",
         // No quota, so that a backup of any size opens without an alarm.
         "--quota-backend-bytes=-1",
-        &format!("--auth-token={}", etcd_operator_etcd::token_flag(&format!("/key/{STAGING_KEY}"))),
-        // One revision is one transaction, however large.
-        "--max-txn-ops=100000000",
-        "--max-request-bytes=1073741824",
         "--heartbeat-interval=10",
         "--election-timeout=100",
     ];
-    // As a variable, which a version that lacks it ignores.
-    let no_sync = EnvVar { name: "ETCD_UNSAFE_NO_FSYNC".into(), value: Some("true".into()), value_from: None };
+    let signs_tokens = format!("--signs-tokens={}", !version.is_legacy());
     let settings = restore.spec.pod.clone().unwrap_or_default();
     let spec = PodSpec {
         init_containers: Some(vec![
@@ -91,8 +88,8 @@ pub fn pod(restore: &EtcdRestore, order: Order, name: &str, own_image: &str) -> 
             etcd("load", &[&version.restore_tool(), "snapshot", "restore", SNAPSHOT]),
         ]),
         containers: vec![
-            helper("serve", &["--pod", name, "--etcd", SCRATCH_URL, &key_file, &address], &["key"]),
-            Container { env: Some(vec![no_sync]), ..etcd("etcd", &scratch) },
+            helper("serve", &["--pod", name, "--etcd", SCRATCH_URL, &key_file, &signs_tokens, &address], &["key"]),
+            Container { env: Some(scratch_environment(version)), ..etcd("etcd", &scratch) },
         ],
         volumes: Some(vec![
             Volume { name: "work".into(), empty_dir: Some(Default::default()), ..Default::default() },
@@ -121,6 +118,17 @@ pub fn pod(restore: &EtcdRestore, order: Order, name: &str, own_image: &str) -> 
         ..Default::default()
     };
     Pod { metadata, spec: Some(spec), status: None }
+}
+
+/// As variables, which a version that lacks them ignores.
+fn scratch_environment(version: Version) -> Vec<EnvVar> {
+    let tokens = etcd_operator_etcd::token_flag(&format!("/key/{STAGING_KEY}"));
+    // One revision is one transaction, however large.
+    let settings = [("unsafe-no-fsync", "true"), ("max-txn-ops", "100000000"), ("max-request-bytes", "1073741824")];
+    let settings = settings.into_iter().chain((!version.is_legacy()).then_some(("auth-token", &*tokens)));
+    settings
+        .map(|(flag, value)| EnvVar { name: variable_of(flag), value: Some(value.into()), value_from: None })
+        .collect()
 }
 
 /// A fresh one-time key. The Pod owns it, so the operator needs no right to read or delete Secrets.

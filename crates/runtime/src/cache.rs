@@ -35,6 +35,8 @@ pub enum Freshness {
 /// How objects of one kind are grouped.
 pub enum Grouping<K> {
     OwnName,
+    /// Likewise, and only those of this name are cached.
+    Named(&'static str),
     /// By a label's value. Objects without it, or outside the further selector, are not cached.
     Label {
         label: &'static str,
@@ -120,7 +122,7 @@ impl<K: Resource + Clone + Debug + DeserializeOwned + Send + Sync + 'static> Cac
         }
         let api = self.api(&key.namespace);
         let objects = match &self.grouping {
-            Grouping::OwnName => api.get_opt(&key.name).await?.into_iter().collect(),
+            Grouping::OwnName | Grouping::Named(_) => api.get_opt(&key.name).await?.into_iter().collect(),
             Grouping::Label { label, selector } => {
                 api.list(&ListParams::default().labels(&format!("{selector},{label}={}", key.name))).await?.items
             }
@@ -150,7 +152,7 @@ impl<K: Resource + Clone + Debug + DeserializeOwned + Send + Sync + 'static> Cac
 
     fn group_of(&self, object: &K) -> Option<Key> {
         let name = match &self.grouping {
-            Grouping::OwnName => Some(object.name_any()),
+            Grouping::OwnName | Grouping::Named(_) => Some(object.name_any()),
             Grouping::Label { label, .. } => object.labels().get(*label).cloned(),
             Grouping::By(name) => name(object),
         };
@@ -159,8 +161,10 @@ impl<K: Resource + Clone + Debug + DeserializeOwned + Send + Sync + 'static> Cac
 
     async fn follow(self: Arc<Self>, scope: Option<String>) {
         let mut config = watcher::Config::default().page_size(100);
-        if let Grouping::Label { label, selector } = &self.grouping {
-            config = config.labels(&format!("{selector},{label}"));
+        match &self.grouping {
+            Grouping::Label { label, selector } => config = config.labels(&format!("{selector},{label}")),
+            Grouping::Named(name) => config = config.fields(&format!("metadata.name={name}")),
+            Grouping::OwnName | Grouping::By(_) => {}
         }
         let mut events = watcher((self.api)(scope.as_deref()), config).default_backoff().boxed();
         let mut unlisted: HashSet<Key> = HashSet::new();

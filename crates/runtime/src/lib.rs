@@ -5,11 +5,14 @@ mod election;
 pub mod exit;
 pub mod http;
 mod options;
+mod predecessor;
 mod process;
 pub mod queue;
 pub mod report;
 mod roster;
+mod selector;
 
-pub use options::Options;
+pub use options::{Options, Scope, parse_flags};
+pub use predecessor::Predecessor;
 pub use process::{Context, run, run_helper, run_side_by_side};
 pub use roster::Roster;

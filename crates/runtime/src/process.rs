@@ -11,14 +11,19 @@ use std::{
 
 use anyhow::Context as _;
 use futures::future::LocalBoxFuture;
-use kube::config::{KubeConfigOptions, Kubeconfig};
+use k8s_openapi::api::core::v1::Pod;
+use kube::{
+    Api, ResourceExt,
+    config::{KubeConfigOptions, Kubeconfig},
+    core::{Selector, SelectorExt},
+};
 use tokio::signal::unix::{SignalKind, signal};
 use tracing_subscriber::{filter::Targets, layer::SubscriberExt, util::SubscriberInitExt};
 
 use crate::{
     election::{Election, leader_gauge},
     http::{self, StatusCode},
-    options::{LogFormat, Options},
+    options::{LogFormat, Options, Scope},
     report::Reporter,
     roster::Roster,
 };
@@ -33,7 +38,25 @@ pub struct Context {
     /// Empty for all of them.
     pub namespaces: Vec<String>,
     pub own_namespace: String,
+    pub scope: Scope,
+    pub selector: Selector,
     pub reporter: Reporter,
+}
+
+impl Context {
+    /// Whether an object in a served namespace is this install's.
+    pub fn selects(&self, object: &impl ResourceExt) -> bool {
+        self.selector.matches(object.labels())
+    }
+
+    /// The image of the Pod that this runs in, which follows any mirror or overlay. `None` outside a Pod.
+    pub async fn own_image(&self, program: &str) -> anyhow::Result<Option<String>> {
+        let Ok(name) = std::env::var("MY_POD_NAME") else { return Ok(None) };
+        let pod = Api::<Pod>::namespaced(self.client.clone(), &self.own_namespace).get(&name).await;
+        let containers =
+            pod.context("cannot read the operator's own Pod: give --image")?.spec.unwrap_or_default().containers;
+        Ok(containers.iter().find(|it| it.name == program).or(containers.first()).and_then(|it| it.image.clone()))
+    }
 }
 
 /// Runs `work` while this process holds the Lease called `name`. Losing it ends the process.
@@ -86,12 +109,16 @@ fn operate(
         let (stop, ready) = (Box::pin(terminated()?), Arc::new(AtomicBool::new(false)));
         serve_probes(&options, ready.clone()).await?;
         let client = connect(&options).await?;
-        let own_namespace = options.own_namespace.unwrap_or_else(|| client.default_namespace().to_owned());
-        let namespaces = match options.namespaces {
-            listed if listed.is_empty() && !options.cluster_wide => vec![own_namespace.clone()],
-            listed => listed,
+        let own_namespace = options.own_namespace.clone().unwrap_or_else(|| client.default_namespace().to_owned());
+        let context = Context {
+            reporter: Reporter::new(&client, name),
+            namespaces: options.served(&own_namespace),
+            scope: options.scope(),
+            selector: options.selector.clone().unwrap_or_default(),
+            client,
+            own_namespace,
         };
-        work(Context { reporter: Reporter::new(&client, name), client, namespaces, own_namespace }, &ready, stop).await
+        work(context, &ready, stop).await
     });
     match result {
         Ok(()) => tracing::info!("stopped"),

@@ -30,6 +30,18 @@ pub struct Key {
     pub name: String,
 }
 
+impl Key {
+    /// Sets this object's series of a gauge whose labels are `namespace` and `name`, or with `None` drops it.
+    pub fn set_gauge(&self, gauge: &prometheus::IntGaugeVec, value: Option<i64>) {
+        let labels = [&self.namespace, &self.name];
+        match value {
+            Some(value) => gauge.with_label_values(&labels).set(value),
+            // Fails if it was never set.
+            None => drop(gauge.remove_label_values(&labels)),
+        }
+    }
+}
+
 /// When to look at an object again, if nothing about it changes first.
 pub enum Next {
     After(Duration),

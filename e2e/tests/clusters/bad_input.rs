@@ -1,4 +1,4 @@
-use etcd_operator_e2e::{Cluster, Namespace};
+use etcd_operator_e2e::{Cluster, Namespace, target};
 use k8s_openapi::api::core::v1::Pod;
 use serde_json::json;
 
@@ -50,6 +50,9 @@ async fn apply_refuses_a_wrong_value_and_names_the_field_and_the_fix() {
             ),
             "must be a time with its zone",
         ),
+        (backup(json!({"etcdCluster": main, "storageType": "S3", "s3": {}})), "set spec.s3.path"),
+        (backup(json!({"etcdCluster": main, "storageType": "HostPath"})), "must be S3, ABS, GCS or OSS"),
+        (cluster(json!({"size": 3, "version": 3.3})), "spec.version in body must be of type string"),
         (backup(json!({"storageType": "S3", "s3": s3})), "set exactly one of spec.etcdCluster.name"),
         (backup(json!({"etcdCluster": main, "storageType": "S3", "s3": {"path": "s3://b/k"}})), "must be bucket/key"),
         (
@@ -78,4 +81,28 @@ async fn what_shows_later_becomes_a_condition_and_holds_up_no_other_cluster() {
     assert!(secure.reason("WaitingForSecret").await.contains("there is no Secret tls"));
     space.kubectl("wait etcd/unreadable --for jsonpath={.status.conditions[0].reason}=InvalidSpec");
     assert_eq!((space.events("InvalidSpec").await.len(), space.list::<Pod>().await.len()), (2, 1));
+}
+
+#[tokio::test]
+async fn manifests_for_the_original_apply_as_people_save_them() {
+    let space = Namespace::new().await;
+    let apply = |kind: &str, rest: &str| {
+        let text = format!(
+            "\u{feff}apiVersion: etcd.database.coreos.com/v1beta2\nkind: {kind}\nmetadata: {{name: main}}\n{rest}"
+        );
+        target::try_run(
+            "kubectl",
+            &["-n", &space.name, "apply", "--validate=warn", "-f", "-"],
+            &text.replace('\n', "\r\n"),
+        )
+        .unwrap();
+    };
+    apply(
+        "EtcdCluster",
+        "spec:\n  size: 1\n  version: v3.5.30\n  selfHosted: {}\n  pod:\n    labels:\nstatus: {phase: Running}\n",
+    );
+    apply("EtcdBackup", "spec:\n  clusterName: main\n  storageType: S3\n  s3: {awsSecret: null, s3Bucket: null}\n");
+    assert_eq!(Cluster { space: &space, name: "main".into() }.ready().await.current_version, "3.5.30");
+    let blank = space.backup_when("main", "a verdict", |status| status.reason.is_some()).await;
+    assert!(blank.reason.unwrap().starts_with("set spec.etcdCluster.name or spec.etcdEndpoints"));
 }

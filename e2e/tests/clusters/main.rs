@@ -1,13 +1,17 @@
 //! Tests that each keep to their own namespace, and so run side by side.
 
+mod adoption;
 mod auth;
 mod backup;
 mod bad_input;
 mod continuous;
 mod disks;
+mod legacy;
 mod lifecycle;
 mod members;
+mod monitoring;
 mod network;
+mod plugin;
 mod restarts;
 mod restore;
 mod rollout;

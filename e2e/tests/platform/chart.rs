@@ -17,7 +17,7 @@ async fn an_upgrade_updates_the_crds_and_an_uninstall_leaves_the_clusters() {
     let (_turn, space) = (turn().await, Namespace::new().await);
     let cluster = space.cluster(json!({"size": 1})).await;
     let (writer, pods) = (Writer::start(&cluster).await, space.identities::<Pod>().await);
-    target::run(&format!("helm uninstall etcd-operator -n {HOME} --wait"));
+    target::uninstall();
     assert_eq!(target::run(&format!("kubectl -n {HOME} get deployment -o name")), "");
     writer.makes_progress().await;
 
@@ -54,7 +54,8 @@ async fn each_operator_writes_its_own_kinds_in_the_listed_namespaces_only() {
     for (operator, own) in OPERATORS.into_iter().zip(["etcdclusters", "etcdbackups", "etcdrestores"]) {
         for kind in ["etcdclusters", "etcdbackups", "etcdrestores"] {
             assert_eq!(may(operator, &format!("-n {} patch {kind} --subresource status", served.name)), kind == own);
-            assert!(!may(operator, &format!("-n {} patch {kind}", served.name)));
+            let has_finalizer = kind == own && kind == "etcdbackups";
+            assert_eq!(may(operator, &format!("-n {} patch {kind}", served.name)), has_finalizer);
         }
         assert!(!may(operator, &format!("-n {} get {own}", other.name)));
         assert_eq!(may(operator, &format!("-n {} list secrets", served.name)), operator == "etcd-operator");

@@ -2,6 +2,8 @@
 
 mod backups;
 mod chart;
+mod installs;
+mod migration;
 mod nodes;
 mod operators;
 

@@ -11,6 +11,7 @@ spec:
     shortNames:
     - etcd
     singular: etcdcluster
+  preserveUnknownFields: false
   scope: Namespaced
   versions:
   - additionalPrinterColumns:
@@ -2251,7 +2252,8 @@ spec:
               conditions:
                 description: |-
                   `Available`: a quorum serves. `Ready`: it matches the spec and is healthy. `Durable`: its data is on claims.
-                  `Secured`, with `spec.TLS` or `spec.auth`: the certificates and passwords are in order.
+                  `Secured`, with `spec.TLS` or `spec.auth`: the certificates and passwords are in order. `Supported` is
+                  false on etcd before 3.4.
                 items:
                   description: One aspect of an object's state.
                   properties:
@@ -2357,7 +2359,9 @@ spec:
                 description: The quorum recovery that the present data came from.
                 properties:
                   revision:
-                    description: The last revision that it had. Later writes are lost.
+                    description: >-
+                      The last revision that it had, or 0 if an etcd before 3.4 did not tell. Later
+                      writes are lost.
                     format: int64
                     type: integer
                   survivor:

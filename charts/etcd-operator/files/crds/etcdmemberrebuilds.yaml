@@ -9,6 +9,7 @@ spec:
     kind: EtcdMemberRebuild
     plural: etcdmemberrebuilds
     singular: etcdmemberrebuild
+  preserveUnknownFields: false
   scope: Namespaced
   versions:
   - additionalPrinterColumns:

@@ -9,6 +9,7 @@ spec:
     kind: EtcdRestore
     plural: etcdrestores
     singular: etcdrestore
+  preserveUnknownFields: false
   scope: Namespaced
   versions:
   - additionalPrinterColumns:
@@ -194,9 +195,10 @@ spec:
                     x-kubernetes-validations:
                     - message: spec.s3.path must be bucket/key with no scheme, such as backups/etcd.db
                       rule: self.matches('^[^/:]+/.+')
-                required:
-                - path
                 type: object
+                x-kubernetes-validations:
+                - message: set spec.s3.path to bucket/key
+                  rule: has(self.path)
               target:
                 description: "The point of a recurring backup to restore. Default: the latest."
                 properties:

@@ -63,3 +63,11 @@ pub struct PodPolicy {
     #[serde(rename = "ClusterDomain", skip_serializing_if = "Option::is_none")]
     pub cluster_domain: Option<String>,
 }
+
+impl PodPolicy {
+    /// The value of the variable that stands for an etcd flag. Empty if it comes from a reference.
+    pub fn variable(&self, flag: &str) -> Option<&str> {
+        let (variables, name) = (self.etcd_env.as_ref()?, super::variable_of(flag));
+        Some(variables.iter().find(|variable| variable.name == name)?.value.as_deref().unwrap_or_default())
+    }
+}

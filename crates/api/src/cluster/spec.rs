@@ -8,6 +8,8 @@ use serde::{Deserialize, Serialize};
 use super::{AuthPolicy, EtcdClusterStatus, NetworkRules, PodPolicy, ServicePolicy, TlsPolicy};
 
 pub const DEFAULT_REPOSITORY: &str = "quay.io/coreos/etcd";
+pub const QUOTA_FLAG: &str = "quota-backend-bytes";
+const ETCD_DEFAULT_QUOTA: u64 = 2 << 30;
 pub const MAX_SIZE: i32 = 9;
 pub const MAX_LEARNERS: i32 = 9;
 
@@ -137,7 +139,30 @@ pub struct Defragment {
     pub min_free_bytes: Option<Quantity>,
 }
 
+impl AutoCompaction {
+    pub fn counts_revisions(&self) -> bool {
+        self.mode.as_deref() == Some("revision")
+    }
+}
+
+impl EtcdPolicy {
+    /// The value that the user gave a flag, directly or as a variable. Empty if that comes from a reference.
+    pub fn given<'a>(&'a self, pod: &'a PodPolicy, flag: &str) -> Option<&'a str> {
+        self.extra_args.as_ref().and_then(|flags| flags.get(flag)).map(String::as_str).or_else(|| pod.variable(flag))
+    }
+
+    pub fn quota_bytes(&self, pod: &PodPolicy) -> u64 {
+        let field = self.quota_backend_bytes.as_ref().map(|amount| amount.0.as_str());
+        let given = field.or_else(|| self.given(pod, QUOTA_FLAG)).and_then(crate::quantity::bytes);
+        given.filter(|bytes| *bytes > 0).unwrap_or(ETCD_DEFAULT_QUOTA)
+    }
+}
+
 impl EtcdClusterSpec {
+    pub fn quota_bytes(&self) -> u64 {
+        self.etcd.clone().unwrap_or_default().quota_bytes(&self.pod.clone().unwrap_or_default())
+    }
+
     pub fn repository(&self) -> &str {
         self.repository.as_deref().filter(|repository| !repository.is_empty()).unwrap_or(DEFAULT_REPOSITORY)
     }

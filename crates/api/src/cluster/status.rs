@@ -14,7 +14,8 @@ pub struct EtcdClusterStatus {
     /// The generation of the spec that this describes.
     pub observed_generation: Option<i64>,
     /// `Available`: a quorum serves. `Ready`: it matches the spec and is healthy. `Durable`: its data is on claims.
-    /// `Secured`, with `spec.TLS` or `spec.auth`: the certificates and passwords are in order.
+    /// `Secured`, with `spec.TLS` or `spec.auth`: the certificates and passwords are in order. `Supported` is
+    /// false on etcd before 3.4.
     pub conditions: Vec<Condition>,
     /// Mirrors `spec.paused`.
     pub control_paused: bool,
@@ -126,6 +127,6 @@ pub struct AppliedRestore {
 pub struct Recovery {
     /// The member whose data was kept.
     pub survivor: String,
-    /// The last revision that it had. Later writes are lost.
+    /// The last revision that it had, or 0 if an etcd before 3.4 did not tell. Later writes are lost.
     pub revision: i64,
 }

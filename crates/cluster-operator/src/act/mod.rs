@@ -110,6 +110,7 @@ impl Actor<'_> {
         anyhow::ensure!(Some(etcd.status().await?.member_id) == observed, "{via} is no longer at its address");
         Ok(match call {
             Call::AddLearner { peer_url } => etcd.add_learner(peer_url).await,
+            Call::AddVoter { peer_url } => etcd.add_voter(peer_url).await,
             Call::Promote(id) => etcd.promote(*id).await,
             Call::Remove(id) => etcd.remove(*id).await,
             Call::MoveLeader(id) => etcd.move_leader(*id).await,

@@ -5,10 +5,14 @@ use std::{
     time::Duration,
 };
 
-use etcd_operator_api::names::{CLIENT_PORT, METRICS_PORT, http_url, scheme};
+use etcd_operator_api::{
+    names::{CLIENT_PORT, METRICS_PORT, PEER_PORT, http_url, scheme},
+    version::Version,
+};
 use etcd_operator_etcd::{Access, Alarm, Client, Error};
 use etcd_operator_runtime::http;
 use futures::future::join_all;
+use tokio::net::TcpStream;
 
 use crate::model::{Observation, PodState, Probe, Report, Run};
 
@@ -26,16 +30,18 @@ pub async fn client_of(pod: &PodState, access: &Access) -> Result<Client, Error>
 }
 
 pub async fn probe_all(seen: &mut Observation, access: &Access, compare_data: bool) {
-    let Some(ledger) = seen.ledger.clone() else { return };
+    let (ledger, is_originals) = (seen.ledger.clone().unwrap_or_default(), seen.is_originals());
     let settled = ledger.header.history.as_ref().map(|history| history.version);
-    let versions_differ =
-        ledger.members.iter().map(|member| member.version).chain(seen.desired.version).any(|it| Some(it) != settled);
-    let addresses = ledger.members.iter().filter(|member| !member.is_out()).filter_map(|member| {
-        let pod = seen.pods.get(&member.name).filter(|pod| pod.run != Run::Finished)?;
-        Some((member.name.clone(), pod))
-    });
+    let versions_differ = is_originals
+        || ledger.members.iter().map(|member| member.version).chain(seen.desired.version).any(|it| Some(it) != settled);
+    let is_member = |name: &str, pod: &PodState| match is_originals {
+        true => pod.original.is_some(),
+        false => ledger.member(name).is_some_and(|member| !member.is_out()),
+    };
+    let addresses = seen.pods.iter().filter(|(name, pod)| pod.run != Run::Finished && is_member(name, pod));
     let probes =
-        join_all(addresses.map(async |(name, pod)| Some((name, probe(pod, access, versions_differ).await?)))).await;
+        join_all(addresses.map(async |(name, pod)| Some((name.clone(), probe(pod, access, versions_differ).await?))))
+            .await;
     seen.probes = probes.into_iter().flatten().collect();
 
     let is_corrupt =
@@ -50,7 +56,7 @@ async fn probe(pod: &PodState, access: &Access, versions_differ: bool) -> Option
     // A member that has not reached a quorum accepts connections and never answers, so ask its metrics meanwhile.
     let metrics = async {
         tokio::time::sleep(Duration::from_millis(500)).await;
-        probe_metrics(ip).await
+        probe_process(pod, ip).await
     };
     let (mut answer, mut metrics) = (std::pin::pin!(ask(pod, access, versions_differ)), std::pin::pin!(metrics));
     let (answer, starting) = tokio::select! {
@@ -64,7 +70,7 @@ async fn probe(pod: &PodState, access: &Access, versions_differ: bool) -> Option
             tracing::debug!(%ip, "no answer: {error}");
             match starting {
                 // A failed handshake is quick, and does not mean that the member is down.
-                None if pod.security.has_client_tls() => probe_metrics(ip).await,
+                None if pod.security.has_client_tls() => probe_process(pod, ip).await,
                 starting => starting.flatten(),
             }
         }
@@ -73,7 +79,7 @@ async fn probe(pod: &PodState, access: &Access, versions_differ: bool) -> Option
 
 async fn ask(pod: &PodState, access: &Access, versions_differ: bool) -> Result<Report, Error> {
     let mut client = client_of(pod, access).await?;
-    let status = client.status().await?;
+    let status = client.status_with_alarms().await?;
     let members = match status.is_learner || status.leader_id == 0 {
         true => None,
         false => match client.current_members().await {
@@ -85,7 +91,11 @@ async fn ask(pod: &PodState, access: &Access, versions_differ: bool) -> Result<R
     Ok(Report { status, members, cluster_minor, hash: None })
 }
 
-async fn probe_metrics(ip: IpAddr) -> Option<Probe> {
+async fn probe_process(pod: &PodState, ip: IpAddr) -> Option<Probe> {
+    if pod.original.is_some() || pod.version.is_some_and(Version::is_legacy) {
+        tokio::time::timeout(HTTP_LIMIT, TcpStream::connect((ip, PEER_PORT))).await.ok()?.ok()?;
+        return Some(Probe::Starting { revision: 0, has_leader: false });
+    }
     let text = http::get_text(&format!("{}/metrics", http_url(ip, METRICS_PORT)), HTTP_LIMIT).await.ok()?;
     let value =
         |name: &str| text.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(' ')?.parse::<f64>().ok());

@@ -3,6 +3,7 @@
 mod crash;
 mod etcd;
 mod objects;
+mod original;
 mod pod;
 mod secrets;
 mod surroundings;
@@ -10,10 +11,12 @@ mod surroundings;
 use std::sync::Arc;
 
 use etcd_operator_api::{
-    EtcdBackup, EtcdCluster, EtcdMemberRebuild, EtcdRestore, decode::decode, names::CLUSTER_LABEL,
+    EtcdBackup, EtcdCluster, EtcdMemberRebuild, EtcdRestore,
+    decode::decode,
+    names::{CLUSTER_LABEL, CLUSTER_OPERATOR, CLUSTER_WIDE, SCOPE_ANNOTATION},
 };
 use etcd_operator_runtime::{
-    Context,
+    Context, Predecessor,
     cache::{Cache, Freshness, Grouping},
     queue::{Key, Waker},
 };
@@ -22,7 +25,7 @@ use k8s_openapi::api::{
     networking::v1::NetworkPolicy,
     policy::v1::PodDisruptionBudget,
 };
-use kube::api::DynamicObject;
+use kube::{ResourceExt, api::DynamicObject};
 use serde::de::DeserializeOwned;
 
 pub use self::{etcd::client_of, objects::Objects, secrets::Change};
@@ -36,6 +39,7 @@ use crate::{
 pub struct Observer {
     client: kube::Client,
     pub install: Install,
+    predecessor: Predecessor,
     pub clusters: Arc<Cache<DynamicObject>>,
     pub rebuilds: Arc<Cache<DynamicObject>>,
     restores: Arc<Cache<DynamicObject>>,
@@ -117,6 +121,7 @@ impl Observer {
         Self {
             client,
             install,
+            predecessor: Predecessor::watch(context, CLUSTER_OPERATOR).await,
             clusters,
             rebuilds,
             restores,
@@ -146,12 +151,34 @@ impl Observer {
         };
         let objects = self.read_objects(key, cluster, freshness).await?;
         objects.describe(cluster, &self.install, &mut seen);
+        if let Some(history) = seen.ledger.clone().as_ref().and_then(|ledger| ledger.header.history.as_ref()) {
+            Arc::make_mut(&mut seen.desired).check_against(history.version);
+        }
+        self.defer_to_predecessor(key, cluster, freshness, &mut seen).await?;
+        // Before the Secrets, for the CAs that must stay trusted, and again after them, for a cluster not yet adopted.
+        original::assume_settings(&mut seen);
         let (security, changes) = self.read_secrets(key, cluster, freshness, &mut seen).await?;
+        original::assume_settings(&mut seen);
         let rebuilds = self.read_requests(key, cluster, freshness, &mut seen).await?;
         etcd::probe_all(&mut seen, &security.access, compare_data).await;
         self.read_nodes(&mut seen).await?;
         self.read_volumes(&objects, &mut seen).await?;
         self.read_storage_classes(&mut seen).await?;
         Ok(Sight { seen, objects, rebuilds, security, changes })
+    }
+
+    async fn defer_to_predecessor(
+        &self,
+        key: &Key,
+        cluster: &EtcdCluster,
+        freshness: Freshness,
+        seen: &mut Observation,
+    ) -> kube::Result<()> {
+        let is_cluster_wide = cluster.annotations().get(SCOPE_ANNOTATION).is_some_and(|scope| scope == CLUSTER_WIDE);
+        // Only the step that takes a cluster over is worth a request.
+        let freshness = if seen.is_originals() { freshness } else { Freshness::Cached };
+        let objection = self.predecessor.objection((!is_cluster_wide).then_some(&key.namespace), freshness).await?;
+        seen.obstacle = objection.or(seen.obstacle.take());
+        Ok(())
     }
 }

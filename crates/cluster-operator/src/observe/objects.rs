@@ -18,7 +18,7 @@ use k8s_openapi::{
 use kube::{Resource, ResourceExt};
 use serde::de::DeserializeOwned;
 
-use super::{Observer, pod};
+use super::{Observer, original, pod};
 use crate::{
     model::{ClaimState, FORMAT, Ledger, Observation},
     render::{self, Install, LEDGER_ANNOTATION, LEDGER_KEY, fixture, policy},
@@ -113,6 +113,7 @@ impl Objects {
             let state = describe_claim(cluster, claim, seen.desired.retain);
             seen.claims.insert(claim.name_any(), ClaimState { ledger_copy: read_copy(&claim.metadata), ..state });
         }
+        seen.has_original_service = self.services.iter().any(|service| original::is_client_service(cluster, service));
         seen.fixtures =
             self.services.iter().filter_map(|service| fixture::recognise_service(cluster, seen, service)).collect();
         seen.fixtures.extend(self.policies.iter().filter_map(|found| policy::recognise(cluster, install, found)));

@@ -8,10 +8,12 @@ use jiff::Timestamp;
 use k8s_openapi::api::core::v1::{ContainerStateTerminated, ContainerStatus, Pod, PodCondition, PodStatus};
 use kube::ResourceExt;
 
-use super::{crash, objects::is_marked};
+use super::{crash, objects::is_marked, original};
 use crate::{
     model::{Ledger, PodState, Role, Run, elapsed},
-    render::{self, ADMITTED_GATE, SECURITY_ANNOTATION, SETTINGS_ANNOTATION, pod::CONTAINER, seed},
+    render::{
+        self, ADMITTED_GATE, RELEASED_ANNOTATION, SECURITY_ANNOTATION, SETTINGS_ANNOTATION, pod::CONTAINER, seed,
+    },
 };
 
 /// A new Pod is often unschedulable for a moment, while its claim is bound.
@@ -25,7 +27,10 @@ pub fn describe(cluster: &EtcdCluster, pod: &Pod, ledger_copy: Option<Arc<Ledger
     let role = pod.labels().get(names::ROLE_LABEL).map(String::as_str);
     let created_at = pod.creation_timestamp().map_or(now, |time| time.0);
     let mut volumes = spec.volumes.iter().flatten();
+    let run = run(status, elapsed(created_at, now));
     PodState {
+        original: original::pod(cluster, pod),
+        awaits_nudge: run == Run::Held && !pod.annotations().contains_key(RELEASED_ANNOTATION),
         ip: status.pod_ip.as_ref().and_then(|ip| ip.parse().ok()),
         node: spec.node_name.clone(),
         version: pod.annotations().get(names::VERSION_ANNOTATION).and_then(|version| version.parse().ok()),
@@ -48,7 +53,7 @@ pub fn describe(cluster: &EtcdCluster, pod: &Pod, ledger_copy: Option<Arc<Ledger
         marked: is_marked(&pod.metadata, cluster)
             && pod.labels().get(names::MEMBER_LABEL) == pod.metadata.name.as_ref(),
         ledger_copy,
-        run: run(status, elapsed(created_at, now)),
+        run,
         created_at,
     }
 }

@@ -14,7 +14,7 @@ use k8s_openapi::{
 use kube::ResourceExt;
 
 use super::{Labels, digest_annotation, has_digest_of, has_labels, is_owned, labels, metadata, role_label, with};
-use crate::model::{Fixture, Observation, PeerAddress, Role};
+use crate::model::{Fixture, Observation, Role};
 
 pub fn name(cluster: &EtcdCluster, fixture: &Fixture) -> String {
     let cluster = cluster.name_any();
@@ -43,8 +43,8 @@ pub fn budget(cluster: &EtcdCluster, min_available: usize) -> PodDisruptionBudge
 
 /// Such a member must be found before it votes, so the headless Service must then name every Pod.
 fn has_headless_peers(seen: &Observation) -> bool {
-    let members = seen.ledger.iter().flat_map(|ledger| &ledger.members).filter(|member| !member.is_out());
-    members.map(|member| seen.desired.address_of(member)).any(|address| address == PeerAddress::Headless)
+    let mut members = seen.ledger.iter().flat_map(|ledger| &ledger.members).filter(|member| !member.is_out());
+    members.any(|member| seen.desired.headless_member(&member.peer_url).is_some())
 }
 
 pub fn service(cluster: &EtcdCluster, seen: &Observation, fixture: &Fixture) -> Service {

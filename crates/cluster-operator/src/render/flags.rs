@@ -1,14 +1,15 @@
 //! etcd's command line. The bootstrap settings are not here: they come from the ConfigMap, as environment.
 
 use etcd_operator_api::{
-    cluster::MAX_LEARNERS,
+    cluster::{AutoCompaction, MAX_LEARNERS, QUOTA_FLAG},
     names::{CLIENT_PORT, METRICS_PORT, PEER_PORT, scheme},
     quantity,
     security::literal,
+    version::Version,
 };
 
 use super::secret;
-use crate::model::{Desired, Member, QUOTA_FLAG, SNAPSHOT_COUNT, SNAPSHOT_COUNT_FLAG, Settings};
+use crate::model::{Desired, Member, SNAPSHOT_COUNT, SNAPSHOT_COUNT_FLAG, Settings};
 
 pub const VOLUME_PATH: &str = "/var/etcd";
 /// Below the volume's root, which may hold `lost+found`.
@@ -33,16 +34,16 @@ pub fn flags(want: &Desired, member: &Member, settings: &Settings) -> Vec<String
         ("advertise-client-urls", format!("{}://{host}:{CLIENT_PORT}", scheme(tls))),
         ("listen-peer-urls", listen(PEER_PORT, member.tls_peer_host().is_some())),
         ("listen-client-urls", client_listeners.map(|tls| listen(CLIENT_PORT, tls)).collect::<Vec<_>>().join(",")),
-        (
-            METRICS_FLAG,
-            users_metrics.map(str::to_owned).chain([listen(METRICS_PORT, false)]).collect::<Vec<_>>().join(","),
-        ),
     ];
+    if member.version.has_metrics_port() {
+        let urls: Vec<_> = users_metrics.map(str::to_owned).chain([listen(METRICS_PORT, false)]).collect();
+        flags.push((METRICS_FLAG, urls.join(",")));
+    }
     if member.version.allows_many_learners() {
         // Must be equal on all members, so it does not follow `spec.learners`. One more for a joiner.
         flags.push(("max-learners", (MAX_LEARNERS + 1).to_string()));
     }
-    if settings.user_sets("pre-vote").is_none() {
+    if settings.user_sets("pre-vote").is_none() && !member.version.is_legacy() {
         // Off by default in 3.4, where a returning member would depose a healthy leader.
         flags.push(("pre-vote", "true".to_owned()));
     }
@@ -54,13 +55,21 @@ pub fn flags(want: &Desired, member: &Member, settings: &Settings) -> Vec<String
         flags.push((QUOTA_FLAG, bytes.to_string()));
     }
     if ["auto-compaction-mode", "auto-compaction-retention"].iter().all(|flag| settings.user_sets(flag).is_none()) {
-        let policy = settings.etcd.auto_compaction.as_ref();
-        flags.push(("auto-compaction-mode", policy.and_then(|it| it.mode.as_deref()).unwrap_or("periodic").to_owned()));
-        flags.push(("auto-compaction-retention", policy.map_or("1h", |it| &it.retention).to_owned()));
+        flags.extend(compaction(member.version, settings.etcd.auto_compaction.as_ref()));
     }
     let protection = secret::flags(want, member, security);
     flags.extend(protection.iter().map(|(flag, value)| (flag.as_str(), value.clone())));
     let extra = settings.etcd.extra_args.iter().flatten().filter(|(flag, _)| *flag != METRICS_FLAG);
     flags.extend(extra.map(|(flag, value)| (flag.as_str(), value.clone())));
     flags.into_iter().map(|(flag, value)| literal(&format!("--{flag}={value}"))).collect()
+}
+
+fn compaction(version: Version, policy: Option<&AutoCompaction>) -> Vec<(&'static str, String)> {
+    let retention = policy.map_or("1h", |it| &it.retention);
+    if !version.has_compaction_modes() {
+        let hours = quantity::duration(retention).map(|span| span.as_secs().div_ceil(3600).to_string());
+        return vec![("auto-compaction-retention", hours.unwrap_or_else(|| retention.to_owned()))];
+    }
+    let mode = policy.and_then(|it| it.mode.as_deref()).unwrap_or("periodic");
+    vec![("auto-compaction-mode", mode.to_owned()), ("auto-compaction-retention", retention.to_owned())]
 }

@@ -4,6 +4,7 @@ pub mod fixture;
 mod flags;
 pub mod pod;
 pub mod policy;
+mod readiness;
 pub mod secret;
 pub mod seed;
 
@@ -25,6 +26,8 @@ pub const LEDGER_KEY: &str = "ledger.json";
 pub const LEDGER_ANNOTATION: &str = "etcd.database.coreos.com/ledger";
 pub const SETTINGS_ANNOTATION: &str = "etcd.database.coreos.com/settings";
 pub const SECURITY_ANNOTATION: &str = "etcd.database.coreos.com/security";
+/// On a Pod whose bootstrap settings exist. Adding it makes kubelet look for them at once.
+pub const RELEASED_ANNOTATION: &str = "etcd.database.coreos.com/released";
 /// Shows that something has been dropped from the spec, where a comparison of the objects cannot.
 const DIGEST_ANNOTATION: &str = "etcd.database.coreos.com/digest";
 /// Keeps a founder or learner unready, and so out of Services that users have made from our labels.

@@ -8,21 +8,19 @@ use etcd_operator_api::{
 };
 use k8s_openapi::{
     api::core::v1::{
-        Affinity, ConfigMapKeySelector, Container, ContainerPort, EnvVar, EnvVarSource, HTTPGetAction, Lifecycle,
-        LifecycleHandler, PersistentVolumeClaimVolumeSource, Pod, PodAffinityTerm, PodAntiAffinity, PodReadinessGate,
-        PodSpec, Probe, SleepAction, Toleration, Volume, VolumeMount, WeightedPodAffinityTerm,
+        Affinity, ConfigMapKeySelector, Container, ContainerPort, EnvVar, EnvVarSource, Lifecycle, LifecycleHandler,
+        PersistentVolumeClaimVolumeSource, Pod, PodAffinityTerm, PodAntiAffinity, PodReadinessGate, PodSpec,
+        SleepAction, Toleration, Volume, VolumeMount, WeightedPodAffinityTerm,
     },
     api::core::v1::{NodeSelectorRequirement, NodeSelectorTerm},
-    apimachinery::pkg::{
-        apis::meta::v1::{LabelSelector, ObjectMeta},
-        util::intstr::IntOrString,
-    },
+    apimachinery::pkg::apis::meta::v1::{LabelSelector, ObjectMeta},
 };
 
 use super::{
-    ADMITTED_GATE, Install, LEDGER_ANNOTATION, SECURITY_ANNOTATION, SETTINGS_ANNOTATION, bootstrap_keys,
+    ADMITTED_GATE, Install, LEDGER_ANNOTATION, RELEASED_ANNOTATION, SECURITY_ANNOTATION, SETTINGS_ANNOTATION,
+    bootstrap_keys,
     flags::{METRICS_FLAG, VOLUME_PATH, flags},
-    labels, ledger_json, metadata, role_label, secret, seed, with,
+    labels, ledger_json, metadata, readiness, role_label, secret, seed, with,
 };
 use crate::{
     model::{Desired, Ledger, Member, Role, Settings},
@@ -38,9 +36,11 @@ const HISTORY_LABEL: &str = "etcd.database.coreos.com/history";
 /// The labels, owner and copy of the ledger that a Pod carries.
 pub fn marks(cluster: &EtcdCluster, ledger: &Ledger, member: &Member) -> ObjectMeta {
     let labels = with(with(labels(cluster), MEMBER_LABEL, &member.name), HISTORY_LABEL, &member.token);
+    let copy = member.is_ephemeral().then(|| (LEDGER_ANNOTATION.to_owned(), ledger_json(ledger)));
+    let released = ledger.bootstrap(member).map(|_| (RELEASED_ANNOTATION.to_owned(), "true".to_owned()));
     ObjectMeta {
         labels: Some(with(labels, ROLE_LABEL, role_label(role_of(ledger, member)))),
-        annotations: member.is_ephemeral().then(|| [(LEDGER_ANNOTATION.to_owned(), ledger_json(ledger))].into()),
+        annotations: Some(copy.into_iter().chain(released).collect()),
         ..metadata(cluster, &member.name)
     }
 }
@@ -87,7 +87,9 @@ pub fn pod(
         service_account_name: policy.service_account_name,
         ..Default::default()
     };
-    for (volume, mount) in secret::volumes(want, "etcd", &[Use::Peer, Use::Server], &settings.security) {
+    // An old member's probe is a client.
+    let uses = if member.version.is_legacy() { &Use::ALL[..] } else { &[Use::Peer, Use::Server] };
+    for (volume, mount) in secret::volumes(want, "etcd", uses, &settings.security) {
         spec.volumes.get_or_insert_default().push(volume);
         spec.containers[0].volume_mounts.get_or_insert_default().push(mount);
     }
@@ -147,28 +149,17 @@ fn etcd(want: &Desired, member: &Member, settings: &Settings) -> Container {
     let bootstrap =
         [from_ledger(want, "ETCD_INITIAL_CLUSTER", peers), from_ledger(want, "ETCD_INITIAL_CLUSTER_STATE", state)];
     let users = settings.pod.etcd_env.iter().flatten().filter(|variable| variable.name != variable_of(METRICS_FLAG));
-    let ports = [("client", CLIENT_PORT), ("server", PEER_PORT), ("metrics", METRICS_PORT)].map(|(name, port)| {
+    let metrics = member.version.has_metrics_port().then_some(("metrics", METRICS_PORT));
+    let ports = [("client", CLIENT_PORT), ("server", PEER_PORT)].into_iter().chain(metrics).map(|(name, port)| {
         ContainerPort { name: Some(name.into()), container_port: port.into(), ..Default::default() }
     });
-    // No liveness probe: it would kill a member that is defragmenting, catching up or waiting for its peers.
-    let readiness = Probe {
-        http_get: Some(HTTPGetAction {
-            path: Some(member.version.readiness_path().into()),
-            port: IntOrString::Int(METRICS_PORT.into()),
-            ..Default::default()
-        }),
-        period_seconds: Some(2),
-        timeout_seconds: Some(3),
-        failure_threshold: Some(3),
-        ..Default::default()
-    };
     // Time for the Services to drop the Pod before it refuses connections.
     let linger = LifecycleHandler { sleep: Some(SleepAction { seconds: 1 }), ..Default::default() };
     Container {
         args: Some(flags(want, member, settings)),
-        env: Some(users.cloned().chain(bootstrap).collect()),
-        ports: Some(ports.into()),
-        readiness_probe: Some(readiness),
+        env: Some(users.cloned().chain(bootstrap).chain(member.version.tool_environment()).collect()),
+        ports: Some(ports.collect()),
+        readiness_probe: Some(readiness::probe(member.version, &settings.security)),
         lifecycle: Some(Lifecycle { pre_stop: Some(linger), ..Default::default() }),
         volume_mounts: Some(vec![mount(DATA_VOLUME, VOLUME_PATH)]),
         ..container(CONTAINER, member, settings, vec!["/usr/local/bin/etcd".into()])

@@ -81,6 +81,8 @@ pub fn flags(want: &Desired, member: &Member, security: &Security) -> Vec<(Strin
     let mut flags = Vec::new();
     if security.has_peer_tls() {
         flags.extend(files("peer-", Use::Peer));
+    }
+    if security.has_peer_tls() && !member.version.is_legacy() {
         // etcd would look up each peer's source address in DNS, which is stale after a restart and wrong behind a
         // Service. Asking for a member's name instead also keeps out clients whose CA is the peers'.
         let name = member.tls_peer_host().map_or_else(|| want.headless_host(&member.name), str::to_owned);

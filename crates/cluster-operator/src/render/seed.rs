@@ -37,7 +37,12 @@ pub fn add(
     let settings = &ledger.settings_of(member);
     let [.., sealed] = bootstrap_keys(member);
     let step = |name: &str, command: &[&str], mounts: Vec<VolumeMount>| Container {
-        env: Some(vec![from_ledger(want, "SEALED", sealed.clone())]),
+        env: Some(
+            [from_ledger(want, "SEALED", sealed.clone())]
+                .into_iter()
+                .chain(member.version.tool_environment())
+                .collect(),
+        ),
         volume_mounts: Some(mounts),
         ..container(name, member, settings, command.iter().map(|word| (*word).to_owned()).collect())
     };

@@ -2,6 +2,7 @@ use etcd_operator_api::{
     cluster::{EtcdClusterStatus, MemberDetail, Members, RestoreOutcome, RestoreProgress},
     condition::{self, Condition},
     names::{self, CLIENT_PORT},
+    version::DEFAULT_VERSION,
 };
 
 use crate::{
@@ -13,6 +14,9 @@ use crate::{
 
 pub fn status(view: &View, note: &Note, security: &Outcome, previous: &EtcdClusterStatus) -> EtcdClusterStatus {
     let (want, history) = (view.want, view.header.history.as_ref());
+    if view.seen.is_originals() || (history.is_none() && view.seen.obstacle.is_some()) {
+        return untouched(view, note, previous);
+    }
     let service = history.map(|_| names::client_service(&want.name));
     let shown = if history.is_some() { &view.members } else { &view.founders };
     let names = |healthy| shown.iter().filter(|it| it.healthy == healthy).map(|it| it.name().to_owned()).collect();
@@ -54,6 +58,22 @@ pub fn status(view: &View, note: &Note, security: &Outcome, previous: &EtcdClust
         restore: restore(view, note),
         applied_restores: view.header.restores.clone(),
         recovery: history.and_then(|history| history.recovery.clone()),
+    }
+}
+
+/// coreos/etcd-operator decides by `phase` whether to found a cluster anew, so that stays as it is.
+fn untouched(view: &View, note: &Note, previous: &EtcdClusterStatus) -> EtcdClusterStatus {
+    let unknown = Condition::new(condition::AVAILABLE, false, note.reason, "the operator does not run this cluster");
+    let conditions = [
+        Condition::new(condition::READY, false, note.reason, &note.message),
+        Condition { status: "Unknown".into(), ..unknown },
+    ];
+    let generation = Some(view.want.generation);
+    EtcdClusterStatus {
+        reason: Some(note.reason.to_string()),
+        observed_generation: generation,
+        conditions: conditions.map(|it| it.succeeding(&previous.conditions, generation, view.seen.now)).into(),
+        ..previous.clone()
     }
 }
 
@@ -103,6 +123,14 @@ fn conditions(view: &View, note: &Note) -> impl Iterator<Item = Condition> {
                        client that watches or caches";
         Condition::new(condition::REVISION_BUMPED, false, "EtcdTooOld", message)
     });
+    let outdated = view.course.base.is_legacy().then(|| {
+        let message = format!(
+            "etcd {} is past its end of life, and gets no fixes. Set spec.version to {DEFAULT_VERSION}, and the \
+             operator walks there",
+            view.course.base
+        );
+        Condition::new(condition::SUPPORTED, false, "EndOfLife", message)
+    });
     let secured = match &view.want.protection.hold {
         Some(hold) => Some(Condition::new(condition::SECURED, false, hold.reason, &hold.message)),
         None if view.want.settings.security.is_off() => None,
@@ -110,7 +138,7 @@ fn conditions(view: &View, note: &Note) -> impl Iterator<Item = Condition> {
             Some(Condition::new(condition::SECURED, true, "SecretsValid", "every certificate and password is usable"))
         }
     };
-    [Some(ready), Some(available), view.header.history.as_ref().map(|_| durable), secured, unbumped]
+    [Some(ready), Some(available), view.header.history.as_ref().map(|_| durable), secured, unbumped, outdated]
         .into_iter()
         .flatten()
 }

@@ -5,6 +5,7 @@ use std::time::Duration;
 use etcd_operator_api::{
     cluster::{StaticTls, TlsPolicy},
     names::{self, TLS_KEYS},
+    version::Version,
 };
 use etcd_operator_pki::{Identity, client_config};
 
@@ -161,13 +162,23 @@ fn describe(inputs: &Inputs, keyring: &Keyring, outcome: &mut Outcome) {
     }
 }
 
-/// Through the members' own Services, unless a certificate names only the headless one.
+/// Through the members' own Services, unless a certificate, or an etcd before 3.4, knows only the headless one.
 fn address_peers(inputs: &Inputs, held: &Credentials, wanted: &Credentials, outcome: &mut Outcome) {
     let want = &inputs.seen.desired;
     let mut leaves = [held, wanted].into_iter().filter_map(|it| Some(it.get(&Use::Peer)?.identity.leaf()));
-    let address =
-        if leaves.all(|leaf| leaf.covers(&want.host("*"))) { PeerAddress::Service } else { PeerAddress::Headless };
+    let running = inputs.seen.ledger.iter().flat_map(|ledger| &ledger.members).map(|member| member.version);
+    let mut versions = running.chain(want.version);
+    let is_direct =
+        !versions.clone().any(Version::is_legacy) && leaves.clone().all(|leaf| leaf.covers(&want.host("*")));
+    let address = if is_direct { PeerAddress::Service } else { PeerAddress::Headless };
     outcome.protection.peers = address;
+    if let Some(domain) = inputs.install.domain.as_ref().filter(|_| versions.any(Version::looks_up_peers))
+        && let name = format!("*.{}.{}.svc.{domain}", want.name, want.namespace)
+        && leaves.any(|leaf| !leaf.covers(&name))
+    {
+        let why = format!("the peer certificate lacks the SAN {name}, which etcd 3.2 and 3.3 check their peers by");
+        outcome.hold(Reason::CertificateInvalid.because(why));
+    }
 
     let members = inputs.seen.ledger.iter().flat_map(|ledger| &ledger.members).filter(|member| !member.is_out());
     let staying = members.filter(|member| address == PeerAddress::Service || want.address_of(member) == address);

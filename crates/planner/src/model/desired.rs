@@ -5,7 +5,8 @@ use std::{sync::Arc, time::Duration};
 use etcd_operator_api::{
     EtcdCluster,
     cluster::{
-        EtcdClusterSpec, EtcdPolicy, MAX_LEARNERS, MAX_SIZE, OWNED_FLAGS, PodPolicy, RecoveryPolicy, variable_of,
+        AutoCompaction, EtcdClusterSpec, EtcdPolicy, MAX_LEARNERS, MAX_SIZE, OWNED_FLAGS, PodPolicy, QUOTA_FLAG,
+        RecoveryPolicy,
     },
     digest, names, quantity,
     version::Version,
@@ -17,8 +18,6 @@ use serde::{Deserialize, Serialize};
 use super::{Protection, Security, Storage};
 
 pub const DEFAULT_CLAIM_BYTES: u64 = 10 << 30;
-const ETCD_DEFAULT_QUOTA: u64 = 2 << 30;
-pub const QUOTA_FLAG: &str = "quota-backend-bytes";
 pub const SNAPSHOT_COUNT_FLAG: &str = "snapshot-count";
 /// etcd's default from 3.6 on.
 pub const SNAPSHOT_COUNT: u64 = 10_000;
@@ -47,6 +46,8 @@ pub struct Desired {
     pub has_auth: bool,
     pub has_network_policy: bool,
     pub protection: Protection,
+    /// A field that the spec sets, and that etcd before 3.4 cannot honour.
+    pub beyond_legacy: Option<&'static str>,
     /// With this set the other fields are not to be acted on, and members are only kept running.
     pub problem: Option<String>,
 }
@@ -121,7 +122,9 @@ impl Desired {
             bytes: check.bytes("maintenance.defragment.minFreeBytes", defragment.min_free_bytes.as_ref(), 100 << 20),
         };
         let agreed = cluster.annotations().get(names::RECOVER_QUORUM_ANNOTATION);
-        Self {
+        let is_issued = spec.tls.as_ref().is_some_and(|tls| tls.auto.is_some() || tls.cert_manager.is_some());
+        let beyond_legacy = spec.auth.as_ref().map(|_| "auth").or(is_issued.then_some("TLS.auto or TLS.certManager"));
+        let mut desired = Self {
             name: cluster.name_any(),
             namespace: cluster.namespace().unwrap_or_default(),
             generation: cluster.metadata.generation.unwrap_or(0),
@@ -150,8 +153,26 @@ impl Desired {
             has_auth: spec.auth.as_ref().is_some_and(|auth| auth.is_enabled()),
             has_network_policy: spec.network_policy.is_some(),
             protection: Protection::default(),
+            beyond_legacy,
             problem: check.0,
-        }
+        };
+        version.into_iter().for_each(|version| desired.check_against(version));
+        desired
+    }
+
+    /// Refuses what this version, which the spec names or the cluster runs, cannot do.
+    pub fn check_against(&mut self, version: Version) {
+        let counts_revisions =
+            self.settings.etcd.auto_compaction.as_ref().is_some_and(AutoCompaction::counts_revisions);
+        let lacking = match self.beyond_legacy.filter(|_| version.is_legacy()) {
+            Some(field) => Some((field, "3.4")),
+            None => {
+                (counts_revisions && !version.has_compaction_modes()).then_some(("etcd.autoCompaction.mode", "3.3"))
+            }
+        };
+        self.problem = self.problem.take().or(lacking.map(|(field, least)| {
+            format!("spec.{field} needs etcd {least} or later: leave it out until the cluster has left {version}")
+        }));
     }
 
     /// Adds what the spec alone cannot say, because it lies in Secrets.
@@ -221,7 +242,7 @@ impl Settings {
             check.require(plain && flag.starts_with(|first| first != '-'), || {
                 format!("spec.etcd.extraArgs: write {flag:?} as a flag's name without dashes, such as snapshot-count")
             });
-            check.require(self.variable(flag).is_none(), || {
+            check.require(self.pod.variable(flag).is_none(), || {
                 format!("etcd refuses --{flag} in both spec.etcd.extraArgs and spec.pod.etcdEnv: keep one")
             });
         }
@@ -237,22 +258,12 @@ impl Settings {
         }
     }
 
-    fn variable(&self, flag: &str) -> Option<&str> {
-        let (variables, name) = (self.pod.etcd_env.as_ref()?, variable_of(flag));
-        let variable = variables.iter().find(|variable| variable.name == name)?;
-        Some(variable.value.as_deref().unwrap_or_default())
-    }
-
-    /// The value that the user gave a flag, directly or as a variable. Empty if that comes from a reference.
     pub fn user_sets(&self, flag: &str) -> Option<&str> {
-        let argument = self.etcd.extra_args.as_ref().and_then(|flags| flags.get(flag));
-        argument.map(String::as_str).or_else(|| self.variable(flag))
+        self.etcd.given(&self.pod, flag)
     }
 
     pub fn quota_bytes(&self) -> u64 {
-        let field = self.etcd.quota_backend_bytes.as_ref().map(|amount| amount.0.as_str());
-        let given = field.or_else(|| self.user_sets(QUOTA_FLAG)).and_then(quantity::bytes);
-        given.filter(|bytes| *bytes > 0).unwrap_or(ETCD_DEFAULT_QUOTA)
+        self.etcd.quota_bytes(&self.pod)
     }
 
     /// What follows `.svc` in a host name: nothing, or a domain with its leading dot.

@@ -15,6 +15,8 @@ use serde::{Deserialize, Serialize};
 use super::Settings;
 
 pub const FORMAT: u32 = 1;
+/// The key of the adopted members' settings, which is no spec's digest.
+pub const ADOPTED_SETTINGS: &str = "adopted";
 
 #[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -141,6 +143,9 @@ pub struct Member {
     pub rebuild: Option<RebuildOrder>,
     pub condemned: Option<Loss>,
     pub recorded_at: Timestamp,
+    /// coreos/etcd-operator made it. It is kept running as it is until its successor votes.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub adopted: bool,
 }
 
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
@@ -148,7 +153,7 @@ pub struct Member {
 pub enum Stage {
     /// Only a name so far. Its Pod cannot start, for want of bootstrap settings.
     Reserved,
-    /// In the member list, and never started.
+    /// In the member list, and never started. Before etcd 3.4 it has a vote already.
     Joining {
         peers: String,
     },

@@ -23,6 +23,8 @@ pub struct Observation {
     pub ledger_drifted: bool,
     /// Why the operator must keep its hands off, if it must.
     pub obstacle: Option<String>,
+    /// The client Service is still as coreos/etcd-operator made it for this cluster.
+    pub has_original_service: bool,
     pub pods: BTreeMap<String, PodState>,
     pub claims: BTreeMap<String, ClaimState>,
     /// Those that exist, and whether each is as it should be.
@@ -51,6 +53,10 @@ pub struct PodState {
     pub version: Option<Version>,
     pub settings: String,
     pub security: Security,
+    /// Set if coreos/etcd-operator made it for this cluster.
+    pub original: Option<OriginalPod>,
+    /// It was made before its bootstrap settings, and has not been touched since they came.
+    pub awaits_nudge: bool,
     /// Mounts a survivor's claim, which cannot go while it does.
     pub borrows_claim: bool,
     pub role: Role,
@@ -63,6 +69,13 @@ pub struct PodState {
     pub ledger_copy: Option<Arc<Ledger>>,
     pub run: Run,
     pub created_at: Timestamp,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct OriginalPod {
+    pub peer_url: String,
+    pub has_client_tls: bool,
+    pub has_claim: bool,
 }
 
 /// Which Service and budget select a Pod.
@@ -154,6 +167,8 @@ pub enum Subject {
 pub enum Probe {
     Answered(Report),
     /// Only its metrics answer. etcd opens its client port once it has reached a quorum and caught up.
+    ///
+    /// Before 3.4 only its peer port does, and then the revision is zero.
     Starting {
         revision: i64,
         has_leader: bool,
@@ -219,6 +234,12 @@ impl Probe {
 }
 
 impl Observation {
+    /// Whether coreos/etcd-operator made the cluster, and it has not been adopted.
+    pub fn is_originals(&self) -> bool {
+        self.ledger.as_ref().is_none_or(|ledger| ledger.header.history.is_none() && ledger.header.founding.is_none())
+            && (self.has_original_service || self.pods.values().any(|pod| pod.original.is_some()))
+    }
+
     /// Each with the name of the member that carries it.
     pub fn ledger_copies(&self) -> impl Iterator<Item = (&String, &Arc<Ledger>)> {
         let on_claims = self.claims.iter().filter_map(|(name, claim)| Some((name, claim.ledger_copy.as_ref()?)));

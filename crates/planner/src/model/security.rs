@@ -73,11 +73,16 @@ impl Desired {
     pub fn address_of(&self, member: &Member) -> PeerAddress {
         match member.tls_peer_host() {
             None => PeerAddress::Plain,
-            Some(host) if host.starts_with(&format!("{}.{}.{}.svc", member.name, self.name, self.namespace)) => {
-                PeerAddress::Headless
-            }
+            Some(_) if self.headless_member(&member.peer_url).is_some() => PeerAddress::Headless,
             Some(_) => PeerAddress::Service,
         }
+    }
+
+    /// The member in a URL, if that is a name under the headless Service.
+    pub fn headless_member<'a>(&self, url: &'a str) -> Option<&'a str> {
+        let (member, parent) = url.split_once("://")?.1.split_once('.')?;
+        let rest = parent.strip_prefix(&self.name)?.strip_prefix('.')?.strip_prefix(&self.namespace)?;
+        rest.starts_with(".svc").then_some(member)
     }
 }
 

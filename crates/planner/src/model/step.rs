@@ -58,6 +58,10 @@ pub enum Call {
     AddLearner {
         peer_url: String,
     },
+    /// For an etcd that has no learners.
+    AddVoter {
+        peer_url: String,
+    },
     Promote(u64),
     Remove(u64),
     MoveLeader(u64),
@@ -87,6 +91,7 @@ pub enum Reason {
     WaitingForRestore,
     // In flight.
     Founding,
+    Adopting,
     Restoring,
     Recovering,
     Hibernating,

@@ -1,12 +1,16 @@
 //! Keeps the Services, the NetworkPolicies and the disruption budget as they should be.
 
-use super::View;
-use crate::model::{Action, Fixture, Stage, Step, Subject};
+use super::{View, join_voting};
+use crate::model::{Action, Fixture, Run, Stage, Step, Subject};
 
 /// One voter may go. Counting the wanted size keeps the budget from refilling as members are lost, and counting
 /// a learner that is about to be promoted covers the moment when it votes but is not labelled so.
 pub fn budget(view: &View) -> Fixture {
-    let promotable = view.joiners().filter(|joiner| joiner.record.stage == Stage::Learner && joiner.healthy);
+    let promotable = view.joiners().filter(|joiner| match joiner.record.stage {
+        Stage::Learner => joiner.healthy,
+        Stage::Reserved => join_voting::applies(view, joiner) && joiner.run() == Some(&Run::Held),
+        _ => join_voting::applies(view, joiner),
+    });
     let voters = view.voters().count() + promotable.count();
     Fixture::Budget { min_available: voters.max(view.size()).saturating_sub(1) }
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{MemberView, View, fixtures, replace, safety, secure, view::Quorum, volumes};
+use super::{MemberView, View, fixtures, join_voting, replace, safety, secure, view::Quorum, volumes};
 use crate::model::{Call, Fixture, Member, Reason, Run, Stage, Step, elapsed};
 
 /// A name that is looked up before DNS has heard of its Service can be cached as missing for half a minute.
@@ -10,7 +10,7 @@ const DNS_HEAD_START: Duration = Duration::from_secs(1);
 /// etcd promotes at 90% of the leader's index, which in an old cluster is very far behind.
 const PROMOTION_LAG: u64 = 5_000;
 
-/// Takes back a learner, or a reserved name, that is no longer of use. That never touches the quorum.
+/// Takes back a joiner, or a reserved name, that is no longer of use.
 pub fn cancel_unwanted(view: &View) -> Option<Step> {
     let quorum = view.quorum?;
     let mut vacancies = view.size().saturating_sub(view.voters().count());
@@ -28,6 +28,10 @@ pub fn cancel_unwanted(view: &View) -> Option<Step> {
             *places = places.saturating_sub(1);
             surplus.then_some("is no longer needed")
         })?;
+        let has_vote = quorum.peer_of(member.record).is_some_and(|peer| !peer.is_learner);
+        if has_vote && !safety::may_remove(view, None) {
+            return None;
+        }
         let note = Reason::RemovingMember.because(format!("{} {why}", member.name()));
         Some(match member.record.id {
             Some(id) => quorum.call(Call::Remove(id)).announcing("MemberRemoved", note),
@@ -104,6 +108,9 @@ fn advance(view: &View, quorum: Quorum, joiner: &MemberView) -> Step {
                 && elapsed(joiner.record.recorded_at, view.seen.now) >= DNS_HEAD_START;
             if !resolves {
                 return reason.wait(format!("adding {name}"));
+            }
+            if join_voting::applies(view, joiner) {
+                return join_voting::add(view, quorum, joiner, reason);
             }
             let add = quorum.call(Call::AddLearner { peer_url: joiner.record.peer_url.clone() });
             add.announcing("MemberAdded", reason.because(format!("adding {name} as a learner")))

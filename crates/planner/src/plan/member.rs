@@ -73,7 +73,7 @@ impl<'a> MemberView<'a> {
 
     pub fn revision(&self) -> Option<i64> {
         match self.probe? {
-            Probe::Starting { revision, .. } => Some(*revision),
+            Probe::Starting { revision, .. } => Some(*revision).filter(|known| *known > 0),
             _ => self.report.map(|report| report.status.revision),
         }
     }
@@ -103,6 +103,11 @@ impl<'a> MemberView<'a> {
             Some(Probe::Starting { has_leader, .. }) => *has_leader,
             _ => self.report.is_some_and(|report| report.status.leader_id != 0),
         }
+    }
+
+    /// Whether it runs, and has not yet opened its client port.
+    pub fn is_starting(&self) -> bool {
+        matches!(self.probe, Some(Probe::Starting { .. }))
     }
 
     /// Whether Kubernetes itself says that its etcd cannot run.

@@ -2,11 +2,13 @@
 //!
 //! It asks small rules in priority order. Each answers with a step, or with nothing if it has no concern.
 
+mod adoption;
 mod divergence;
 mod fixtures;
 mod founding;
 mod hibernate;
 mod join;
+mod join_voting;
 mod member;
 mod old_log;
 mod pods;
@@ -39,13 +41,16 @@ use crate::model::{Observation, Reason, Step};
 type Rule = fn(&View) -> Option<Step>;
 
 /// The first answer, action or wait, is the step.
-const IN_TURN: [Rule; 17] = [
+const IN_TURN: [Rule; 20] = [
     records::copy_to_volumes,
     records::pin_defaults,
     records::follow_etcd,
     records::follow_scheduler,
     roll::revive,
+    join_voting::release,
     pods::keep_running,
+    pods::nudge,
+    adoption::label,
     fixtures::keep,
     pods::route,
     retire::clean_up,
@@ -91,10 +96,11 @@ pub fn plan(seen: &Observation) -> Step {
     if let Some(step) = records::restore_ledger(seen) {
         return step;
     }
-    if let Some(obstacle) = provenance::foreign_volume(seen) {
-        return Reason::Blocked.wait(obstacle);
-    }
     let view = View::new(seen);
+    if let Some(step) = adoption::begin(&view).or_else(|| Some(Reason::Blocked.wait(provenance::foreign_volume(seen)?)))
+    {
+        return step;
+    }
     let step = IN_TURN.iter().find_map(|rule| rule(&view)).unwrap_or_else(|| tend(&view));
     verdict::name_refusals(seen, secure::name_hold(&view, step))
 }

@@ -1,6 +1,6 @@
 //! Keeps members' Pods running, and in the right Services. None of this changes membership.
 
-use super::{MemberView, View, founding, hibernate};
+use super::{MemberView, View, founding, hibernate, join_voting};
 use crate::model::{Action, Fixture, Ledger, Loss, Member, Role, Run, Stage, Step, Subject};
 
 pub fn keep_running(view: &View) -> Option<Step> {
@@ -8,9 +8,19 @@ pub fn keep_running(view: &View) -> Option<Step> {
         return None;
     }
     // Only etcd can say whether a joining member has run already, and so must not start blank again.
-    let may_join = |member: &MemberView| member.record.stage != Stage::Reserved && view.quorum.is_some();
+    // One that has a vote may be what the quorum lacks.
+    let may_join = |member: &MemberView| {
+        member.record.stage != Stage::Reserved && (view.quorum.is_some() || join_voting::applies(view, member))
+    };
     let due = view.members.iter().filter(|member| member.sealed || may_join(member));
     due.filter(|member| !founding::must_stop(view, member)).find_map(|member| start(view, member)).map(Action::quietly)
+}
+
+/// kubelet looks for missing settings only every ten seconds or so, unless the Pod changes.
+pub fn nudge(view: &View) -> Option<Step> {
+    let mut released = view.members.iter().filter(|member| member.record.stage != Stage::Reserved);
+    let member = released.find(|member| member.pod.is_some_and(|pod| pod.awaits_nudge))?;
+    Some(Action::MarkPod(member.name().to_owned()).quietly())
 }
 
 /// The next write on the way to the member having a Pod.

@@ -72,11 +72,13 @@ fn stage_in_etcd(view: &View, quorum: Quorum, member: &MemberView, peer: Option<
         (None, Stage::Reserved) => Stage::Reserved,
         (None, _) if worth_keeping => Stage::Retired,
         (None, _) => Stage::Discarded,
+        (Some(peer), _) if peer.name.is_empty() && !member.record.votes() => {
+            Stage::Joining { peers: peer_list(view, quorum) }
+        }
         (Some(peer), Stage::Leaving) if !peer.is_learner => Stage::Leaving,
         (Some(peer), _) if !peer.is_learner => Stage::Voter,
         // Having a name means having started, so this seals it.
-        (Some(peer), _) if !peer.name.is_empty() => Stage::Learner,
-        (Some(_), _) => Stage::Joining { peers: peer_list(view, quorum) },
+        (Some(_), _) => Stage::Learner,
     }
 }
 

@@ -65,18 +65,21 @@ pub fn without_quorum(view: &View) -> Option<Step> {
         view.want.recover_automatically_after.filter(|_| !safety::could_form_quorum(view, |it| !is_gone(it)));
     // Without a claim to copy, the data must be streamed, and a member restarted without a quorum streams nothing.
     let readable = holders.iter().filter(|holder| holder.survives_restart() || holder.report.is_some());
-    let Some((revision, survivor)) = readable.filter_map(|it| Some((it.revision()?, it))).max_by_key(|(at, _)| *at)
+    // Before 3.4 such a member does not tell its revision either, which matters only where there is a choice.
+    let revision_of = |it: &MemberView| it.revision().or(it.probe.filter(|_| holders.len() == 1).map(|_| 0));
+    let Some((revision, survivor)) = readable.filter_map(|it| Some((revision_of(it)?, it))).max_by_key(|(at, _)| *at)
     else {
         let message = format!("no survivor can be read ({}). Get one running, or restore a backup", problems(view));
         return Some(Reason::QuorumLost.wait(message));
     };
-    let unheard = holders.iter().find(|holder| holder.revision().is_none());
+    let unheard = holders.iter().find(|holder| revision_of(holder).is_none());
     let is_due = match unheard {
         _ if requested => lost_for >= if unheard.is_some_and(|it| !is_halted(it)) { ROLL_CALL } else { SETTLING_TIME },
         None => automatic.is_some_and(|after| lost_for >= after.max(SETTLING_TIME)),
         Some(_) => false,
     };
-    let offer = format!("{}'s data, at revision {revision}", survivor.name());
+    let at = if revision > 0 { format!("revision {revision}") } else { "a revision that it does not tell".to_owned() };
+    let offer = format!("{}'s data, at {at}", survivor.name());
     Some(match founding::has_given_up(view.header, &founding::recovery_run(view)) {
         Some(failure) => Reason::QuorumLost
             .wait(format!("the recovery failed: {}. Edit the spec to try again, or restore a backup", failure.message)),
@@ -116,7 +119,8 @@ fn wait_for_return(view: &View, lost_for: Duration) -> Step {
 }
 
 fn problems(view: &View) -> String {
-    let lacks_only_quorum = |voter: &&MemberView| voter.loss.is_none() && voter.revision().is_some();
+    let lacks_only_quorum =
+        |voter: &&MemberView| voter.loss.is_none() && (voter.revision().is_some() || voter.is_starting());
     let notes: Vec<_> = view
         .members
         .iter()

@@ -6,6 +6,7 @@ use crate::model::{CrashCause, Member, NodeState, Probe, Reason, RebuildOrder, R
 pub enum Cause<'a> {
     Rebuild(&'a RebuildRequest),
     Down,
+    Adopted,
     ClaimDeleted,
     StorageChanged,
     /// Its settings are outdated, and a restart would lose its data.
@@ -18,6 +19,7 @@ pub fn cause<'a>(view: &View<'a>, voter: &MemberView) -> Option<Cause<'a>> {
     match requests.find(|request| request.member == voter.name() && rebuild::objection(view, request).is_none()) {
         Some(request) => Some(Cause::Rebuild(request)),
         None if is_overdue(view, voter) && could_do_better(view, voter) => Some(Cause::Down),
+        None if voter.record.adopted && view.may_roll() && volumes::data_fits(view) => Some(Cause::Adopted),
         None if voter.is_losing_claim() => Some(Cause::ClaimDeleted),
         None if volumes::must_move(view, voter) && volumes::data_fits(view) => Some(Cause::StorageChanged),
         None if voter.record.is_ephemeral() && !view.is_on_target(voter) && view.may_roll() => Some(Cause::Outdated),
@@ -55,7 +57,7 @@ fn could_do_better(view: &View, member: &MemberView) -> bool {
             && other.record.settings == member.record.settings
     };
     match member.run() {
-        _ if matches!(member.node, NodeState::Unreachable | NodeState::Gone) => true,
+        _ if matches!(member.node, NodeState::Unreachable | NodeState::Gone) || member.record.adopted => true,
         // It cannot be restarted onto the spec, which may be all that it needs.
         _ if !member.survives_restart() && (!view.is_on_target(member) || member.awaits_restart()) => true,
         None | Some(Run::CannotStart(_)) => false,
@@ -105,6 +107,7 @@ fn reserve(view: &View, voter: &MemberView, cause: &Cause) -> Option<Step> {
             ("a rebuild was asked for", Some(RebuildOrder { uid: asked.uid.clone(), node: asked.node.clone() }))
         }
         Cause::Down => ("it has been down for longer than spec.failover.after", None),
+        Cause::Adopted => ("coreos/etcd-operator made it", None),
         Cause::ClaimDeleted => ("its claim or volume was deleted", None),
         Cause::StorageChanged => ("the storage has changed", None),
         Cause::Outdated => ("the spec has changed, and its emptyDir would not survive a restart", None),

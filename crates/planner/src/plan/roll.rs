@@ -20,7 +20,8 @@ pub fn revive(view: &View) -> Option<Step> {
     if view.want.problem.is_some() || hibernate::is_due(view) {
         return None;
     }
-    let candidates = view.voters().filter(|voter| voter.loss.is_none() && voter.survives_restart());
+    let candidates =
+        view.voters().filter(|voter| voter.loss.is_none() && voter.survives_restart() && !voter.record.adopted);
     candidates.filter(|voter| !founding::must_stop(view, voter) && is_stuck(view, voter)).find_map(|voter| {
         let note =
             || Reason::RollingOut.because(format!("restarting {}, which is down, with the present spec", voter.name()));
@@ -47,7 +48,12 @@ fn is_stuck(view: &View, voter: &MemberView) -> bool {
     // It takes Kubernetes a while to say that a node cannot be reached.
     let is_settled = view.seen.clocks.quorum_for(false, view.seen.now) >= SILENT_PATIENCE
         && view.voters().all(|other| other.node != NodeState::Unreachable);
-    let is_to_blame = || view.quorum.is_some() || (is_settled && (voter.probe.is_none() || is_odd()));
+    // Before 3.4 one that is only catching up looks the same, and the quorum may be counting on it.
+    let is_spare = || {
+        !voter.is_starting() || view.voters().filter(|it| it.healthy).count() >= safety::majority(view.voters().count())
+    };
+    let is_to_blame =
+        || if view.quorum.is_some() { is_spare() } else { is_settled && (voter.probe.is_none() || is_odd()) };
     is_silent && voter.down_for >= SILENT_PATIENCE && is_to_blame()
 }
 
@@ -79,6 +85,7 @@ pub fn restart_next(view: &View) -> Option<Step> {
         |member: &MemberView| member.pod.is_some_and(|pod| pod.borrows_claim) || !member.runs_as_recorded();
     let outdated =
         view.members.iter().filter(|member| member.sealed && member.survives_restart() && member.pod.is_some());
+    let outdated = outdated.filter(|member| !member.record.adopted);
     let outdated = outdated.filter(|member| !view.is_on_target(member) || needs_restart(member));
     let member = outdated.min_by_key(|member| (!view.is_on_target(member), member.leads()))?;
     let name = member.name();

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{plan, role_of};
-use crate::model::{Action, Fixture, Observation, Step};
+use crate::model::{Action, Fixture, Observation, Stage, Step};
 
 /// Having done `done`, the next action if it is routine: one that destroys nothing and changes no membership.
 pub fn follow_up(seen: &mut Observation, done: &Action) -> Option<Action> {
@@ -30,6 +30,7 @@ fn assume(seen: &mut Observation, done: &Action) -> Option<()> {
             let (pod, ledger) = (seen.pods.get_mut(name)?, seen.ledger.as_ref()?);
             let member = ledger.member(name)?;
             (pod.marked, pod.role) = (true, role_of(ledger, member));
+            pod.awaits_nudge &= member.stage == Stage::Reserved;
             pod.ledger_copy = member.is_ephemeral().then(|| ledger.clone());
         }
         Action::OpenGate(name) => seen.pods.get_mut(name)?.gated = false,

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{MemberView, View, fixtures};
+use super::{MemberView, View, fixtures, join_voting};
 use crate::model::{Action, Call, Stage};
 
 /// Members that have only just come back have had no time to elect a leader.
@@ -12,8 +12,11 @@ pub fn majority(voters: usize) -> usize {
     voters / 2 + 1
 }
 
+/// Those that vote in etcd and not in the ledger: strangers, and before 3.4 a member that has yet to start.
 fn strange_voters(view: &View) -> usize {
-    view.strangers().filter(|peer| !peer.is_learner).count()
+    let votes =
+        |joiner: &&MemberView| view.quorum.and_then(|it| it.peer_of(joiner.record)).is_some_and(|it| !it.is_learner);
+    view.strangers().filter(|peer| !peer.is_learner).count() + view.joiners().filter(votes).count()
 }
 
 pub fn all_voters_healthy(view: &View) -> bool {
@@ -49,6 +52,7 @@ pub fn could_form_quorum(view: &View, may_run: impl Fn(&MemberView) -> bool) -> 
             Stage::Voter => true,
             Stage::Leaving => !removed,
             Stage::Learner => promoted && !member.record.standing,
+            Stage::Joining { .. } => promoted && join_voting::applies(view, member),
             _ => false,
         });
         let mut running = voters.clone().filter(|voter| may_run(voter));
@@ -76,6 +80,7 @@ pub fn is_one_removal_from_quorum(view: &View, may_run: impl Fn(&MemberView) -> 
 pub fn hand_over(view: &View, member: &MemberView) -> Option<Action> {
     let others = view.voters().filter(|voter| voter.name() != member.name());
     let fit = others.filter(|voter| voter.healthy && voter.loss.is_none() && voter.record.stage == Stage::Voter);
-    let heir = fit.max_by_key(|voter| view.is_on_target(voter)).filter(|_| member.leads())?;
+    let can_move = member.pod.and_then(|pod| pod.version).is_none_or(|version| version.can_move_leader());
+    let heir = fit.max_by_key(|voter| view.is_on_target(voter)).filter(|_| member.leads() && can_move)?;
     Some(Action::Etcd { via: member.name().to_owned(), call: Call::MoveLeader(heir.record.id?) })
 }

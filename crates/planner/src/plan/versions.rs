@@ -19,7 +19,8 @@ impl Course {
     pub fn chart(want: &Desired, header: &Header, members: &[MemberView]) -> Self {
         let pinned = header.founding.as_ref().map(|founding| founding.version);
         let base = header.history.as_ref().map(|it| it.version).or(want.version).or(pinned).unwrap_or(DEFAULT_VERSION);
-        let goal = want.version.unwrap_or(base);
+        // Adopted members cannot be restarted onto another version, so they are replaced first.
+        let goal = want.version.filter(|_| members.iter().all(|member| !member.record.adopted)).unwrap_or(base);
         // An upgrade floor holds for every member, even one left behind by an edit that was not seen through.
         let same_minor = members.iter().map(|member| member.record.version).filter(|it| it.minor == base.minor);
         let from = if goal.minor > base.minor { same_minor.fold(base, Version::min) } else { base };

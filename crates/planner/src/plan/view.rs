@@ -190,6 +190,7 @@ impl<'a> View<'a> {
             rebuild: None,
             condemned: None,
             recorded_at: self.seen.now,
+            adopted: false,
             name,
         })
     }

@@ -23,7 +23,7 @@ pub fn data_fits(view: &View) -> bool {
 
 pub fn expand(view: &View) -> Option<Step> {
     let wanted @ Storage::Claim { bytes, .. } = view.storage()? else { return None };
-    if !data_fits(view) && view.members.iter().any(|member| must_move(view, member)) {
+    if !data_fits(view) && view.members.iter().any(|member| member.record.adopted || must_move(view, member)) {
         let message = "the claims in spec.pod.persistentVolumeClaimSpec are smaller than twice the data: ask for more";
         return Some(Reason::InvalidSpec.wait(message));
     }

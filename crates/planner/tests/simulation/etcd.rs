@@ -118,7 +118,9 @@ impl World {
         }
         if has_run && self.running(history).any(|(_, other, _)| self.is_hidden(other) == self.is_hidden(pod)) {
             // Its peers remember how far it had come, and it panics.
-            let is_voter = !peer.is_learner && self.served == Some(history);
+            // Before 3.4 a member has a vote before the operator can have sealed it.
+            let is_joiner = matches!(self.ledger.as_ref().and_then(|it| it.member(name)), Some(it) if self.is_legacy && !it.votes());
+            let is_voter = !peer.is_learner && self.served == Some(history) && !is_joiner;
             self.require(!is_voter, "a blank voter came back under its old identity");
             return Err(crashed(CrashCause::Damaged));
         }
@@ -218,7 +220,8 @@ impl World {
         let known = &mut self.histories[history];
         let (voters, live_voters) = (known.voters().count(), known.voters().filter(|peer| is_present(peer.id)).count());
         match call {
-            Call::AddLearner { peer_url } => {
+            Call::AddLearner { .. } if known.minor < 4 => panic!("a learner was added to an etcd that has none"),
+            Call::AddLearner { peer_url } | Call::AddVoter { peer_url } => {
                 let is_new = known.peers.iter().all(|peer| peer.peer_url != *peer_url);
                 if !is_new || live_voters < voters || known.peers.len() - voters >= learner_limit {
                     return false;
@@ -227,7 +230,7 @@ impl World {
                     id: new_id,
                     name: String::new(),
                     peer_url: peer_url.clone(),
-                    is_learner: true,
+                    is_learner: matches!(call, Call::AddLearner { .. }),
                 });
             }
             Call::Promote(id) if present.contains(&(*id, true)) => {
@@ -238,6 +241,7 @@ impl World {
             {
                 known.peers.retain(|peer| peer.id != *id);
             }
+            Call::MoveLeader(_) if !self.pods[via].member.version.can_move_leader() => return false,
             Call::MoveLeader(id) if known.leader == Some(own_id) && known.votes(*id) && is_present(*id) => {
                 known.leader = Some(*id);
             }

@@ -14,6 +14,7 @@ use serde_json::json;
 use crate::{
     act::MISSING_PATCH,
     kubernetes::crashed,
+    legacy,
     world::{World, cluster_id},
 };
 
@@ -29,7 +30,8 @@ impl World {
     }
 
     pub fn create_cluster(&mut self) {
-        let (size, version) = (self.pick(&[1, 2, 3, 3, 3, 3, 3, 5]), self.pick(&VERSIONS));
+        let versions = if self.is_legacy { legacy::VERSIONS } else { VERSIONS };
+        let (size, version) = (self.pick(&[1, 2, 3, 3, 3, 3, 3, 5]), self.pick(&versions));
         let (is_ephemeral, is_automatic) = (self.chance(15), self.chance(30));
         let policy = Some(if is_automatic { RecoveryPolicy::Automatic } else { RecoveryPolicy::Manual });
         let tls = self.chance(10).then(Default::default);

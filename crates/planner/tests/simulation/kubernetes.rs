@@ -138,6 +138,7 @@ impl World {
     pub fn stop_container(&mut self, name: &str, run: Run) {
         if let Some(pod) = self.pods.get_mut(name).filter(|pod| pod.run == Run::Running) {
             pod.run = run;
+            pod.end_if_original();
             self.moved = true;
         }
     }
@@ -146,6 +147,7 @@ impl World {
         self.nodes[node].off = true;
         for pod in self.pods.values_mut().filter(|pod| pod.node == Some(node) && pod.run != Run::Finished) {
             pod.run = Run::Starting;
+            pod.end_if_original();
             // kubelet runs the init containers again.
             pod.seed.iter_mut().for_each(|seed| seed.done = false);
         }

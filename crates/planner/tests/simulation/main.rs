@@ -6,6 +6,7 @@ mod act;
 mod etcd;
 mod faults;
 mod kubernetes;
+mod legacy;
 mod observe;
 mod promises;
 mod schedule;
@@ -23,15 +24,23 @@ use std::{
 const QUICK: Range<u64> = 0..2000;
 const MOST_FAILURES: usize = 20;
 
-fn seeds() -> Range<u64> {
-    let Ok(given) = std::env::var("SEEDS") else { return QUICK };
+fn seeds() -> Vec<Range<u64>> {
+    let Ok(given) = std::env::var("SEEDS") else {
+        return vec![QUICK, legacy::FIRST_SEED..legacy::FIRST_SEED + QUICK.end];
+    };
     let number = |text: &str| text.parse::<u64>().expect("SEEDS is a number, or from..to");
-    given.split_once("..").map_or_else(|| number(&given)..number(&given) + 1, |(from, to)| number(from)..number(to))
+    let range = |text: &str| {
+        text.split_once("..").map_or_else(|| number(text)..number(text) + 1, |(from, to)| number(from)..number(to))
+    };
+    given.split(',').map(range).collect()
 }
 
 #[test]
 fn every_schedule_keeps_the_promises_converges_and_falls_silent() {
-    let seeds = seeds();
+    seeds().into_iter().for_each(run_all);
+}
+
+fn run_all(seeds: Range<u64>) {
     let (next, failures, tally) = (AtomicU64::new(seeds.start), Mutex::new(Vec::new()), Mutex::new(BTreeMap::new()));
     let work = || {
         let mut events = BTreeMap::new();
@@ -54,7 +63,8 @@ fn every_schedule_keeps_the_promises_converges_and_falls_silent() {
     assert!(failures.is_empty(), "\n{}", failures.join("\n"));
     println!("schedules {seeds:?} are clean: {tally:?}");
     if seeds.end - seeds.start >= QUICK.end {
-        for event in schedule::MUST_HAPPEN {
+        let is_legacy = seeds.start >= legacy::FIRST_SEED;
+        for event in if is_legacy { &schedule::MUST_HAPPEN_IN_LEGACY[..] } else { &schedule::MUST_HAPPEN } {
             assert!(tally.contains_key(event), "no schedule reached {event}, so that is untested");
         }
     }

@@ -25,6 +25,10 @@ impl World {
             members_being_backed_up: self.backed_up.clone(),
             ..Observation::default()
         };
+        if self.ledger.is_none() && self.claims.values().all(|claim| claim.state.ledger_copy.is_none()) {
+            let originals = self.pods.iter().filter(|(_, pod)| pod.state.original.is_some());
+            seen.probes.extend(originals.filter_map(|(name, _)| Some((name.clone(), self.probe(name, false)?))));
+        }
         let members = self.ledger.iter().flat_map(|ledger| &ledger.members).filter(|member| !member.is_out());
         for member in members {
             let probe = self.probe(&member.name, compare_data).filter(|_| !blind);
@@ -66,7 +70,11 @@ impl World {
             .filter(|pod| pod.run == Run::Running && pod.state.ip.is_some() && !self.is_hidden(pod))?;
         let (data, has_leader) = (self.data(name)?, self.knows_leader(name));
         if !pod.published {
-            return Some(Probe::Starting { revision: data.revision, has_leader });
+            let tells = !pod.member.version.is_legacy();
+            return Some(Probe::Starting {
+                revision: if tells { data.revision } else { 0 },
+                has_leader: has_leader && tells,
+            });
         }
         let history = &self.histories[data.history];
         let is_learner = history.peers.iter().any(|peer| peer.id == data.id && peer.is_learner);
@@ -83,7 +91,7 @@ impl World {
             storage_minor: (pod.member.version.minor >= 6).then_some(data.storage_minor),
             downgrading: history.downgrading && pod.member.version.minor >= 6,
             alarms: history.alarms.clone(),
-            version: String::new(),
+            version: if pod.member.adopted { pod.member.version.to_string() } else { String::new() },
         };
         let members = (has_leader && !is_learner && pod.slow_until <= self.clock && data.revision >= history.revision)
             .then(|| history.peers.clone());

@@ -1,6 +1,6 @@
 //! The design's promises, checked against the truth and not against what the operator believes.
 
-use etcd_operator_planner::model::{Action, Call, PeerAddress, Role, Run, Source};
+use etcd_operator_planner::model::{Action, Call, Fixture, PeerAddress, Role, Run, Source};
 
 use crate::{act::Request, world::World};
 
@@ -99,7 +99,20 @@ impl World {
                 Some("a member was defragmented while another was down")
             }
             Action::Etcd { call: Call::Remove(id), .. } if known.votes(*id) => self.objection_to_removal(history, *id),
-            Action::Etcd { call: Call::AddLearner { peer_url }, .. } if peer_url.starts_with("https") => {
+            Action::Etcd { call: Call::AddVoter { peer_url }, .. }
+                if !self.pods.values().any(|it| it.member.peer_url == *peer_url && it.state.run == Run::Held) =>
+            {
+                Some("a voter was added before its Pod was ready to start")
+            }
+            Action::Apply(Fixture::ClientService)
+                if self.pods.values().any(|it| it.state.original.is_some())
+                    && self.pods.values().all(|it| it.state.role != Role::Voter) =>
+            {
+                Some("the client Service was narrowed to no Pod")
+            }
+            Action::Etcd { call: Call::AddLearner { peer_url } | Call::AddVoter { peer_url }, .. }
+                if peer_url.starts_with("https") =>
+            {
                 let mut members = self.running(history).filter(|it| known.peers.iter().any(|peer| peer.id == it.2.id));
                 members
                     .any(|(_, pod, _)| !pod.state.security.has_peer_tls())
@@ -128,7 +141,9 @@ impl World {
         let is_condemned = ledger.member(name).is_none_or(|member| member.condemned.is_some());
         let down_for = self.clock - known.last_heard.get(&id).copied().unwrap_or(0);
         let is_overdue = down_for >= self.desired.failover_after.as_secs() as i64;
-        let is_justified = is_surplus || has_ended || is_condemned || is_overdue || self.ever_rebuilt.contains(name);
+        let has_joined = ledger.member(name).is_some_and(|member| member.votes());
+        let is_justified =
+            !has_joined || is_surplus || has_ended || is_condemned || is_overdue || self.ever_rebuilt.contains(name);
         (!is_justified).then_some("a voter with its data was removed before failover.after")
     }
 
@@ -151,7 +166,8 @@ impl World {
                     let known = &self.histories[history];
                     let in_sight =
                         self.running(history).filter(|(_, pod, it)| !self.is_hidden(pod) && known.votes(it.id));
-                    let usable = in_sight.filter(|(name, _, it)| {
+                    let heard = in_sight.filter(|(_, pod, _)| pod.published || !pod.member.version.is_legacy());
+                    let usable = heard.filter(|(name, _, it)| {
                         !it.differs && self.claims.get(*name).is_some_and(|it| !it.state.terminating)
                     });
                     let best = usable.map(|(.., data)| data.revision).max();

@@ -27,6 +27,7 @@ pub const MUST_HAPPEN: [&str; 14] = [
     "Defragmented",
     "AlarmCleared",
 ];
+pub const MUST_HAPPEN_IN_LEGACY: [&str; 4] = ["Adopted", "MemberAdded", "Recovered", "VersionChanged"];
 const MOST_PASSES: u32 = 6000;
 
 /// What the process holds in memory.
@@ -61,6 +62,13 @@ pub fn run(seed: u64, tells_story: bool) -> Result<Vec<&'static str>, String> {
 impl Schedule {
     fn storm(&mut self) -> Result<(), String> {
         self.world.create_cluster();
+        if self.world.is_legacy && self.world.random.bool() {
+            self.world.run_the_original();
+            self.is_stormy = false;
+            self.pass()?;
+            self.is_stormy = true;
+            self.world.histories[0].token = self.world.ledger.as_ref().ok_or("not adopted")?.members[0].token.clone();
+        }
         let mut quiet = if self.world.chance(25) { self.world.random.u32(..50) } else { 60 };
         for _ in 0..self.world.random.u32(1..=6) + 1 {
             while quiet > 0 {

@@ -18,6 +18,7 @@ pub struct World {
     /// In seconds.
     pub clock: i64,
     pub tells_story: bool,
+    pub is_legacy: bool,
     /// Whether anything but time and the writes has moved since this was last cleared.
     pub moved: bool,
     pub broken: Option<String>,
@@ -149,7 +150,14 @@ impl World {
     pub fn new(seed: u64, tells_story: bool) -> Self {
         let mut random = fastrand::Rng::with_seed(seed);
         let nodes = (0..5).map(|nth| Node { name: format!("node{nth}"), ..Node::default() }).collect();
-        Self { local_volumes: random.bool(), random, nodes, tells_story, ..Self::default() }
+        Self {
+            local_volumes: random.bool(),
+            random,
+            nodes,
+            tells_story,
+            is_legacy: seed >= crate::legacy::FIRST_SEED,
+            ..Self::default()
+        }
     }
 
     pub fn now(&self) -> Timestamp {

@@ -43,6 +43,9 @@ pub struct Serve {
     file: PathBuf,
     #[arg(long)]
     key_file: PathBuf,
+    /// The scratch etcd signs its tokens with that key, so no password of the backup's is needed
+    #[arg(long, action = clap::ArgAction::Set, default_value_t = true)]
+    signs_tokens: bool,
     #[arg(long)]
     listen_addr: SocketAddr,
 }
@@ -65,8 +68,12 @@ impl Serve {
     /// Takes a new snapshot, since a lease that expires here moves the revision past the download's.
     async fn prove(&self) -> anyhow::Result<Proof> {
         let has_auth = has_auth(&self.etcd).await?;
-        // The scratch etcd signs its tokens with this key, so no password of the backup's is needed.
-        let access = Access { token_key: Some(std::fs::read(&self.key_file)?), ..Access::default() };
+        anyhow::ensure!(
+            self.signs_tokens || !has_auth,
+            "the backup has etcd's authentication on, so it needs a cluster on etcd 3.4 or later, with spec.auth"
+        );
+        let token_key = self.signs_tokens.then(|| std::fs::read(&self.key_file)).transpose()?;
+        let access = Access { token_key, ..Access::default() };
         let mut etcd = Client::new(&self.etcd, &access).await?;
         let plan = Plan::read(&self.file)?;
         let mut replay = None;

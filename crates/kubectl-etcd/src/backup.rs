@@ -1,0 +1,241 @@
+//! `backup` and `backups`.
+
+use anyhow::Context;
+use etcd_operator_api::{
+    EtcdBackup, EtcdCluster,
+    backup::{BackupPhase, DrillResult, Range},
+    location::STORAGE_TYPES,
+    names::{RUN_ANNOTATION, client_service},
+};
+use indicatif::HumanBytes;
+use jiff::Timestamp;
+use kube::ResourceExt;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::{
+    output::{heading, or_dash, relative, table},
+    session::{Patience, Progress, Session, ready_message, the_only},
+};
+
+#[derive(clap::Args)]
+pub struct Backup {
+    /// The EtcdCluster
+    name: Option<String>,
+    /// The EtcdBackup to run. One that is not recurring overwrites its snapshot [default: the cluster's recurring one]
+    #[arg(long, conflicts_with = "to")]
+    backup: Option<String>,
+    /// Make a new EtcdBackup: s3://, abs://, gcs:// or oss://, then bucket/key
+    #[arg(long)]
+    to: Option<String>,
+    /// The Secret with the store's keys
+    #[arg(long, requires = "to")]
+    secret: Option<String>,
+    /// The URL of a self-hosted store, which is addressed by path
+    #[arg(long, requires = "to")]
+    endpoint: Option<String>,
+    #[command(flatten)]
+    patience: Patience,
+}
+
+#[derive(clap::Args)]
+pub struct Backups {
+    /// Only those of this EtcdCluster
+    name: Option<String>,
+    /// Those of every namespace
+    #[arg(short = 'A', long, conflicts_with = "name")]
+    all_namespaces: bool,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct BackupSummary {
+    namespace: String,
+    pub name: String,
+    pub recurring: bool,
+    phase: Option<BackupPhase>,
+    pub last: Option<String>,
+    pub revision: Option<i64>,
+    path: Option<String>,
+    size: Option<u64>,
+    recoverable: Option<Range>,
+    drill: Option<DrillResult>,
+    pub problem: Option<String>,
+}
+
+/// By name, or by an endpoint that is one of its Services or members.
+pub fn backs_up(backup: &EtcdBackup, cluster: &EtcdCluster) -> bool {
+    let (name, namespace) = (cluster.name_any(), cluster.namespace().unwrap_or_default());
+    let leads_there = |url: &String| {
+        let host = url.rsplit("://").next().and_then(|it| it.split([':', '/']).next()).unwrap_or_default();
+        let is_service = |host: &str| {
+            let mut labels = host.split('.');
+            labels.next().is_some_and(|it| it == name || it == client_service(&name))
+                && labels.next().is_none_or(|it| it == namespace)
+        };
+        is_service(host) || host.split_once('.').is_some_and(|(_, parent)| parent.contains('.') && is_service(parent))
+    };
+    backup.spec.etcd_cluster.as_ref().is_some_and(|it| it.name == name)
+        || backup.spec.etcd_endpoints.iter().flatten().any(leads_there)
+}
+
+/// The one that is named, or else the cluster's only recurring one, or else its only one.
+pub async fn choose(
+    session: &Session,
+    cluster: &EtcdCluster,
+    named: Option<&str>,
+    must_recur: bool,
+) -> anyhow::Result<EtcdBackup> {
+    if let Some(name) = named {
+        return session.get(name).await;
+    }
+    let mut own = session.list::<EtcdBackup>(false).await?;
+    own.retain(|backup| backs_up(backup, cluster));
+    if must_recur || own.iter().any(EtcdBackup::is_recurring) {
+        own.retain(EtcdBackup::is_recurring);
+    }
+    anyhow::ensure!(
+        !own.is_empty() || !must_recur,
+        "{} has no recurring EtcdBackup: give --to, or --backup",
+        cluster.name_any()
+    );
+    the_only(own, &cluster.name_any(), "give --backup")
+}
+
+impl BackupSummary {
+    pub fn of(backup: &EtcdBackup) -> Self {
+        let status = backup.status.clone().unwrap_or_default();
+        let failed_drill = status
+            .drill
+            .as_ref()
+            .filter(|it| it.result != "Passed")
+            .map(|it| format!("its drill failed: {}", it.message));
+        Self {
+            namespace: backup.namespace().unwrap_or_default(),
+            name: backup.name_any(),
+            recurring: backup.is_recurring(),
+            phase: status.phase,
+            last: status.last_success_date,
+            revision: status.etcd_revision,
+            size: status.last_backup.as_ref().map(|it| it.size.unsigned_abs()),
+            path: status.last_backup.map(|it| it.path),
+            recoverable: status.recoverable,
+            drill: status.drill,
+            problem: status.reason.filter(|it| !it.is_empty()).or(failed_drill),
+        }
+    }
+
+    pub fn window(&self) -> Option<String> {
+        let (range, whole) = (self.recoverable.as_ref()?, |time: &str| {
+            time.parse::<Timestamp>().map_or(time.into(), |it| format!("{it:.0}"))
+        });
+        let (from, to) = (whole(&range.from_time), whole(&range.to_time));
+        Some(format!("revisions {} to {}, {from} to {to}", range.from_revision, range.to_revision))
+    }
+}
+
+impl Backups {
+    pub async fn run(self, session: &Session) -> anyhow::Result<()> {
+        let mut backups = session.list::<EtcdBackup>(self.all_namespaces).await?;
+        if let Some(name) = &self.name {
+            let cluster = session.get(name).await?;
+            backups.retain(|backup| backs_up(backup, &cluster));
+        }
+        let summaries: Vec<_> = backups.iter().map(BackupSummary::of).collect();
+        let row = |it: &BackupSummary| {
+            vec![
+                if self.all_namespaces { format!("{}/{}", it.namespace, it.name) } else { it.name.clone() },
+                or_dash(it.phase.map(|phase| format!("{phase:?}"))),
+                or_dash(it.last.as_ref().map(|last| relative(last, Timestamp::now()))),
+                or_dash(it.revision),
+                or_dash(it.size.map(HumanBytes)),
+                or_dash(it.drill.as_ref().map(|drill| &drill.result)),
+                or_dash(it.window()),
+                or_dash(it.problem.as_ref()),
+            ]
+        };
+        let rows = [heading("NAME PHASE LAST REVISION SIZE DRILL RECOVERABLE PROBLEM")]
+            .into_iter()
+            .chain(summaries.iter().map(row));
+        session.show(&json!({"items": summaries}), table(rows))
+    }
+}
+
+impl Backup {
+    pub async fn run(self, session: &Session) -> anyhow::Result<()> {
+        let cluster = session.cluster(self.name.as_deref()).await?;
+        let request = self.to.is_none().then(|| Timestamp::now().to_string());
+        let (name, old_trouble) = match &self.to {
+            Some(url) => {
+                (session.create::<EtcdBackup>(&cluster.name_any(), &cluster, self.spec(url, &cluster)?).await?, None)
+            }
+            None => {
+                let backup = choose(session, &cluster, self.backup.as_deref(), true).await?;
+                anyhow::ensure!(
+                    backs_up(&backup, &cluster),
+                    "{} is not a backup of {}",
+                    backup.name_any(),
+                    cluster.name_any()
+                );
+                session
+                    .patch::<EtcdBackup>(
+                        &backup.name_any(),
+                        json!({"metadata": {"annotations": {RUN_ANNOTATION: request}}}),
+                    )
+                    .await?;
+                (backup.name_any(), backup.status.and_then(|status| status.reason))
+            }
+        };
+        let judge = |backup: &EtcdBackup| {
+            let status = backup.status.clone().unwrap_or_default();
+            match (status.last_backup.filter(|_| status.last_request == request), status.phase) {
+                (Some(stored), _) => Progress::Done(format!("stored revision {} as {}", stored.revision, stored.path)),
+                (_, Some(BackupPhase::Failed)) => Progress::Failed(ready_message(&status.conditions)),
+                (_, Some(BackupPhase::Retrying)) if status.reason != old_trouble => Progress::Failed(format!(
+                    "{}. The EtcdBackup {name} keeps trying",
+                    ready_message(&status.conditions)
+                )),
+                (_, Some(BackupPhase::Running | BackupPhase::Retrying)) => {
+                    Progress::At { step: 1, of: 2, saying: ready_message(&status.conditions) }
+                }
+                _ => Progress::At { step: 0, of: 2, saying: "waiting for the backup operator".into() },
+            }
+        };
+        session.follow(&name, &self.patience, judge).await
+    }
+
+    fn spec(&self, url: &str, cluster: &EtcdCluster) -> anyhow::Result<Value> {
+        let known = url.split_once("://").filter(|(kind, _)| STORAGE_TYPES.iter().any(|it| it.to_lowercase() == *kind));
+        let (kind, path) =
+            known.with_context(|| format!("--to {url} must start with s3://, abs://, gcs:// or oss://"))?;
+        let secret = format!("{}Secret", kind.replace("s3", "aws").replace("gcs", "gcp"));
+        let mut location = json!({"path": path, secret: self.secret, "endpoint": self.endpoint});
+        if kind == "s3" {
+            location["forcePathStyle"] = json!(self.endpoint.is_some());
+        }
+        Ok(json!({"etcdCluster": {"name": cluster.name_any()}, "storageType": kind.to_uppercase(), kind: location}))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_backup_by_endpoints_belongs_to_the_cluster_that_they_name() {
+        let mut cluster = EtcdCluster::new("main", Default::default());
+        cluster.metadata.namespace = Some("team".into());
+        let belongs = |url: &str| {
+            let spec = serde_json::from_value(json!({"storageType": "S3", "etcdEndpoints": [url]})).unwrap();
+            backs_up(&EtcdBackup::new("b", spec), &cluster)
+        };
+        assert_eq!(
+            ["main-client:2379", "https://main-client.team.svc:2379", "http://main-x.main.team.svc:2379"].map(belongs),
+            [true; 3]
+        );
+        assert_eq!(
+            ["main-2-client:2379", "main-client.other.svc:2379", "http://10.0.0.1:2379", "x.main:2379"].map(belongs),
+            [false; 4]
+        );
+    }
+}
