@@ -65,10 +65,10 @@ mutants: build ## Take out each safety rule in turn, and see the simulation fail
 chaos: build ## Random faults on the lab: [SEED=n] [FAULTS=200] [MINUTES=60]
 	$(IN_LAB) $(BUILT)/debug/chaos
 
-bench: ## Time repairs and backups on the lab, with a release build
+bench: ## The benchmarks, on the lab with a release build: [ONLY=group]
 	@scripts/prerequisites
 	cargo build $(CARGO_FLAGS) --release $(OPERATORS) --bin bench
-	e2e/run $(BUILT)/release $(BUILT)/release/bench
+	e2e/run $(BUILT)/release $(BUILT)/release/bench $(ONLY)
 
 lint: build ## rustfmt, clippy, shellcheck, actionlint, cargo-deny, helm lint, and drift of generated files
 	e2e/lab/install

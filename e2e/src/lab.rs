@@ -50,6 +50,11 @@ pub fn declare_out_of_service(node: &str) {
     target::run(&format!("kubectl taint --overwrite node {node} node.kubernetes.io/out-of-service=off:NoExecute"));
 }
 
+/// Whether an entry of the audit log changed anything but a Lease.
+pub fn is_write(entry: &Value) -> bool {
+    !["get", "list", "watch"].contains(&entry["verb"].as_str().unwrap()) && entry["objectRef"]["resource"] != "leases"
+}
+
 /// The API server's record of every request by a ServiceAccount.
 pub fn audit_log() -> Vec<Value> {
     let path = Path::new(&setting("E2E_KUBECONFIG")).with_file_name("log/audit.jsonl");
@@ -66,15 +71,25 @@ pub fn signal_pod(pod: &str, signal: &str) -> usize {
     signal_where("environ", &format!("MY_POD_NAME={pod}"), signal)
 }
 
+pub fn process_of(pod: &str) -> u32 {
+    processes_where("environ", &format!("MY_POD_NAME={pod}"))[0]
+}
+
 fn signal_where(list: &str, argument: &str, signal: &str) -> usize {
+    processes_where(list, argument)
+        .iter()
+        .filter(|id| target::try_line(&format!("kill -{signal} {id}")).is_ok())
+        .count()
+}
+
+fn processes_where(list: &str, argument: &str) -> Vec<u32> {
     setting("E2E_LAB");
     let groups = NODES.map(|node| format!("lab-{node}"));
     let processes = fs::read_dir("/proc").unwrap().flatten().filter(|process| {
         let read = |file| fs::read_to_string(process.path().join(file)).unwrap_or_default();
         read(list).split('\0').any(|word| word == argument) && groups.iter().any(|it| read("cgroup").contains(it))
     });
-    let kill = |process: &fs::DirEntry| target::try_line(&format!("kill -{signal} {}", process.file_name().display()));
-    processes.filter(|process| kill(process).is_ok()).count()
+    processes.filter_map(|process| process.file_name().to_str()?.parse().ok()).collect()
 }
 
 pub fn signal_member(member: &str, name: &str) -> usize {

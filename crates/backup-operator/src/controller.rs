@@ -79,7 +79,7 @@ async fn keep_share(
     let mut replicas = roster.replicas();
     loop {
         let (all, mut recurring, mut share) = (replicas.borrow_and_update().clone(), Vec::new(), HashSet::new());
-        for (key, object) in backups.all().into_iter().filter(|(_, object)| context.selects(&**object)) {
+        for (key, object) in backups.all().filter(|(_, object)| context.selects(&**object)) {
             match decode::<EtcdBackup>(&object) {
                 Ok(backup) if backup.is_recurring() => recurring.push(key),
                 // By path, so that two uploads to one key meet on one replica. These come and go, and must move no other.

@@ -29,6 +29,8 @@ use crate::{
     report,
 };
 
+const LOOK_SPACING: Duration = Duration::from_millis(30);
+const LONGEST_ROUND: Duration = Duration::from_secs(30);
 const AT_ONCE: Next = Next::After(Duration::ZERO);
 /// Keeps the memory, which `Next::Never` would drop.
 const UNTIL_EDITED: Next = Next::After(Duration::from_secs(3600));
@@ -175,10 +177,16 @@ impl Controller {
                 }
                 let is_reported = self.report(key, &cluster, &sight, &note, may_write).await?;
                 let pause =
-                    if sight.rebuilds.is_empty() { note.reason.poll_interval() } else { Duration::from_secs(1) };
+                    if sight.rebuilds.is_empty() { self.poll_interval(note.reason) } else { Duration::from_secs(1) };
                 Ok(is_reported.then_some(Next::After(pause)))
             }
         }
+    }
+
+    /// In a large fleet, clusters at rest are looked at less often. Watches still report a Pod's failure at once.
+    fn poll_interval(&self, reason: Reason) -> Duration {
+        let round = LOOK_SPACING.saturating_mul(self.observer.clusters.count() as u32).min(LONGEST_ROUND);
+        reason.poll_interval().max(if reason.is_at_rest() { round } else { Duration::ZERO })
     }
 
     fn actor<'a>(&'a self, cluster: &'a EtcdCluster, sight: &'a Sight) -> Actor<'a> {

@@ -1,5 +1,7 @@
 //! `backup` and `backups`.
 
+use std::time::{Duration, Instant};
+
 use anyhow::Context;
 use etcd_operator_api::{
     EtcdBackup, EtcdCluster,
@@ -17,6 +19,9 @@ use crate::{
     output::{heading, or_dash, relative, table},
     session::{Patience, Progress, Session, ready_message, the_only},
 };
+
+/// The operator retries for ever. This is long enough for a member's restart, and for DNS to learn of it.
+const RETRY_PATIENCE: Duration = Duration::from_secs(90);
 
 #[derive(clap::Args)]
 pub struct Backup {
@@ -165,33 +170,23 @@ impl Backup {
     pub async fn run(self, session: &Session) -> anyhow::Result<()> {
         let cluster = session.cluster(self.name.as_deref()).await?;
         let request = self.to.is_none().then(|| Timestamp::now().to_string());
-        let (name, old_trouble) = match &self.to {
-            Some(url) => {
-                (session.create::<EtcdBackup>(&cluster.name_any(), &cluster, self.spec(url, &cluster)?).await?, None)
-            }
+        let name = match &self.to {
+            Some(url) => session.create::<EtcdBackup>(&cluster.name_any(), &cluster, self.spec(url, &cluster)?).await?,
             None => {
                 let backup = choose(session, &cluster, self.backup.as_deref(), true).await?;
-                anyhow::ensure!(
-                    backs_up(&backup, &cluster),
-                    "{} is not a backup of {}",
-                    backup.name_any(),
-                    cluster.name_any()
-                );
-                session
-                    .patch::<EtcdBackup>(
-                        &backup.name_any(),
-                        json!({"metadata": {"annotations": {RUN_ANNOTATION: request}}}),
-                    )
-                    .await?;
-                (backup.name_any(), backup.status.and_then(|status| status.reason))
+                let name = backup.name_any();
+                anyhow::ensure!(backs_up(&backup, &cluster), "{name} is not a backup of {}", cluster.name_any());
+                let run = json!({"metadata": {"annotations": {RUN_ANNOTATION: request}}});
+                session.patch::<EtcdBackup>(&name, run).await.map(|()| name)?
             }
         };
+        let started = Instant::now();
         let judge = |backup: &EtcdBackup| {
             let status = backup.status.clone().unwrap_or_default();
             match (status.last_backup.filter(|_| status.last_request == request), status.phase) {
                 (Some(stored), _) => Progress::Done(format!("stored revision {} as {}", stored.revision, stored.path)),
                 (_, Some(BackupPhase::Failed)) => Progress::Failed(ready_message(&status.conditions)),
-                (_, Some(BackupPhase::Retrying)) if status.reason != old_trouble => Progress::Failed(format!(
+                (_, Some(BackupPhase::Retrying)) if started.elapsed() >= RETRY_PATIENCE => Progress::Failed(format!(
                     "{}. The EtcdBackup {name} keeps trying",
                     ready_message(&status.conditions)
                 )),

@@ -14,7 +14,7 @@ use kube::{
     api::{ApiResource, DynamicObject, ListParams},
     runtime::{WatchStreamExt, watcher},
 };
-use serde::de::DeserializeOwned;
+use serde::{Serialize, de::DeserializeOwned};
 
 use crate::{
     Context,
@@ -51,11 +51,14 @@ pub struct Cache<K> {
     api: MakeApi<K>,
     grouping: Grouping<K>,
     waker: Waker,
-    state: Mutex<State<K>>,
+    state: Mutex<State>,
 }
 
-struct State<K> {
-    groups: HashMap<Key, BTreeMap<String, Arc<K>>>,
+/// An object as JSON, which takes a fifth of the memory that its type does.
+type Packed = Arc<[u8]>;
+
+struct State {
+    groups: HashMap<Key, BTreeMap<String, Packed>>,
     /// The group of each object, by the object's own key.
     homes: HashMap<Key, Key>,
     /// The watches that have listed everything once. `None` is the one over all namespaces.
@@ -78,7 +81,7 @@ impl Cache<DynamicObject> {
     }
 }
 
-impl<K: Resource + Clone + Debug + DeserializeOwned + Send + Sync + 'static> Cache<K> {
+impl<K: Resource + Clone + Debug + DeserializeOwned + Serialize + Send + Sync + 'static> Cache<K> {
     pub async fn built_in(context: &Context, waker: Waker, grouping: Grouping<K>) -> Arc<Self>
     where
         K: Resource<DynamicType = (), Scope = NamespaceResourceScope>,
@@ -114,11 +117,11 @@ impl<K: Resource + Clone + Debug + DeserializeOwned + Send + Sync + 'static> Cac
 
     /// The objects of one group. A cache that has not filled yet asks the API server, so absence is never a guess.
     pub async fn list(&self, key: &Key, freshness: Freshness) -> kube::Result<Vec<Arc<K>>> {
-        if freshness == Freshness::Cached {
-            let state = self.state();
-            if state.filled.contains(&None) || state.filled.contains(&Some(key.namespace.clone())) {
-                return Ok(state.groups.get(key).into_iter().flat_map(BTreeMap::values).cloned().collect());
-            }
+        if let Some(group) = self.cached(key).filter(|_| freshness == Freshness::Cached) {
+            return group
+                .iter()
+                .map(|packed| serde_json::from_slice(packed).map_err(kube::Error::SerdeError))
+                .collect();
         }
         let api = self.api(&key.namespace);
         let objects = match &self.grouping {
@@ -131,14 +134,25 @@ impl<K: Resource + Clone + Debug + DeserializeOwned + Send + Sync + 'static> Cac
         Ok(objects.into_iter().filter(|object| self.group_of(object).as_ref() == Some(key)).map(Arc::new).collect())
     }
 
-    /// Every object that is cached, with its group.
-    pub fn all(&self) -> Vec<(Key, Arc<K>)> {
+    fn cached(&self, key: &Key) -> Option<Vec<Packed>> {
         let state = self.state();
-        state
-            .groups
-            .iter()
-            .flat_map(|(key, group)| group.values().map(|object| (key.clone(), object.clone())))
-            .collect()
+        let is_filled = state.filled.contains(&None) || state.filled.contains(&Some(key.namespace.clone()));
+        is_filled.then(|| state.groups.get(key).into_iter().flat_map(BTreeMap::values).cloned().collect())
+    }
+
+    /// The number of groups.
+    pub fn count(&self) -> usize {
+        self.state().groups.len()
+    }
+
+    /// Every object that is cached, with its group.
+    pub fn all(&self) -> impl Iterator<Item = (Key, Arc<K>)> + use<K> {
+        let state = self.state();
+        let packed = state.groups.iter().flat_map(|(key, group)| group.values().map(|it| (key.clone(), it.clone())));
+        packed
+            .collect::<Vec<_>>()
+            .into_iter()
+            .filter_map(|(key, packed)| Some((key, serde_json::from_slice(&packed).ok()?)))
     }
 
     /// The only object of a group.
@@ -146,7 +160,7 @@ impl<K: Resource + Clone + Debug + DeserializeOwned + Send + Sync + 'static> Cac
         Ok(self.list(key, freshness).await?.pop())
     }
 
-    fn state(&self) -> MutexGuard<'_, State<K>> {
+    fn state(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
     }
 
@@ -203,7 +217,8 @@ impl<K: Resource + Clone + Debug + DeserializeOwned + Send + Sync + 'static> Cac
         let Some(mut object) = object else { return };
         let Some(home) = self.group_of(&object) else { return };
         object.meta_mut().managed_fields = None;
-        state.groups.entry(home.clone()).or_default().insert(key.name.clone(), Arc::new(object));
+        let packed = serde_json::to_vec(&object).expect("what was read from JSON serialises");
+        state.groups.entry(home.clone()).or_default().insert(key.name.clone(), packed.into());
         state.homes.insert(key, home.clone());
         self.waker.wake(home);
     }

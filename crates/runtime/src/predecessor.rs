@@ -46,7 +46,7 @@ impl Predecessor {
     /// Says which lock is being renewed in this namespace, or with `None` in any.
     pub async fn objection(&self, namespace: Option<&str>, freshness: Freshness) -> kube::Result<Option<String>> {
         let mut locks: Vec<_> = match freshness {
-            Freshness::Cached => self.locks.all().into_iter().map(|(_, lock)| lock).collect(),
+            Freshness::Cached => self.locks.all().map(|(_, lock)| lock).collect(),
             Freshness::Live => {
                 let named = ListParams::default().fields(&format!("metadata.name={}", self.name));
                 kube::Api::all(self.client.clone()).list(&named).await?.into_iter().map(Arc::new).collect()

@@ -9,11 +9,17 @@ use std::{
 
 use futures::FutureExt;
 use prometheus::{Histogram, IntCounter, register_histogram, register_int_counter};
-use tokio::{sync::mpsc, task::JoinSet, time::sleep};
+use tokio::{
+    sync::mpsc,
+    task::JoinSet,
+    time::{Instant, sleep, sleep_until},
+};
 use tracing::Instrument;
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(200);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(15);
+/// Between first passes. A thousand at once, after a start, would take five times the memory of all that follows.
+const FIRST_PASS_SPACING: Duration = Duration::from_millis(5);
 
 static DURATION: LazyLock<Histogram> = LazyLock::new(|| {
     register_histogram!("etcd_operator_reconcile_duration_seconds", "The time of one pass over one object")
@@ -88,14 +94,16 @@ impl Queue {
         LazyLock::force(&ERRORS);
         let reconciler = Arc::new(reconciler);
         let mut bells: HashMap<Key, mpsc::Sender<()>> = HashMap::new();
-        let mut tasks = JoinSet::new();
+        let (mut tasks, mut next_start) = (JoinSet::new(), Instant::now());
         loop {
             tokio::select! {
                 Some(key) = self.wakes.recv() => {
                     let bell = bells.entry(key.clone()).or_insert_with(|| {
                         let (bell, rings) = mpsc::channel(1);
                         let span = tracing::info_span!("object", namespace = key.namespace, name = key.name);
-                        tasks.spawn(tend(reconciler.clone(), key, rings).instrument(span));
+                        next_start = (next_start + FIRST_PASS_SPACING).max(Instant::now());
+                        let (turn, passes) = (sleep_until(next_start), tend(reconciler.clone(), key, rings));
+                        tasks.spawn(turn.then(|()| passes).instrument(span));
                         bell
                     });
                     // A full channel means that a pass is due anyway.

@@ -34,10 +34,8 @@ async fn lab_at_rest_neither_a_restart_nor_a_reapply_causes_a_write() {
         async || space.list::<Pod>().await.len() == 3 && !space.kubectl("get configmap -o yaml").contains("retired");
     eventually("the old members to be forgotten", async || is_tidy().await.then_some(())).await;
     cluster.ready().await;
-    let writes = || {
-        let is_write = |entry: &Value| !["get", "list", "watch"].contains(&entry["verb"].as_str().unwrap());
-        lab::audit_log().iter().filter(|it| it["objectRef"]["namespace"] == space.name && is_write(it)).count()
-    };
+    let writes =
+        || lab::audit_log().iter().filter(|it| it["objectRef"]["namespace"] == space.name && lab::is_write(it)).count();
     // The last step's Event and status may still be on their way.
     tokio::time::sleep(std::time::Duration::from_secs(3)).await;
     let (before, pods) = (writes(), space.identities::<Pod>().await);

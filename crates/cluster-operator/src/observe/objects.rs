@@ -16,7 +16,7 @@ use k8s_openapi::{
     apimachinery::pkg::apis::meta::v1::ObjectMeta,
 };
 use kube::{Resource, ResourceExt};
-use serde::de::DeserializeOwned;
+use serde::{Serialize, de::DeserializeOwned};
 
 use super::{Observer, original, pod};
 use crate::{
@@ -72,7 +72,7 @@ impl Observer {
 /// An object that has lost its labels must not be taken for one that is gone.
 async fn find_unlabelled<K>(cache: &Cache<K>, key: &Key, name: &str, found: &mut Vec<Arc<K>>) -> kube::Result<()>
 where
-    K: Resource + Clone + Debug + DeserializeOwned + Send + Sync + 'static,
+    K: Resource + Clone + Debug + DeserializeOwned + Serialize + Send + Sync + 'static,
 {
     if !found.iter().any(|object| object.name_any() == name) {
         found.extend(cache.api(&key.namespace).get_opt(name).await?.map(Arc::new));

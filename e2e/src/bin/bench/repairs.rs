@@ -1,4 +1,4 @@
-//! Times repairs and backups on the lab. Each run has a fresh three-member cluster, with default settings but for its quota.
+//! Repairs. Each run has a fresh three-member cluster, with default settings but for its quota.
 
 use std::time::{Duration, Instant};
 
@@ -11,33 +11,20 @@ use etcd_operator_e2e::{
 use k8s_openapi::api::coordination::v1::Lease;
 use serde_json::json;
 
-const RUNS: usize = 3;
-const MEASURES: [&str; 5] = [
-    "Disk wiped, to Ready with a new member",
-    "NOSPACE raised, to the next write",
-    "Recovery triggered, to the next write",
-    "Backup replica frozen, to its backup's takeover",
-    "Namespace deleted, the span of writes not in the bucket",
-];
+use crate::{RUNS, figures::Figures};
 
-#[tokio::main]
-async fn main() {
-    let mut runs = Vec::new();
-    target::install_once();
+pub async fn run(figures: &mut Figures) {
     target::helm_install("--set backupOperator.replicas=2");
     for _ in 0..RUNS {
         let space = Namespace::new().await;
         let cluster = space.cluster(json!({"size": 3, "etcd": {"quotaBackendBytes": "64Mi"}})).await;
-        let (blank, full, quorum) =
-            (replace_blank(&cluster).await, clear_no_space(&cluster).await, recover_quorum(&cluster).await);
-        runs.push([blank, full, quorum, take_over(&cluster).await, lose_namespace(&cluster).await]);
+        figures.time("Disk wiped, to Ready with a new member", replace_blank(&cluster).await);
+        figures.time("NOSPACE raised, to the next write", clear_no_space(&cluster).await);
+        figures.time("Recovery triggered, to the next write", recover_quorum(&cluster).await);
+        figures.time("Backup replica frozen, to its backup's takeover", take_over(&cluster).await);
+        figures.time("Namespace deleted, the span of writes not in the bucket", lose_namespace(&cluster).await);
     }
-    println!("| Measure | Median | Runs |\n|---|---|---|");
-    for (nth, measure) in MEASURES.iter().enumerate() {
-        let mut times: Vec<_> = runs.iter().map(|run| run[nth].as_secs_f64()).collect();
-        times.sort_by(f64::total_cmp);
-        println!("| {measure} | {:.1} s | {times:.1?} |", times[RUNS / 2]);
-    }
+    target::helm_install("");
 }
 
 async fn replace_blank(cluster: &Cluster<'_>) -> Duration {
