@@ -12,6 +12,7 @@ export PATH := $(PATH):$(LAB_TOOLS)/conda/bin
 IN_LAB = e2e/run $(BUILT)/debug
 OPERATORS = --bin etcd-operator --bin etcd-backup-operator --bin etcd-restore-operator
 E2E_THREADS ?= 3
+ALL_SEEDS = 0..1000000,1000000000..1000200000
 
 .PHONY: help build test unit alerts stores e2e e2e-all e2e-adopters e2e-olm e2e-ipv6 simulate mutants chaos bench lint
 .PHONY: generate images bundle dist publish demo lab lab-down
@@ -55,9 +56,9 @@ e2e-ipv6: build ## Create, replace, back up and restore in an IPv6-only lab; rem
 	e2e/lab/lab down
 	LAB_IPV6=1 $(MAKE) e2e ONLY="without_its_claim a_restore_in_place"
 
-simulate: ## A long simulation: [SEEDS=0..1000000]
+simulate: ## A long simulation: [SEEDS=from..to]
 	@scripts/prerequisites
-	SEEDS=$(or $(SEEDS),0..1000000) cargo test $(CARGO_FLAGS) --release --test simulation -- --nocapture
+	SEEDS=$(or $(SEEDS),$(ALL_SEEDS)) cargo test $(CARGO_FLAGS) --release --test simulation -- --nocapture
 
 mutants: build ## Take out each safety rule in turn, and see the simulation fail
 	scripts/mutants
