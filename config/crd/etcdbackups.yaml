@@ -9,7 +9,6 @@ spec:
     kind: EtcdBackup
     plural: etcdbackups
     singular: etcdbackup
-  preserveUnknownFields: false
   scope: Namespaced
   versions:
   - additionalPrinterColumns:

@@ -11,7 +11,6 @@ spec:
     shortNames:
     - etcd
     singular: etcdcluster
-  preserveUnknownFields: false
   scope: Namespaced
   versions:
   - additionalPrinterColumns:

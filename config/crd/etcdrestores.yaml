@@ -9,7 +9,6 @@ spec:
     kind: EtcdRestore
     plural: etcdrestores
     singular: etcdrestore
-  preserveUnknownFields: false
   scope: Namespaced
   versions:
   - additionalPrinterColumns:

@@ -56,7 +56,9 @@ pub fn helm_install(flags: &str) {
     );
     try_run("kubectl", &["apply", "-f", "-"], &format!("---\n{home}")).unwrap();
     let image = format!("image.registry={},image.tag={}", setting("E2E_REGISTRY"), setting("E2E_TAG"));
-    let line = format!("upgrade --install etcd-operator -n {HOME} --reset-values --wait --set {image} {flags}");
+    // Over whatever another way of installing has left.
+    let over = "--take-ownership --force-conflicts --reset-values";
+    let line = format!("upgrade --install etcd-operator -n {HOME} {over} --wait --set {image} {flags}");
     try_run("helm", &line.split_whitespace().chain([CHART]).collect::<Vec<_>>(), "").unwrap();
 }
 

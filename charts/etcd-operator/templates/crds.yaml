@@ -3,6 +3,10 @@
 {{- range $path, $_ := .Files.Glob "files/crds/*.yaml" }}
 {{- $crd := $.Files.Get $path | fromYaml }}
 {{- $_ := set $crd.metadata "annotations" (dict "helm.sh/resource-policy" "keep" "argocd.argoproj.io/sync-options" "Delete=false,Prune=false") }}
+{{- /* One that coreos/etcd-operator made keeps this on unless it is named. */}}
+{{- if dig "spec" "preserveUnknownFields" false (lookup $crd.apiVersion $crd.kind "" $crd.metadata.name) }}
+{{- $_ := set $crd.spec "preserveUnknownFields" false }}
+{{- end }}
 ---
 {{ toYaml $crd }}
 {{- end }}

@@ -16,8 +16,6 @@ pub fn all() -> Vec<Value> {
 
 fn definition<K: CustomResourceExt>(rules: Vec<rules::Rule>) -> Value {
     let mut crd = serde_json::to_value(K::crd()).expect("a CRD serialises");
-    // A CRD that coreos/etcd-operator made has this on, and keeps it so unless it is named.
-    crd["spec"]["preserveUnknownFields"] = json!(false);
     let root = &mut crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"];
     loosen(root, false);
     for rules::Rule { field, rule, message } in rules {

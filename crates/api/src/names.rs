@@ -86,12 +86,14 @@ pub fn backup_lease(backup: &str) -> String {
     derived(backup, "-etcd-backup")
 }
 
-/// The labels that have the same install serve an object made for another. A GitOps tool would prune one that had
-/// its own.
+/// The labels that have the same install serve an object that is made for another.
 pub fn inherited_labels(labels: &BTreeMap<String, String>) -> BTreeMap<&String, &String> {
-    let is_a_tools =
-        |key: &str| ["app.kubernetes.io/", "argoproj.io/", "fluxcd.io/", "applyset."].iter().any(|it| key.contains(it));
-    labels.iter().filter(|(key, _)| !is_a_tools(key)).collect()
+    labels.iter().filter(|(key, _)| is_inherited(key)).collect()
+}
+
+/// A GitOps tool would prune an object that had its labels.
+pub fn is_inherited(label: &str) -> bool {
+    !["app.kubernetes.io/", "argoproj.io/", "fluxcd.io/", "applyset."].iter().any(|tools| label.contains(tools))
 }
 
 pub fn client_secret(cluster: &str) -> String {

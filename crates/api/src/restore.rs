@@ -131,6 +131,12 @@ impl EtcdRestore {
         }
     }
 
+    /// coreos/etcd-operator wrote no phase, and never retried.
+    pub fn was_finished_by_original(&self) -> bool {
+        let has_ended = |it: &EtcdRestoreStatus| it.succeeded || it.reason.as_ref().is_some_and(|why| !why.is_empty());
+        self.status.as_ref().is_some_and(|status| status.phase.is_none() && has_ended(status))
+    }
+
     /// Changes with every edit, and when the object is recreated.
     pub fn run(&self) -> String {
         format!("{}/{}", self.uid().unwrap_or_default(), self.metadata.generation.unwrap_or(0))

@@ -27,7 +27,7 @@ impl Worker {
     pub async fn take(&self, destination: &Destination, earlier: Option<&Manifest>) -> anyhow::Result<()> {
         let (Destination { store, packing, .. }, metrics) = (destination, &self.replica.metrics);
         // Its pruning takes every key that starts with the path, manifests included.
-        if let Some(why) = self.replica.predecessor.objection(Some(&self.key.namespace), Freshness::Cached).await? {
+        if let Some(why) = self.replica.predecessor.objection(Some(&self.key.namespace), Freshness::Cached).await {
             bail!(why);
         }
         let turn = async {

@@ -5,6 +5,7 @@ mod complete;
 mod connection;
 mod ctl;
 mod output;
+mod redaction;
 mod repair;
 mod report;
 mod restore;

@@ -1,9 +1,12 @@
 //! `report`: objects, Events and logs in one archive. It holds no Secret, and no variable's value that may be one.
 
-use std::{collections::BTreeSet, fs::File, path::PathBuf};
+use std::{fs::File, path::PathBuf};
 
 use anyhow::Context;
-use etcd_operator_api::{EtcdBackup, EtcdCluster, EtcdMemberRebuild, EtcdRestore, names::CLUSTER_LABEL};
+use etcd_operator_api::{
+    EtcdBackup, EtcdCluster, EtcdMemberRebuild, EtcdRestore,
+    names::{APP, APP_LABEL, CLUSTER_LABEL},
+};
 use flate2::write::GzEncoder;
 use k8s_openapi::api::{
     core::v1::{ConfigMap, Event, PersistentVolumeClaim, Pod, Service},
@@ -18,15 +21,12 @@ use serde_json::{Value, json};
 
 use crate::{
     output::{Format, explain},
+    redaction::Secrets,
     session::Session,
     status::Summary,
 };
 
 const LOG_LINES: i64 = 5000;
-const HIDDEN: &str = "(hidden)";
-const TELLING_NAMES: [&str; 5] = ["PASS", "TOKEN", "SECRET", "KEY", "CREDENTIAL"];
-/// A shorter value is hidden where it is set, and not wherever the same letters occur.
-const SHORTEST_SECRET: usize = 4;
 
 #[derive(clap::Args)]
 pub struct Report {
@@ -164,14 +164,9 @@ impl Findings {
     }
 
     fn without_secrets(mut self) -> anyhow::Result<Vec<(String, String)>> {
-        let mut secrets = BTreeSet::new();
-        self.objects.iter_mut().for_each(|(_, object)| hide(object, &mut secrets));
-        // etcd logs the variables that it is given, and a Pod's status quotes the end of its log.
-        let scrub =
-            |text: String| secrets.iter().rfold(text, |text: String, secret: &String| text.replace(secret, HIDDEN));
-        let mut files: Vec<_> = self.logs.into_iter().map(|(title, log)| (title, scrub(log))).collect();
-        for (title, mut object) in self.objects {
-            each_text(&mut object, &|text| *text = scrub(std::mem::take(text)));
+        let secrets = Secrets::take_from(self.objects.iter_mut().map(|(_, object)| object));
+        let mut files: Vec<_> = self.logs.into_iter().map(|(title, log)| (title, secrets.scrub(&log))).collect();
+        for (title, object) in self.objects {
             files.push((title, Format::Yaml.render(&object)?));
         }
         files.extend((!self.gaps.is_empty()).then(|| ("left-out.txt".to_owned(), self.gaps.join("\n") + "\n")));
@@ -180,58 +175,5 @@ impl Findings {
 }
 
 fn members_of(cluster: &str) -> ListParams {
-    ListParams::default().labels(&format!("{CLUSTER_LABEL}={cluster}"))
-}
-
-/// Hides the variables that may be secret, and collects their values. It opens the JSON that annotations hold.
-fn hide(object: &mut Value, secrets: &mut BTreeSet<String>) {
-    let may_be_secret = |name: &str| !name.starts_with("ETCD") || TELLING_NAMES.iter().any(|it| name.contains(it));
-    match object {
-        Value::String(text) if let Ok(inner @ Value::Object(_)) = serde_json::from_str(text) => {
-            *object = inner;
-            hide(object, secrets);
-        }
-        Value::Array(items) => items.iter_mut().for_each(|item| hide(item, secrets)),
-        Value::Object(fields) => {
-            if fields.get("name").and_then(Value::as_str).is_some_and(may_be_secret)
-                && let Some(Value::String(value)) = fields.get_mut("value")
-            {
-                let secret = std::mem::replace(value, HIDDEN.into());
-                let quoted = json!(secret).to_string();
-                secrets.extend(
-                    [quoted[1..quoted.len() - 1].to_owned(), secret]
-                        .into_iter()
-                        .filter(|it| it.len() >= SHORTEST_SECRET),
-                );
-            }
-            fields.values_mut().for_each(|field| hide(field, secrets));
-        }
-        _ => {}
-    }
-}
-
-fn each_text(object: &mut Value, change: &impl Fn(&mut String)) {
-    match object {
-        Value::String(text) => change(text),
-        Value::Array(items) => items.iter_mut().for_each(|item| each_text(item, change)),
-        Value::Object(fields) => fields.values_mut().for_each(|field| each_text(field, change)),
-        _ => {}
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_password_is_hidden_wherever_it_was_copied_to() {
-        let variables =
-            json!([{"name": "ETCD_ROOT_PASSWORD", "value": "hun\"ter2"}, {"name": "ETCD_MAX_WALS", "value": "12345"}]);
-        let pod =
-            json!({"env": variables, "copy": json!({"etcdEnv": variables}).to_string(), "message": "bad hun\"ter2"});
-        let logs = vec![("log".into(), json!({"variable": "ETCD_ROOT_PASSWORD=hun\"ter2"}).to_string())];
-        let files = Findings { objects: vec![("pod".into(), pod)], logs, gaps: vec![] }.without_secrets().unwrap();
-        assert!(files.iter().all(|(_, text)| !text.contains("ter2") && text.contains(HIDDEN)), "{files:?}");
-        assert!(files[1].1.contains("12345"));
-    }
+    ListParams::default().labels(&format!("{APP_LABEL}={APP},{CLUSTER_LABEL}={cluster}"))
 }

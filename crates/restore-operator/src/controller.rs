@@ -114,7 +114,7 @@ impl Controller {
         let current = current.map(Arc::as_ref);
         let state = async {
             // It would delete the cluster, and found another.
-            if let Some(why) = self.predecessor.objection(Some(&key.namespace), Freshness::Cached).await?
+            if let Some(why) = self.predecessor.objection(Some(&key.namespace), Freshness::Cached).await
                 && current.is_none()
             {
                 return Ok(State::Pending(why));

@@ -60,8 +60,7 @@ pub fn is_finished(restore: &EtcdRestore) -> bool {
         Some(RestorePhase::Succeeded) => status.fingerprint == Some(restore.fingerprint()),
         Some(RestorePhase::Failed) => status.observed_generation == restore.metadata.generation,
         Some(_) => false,
-        // coreos/etcd-operator wrote no phase, and never retried.
-        None => status.succeeded || status.reason.as_ref().is_some_and(|reason| !reason.is_empty()),
+        None => restore.was_finished_by_original(),
     }
 }
 

@@ -135,9 +135,12 @@ impl<K: Resource + Clone + Debug + DeserializeOwned + Serialize + Send + Sync + 
     }
 
     fn cached(&self, key: &Key) -> Option<Vec<Packed>> {
-        let state = self.state();
-        let is_filled = state.filled.contains(&None) || state.filled.contains(&Some(key.namespace.clone()));
-        is_filled.then(|| state.groups.get(key).into_iter().flat_map(BTreeMap::values).cloned().collect())
+        let is_filled = self.is_filled(None) || self.is_filled(Some(key.namespace.clone()));
+        is_filled.then(|| self.state().groups.get(key).into_iter().flat_map(BTreeMap::values).cloned().collect())
+    }
+
+    pub(crate) fn is_filled(&self, namespace: Option<String>) -> bool {
+        self.state().filled.contains(&namespace)
     }
 
     /// The number of groups.

@@ -14,6 +14,7 @@ use crate::{
     Context,
     cache::{Cache, Freshness, Grouping},
     queue::Queue,
+    report::explain,
 };
 
 const RECORD_ANNOTATION: &str = "control-plane.alpha.kubernetes.io/leader";
@@ -44,7 +45,15 @@ impl Predecessor {
     }
 
     /// Says which lock is being renewed in this namespace, or with `None` in any.
-    pub async fn objection(&self, namespace: Option<&str>, freshness: Freshness) -> kube::Result<Option<String>> {
+    pub async fn objection(&self, namespace: Option<&str>, freshness: Freshness) -> Option<String> {
+        let freshness = if self.locks.is_filled(None) { freshness } else { Freshness::Live };
+        let locked = self.live_lock(namespace, freshness).await;
+        locked.unwrap_or_else(|error| {
+            Some(format!("cannot tell whether coreos/etcd-operator runs: {}", explain(&error.into())))
+        })
+    }
+
+    async fn live_lock(&self, namespace: Option<&str>, freshness: Freshness) -> kube::Result<Option<String>> {
         let mut locks: Vec<_> = match freshness {
             Freshness::Cached => self.locks.all().map(|(_, lock)| lock).collect(),
             Freshness::Live => {

@@ -3,6 +3,9 @@
 use kube::core::{Expression, Selector};
 
 pub fn parse(text: &str) -> Result<Selector, String> {
+    if !etcd_operator_api::names::is_inherited(text) {
+        return Err("drills and the plugin's objects would lack that label: select by one of your own".into());
+    }
     let mut depth = 0;
     let is_separator = |letter| {
         depth += i32::from(letter == '(') - i32::from(letter == ')');
@@ -41,6 +44,7 @@ mod tests {
         let matches = |text| super::parse(text).unwrap().matches(&[("shard".to_owned(), "a".to_owned())].into());
         assert_eq!(["shard=a", "shard==a,!tier", "shard in (a, b),tier!=x", "shard"].map(matches), [true; 4]);
         assert_eq!(["shard=b", "!shard", "shard notin (a,b)", "shard!=a"].map(matches), [false; 4]);
+        assert!(super::parse("app.kubernetes.io/part-of=a").unwrap_err().contains("one of your own"));
         for wrong in ["", "shard=", "shard in a", "a b", "shard in (a"] {
             assert!(super::parse(wrong).unwrap_err().contains("no selector term"), "{wrong}");
         }

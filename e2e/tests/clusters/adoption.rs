@@ -1,4 +1,4 @@
-use etcd_operator_api::names::CLUSTER_OPERATOR;
+use etcd_operator_api::names::{CLUSTER_OPERATOR, RESTORE_OPERATOR};
 use etcd_operator_e2e::{
     Cluster, Login, Namespace, Writer, eventually,
     original::{self, Lock},
@@ -73,5 +73,35 @@ async fn an_adopted_member_is_started_again_on_its_claim() {
     cluster.edit(json!({"paused": false})).await;
     writer.makes_progress().await;
     space.kubectl("delete quota pods");
+    ends_with_our_members(cluster, writer).await;
+}
+
+#[tokio::test]
+#[ignore = "long: make e2e-all"]
+async fn a_lone_old_member_is_adopted_and_its_last_restore_never_runs_again() {
+    let (space, restore) = (
+        Namespace::new().await,
+        json!({"etcdCluster": {"name": "main"}, "backupStorageType": "S3", "s3": {"path": "b/k"}}),
+    );
+    let lock = Lock::hold(&space, RESTORE_OPERATOR);
+    space.create("EtcdRestore", "main", restore.clone());
+    space.kubectl("wait etcdrestore/main --for jsonpath={.status.phase}=Pending");
+    space.kubectl(r#"patch etcdrestore main --subresource status --type json -p [{"op":"add","path":"/status","value":{"succeeded":true}}]"#);
+    drop(lock);
+    let (cluster, writer) = hand_over(&space, json!({"size": 1, "version": "3.2.21"}), Login::default()).await;
+    space.kubectl("delete etcdrestore main");
+    assert!(space.restore("main", restore).await.reason.unwrap().starts_with("AlreadyApplied"));
+    ends_with_our_members(cluster, writer).await;
+}
+
+#[tokio::test]
+#[ignore = "long: make e2e-all"]
+async fn a_successor_that_cannot_start_gives_its_vote_back() {
+    let space = Namespace::new().await;
+    let spec = json!({"size": 3, "version": "3.3.15", "etcd": {"extraArgs": {"nonsense": "1"}}});
+    let (cluster, writer) = hand_over(&space, spec, Login::default()).await;
+    assert!(cluster.reason("CannotStart").await.contains("flag provided but not defined"));
+    assert_eq!(cluster.client().await.member_list().await.unwrap().members().len(), 3);
+    cluster.edit(json!({"etcd": null})).await;
     ends_with_our_members(cluster, writer).await;
 }

@@ -97,8 +97,15 @@ async fn lab_our_crds_apply_over_the_originals_and_what_it_stored_stays_inert() 
     space.secret("aws", bucket::credentials());
 
     let lock = Lock::hold(&space, BACKUP_OPERATOR);
-    target::run(&format!("kubectl apply --server-side --force-conflicts -k {}/crd", target::CONFIG));
-    target::helm_install("--take-ownership");
+    let is_schemaless =
+        |command: &str| target::run(&format!("kubectl {command} -o json")).contains(r#""preserveUnknownFields": true"#);
+    assert!(is_schemaless("get crd"));
+    assert!(!is_schemaless(&format!(
+        "apply --server-side --force-conflicts --dry-run=server -k {}/migration",
+        target::CONFIG
+    )));
+    target::helm_install("");
+    assert!(!is_schemaless("get crd"));
     let cluster = Cluster { space: &space, name: "main".into() };
     cluster.ready().await;
     space

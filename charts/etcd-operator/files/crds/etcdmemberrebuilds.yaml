@@ -9,7 +9,6 @@ spec:
     kind: EtcdMemberRebuild
     plural: etcdmemberrebuilds
     singular: etcdmemberrebuild
-  preserveUnknownFields: false
   scope: Namespaced
   versions:
   - additionalPrinterColumns:

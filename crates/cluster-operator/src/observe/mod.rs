@@ -154,7 +154,7 @@ impl Observer {
         if let Some(history) = seen.ledger.clone().as_ref().and_then(|ledger| ledger.header.history.as_ref()) {
             Arc::make_mut(&mut seen.desired).check_against(history.version);
         }
-        self.defer_to_predecessor(key, cluster, freshness, &mut seen).await?;
+        seen.obstacle = self.predecessors_claim(key, cluster, freshness, &seen).await.or(seen.obstacle.take());
         // Before the Secrets, for the CAs that must stay trusted, and again after them, for a cluster not yet adopted.
         original::assume_settings(&mut seen);
         let (security, changes) = self.read_secrets(key, cluster, freshness, &mut seen).await?;
@@ -167,18 +167,16 @@ impl Observer {
         Ok(Sight { seen, objects, rebuilds, security, changes })
     }
 
-    async fn defer_to_predecessor(
+    async fn predecessors_claim(
         &self,
         key: &Key,
         cluster: &EtcdCluster,
         freshness: Freshness,
-        seen: &mut Observation,
-    ) -> kube::Result<()> {
+        seen: &Observation,
+    ) -> Option<String> {
         let is_cluster_wide = cluster.annotations().get(SCOPE_ANNOTATION).is_some_and(|scope| scope == CLUSTER_WIDE);
         // Only the step that takes a cluster over is worth a request.
         let freshness = if seen.is_originals() { freshness } else { Freshness::Cached };
-        let objection = self.predecessor.objection((!is_cluster_wide).then_some(&key.namespace), freshness).await?;
-        seen.obstacle = objection.or(seen.obstacle.take());
-        Ok(())
+        self.predecessor.objection((!is_cluster_wide).then_some(&key.namespace), freshness).await
     }
 }

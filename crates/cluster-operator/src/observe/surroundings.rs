@@ -31,7 +31,7 @@ impl Observer {
     ) -> kube::Result<Vec<EtcdMemberRebuild>> {
         // Most clusters have no open request, and for them a list of the whole namespace is not worth its cost.
         let mut restores: Vec<EtcdRestore> = readable(&self.restores, key, Freshness::Cached).await?;
-        if freshness == Freshness::Live && restores.iter().any(|restore| restore.staged().is_some()) {
+        if freshness == Freshness::Live && (seen.is_originals() || restores.iter().any(|it| it.staged().is_some())) {
             restores = readable(&self.restores, key, freshness).await?;
         }
         let mut rebuilds: Vec<EtcdMemberRebuild> = readable(&self.rebuilds, key, Freshness::Cached).await?;
@@ -40,6 +40,8 @@ impl Observer {
         }
         let backups: Vec<EtcdBackup> = readable(&self.backups, key, Freshness::Cached).await?;
 
+        let spent = restores.iter().filter(|restore| restore.was_finished_by_original());
+        seen.spent_restores = spent.filter_map(|restore| as_applied(restore, 0)).collect();
         let founded = seen.ledger.as_ref().is_some_and(|ledger| ledger.header.history.is_some());
         restores.retain(|restore| restore.may_replace(cluster, founded));
         restores.sort_by_key(ResourceExt::creation_timestamp);
@@ -112,8 +114,11 @@ fn is_tied_to(volume: &PersistentVolumeSpec, node: &str) -> bool {
 
 fn restore_request(restore: &EtcdRestore) -> Option<RestoreRequest> {
     let staged = restore.staged()?.clone();
-    let (name, uid, fingerprint) = (restore.name_any(), restore.uid()?, restore.fingerprint());
-    Some(RestoreRequest { restore: AppliedRestore { name, uid, fingerprint, revision: staged.revision }, staged })
+    Some(RestoreRequest { restore: as_applied(restore, staged.revision)?, staged })
+}
+
+fn as_applied(restore: &EtcdRestore, revision: i64) -> Option<AppliedRestore> {
+    Some(AppliedRestore { name: restore.name_any(), uid: restore.uid()?, fingerprint: restore.fingerprint(), revision })
 }
 
 fn rebuild_request(rebuild: &EtcdMemberRebuild) -> RebuildRequest {

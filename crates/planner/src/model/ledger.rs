@@ -44,6 +44,9 @@ pub struct Header {
     pub founding: Option<Founding>,
     pub failure: Option<Failure>,
     pub restores: Vec<AppliedRestore>,
+    /// Why the last joiner that had a vote could not start, and the generation of the spec that it was made from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub failed_join: Option<(String, i64)>,
 }
 
 /// The line of revisions that the cluster serves. A founding starts a new one.

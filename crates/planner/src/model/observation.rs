@@ -36,6 +36,8 @@ pub struct Observation {
     /// Looked up only until the default storage is pinned.
     pub has_default_class: bool,
     pub restores: Vec<RestoreRequest>,
+    /// Those that coreos/etcd-operator finished. They must not run again if they come back without their status.
+    pub spent_restores: Vec<AppliedRestore>,
     /// The unfinished ones.
     pub rebuilds: Vec<RebuildRequest>,
     pub members_being_backed_up: BTreeSet<String>,

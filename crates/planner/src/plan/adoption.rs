@@ -16,20 +16,29 @@ pub fn begin(view: &View) -> Option<Step> {
         return None;
     }
     if live_pods(view).next().is_none() {
-        let has_pods = view.seen.pods.values().any(|pod| pod.original.is_some());
-        let is_lost = view.seen.has_original_service && view.want.restore_from.is_none();
-        return (is_lost && (has_pods || view.seen.claims.is_empty())).then(|| {
-            Reason::Blocked.wait(format!(
-                "coreos/etcd-operator ran this cluster, and none of its members is running. Delete its Pods and \
-                 claims, and set spec.restoreFrom, or to start empty also delete the Service {}",
-                names::client_service(&view.want.name)
-            ))
-        });
+        return mourn(view);
     }
     Some(match (&view.want.problem, &view.want.protection.hold) {
         (Some(problem), _) => Reason::InvalidSpec.wait(problem),
         (_, Some(hold)) => Step::Wait(hold.clone()),
         _ => adopt(view).unwrap_or_else(|why| Reason::Blocked.wait(format!("the cluster cannot be adopted: {why}"))),
+    })
+}
+
+/// A cluster whose members have all ended is never founded anew unasked.
+fn mourn(view: &View) -> Option<Step> {
+    let has_ended = view.seen.pods.values().all(|pod| pod.run == Run::Finished);
+    let is_lost = view.seen.has_original_service && has_ended && view.want.restore_from.is_none();
+    let rescue = match view.seen.claims.is_empty() {
+        true => "",
+        false => " Its latest data is on its claims: first save data/member/snap/db from each.",
+    };
+    is_lost.then(|| {
+        Reason::Blocked.wait(format!(
+            "coreos/etcd-operator ran this cluster, and none of its members is running.{rescue} To go on, delete its \
+             Pods and claims and set spec.restoreFrom, or to start empty also delete the Service {}",
+            names::client_service(&view.want.name)
+        ))
     })
 }
 
@@ -50,6 +59,13 @@ fn testimony<'a>(view: &View<'a>) -> Result<(&'a Report, &'a [Peer]), String> {
     if view.seen.probes.values().any(|probe| matches!(probe, Probe::Denied)) {
         return Err("etcd has authentication on. Turn it off, or from etcd 3.4 set spec.auth.rootPasswordSecret".into());
     }
+    if view.seen.probes.values().all(|probe| probe.report().is_none()) {
+        return Err(
+            "no member answers the operator on port 2379. If they serve their clients, look for a NetworkPolicy \
+                    that keeps it out, or a fault in spec.TLS.static.operatorSecret"
+                .into(),
+        );
+    }
     let mut reports = view.seen.probes.values().filter_map(Probe::report);
     if reports.clone().map(|report| report.status.cluster_id).collect::<BTreeSet<_>>().len() > 1 {
         return Err("its Pods belong to different etcd clusters. Delete those that you do not want".into());
@@ -57,7 +73,12 @@ fn testimony<'a>(view: &View<'a>) -> Result<(&'a Report, &'a [Peer]), String> {
     let (report, peers) = reports.find_map(|report| Some((report, report.members.as_deref()?))).ok_or(
         "no member is in touch with a quorum. If none will be, save a snapshot and restore it to a new cluster",
     )?;
-    match live_pods(view).find(|(_, pod)| peers.iter().all(|peer| peer.peer_url != pod.peer_url)) {
+    // One that the original removed stays terminating for as long as its node is dead.
+    let is_leaving = |name: &String| view.seen.pods[name].terminating && !view.seen.probes.contains_key(name);
+    match live_pods(view)
+        .filter(|(name, _)| !is_leaving(name))
+        .find(|(_, pod)| peers.iter().all(|peer| peer.peer_url != pod.peer_url))
+    {
         Some((name, _)) => Err(format!("the Pod {name} is no member, and may hold other data. Delete it")),
         None => Ok((report, peers)),
     }
@@ -95,6 +116,7 @@ fn adopt(view: &View) -> Result<Step, String> {
     let record = view.record(|ledger| {
         let header = ledger.header_mut();
         (header.size, header.history) = (members.len(), Some(history));
+        header.restores.clone_from(&view.seen.spent_restores);
         ledger.members = members;
         ledger.settings.insert(ADOPTED_SETTINGS.into(), Arc::new(settings(view)));
     });

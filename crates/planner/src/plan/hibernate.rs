@@ -1,13 +1,15 @@
 //! `size: 0` stops the members and keeps their claims. Any other size starts the same members again.
 
-use super::View;
-use crate::model::{Action, Reason, Step};
+use super::{MemberView, View, join_voting};
+use crate::model::{Action, Reason, Stage, Step};
 
 /// Whether the cluster should be, and safely can be, asleep.
 pub fn is_due(view: &View) -> bool {
+    let is_expendable =
+        |it: &MemberView| !it.sealed && (it.record.stage == Stage::Reserved || !join_voting::applies(view, it));
     view.want.size == 0
         && view.want.problem.is_none()
-        && view.members.iter().all(|member| member.survives_restart() || !member.sealed || member.loss.is_some())
+        && view.members.iter().all(|member| member.survives_restart() || is_expendable(member) || member.loss.is_some())
 }
 
 pub fn sleep(view: &View) -> Option<Step> {

@@ -65,11 +65,12 @@ const IN_TURN: [Rule; 20] = [
 ];
 
 /// For a cluster with a quorum. The first action is the step; a rule that waits does not hold up those after it.
-const SIDE_BY_SIDE: [Rule; 17] = [
+const SIDE_BY_SIDE: [Rule; 18] = [
     secure::set_accounts,
     shrink::remove_lost,
     shrink::remove_strangers,
     join::cancel_unwanted,
+    join_voting::take_back_failing,
     replace::fail_over,
     verdict::failing_member,
     divergence::check,

@@ -11,6 +11,7 @@ pub enum Cause<'a> {
     StorageChanged,
     /// Its settings are outdated, and a restart would lose its data.
     Outdated,
+    HoldsOldClaim,
     Misaddressed,
 }
 
@@ -23,6 +24,9 @@ pub fn cause<'a>(view: &View<'a>, voter: &MemberView) -> Option<Cause<'a>> {
         None if voter.is_losing_claim() => Some(Cause::ClaimDeleted),
         None if volumes::must_move(view, voter) && volumes::data_fits(view) => Some(Cause::StorageChanged),
         None if voter.record.is_ephemeral() && !view.is_on_target(voter) && view.may_roll() => Some(Cause::Outdated),
+        None if voter.record.is_ephemeral() && voter.pod.is_some_and(|pod| pod.borrows_claim) => {
+            Some(Cause::HoldsOldClaim)
+        }
         None if secure::is_misaddressed(view, voter) && view.may_roll() => Some(Cause::Misaddressed),
         None => None,
     }
@@ -111,6 +115,7 @@ fn reserve(view: &View, voter: &MemberView, cause: &Cause) -> Option<Step> {
         Cause::ClaimDeleted => ("its claim or volume was deleted", None),
         Cause::StorageChanged => ("the storage has changed", None),
         Cause::Outdated => ("the spec has changed, and its emptyDir would not survive a restart", None),
+        Cause::HoldsOldClaim => ("its Pod holds the claim that it was recovered from", None),
         Cause::Misaddressed => ("spec.TLS calls for another peer URL", None),
     };
     let successor = Member { replaces: Some(voter.name().to_owned()), rebuild, ..view.new_member(0)? };

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use super::{MemberView, View, founding, hibernate, safety};
-use crate::model::{Action, NodeState, Reason, Run, Step, Subject};
+use super::{MemberView, View, founding, hibernate, join_voting, safety};
+use crate::model::{Action, NodeState, Reason, Run, Stage, Step, Subject};
 
 /// A member that fails for this long will not come back by itself.
 const FAILING_PATIENCE: Duration = Duration::from_secs(10);
@@ -20,8 +20,14 @@ pub fn revive(view: &View) -> Option<Step> {
     if view.want.problem.is_some() || hibernate::is_due(view) {
         return None;
     }
-    let candidates =
-        view.voters().filter(|voter| voter.loss.is_none() && voter.survives_restart() && !voter.record.adopted);
+    // As a second member before 3.4, a joiner is half of the quorum.
+    let is_needed = |it: &&MemberView| {
+        view.quorum.is_none() && join_voting::applies(view, it) && it.record.stage != Stage::Reserved
+    };
+    let candidates = view
+        .voters()
+        .chain(view.joiners().filter(is_needed))
+        .filter(|voter| voter.loss.is_none() && voter.survives_restart() && !voter.record.adopted);
     candidates.filter(|voter| !founding::must_stop(view, voter) && is_stuck(view, voter)).find_map(|voter| {
         let note =
             || Reason::RollingOut.because(format!("restarting {}, which is down, with the present spec", voter.name()));

@@ -7,6 +7,8 @@ use crate::model::{Action, Call, Stage};
 
 /// Members that have only just come back have had no time to elect a leader.
 const ELECTION_TIME: Duration = Duration::from_secs(10);
+/// Before 3.4, one that is catching up cannot be told from one that has no leader.
+const CATCH_UP_TIME: Duration = Duration::from_secs(1200);
 
 pub fn majority(voters: usize) -> usize {
     voters / 2 + 1
@@ -59,7 +61,9 @@ pub fn could_form_quorum(view: &View, may_run: impl Fn(&MemberView) -> bool) -> 
         let is_majority = running.clone().count() >= majority(voters.count());
         is_majority.then(|| {
             running.any(|voter| {
-                voter.is_slow() || view.seen.clocks.answering_for(voter.name(), view.seen.now) < ELECTION_TIME
+                let is_mute = voter.is_starting() && voter.revision().is_none();
+                let patience = if is_mute { CATCH_UP_TIME } else { ELECTION_TIME };
+                voter.is_slow() || view.seen.clocks.answering_for(voter.name(), view.seen.now) < patience
             })
         })
     };

@@ -39,7 +39,10 @@ pub fn restart_cut_off(view: &View) -> Option<Step> {
     let is_out_of_touch = clocks.quorum_for(false, now) >= CUT_OFF_PATIENCE || view.quorum.is_some();
     // Peers keep their connections past a certificate's end. They then have a leader, so no outage is being timed.
     let is_overdue = |name: &str| is_out_of_touch || clocks.answering_for(name, now) >= CUT_OFF_PATIENCE;
-    let silent = view.members.iter().filter(|it| is_overdue(it.name()) && !it.healthy && it.loss.is_none());
+    let silent = view
+        .members
+        .iter()
+        .filter(|it| is_overdue(it.name()) && !it.healthy && it.loss.is_none() && !it.record.adopted);
     let steps = silent.filter(|member| !founding::must_stop(view, member)).filter_map(|member| restart(view, member));
     // A restore must be able to get past members that cannot be restarted.
     let may_wait = view.quorum.is_none() && view.seen.restores.is_empty() && view.header.founding.is_none();

@@ -84,3 +84,18 @@ fn a_learner_whose_node_was_lost_before_it_was_recorded_is_replaced() {
 fn a_voter_with_a_bad_image_and_a_deleted_claim_is_replaced() {
     schedule::run(822_670, false).unwrap();
 }
+
+#[test]
+fn an_old_member_that_is_catching_up_is_not_recovered_from() {
+    schedule::run(1_000_053_875, false).unwrap();
+}
+
+#[test]
+fn hibernation_spares_a_joiner_that_votes_from_an_empty_dir() {
+    schedule::run(1_000_064_837, false).unwrap();
+}
+
+#[test]
+fn a_recovery_onto_an_empty_dir_lets_go_of_the_survivors_claim() {
+    schedule::run(1_000_093_229, false).unwrap();
+}
