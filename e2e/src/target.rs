@@ -6,9 +6,9 @@ use std::{
     sync::Once,
 };
 
+pub use etcd_operator_api::names::OPERATORS;
 use kube::config::{KubeConfigOptions, Kubeconfig};
 
-pub const OPERATORS: [&str; 3] = ["etcd-operator", "etcd-backup-operator", "etcd-restore-operator"];
 pub const HOME: &str = "etcd-system";
 pub const CHART: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../charts/etcd-operator");
 pub const CONFIG: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../config");

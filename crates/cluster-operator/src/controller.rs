@@ -29,8 +29,9 @@ use crate::{
     report,
 };
 
-const LOOK_SPACING: Duration = Duration::from_millis(30);
-const LONGEST_ROUND: Duration = Duration::from_secs(30);
+const LOOK_SPACING: Duration = Duration::from_millis(45);
+/// Short enough that a full database is still found and cleared within a minute.
+const LONGEST_ROUND: Duration = Duration::from_secs(45);
 const AT_ONCE: Next = Next::After(Duration::ZERO);
 /// Keeps the memory, which `Next::Never` would drop.
 const UNTIL_EDITED: Next = Next::After(Duration::from_secs(3600));

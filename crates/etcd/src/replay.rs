@@ -6,12 +6,15 @@ use std::{
 };
 
 use bytes::Bytes;
-use etcd_client::{DeleteOptions, LeaseGrantOptions, PutOptions, Txn, TxnOp, TxnOpResponse};
-use tokio::{sync::watch, task::JoinHandle};
+use etcd_client::{
+    Compare, CompareOp, DeleteOptions, LeaseGrantOptions, PutOptions, Txn, TxnOp, TxnOpResponse, TxnResponse,
+};
+use futures::future::join_all;
+use tokio::sync::watch;
 
 use crate::{
-    Alarm, Change, Client, Error, Revision,
-    client::{CHANGE, SCAN, within},
+    Access, Alarm, Change, Client, Error, Revision,
+    client::{CALLS_AT_ONCE, CHANGE, SCAN, within},
 };
 
 const RENEW_EVERY: Duration = Duration::from_millis(250);
@@ -49,12 +52,15 @@ pub struct Replay {
     client: Client,
     pub revision: i64,
     renewed: watch::Sender<BTreeSet<i64>>,
-    renewing: JoinHandle<()>,
     passing: BTreeSet<i64>,
+    /// How many revisions to send at once.
+    window: usize,
 }
 
 impl Replay {
-    pub async fn begin(mut client: Client) -> Result<Self, Error> {
+    /// Authentication must be off.
+    pub async fn begin(url: &str) -> Result<Self, Error> {
+        let mut client = Client::new(url, &Access::default()).await?;
         let leases = within(CHANGE, client.etcd.leases()).await.map_err(|error| match error {
             Error::Other(text) if text.contains("unknown method") => Error::other(
                 "etcd before 3.3 cannot replay a log. Restore into a newer cluster, or name one snapshot's path",
@@ -62,32 +68,43 @@ impl Replay {
             other => other,
         })?;
         let (renewed, ids) = watch::channel(leases.leases().iter().map(|it| it.id()).collect());
-        let renewing = tokio::spawn(renew(client.clone(), ids));
+        // On a thread of its own, which a huge revision cannot hold up.
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Error::other)?;
+        let url = url.to_owned();
+        std::thread::spawn(move || runtime.block_on(renew(&url, ids)));
         // A backup of a full database brings its alarm along.
         client.disarm(Alarm::NoSpace).await?;
-        Ok(Self { revision: client.status().await?.revision, client, renewed, renewing, passing: BTreeSet::new() })
+        Ok(Self { revision: client.status().await?.revision, client, renewed, passing: BTreeSet::new(), window: 1 })
     }
 
-    /// Skips a revision that the snapshot has already.
-    pub async fn apply(&mut self, revision: &Revision, lasting: &BTreeMap<i64, i64>) -> Result<(), Error> {
-        if revision.number <= self.revision {
-            return Ok(());
+    /// Skips those that the snapshot has already.
+    ///
+    /// Several are sent at once. etcd may take them in any order, so each is conditional on the one before it, and
+    /// what is turned away, which takes no revision, is sent again. That is rare when both ends run on one thread.
+    pub async fn apply(&mut self, revisions: &[Revision], lasting: &BTreeMap<i64, i64>) -> Result<(), Error> {
+        while let rest @ [_, ..] = &revisions[revisions.partition_point(|it| it.number <= self.revision)..] {
+            let flight = first_flight(rest, self.window);
+            for id in flight.iter().flat_map(|revision| revision.lease_ttls.keys()) {
+                self.grant(*id, lasting.get(id).copied()).await?;
+            }
+            let conditions = [None].into_iter().chain(flight.iter().map(witness));
+            let send = |(revision, condition): (&Revision, Option<Compare>)| {
+                let mut kv = self.client.etcd.kv_client().max_decoding_message_size(usize::MAX);
+                let txn = Txn::new().when(Vec::from_iter(condition)).and_then(operations(&revision.changes));
+                async move { within(SCAN, kv.txn(txn)).await }
+            };
+            let answers = join_all(flight.iter().zip(conditions).map(send)).await;
+            let mut taken = 0;
+            for (revision, answer) in flight.iter().zip(answers) {
+                let answer = answer.map_err(|why| Error::Other(format!("revision {}: {why}", revision.number)))?;
+                if !answer.succeeded() {
+                    break;
+                }
+                check(revision, &answer)?;
+                (self.revision, taken) = (revision.number, taken + 1);
+            }
+            self.window = (taken * 2).clamp(2, CALLS_AT_ONCE);
         }
-        for id in revision.lease_ttls.keys() {
-            self.grant(*id, lasting.get(id).copied()).await?;
-        }
-        let mut kv = self.client.etcd.kv_client().max_decoding_message_size(usize::MAX);
-        let answer = within(SCAN, kv.txn(Txn::new().and_then(operations(&revision.changes)))).await?;
-        let (got, deleted) = (answer.header().map_or(0, |header| header.revision()), deletions(answer.op_responses()));
-        let expected = revision.changes.iter().filter(|change| change.value.is_none()).count() as i64;
-        if (got, deleted) != (revision.number, expected) {
-            return Err(Error::Other(format!(
-                "revision {} with {expected} deletions came out as revision {got} with {deleted}, so the log does not \
-                 continue this snapshot",
-                revision.number
-            )));
-        }
-        self.revision = got;
         Ok(())
     }
 
@@ -118,14 +135,34 @@ impl Replay {
     }
 }
 
-impl Drop for Replay {
-    fn drop(&mut self) {
-        self.renewing.abort();
-    }
+/// What holds just after this revision, and at no time before. One that ends with a deletion leaves no such mark.
+fn witness(revision: &Revision) -> Option<Compare> {
+    let put = revision.changes.last().filter(|change| change.value.is_some())?;
+    Some(Compare::mod_revision(put.key.clone(), CompareOp::Equal, revision.number))
 }
 
-async fn renew(mut client: Client, ids: watch::Receiver<BTreeSet<i64>>) {
-    loop {
+fn first_flight(revisions: &[Revision], most: usize) -> &[Revision] {
+    let followed = revisions.iter().take(most - 1).take_while(|revision| witness(revision).is_some()).count();
+    &revisions[..revisions.len().min(followed + 1)]
+}
+
+fn check(revision: &Revision, answer: &TxnResponse) -> Result<(), Error> {
+    let (got, deleted) = (answer.header().map_or(0, |header| header.revision()), deletions(answer.op_responses()));
+    let expected = revision.changes.iter().filter(|change| change.value.is_none()).count() as i64;
+    if (got, deleted) == (revision.number, expected) {
+        return Ok(());
+    }
+    Err(Error::Other(format!(
+        "revision {} with {expected} deletions came out as revision {got} with {deleted}, so the log does not continue \
+         this snapshot",
+        revision.number
+    )))
+}
+
+/// Until the sender is dropped.
+async fn renew(url: &str, ids: watch::Receiver<BTreeSet<i64>>) -> Result<(), Error> {
+    let mut client = Client::new(url, &Access::default()).await?;
+    while ids.has_changed().is_ok() {
         let all = ids.borrow().clone();
         let round = async {
             let (mut keeper, mut answers) = client.etcd.lease_keep_alive(*all.first()?).await.ok()?;
@@ -148,6 +185,7 @@ async fn renew(mut client: Client, ids: watch::Receiver<BTreeSet<i64>>) {
         round.await;
         tokio::time::sleep(RENEW_EVERY).await;
     }
+    Ok(())
 }
 
 /// One operation for each change, unless a key changes twice, which etcd allows only in the two ways used here.

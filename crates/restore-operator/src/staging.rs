@@ -126,9 +126,9 @@ fn scratch_environment(version: Version) -> Vec<EnvVar> {
     // One revision is one transaction, however large.
     let settings = [("unsafe-no-fsync", "true"), ("max-txn-ops", "100000000"), ("max-request-bytes", "1073741824")];
     let settings = settings.into_iter().chain((!version.is_legacy()).then_some(("auth-token", &*tokens)));
-    settings
-        .map(|(flag, value)| EnvVar { name: variable_of(flag), value: Some(value.into()), value_from: None })
-        .collect()
+    // On one thread etcd takes a replay's requests in the order that they were sent, which halves its work.
+    let variables = settings.map(|(flag, value)| (variable_of(flag), value)).chain([("GOMAXPROCS".into(), "1")]);
+    variables.map(|(name, value)| EnvVar { name, value: Some(value.into()), value_from: None }).collect()
 }
 
 /// A fresh one-time key. The Pod owns it, so the operator needs no right to read or delete Secrets.

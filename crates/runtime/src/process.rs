@@ -17,7 +17,10 @@ use kube::{
     config::{KubeConfigOptions, Kubeconfig},
     core::{Selector, SelectorExt},
 };
-use tokio::signal::unix::{SignalKind, signal};
+use tokio::{
+    runtime::Builder,
+    signal::unix::{SignalKind, signal},
+};
 use tracing_subscriber::{filter::Targets, layer::SubscriberExt, util::SubscriberInitExt};
 
 use crate::{
@@ -105,7 +108,8 @@ fn operate(
     work: impl AsyncFnOnce(Context, &AtomicBool, Stop) -> anyhow::Result<()>,
 ) -> ExitCode {
     start_logging(&options);
-    let result = block_on(async {
+    // The work is mostly waiting; a thread for each of a large node's cores would only cost memory.
+    let result = block_on(Builder::new_multi_thread().worker_threads(2), async {
         let (stop, ready) = (Box::pin(terminated()?), Arc::new(AtomicBool::new(false)));
         serve_probes(&options, ready.clone()).await?;
         let client = connect(&options).await?;
@@ -131,7 +135,8 @@ fn operate(
 pub fn run_helper(work: impl Future<Output = anyhow::Result<()>>) -> ExitCode {
     /// The shell's code for SIGTERM. It tells an interruption from a failure.
     const STOPPED: i32 = 143;
-    let result = block_on(async {
+    // One thread sends requests in the order that they were made, which a replay gains from.
+    let result = block_on(&mut Builder::new_current_thread(), async {
         let stopped = terminated()?;
         tokio::select! { result = work => result, () = stopped => std::process::exit(STOPPED) }
     });
@@ -141,15 +146,10 @@ pub fn run_helper(work: impl Future<Output = anyhow::Result<()>>) -> ExitCode {
     })
 }
 
-fn block_on(task: impl Future<Output = anyhow::Result<()>>) -> anyhow::Result<()> {
+fn block_on(threads: &mut Builder, task: impl Future<Output = anyhow::Result<()>>) -> anyhow::Result<()> {
     // Fails only if a provider is installed already.
     let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
-    // The work is mostly waiting; a thread for each of a large node's cores would only cost memory.
-    let runtime = tokio::runtime::Builder::new_multi_thread()
-        .worker_threads(2)
-        .thread_stack_size(STACK_BYTES)
-        .enable_all()
-        .build()?;
+    let runtime = threads.thread_stack_size(STACK_BYTES).enable_all().build()?;
     let result = runtime.block_on(task);
     runtime.shutdown_background();
     result

@@ -19,7 +19,7 @@ use tracing::Instrument;
 const FIRST_BACKOFF: Duration = Duration::from_millis(200);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(15);
 /// Between first passes. A thousand at once, after a start, would take five times the memory of all that follows.
-const FIRST_PASS_SPACING: Duration = Duration::from_millis(5);
+const FIRST_PASS_SPACING: Duration = Duration::from_millis(15);
 
 static DURATION: LazyLock<Histogram> = LazyLock::new(|| {
     register_histogram!("etcd_operator_reconcile_duration_seconds", "The time of one pass over one object")

@@ -13,7 +13,8 @@ use crate::{
 
 /// S3 takes 10,000 parts, so this allows 80 GiB. Some stores want every part but the last to be the same size.
 const PART_BYTES: usize = 8 << 20;
-const SPARE_BYTES: usize = 256 << 10;
+/// Only what is written takes memory. glibc hands so large a block back to the system, and would keep a smaller one.
+const BUFFER_BYTES: usize = 33 << 20;
 
 pub struct Upload<'a> {
     store: &'a Store,
@@ -44,8 +45,10 @@ impl<'a> Upload<'a> {
         let (mut snapshot, mut cutter) = (std::pin::pin!(snapshot.into_stream()), Cutter::new(packing)?);
         let (mut part, mut more) = cutter.next(&mut snapshot).await?;
         while more {
+            let buffer = part.bytes.clone();
             let sent = async { Ok(self.send_part(part).await?) };
             ((), (part, more)) = futures::try_join!(sent, cutter.next(&mut snapshot))?;
+            cutter.reuse(buffer);
         }
         match self.store.backend.commits_with_last_part() {
             true => self.unsent = Some(part),
@@ -115,12 +118,22 @@ impl Cutter {
         })
     }
 
+    /// Spares the next part the page faults of a new buffer.
+    fn reuse(&mut self, sent: Bytes) {
+        if let Ok(buffer) = sent.try_into_mut() {
+            let (mut buffer, mut output) = (Vec::from(buffer), self.output.bytes());
+            buffer.clone_from(&output);
+            *output = buffer;
+        }
+    }
+
     /// Returns the part, and whether more follow. No part is empty.
     async fn next<E: From<Error>>(
         &mut self,
         snapshot: &mut (impl Stream<Item = Result<Bytes, E>> + Unpin),
     ) -> Result<(Part, bool), E> {
-        self.output.bytes().reserve_exact(PART_BYTES + SPARE_BYTES);
+        let held = self.output.bytes().len();
+        self.output.bytes().reserve_exact(BUFFER_BYTES.saturating_sub(held));
         while self.output.bytes().len() <= PART_BYTES
             && let Some((mut verifier, mut packer)) = self.input.take()
         {

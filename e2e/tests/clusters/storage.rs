@@ -50,6 +50,9 @@ async fn three_members_move_from_empty_dir_to_claims_one_by_one() {
     cluster.until("claims", is_done).await;
     writer.verify(&cluster).await;
     assert_eq!(space.list::<PersistentVolumeClaim>().await.len(), 3);
+    let nodes: std::collections::BTreeSet<_> =
+        cluster.ready().await.members.details.into_iter().map(|it| it.node).collect();
+    assert_eq!(nodes.len(), 3, "the successors are as well spread as the members that they replaced");
 }
 
 #[tokio::test]

@@ -13,7 +13,7 @@ use k8s_openapi::{
         SleepAction, Toleration, Volume, VolumeMount, WeightedPodAffinityTerm,
     },
     api::core::v1::{NodeSelectorRequirement, NodeSelectorTerm},
-    apimachinery::pkg::apis::meta::v1::{LabelSelector, ObjectMeta},
+    apimachinery::pkg::apis::meta::v1::{LabelSelector, LabelSelectorRequirement, ObjectMeta},
 };
 
 use super::{
@@ -167,25 +167,29 @@ fn etcd(want: &Desired, member: &Member, settings: &Settings) -> Container {
 }
 
 fn affinity(want: &Desired, member: &Member, policy: &PodPolicy) -> Affinity {
-    let apart = |label: &str, value: &str, topology: &str| PodAffinityTerm {
+    let apart = |label: &str, value: &str, topology: &str, but: Option<&String>| PodAffinityTerm {
         label_selector: Some(LabelSelector {
             match_labels: Some([(label.into(), value.into())].into()),
-            match_expressions: None,
+            match_expressions: but.map(|name| {
+                let (key, operator) = (MEMBER_LABEL.into(), "NotIn".into());
+                vec![LabelSelectorRequirement { key, operator, values: Some(vec![name.clone()]) }]
+            }),
         }),
         topology_key: topology.to_owned(),
         ..Default::default()
     };
     let (node, zone) = ("kubernetes.io/hostname", "topology.kubernetes.io/zone");
+    // With no free node or zone, a successor must take its predecessor's, or it ends up beside a member that stays.
     let preferred = [(100, node), (50, zone)].map(|(weight, topology)| WeightedPodAffinityTerm {
         weight,
-        pod_affinity_term: apart(HISTORY_LABEL, &member.token, topology),
+        pod_affinity_term: apart(HISTORY_LABEL, &member.token, topology, member.replaces.as_ref()),
     });
     let is_required = policy.anti_affinity == Some(true) && policy.affinity.is_none();
     let mut affinity = policy.affinity.clone().unwrap_or_default();
     affinity.pod_anti_affinity.get_or_insert_with(|| PodAntiAffinity {
         preferred_during_scheduling_ignored_during_execution: Some(preferred.into()),
         required_during_scheduling_ignored_during_execution: is_required
-            .then(|| vec![apart(CLUSTER_LABEL, &want.name, node)]),
+            .then(|| vec![apart(CLUSTER_LABEL, &want.name, node, None)]),
     });
     if let Some(node) = member.rebuild.as_ref().and_then(|order| order.node.as_ref()).filter(|_| !member.votes()) {
         pin(&mut affinity, node);

@@ -8,7 +8,7 @@ use etcd_operator_runtime::http;
 use etcd_operator_store::{Keys, segment};
 use serde::{Deserialize, Serialize};
 
-/// History beyond this is dropped, so that the restored database is no larger than the original was.
+/// History beyond this is dropped, so that the restored database is not much larger than the original was.
 const TOLERATED_GROWTH: u64 = 64 << 20;
 
 #[derive(Deserialize, Serialize)]
@@ -44,20 +44,15 @@ impl Plan {
     }
 
     /// The result must live until the final snapshot has begun.
-    pub async fn replay(&self, etcd: &mut Client, snapshot: &Path) -> anyhow::Result<Replay> {
+    pub async fn replay(&self, etcd: &mut Client, url: &str, snapshot: &Path) -> anyhow::Result<Replay> {
         let (mut replay, mut survey, before) =
-            (Replay::begin(etcd.clone()).await?, LeaseSurvey::default(), etcd.status().await?.db_bytes);
+            (Replay::begin(url).await?, LeaseSurvey::default(), etcd.status().await?.db_bytes);
         for revisions in self.segments(snapshot) {
             revisions?.iter().filter(|it| it.number > replay.revision).for_each(|revision| survey.note(revision));
         }
         let lasting = survey.lasting();
         for revisions in self.segments(snapshot) {
-            for revision in revisions? {
-                replay
-                    .apply(&revision, &lasting)
-                    .await
-                    .with_context(|| format!("cannot replay revision {}", revision.number))?;
-            }
+            replay.apply(&revisions?, &lasting).await.context("cannot replay the log")?;
         }
         replay.finish().await?;
         ensure!(
@@ -67,7 +62,10 @@ impl Plan {
         );
         if etcd.status().await?.db_bytes > before + TOLERATED_GROWTH {
             etcd.compact(replay.revision).await?;
-            etcd.defragment().await?;
+            let compacted = etcd.status().await?;
+            if compacted.db_bytes > compacted.db_bytes_in_use.max(before) + TOLERATED_GROWTH {
+                etcd.defragment().await?;
+            }
         }
         Ok(replay)
     }

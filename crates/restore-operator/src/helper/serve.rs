@@ -82,7 +82,7 @@ impl Serve {
             if has_auth {
                 etcd.set_auth(false).await?;
             }
-            let replayed = plan.replay(&mut etcd, &self.file).await;
+            let replayed = plan.replay(&mut etcd, &self.etcd, &self.file).await;
             ensure_no_lease_expired(&self.etcd).await?;
             replay = Some(replayed?);
             if has_auth {

@@ -27,8 +27,8 @@ const FOUNDED_AT_ONCE: usize = 8;
 const UNRELATED: usize = 10_000;
 const HANGING: usize = 100;
 const REACTIONS: usize = 15;
-/// Longer than the operator's slowest round of looks.
-const WINDOW: Duration = Duration::from_secs(35);
+/// Just over the operator's slowest round of looks.
+const WINDOW: Duration = Duration::from_secs(50);
 
 pub async fn run(figures: &mut Figures) {
     let (plane, hung) = (ControlPlane::start().await, Hung::default());
@@ -41,7 +41,7 @@ pub async fn run(figures: &mut Figures) {
         sleep(Duration::from_secs(2)).await;
         for _ in 0..RUNS {
             let (process, before) = (Process(operator.id()), plane.writes());
-            let window = if count > 100 { WINDOW } else { WINDOW / 3 };
+            let window = if count > 100 { WINDOW } else { WINDOW / 5 };
             figures.add(
                 &format!("{count} simulated clusters at rest, CPU"),
                 process.cores_during(sleep(window)).await,
