@@ -30,8 +30,9 @@ clusterOperator:
   enabled: true
   # One replica works and the others stand by.
   replicas: 1
+  # The requests suit up to 100 clusters. For 1,000, ask for 100m and 128Mi. See docs/performance.md.
   resources:
-    requests: {cpu: 10m, memory: 32Mi}
+    requests: {cpu: 30m, memory: 32Mi}
     limits: {memory: 512Mi}
 
 backupOperator:
@@ -52,16 +53,17 @@ backupOperator:
     # With a metrics adapter, the Pods metric etcd_operator_backup_backlog is a closer measure.
     metrics:
       - {type: Resource, resource: {name: cpu, target: {type: AverageValue, averageValue: 500m}}}
+  # The request suits one snapshot at a time, and the limit four beside continuous backups.
   resources:
-    requests: {cpu: 10m, memory: 32Mi}
+    requests: {cpu: 10m, memory: 48Mi}
     limits: {memory: 512Mi}
 
 restoreOperator:
   enabled: true
   replicas: 1
   resources:
-    requests: {cpu: 10m, memory: 32Mi}
-    limits: {memory: 256Mi}
+    requests: {cpu: 10m, memory: 24Mi}
+    limits: {memory: 128Mi}
 
 monitoring:
   # The first three need the Prometheus Operator's CRDs.

@@ -63,7 +63,7 @@ spec:
               memory: 512Mi
             requests:
               cpu: 10m
-              memory: 32Mi
+              memory: 48Mi
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
@@ -130,7 +130,7 @@ spec:
             limits:
               memory: 512Mi
             requests:
-              cpu: 10m
+              cpu: 30m
               memory: 32Mi
           securityContext:
             allowPrivilegeEscalation: false
@@ -196,10 +196,10 @@ spec:
           livenessProbe: {httpGet: {path: /healthz, port: metrics}, periodSeconds: 20, timeoutSeconds: 5}
           resources:
             limits:
-              memory: 256Mi
+              memory: 128Mi
             requests:
               cpu: 10m
-              memory: 32Mi
+              memory: 24Mi
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
