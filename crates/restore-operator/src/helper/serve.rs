@@ -91,9 +91,10 @@ impl Serve {
         }
         let revision = etcd.status().await?.revision;
         let mut snapshot = std::pin::pin!(etcd.snapshot().await?);
-        if let Some(mut replay) = replay {
+        if let Some(replay) = replay {
             // The snapshot is fixed by now.
-            replay.finish().await?;
+            let got = etcd.status().await?.revision;
+            anyhow::ensure!(got == replay.revision, "revision {} has moved on to {got}", replay.revision);
         }
         let (mut sealed, mut verifier) = (encrypt_to(&self.key_file, &self.file)?, Verifier::default());
         while let Some(chunk) = snapshot.try_next().await? {
