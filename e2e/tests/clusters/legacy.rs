@@ -32,6 +32,7 @@ async fn etcd_3_1_is_resized_healed_and_restored() {
 }
 
 #[tokio::test]
+#[ignore = "long: make e2e-all"]
 async fn etcd_3_2_is_resized_healed_and_restored() {
     is_resized_healed_and_restored("v3.2.21").await;
 }

@@ -38,6 +38,7 @@ async fn an_upgrade_takes_the_leader_last_and_a_bad_edit_stops_at_one_member() {
 }
 
 #[tokio::test]
+#[ignore = "long: make e2e-all"]
 async fn one_edit_walks_from_3_4_to_3_7_and_another_back_to_3_5() {
     let space = Namespace::new().await;
     let cluster = space.cluster(json!({"size": 3, "version": "3.4.23"})).await;

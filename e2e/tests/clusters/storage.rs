@@ -9,6 +9,7 @@ fn claims(class: &str, size: &str) -> Value {
 }
 
 #[tokio::test]
+#[ignore = "long: make e2e-all"]
 async fn lab_storage_changes_under_a_live_cluster() {
     let space = Namespace::new().await;
     let cluster = space.cluster(json!({"size": 1, "storage": {"ephemeral": true}})).await;

@@ -57,6 +57,7 @@ async fn one_line_gives_mutual_tls_and_a_change_of_ca_loses_nothing() {
 }
 
 #[tokio::test]
+#[ignore = "long: make e2e-all"]
 async fn tls_is_turned_on_for_a_running_cluster_and_its_plaintext_clients_can_follow_later() {
     let space = Namespace::new().await;
     let cluster = space.cluster(json!({"size": 3, "version": "3.5.30"})).await;
@@ -100,6 +101,7 @@ fn member_names(space: &Namespace) -> String {
 }
 
 #[tokio::test]
+#[ignore = "long: make e2e-all"]
 async fn static_certificates_are_checked_before_any_member_sees_them() {
     let space = Namespace::new().await;
     let [peers, servers, clients] = ["peers", "servers", "clients"].map(|name| Pair::self_signed(name, ""));
