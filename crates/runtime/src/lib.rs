@@ -11,6 +11,7 @@ pub mod queue;
 pub mod report;
 mod roster;
 mod selector;
+mod throttle;
 
 pub use options::{Options, Scope, parse_flags};
 pub use predecessor::Predecessor;

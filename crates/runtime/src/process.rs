@@ -29,6 +29,7 @@ use crate::{
     options::{LogFormat, Options, Scope},
     report::Reporter,
     roster::Roster,
+    throttle::throttled,
 };
 
 /// Unoptimised, a call through the AWS SDK comes close to the usual 2 MiB. Only what is touched takes memory.
@@ -64,8 +65,8 @@ impl Context {
 
 /// Runs `work` while this process holds the Lease called `name`. Losing it ends the process.
 pub fn run(name: &'static str, options: Options, work: impl AsyncFnOnce(Context) -> anyhow::Result<()>) -> ExitCode {
-    operate(name, options, async |context, ready, stop| {
-        let mut election = Election::join(&context.client, &context.own_namespace, name).await?;
+    operate(name, options, async |context, unthrottled, ready, stop| {
+        let mut election = Election::join(&unthrottled, &context.own_namespace, name).await?;
         // A standby is ready too, or a rolling update of the Deployment could never finish.
         ready.store(true, Ordering::Relaxed);
         let leading = async {
@@ -85,8 +86,8 @@ pub fn run_side_by_side(
     options: Options,
     work: impl AsyncFnOnce(Context, Roster) -> anyhow::Result<()>,
 ) -> ExitCode {
-    operate(name, options, async |context, ready, stop| {
-        let roster = Roster::join(&context.client, &context.own_namespace, name).await?;
+    operate(name, options, async |context, unthrottled, ready, stop| {
+        let roster = Roster::join(&unthrottled, &context.own_namespace, name).await?;
         ready.store(true, Ordering::Relaxed);
         leader_gauge()?.set(1);
         tracing::info!(version = env!("CARGO_PKG_VERSION"), namespaces = ?context.namespaces, "working");
@@ -102,10 +103,11 @@ pub fn run_side_by_side(
 
 type Stop = LocalBoxFuture<'static, ()>;
 
+/// `work` also gets a client whose reads wait for no others, for its Lease.
 fn operate(
     name: &'static str,
     options: Options,
-    work: impl AsyncFnOnce(Context, &AtomicBool, Stop) -> anyhow::Result<()>,
+    work: impl AsyncFnOnce(Context, kube::Client, &AtomicBool, Stop) -> anyhow::Result<()>,
 ) -> ExitCode {
     start_logging(&options);
     // The work is mostly waiting; a thread for each of a large node's cores would only cost memory.
@@ -119,10 +121,10 @@ fn operate(
             namespaces: options.served(&own_namespace),
             scope: options.scope(),
             selector: options.selector.clone().unwrap_or_default(),
-            client,
+            client: throttled(client.clone()),
             own_namespace,
         };
-        work(context, &ready, stop).await
+        work(context, client, &ready, stop).await
     });
     match result {
         Ok(()) => tracing::info!("stopped"),
