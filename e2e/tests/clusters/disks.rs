@@ -122,6 +122,22 @@ async fn an_ephemeral_cluster_recovers_by_itself_from_its_running_survivor() {
 }
 
 #[tokio::test]
+#[ignore = "long: make e2e-all"]
+async fn a_lone_voter_that_was_given_a_peer_by_hand_is_recovered_only_with_consent() {
+    let space = Namespace::new().await;
+    let cluster = space.cluster(json!({"size": 1, "quorumRecovery": {"policy": "Automatic", "after": "1s"}})).await;
+    cluster.put("marker", MARKER).await;
+    let member = cluster.members().await.remove(0).name;
+    cluster.client().await.member_add(["http://127.0.0.1:1"], None).await.unwrap();
+    let message = cluster.reason("RecoveryAwaitsConsent").await;
+    assert!(message.contains("etcd counts another"), "{message}");
+
+    etcd_operator_e2e::target::run(&message[message.find("kubectl").unwrap()..]);
+    assert_eq!(cluster.replaced(&member).await.recovery.unwrap().survivor, member);
+    assert_eq!(cluster.get("marker").await.as_deref(), Some(MARKER));
+}
+
+#[tokio::test]
 async fn lab_a_blank_sole_member_founds_nothing_and_a_restore_brings_it_back() {
     let space = Namespace::new().await;
     let cluster = space.cluster(json!({"size": 1, "quorumRecovery": {"policy": "Automatic", "after": "1s"}})).await;

@@ -56,7 +56,8 @@ pub fn without_quorum(view: &View) -> Option<Step> {
         let message = format!("no member has its data ({}). Restore a backup with an EtcdRestore", problems(view));
         return Some(Reason::NoSurvivor.wait(message));
     }
-    if view.members.iter().any(MemberView::is_slow) || safety::could_form_quorum(view, |member| !is_halted(member)) {
+    let may_return = safety::could_form_quorum(view, |it| !is_halted(it)) && !safety::is_lone_voter_outvoted(view);
+    if may_return || view.members.iter().any(MemberView::is_slow) {
         return Some(wait_for_return(view, lost_for));
     }
 
@@ -130,6 +131,9 @@ fn problems(view: &View) -> String {
     match notes.is_empty() {
         true if view.voters().any(MemberView::is_slow) => {
             "they have a leader, but serve the operator no read".to_owned()
+        }
+        true if safety::is_lone_voter_outvoted(view) => {
+            "the only known voter has no leader, so etcd counts another. Stop any that was added by hand".to_owned()
         }
         true => "they run, but have no leader".to_owned(),
         false => notes.into_iter().map(|note| note.message).collect::<Vec<_>>().join("; "),

@@ -50,7 +50,14 @@ pub fn is_stranded(view: &View, learner: &MemberView) -> bool {
     let has_volume = learner.claim.is_some_and(|claim| claim.capacity_bytes.is_some());
     let was_placed = (learner.record.node.is_some() || has_volume) && learner.record.stage != Stage::Reserved;
     let node_lost = matches!(learner.node, NodeState::Unreachable | NodeState::Gone);
-    is_overdue(view, learner) && (node_lost || (was_placed && could_do_better(view, learner)))
+    is_overdue(view, learner)
+        && (node_lost || is_held_by_volume(learner) || (was_placed && could_do_better(view, learner)))
+}
+
+/// The scheduler's words have changed between releases.
+fn is_held_by_volume(member: &MemberView) -> bool {
+    let words = ["volume node affinity conflict", "PersistentVolume's node affinity"];
+    matches!(member.run(), Some(Run::Unschedulable(why)) if words.iter().any(|it| why.contains(it)))
 }
 
 /// Whether the fault lies with this member's node or volume, and not with what any new member would be given.

@@ -7,6 +7,7 @@ use crate::model::{Action, Call, Stage};
 
 /// Members that have only just come back have had no time to elect a leader.
 const ELECTION_TIME: Duration = Duration::from_secs(10);
+const LONE_ELECTION_TIME: Duration = Duration::from_secs(60);
 /// Before 3.4, one that is catching up cannot be told from one that has no leader.
 const CATCH_UP_TIME: Duration = Duration::from_secs(1200);
 
@@ -70,6 +71,18 @@ pub fn could_form_quorum(view: &View, may_run: impl Fn(&MemberView) -> bool) -> 
     let lists = [(false, false), (true, false), (false, true), (true, true)].map(|(a, b)| majority_under(a, b));
     // Members that are all in sight, and have no leader, have disproved a list, unless no other list explains that.
     lists.contains(&Some(true)) || lists.iter().all(Option::is_some)
+}
+
+/// A lone voter elects itself. If it does not, etcd counts another that never started: one that was added by hand, or
+/// whose addition landed after it had been given up.
+pub fn is_lone_voter_outvoted(view: &View) -> bool {
+    let mut voters = view.voters();
+    let (Some(voter), None) = (voters.next(), voters.next()) else { return false };
+    let (clocks, now) = (&view.seen.clocks, view.seen.now);
+    let leaderless_for = clocks.answering_for(voter.name(), now).min(clocks.quorum_for(false, now));
+    view.members.iter().all(|it| it.name() == voter.name() || it.record.standing || it.record.stage == Stage::Reserved)
+        && !voter.is_slow()
+        && leaderless_for >= if voter.is_starting() { CATCH_UP_TIME } else { LONE_ELECTION_TIME }
 }
 
 /// Whether those members are exactly half of the voters. A removal by hand, just before they went out of sight, would

@@ -68,9 +68,12 @@ impl World {
         };
         let crowd = |index: &usize| self.pods.values().filter(|other| other.node == Some(*index)).count();
         let chosen = (0..self.nodes.len()).filter(fits).min_by_key(crowd);
-        let chosen = chosen.filter(|_| has_claims && pod.flaw != Some(Flaw::Unschedulable));
+        let is_placeable = has_claims && pod.flaw != Some(Flaw::Unschedulable);
+        let is_bound = is_placeable && claims.iter().flatten().any(|claim| claim.node.is_some());
+        let why = if is_bound { "node(s) didn't match PersistentVolume's node affinity" } else { "no node fits" };
+        let chosen = chosen.filter(|_| is_placeable);
         let pod = self.pods.get_mut(name).unwrap();
-        let run = if chosen.is_some() { Run::Starting } else { Run::Unschedulable("no node fits".into()) };
+        let run = if chosen.is_some() { Run::Starting } else { Run::Unschedulable(why.into()) };
         self.moved |= pod.run != run || chosen.is_some();
         (pod.node, pod.state.node) = (chosen, chosen.map(|node| self.nodes[node].name.clone()));
         (pod.state.run, pod.run) = (run.clone(), run);

@@ -99,3 +99,15 @@ fn hibernation_spares_a_joiner_that_votes_from_an_empty_dir() {
 fn a_recovery_onto_an_empty_dir_lets_go_of_the_survivors_claim() {
     schedule::run(1_000_093_229, false).unwrap();
 }
+
+#[test]
+fn a_lone_voter_is_recovered_after_an_addition_that_landed_late() {
+    for seed in [1_000_106_540, 1_000_114_571] {
+        assert!(schedule::run(seed, false).unwrap().contains(&"Recovered"));
+    }
+}
+
+#[test]
+fn a_joiner_on_a_new_version_whose_volume_was_lost_with_an_unrecorded_node_is_replaced() {
+    schedule::run(1_000_153_329, false).unwrap();
+}

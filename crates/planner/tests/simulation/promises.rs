@@ -105,7 +105,7 @@ impl World {
                 Some("a voter was added before its Pod was ready to start")
             }
             Action::Apply(Fixture::ClientService)
-                if self.pods.values().any(|it| it.state.original.is_some())
+                if self.pods.values().any(|it| it.state.original.is_some() && !it.state.terminating)
                     && self.pods.values().all(|it| it.state.role != Role::Voter) =>
             {
                 Some("the client Service was narrowed to no Pod")
