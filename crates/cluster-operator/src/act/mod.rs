@@ -1,5 +1,6 @@
 //! Carries out one action. Every change to an existing object is conditional on it being the one observed.
 
+mod etcd;
 mod secrets;
 
 use std::{fmt::Debug, sync::Arc};
@@ -19,8 +20,8 @@ use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
 use crate::{
-    model::{Action, Call, Fixture, Ledger, Member, Storage},
-    observe::{Sight, client_of},
+    model::{Action, Fixture, Ledger, Member, Storage},
+    observe::Sight,
     render::{self, ADMITTED_GATE, Install, fixture, policy},
 };
 
@@ -99,29 +100,6 @@ impl Actor<'_> {
         next.labels_mut().extend(wanted.metadata.labels.into_iter().flatten());
         next.metadata.owner_references = wanted.metadata.owner_references;
         Ok(self.api().replace(&next.name_any(), &post(), &next).await.map(drop)?)
-    }
-
-    async fn call(&self, via: &str, call: &Call) -> anyhow::Result<()> {
-        let seen = &self.sight.seen;
-        let security = &self.sight.security;
-        let mut etcd = client_of(seen.pods.get(via).context("the member has no Pod")?, &security.access).await?;
-        // Pod addresses are reused, and the next holder of this one may be another cluster's member.
-        let observed = seen.probes.get(via).and_then(|probe| probe.report()).map(|report| report.status.member_id);
-        anyhow::ensure!(Some(etcd.status().await?.member_id) == observed, "{via} is no longer at its address");
-        Ok(match call {
-            Call::AddLearner { peer_url } => etcd.add_learner(peer_url).await,
-            Call::AddVoter { peer_url } => etcd.add_voter(peer_url).await,
-            Call::Promote(id) => etcd.promote(*id).await,
-            Call::Remove(id) => etcd.remove(*id).await,
-            Call::MoveLeader(id) => etcd.move_leader(*id).await,
-            Call::Compact(revision) => etcd.compact(*revision).await,
-            Call::Defragment => etcd.defragment().await,
-            Call::Disarm(alarm) => etcd.disarm(*alarm).await,
-            Call::EnableDowngrade { minor } => etcd.enable_downgrade(*minor).await,
-            Call::PadLog { entries, .. } => etcd.pad_log(*entries).await,
-            Call::SetAccounts => etcd.set_accounts(security.accounts.as_ref().context("no users are declared")?).await,
-            Call::CancelDowngrade => etcd.cancel_downgrade().await,
-        }?)
     }
 
     async fn apply<K: Kind>(&self, wanted: &K) -> anyhow::Result<()> {
