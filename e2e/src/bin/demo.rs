@@ -73,7 +73,7 @@ async fn main() {
         format!("{leader} is back on its claim; {}", settle(json!({})).await)
     };
     narrator.step("Delete the leader's Pod", heal).await;
-    narrator.step("Upgrade to 3.5.30", settle(json!({"version": "3.5.30"}))).await;
+    narrator.step("Upgrade to 3.5.37", settle(json!({"version": "3.5.37"}))).await;
     let back_up = async {
         let stored = space.back_up("nightly").await.status.and_then(|it| it.last_backup).expect("the backup succeeded");
         format!("{} bytes at s3://{}", stored.size, stored.path)

@@ -99,10 +99,10 @@ async fn manifests_for_the_original_apply_as_people_save_them() {
     };
     apply(
         "EtcdCluster",
-        "spec:\n  size: 1\n  version: v3.5.30\n  selfHosted: {}\n  pod:\n    labels:\nstatus: {phase: Running}\n",
+        "spec:\n  size: 1\n  version: v3.5.37\n  selfHosted: {}\n  pod:\n    labels:\nstatus: {phase: Running}\n",
     );
     apply("EtcdBackup", "spec:\n  clusterName: main\n  storageType: S3\n  s3: {awsSecret: null, s3Bucket: null}\n");
-    assert_eq!(Cluster { space: &space, name: "main".into() }.ready().await.current_version, "3.5.30");
+    assert_eq!(Cluster { space: &space, name: "main".into() }.ready().await.current_version, "3.5.37");
     let blank = space.backup_when("main", "a verdict", |status| status.reason.is_some()).await;
     assert!(blank.reason.unwrap().starts_with("set spec.etcdCluster.name or spec.etcdEndpoints"));
 }

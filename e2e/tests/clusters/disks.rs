@@ -7,7 +7,7 @@ const MARKER: &str = "a value to find on the disk";
 #[tokio::test]
 async fn a_member_without_its_claim_or_its_id_is_replaced() {
     let space = Namespace::new().await;
-    let cluster = space.cluster(json!({"size": 3, "version": "3.5.30"})).await;
+    let cluster = space.cluster(json!({"size": 3, "version": "3.5.37"})).await;
     let (writer, members) = (Writer::start(&cluster).await, cluster.members().await);
     space.kubectl(&format!("delete pvc/{0} pod/{0} --wait=false", members[0].name));
     cluster.replaced(&members[0].name).await;
@@ -111,7 +111,7 @@ async fn lab_a_lost_majority_waits_for_consent_and_then_keeps_the_survivors_data
 async fn an_ephemeral_cluster_recovers_by_itself_from_its_running_survivor() {
     let space = Namespace::new().await;
     let recovery = json!({"policy": "Automatic", "after": "1s"});
-    let spec = json!({"size": 3, "version": "3.5.30", "storage": {"ephemeral": true}, "quorumRecovery": recovery});
+    let spec = json!({"size": 3, "version": "3.5.37", "storage": {"ephemeral": true}, "quorumRecovery": recovery});
     let cluster = space.cluster(spec).await;
     let (writer, members) = (Writer::start(&cluster).await, cluster.members().await);
     space.kubectl(&format!("delete pod {} {}", members[0].name, members[1].name));

@@ -33,7 +33,7 @@ async fn a_size_alone_gives_a_durable_spread_cluster_and_deleting_it_leaves_noth
 #[tokio::test]
 async fn it_grows_and_shrinks_through_learners() {
     let space = Namespace::new().await;
-    let cluster = space.cluster(json!({"size": 3, "version": "3.5.30"})).await;
+    let cluster = space.cluster(json!({"size": 3, "version": "3.5.37"})).await;
     let writer = Writer::start(&cluster).await;
     space.kubectl("scale etcd main --replicas 5");
     assert_eq!(cluster.ready().await.size, 5);
@@ -62,7 +62,7 @@ async fn growth_that_is_blocked_costs_no_quorum() {
 #[tokio::test]
 async fn nothing_changes_while_paused_and_all_is_put_back_after() {
     let space = Namespace::new().await;
-    let cluster = space.cluster(json!({"size": 3, "version": "3.5.30"})).await;
+    let cluster = space.cluster(json!({"size": 3, "version": "3.5.37"})).await;
     cluster.put("kept", "yes").await;
     let (members, pods) = (cluster.identities().await, space.identities::<Pod>().await);
     cluster.edit(json!({"paused": true})).await;

@@ -7,7 +7,7 @@ use serde_json::json;
 #[tokio::test]
 async fn a_rebuild_moves_a_member_to_a_node_and_a_bad_one_changes_nothing() {
     let space = Namespace::new().await;
-    let cluster = space.cluster(json!({"size": 3, "version": "3.5.30"})).await;
+    let cluster = space.cluster(json!({"size": 3, "version": "3.5.37"})).await;
     let (writer, members, pods) =
         (Writer::start(&cluster).await, cluster.members().await, space.identities::<Pod>().await);
     let rebuild = async |name: &str, member: &str, node: Option<&str>| {

@@ -6,7 +6,7 @@ use serde_json::json;
 #[tokio::test]
 async fn a_stopped_pod_returns_as_the_same_member() {
     let space = Namespace::new().await;
-    let cluster = space.cluster(json!({"size": 3, "version": "3.5.30"})).await;
+    let cluster = space.cluster(json!({"size": 3, "version": "3.5.37"})).await;
     let (writer, members) = (Writer::start(&cluster).await, cluster.identities().await);
     let all_return = async |stop: &dyn Fn() -> String, count: usize| {
         let before = space.identities::<Pod>().await;
@@ -50,7 +50,7 @@ async fn a_rollout_that_another_budget_blocks_goes_on_reporting() {
 #[tokio::test]
 async fn evictions_take_one_voter_and_no_more() {
     let space = Namespace::new().await;
-    let cluster = space.cluster(json!({"size": 5, "version": "3.5.30", "failover": {"after": "2s"}})).await;
+    let cluster = space.cluster(json!({"size": 5, "version": "3.5.37", "failover": {"after": "2s"}})).await;
     let (writer, members) = (Writer::start(&cluster).await, cluster.identities().await);
     space.limit_pods(4);
     let mut evicted = std::collections::BTreeSet::new();

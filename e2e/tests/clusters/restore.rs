@@ -15,7 +15,7 @@ fn from_backup(name: &str) -> Value {
 async fn a_restore_in_place_moves_the_revision_forward_and_runs_once() {
     let space = Namespace::new().await;
     let security = json!({"runAsUser": 1000660000, "fsGroup": 1000660000});
-    let cluster = space.cluster(json!({"size": 3, "version": "3.5.30", "pod": {"securityContext": security}})).await;
+    let cluster = space.cluster(json!({"size": 3, "version": "3.5.37", "pod": {"securityContext": security}})).await;
     let (writer, address) = (Writer::start(&cluster).await, cluster.client_url().await);
     cluster.put("key", "backed up").await;
     let saved = space.back_up("one").await.status.unwrap().etcd_revision.unwrap();
@@ -97,7 +97,7 @@ async fn a_bad_backup_fails_with_its_cause_and_touches_nothing() {
 #[tokio::test]
 async fn a_new_cluster_starts_from_the_bucket_alone_and_never_empty() {
     let (source, space) = (Namespace::new().await, Namespace::new().await);
-    source.cluster(json!({"size": 1, "version": "3.5.30"})).await.put("key", "carried over").await;
+    source.cluster(json!({"size": 1, "version": "3.5.37"})).await.put("key", "carried over").await;
     source.back_up("one").await;
     let s3 = bucket::location(&source, "one");
     drop(source);

@@ -15,12 +15,12 @@ async fn an_upgrade_takes_the_leader_last_and_a_bad_edit_stops_at_one_member() {
     let cluster = space.cluster(json!({"size": 3, "version": "3.5.16"})).await;
     let (writer, members) = (Writer::start(&cluster).await, cluster.identities().await);
     let leader = cluster.status().await.leader.unwrap();
-    assert_eq!(cluster.change(json!({"version": "3.5.30"})).await.current_version, "3.5.30");
-    assert_runs(&cluster, "3.5.30").await;
+    assert_eq!(cluster.change(json!({"version": "3.5.37"})).await.current_version, "3.5.37");
+    assert_runs(&cluster, "3.5.37").await;
     assert!(space.events("MemberRestarted").await.last().unwrap().contains(&leader));
 
     let bad_edits = [
-        (json!({"version": "3.5.999"}), json!({"version": "3.5.30"}), "CannotStart", "v3.5.999"),
+        (json!({"version": "3.5.999"}), json!({"version": "3.5.37"}), "CannotStart", "v3.5.999"),
         (json!({"etcd": {"extraArgs": {"nonsense": "1"}}}), json!({"etcd": null}), "CrashLooping", "exit code"),
         (json!({"pod": {"nodeSelector": {"no": "such"}}}), json!({"pod": null}), "Unschedulable", "selector"),
     ];
@@ -78,7 +78,7 @@ async fn a_member_that_is_lost_during_a_downgrade_is_replaced() {
 #[tokio::test]
 async fn every_pod_setting_rolls_out() {
     let space = Namespace::new().await;
-    let cluster = space.cluster(json!({"size": 1, "version": "v3.5.30"})).await;
+    let cluster = space.cluster(json!({"size": 1, "version": "v3.5.37"})).await;
     let writer = Writer::start(&cluster).await;
     space.kubectl("create serviceaccount members");
     let linux = json!([{"matchExpressions": [{"key": "kubernetes.io/os", "operator": "In", "values": ["linux"]}]}]);
@@ -115,7 +115,7 @@ async fn every_pod_setting_rolls_out() {
     assert_eq!((&spec["tolerations"][0], &etcd["env"][0]), (&policy["tolerations"][0], &policy["etcdEnv"][0]));
     assert_eq!(spec["securityContext"]["runAsUser"], 1000660000);
     assert_eq!(etcd["resources"]["requests"]["cpu"], "10m");
-    assert_eq!(etcd["image"], "gcr.io/etcd-development/etcd:v3.5.30");
+    assert_eq!(etcd["image"], "gcr.io/etcd-development/etcd:v3.5.37");
     assert_eq!(space.identities::<PersistentVolumeClaim>().await, claims);
     writer.verify(&cluster).await;
 }

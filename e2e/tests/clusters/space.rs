@@ -6,7 +6,7 @@ use serde_json::json;
 #[tokio::test]
 async fn a_full_database_is_reclaimed_or_else_waits_for_a_larger_quota() {
     let space = Namespace::new().await;
-    let cluster = space.cluster(json!({"size": 3, "version": "3.5.30", "etcd": {"quotaBackendBytes": "16Mi"}})).await;
+    let cluster = space.cluster(json!({"size": 3, "version": "3.5.37", "etcd": {"quotaBackendBytes": "16Mi"}})).await;
     let (writer, pods) = (Writer::start(&cluster).await, space.identities::<Pod>().await);
     let fill = async |key: fn() -> String| {
         let mut client = cluster.client().await;

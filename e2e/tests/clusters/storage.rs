@@ -41,7 +41,7 @@ async fn lab_storage_changes_under_a_live_cluster() {
 #[ignore = "long: make e2e-all"]
 async fn three_members_move_from_empty_dir_to_claims_one_by_one() {
     let space = Namespace::new().await;
-    let cluster = space.cluster(json!({"size": 3, "version": "3.5.30", "storage": {"ephemeral": true}})).await;
+    let cluster = space.cluster(json!({"size": 3, "version": "3.5.37", "storage": {"ephemeral": true}})).await;
     let writer = Writer::start(&cluster).await;
     cluster.edit(json!({"storage": null})).await;
     let is_done = |status: &etcd_operator_api::cluster::EtcdClusterStatus| {

@@ -60,7 +60,7 @@ async fn one_line_gives_mutual_tls_and_a_change_of_ca_loses_nothing() {
 #[ignore = "long: make e2e-all"]
 async fn tls_is_turned_on_for_a_running_cluster_and_its_plaintext_clients_can_follow_later() {
     let space = Namespace::new().await;
-    let cluster = space.cluster(json!({"size": 3, "version": "3.5.30"})).await;
+    let cluster = space.cluster(json!({"size": 3, "version": "3.5.37"})).await;
     let writer = Writer::start(&cluster).await;
     cluster.change(json!({"TLS": {"auto": {}, "acceptPlaintext": true}})).await;
     assert!(peer_urls(&cluster).await.iter().all(|url| url.starts_with("https://")));

@@ -54,7 +54,7 @@ async fn lab_our_crds_apply_over_the_originals_and_what_it_stored_stays_inert() 
         target::try_run("kubectl", &arguments, &object.to_string()).unwrap();
     };
     let available = json!({"type": "Available", "status": "True", "reason": "Cluster available"});
-    let spec = json!({"size": 1, "version": "v3.5.30", "baseImage": "gone", "pod": {"resources": {}, "etcdEnv": null}, "TLS": {}});
+    let spec = json!({"size": 1, "version": "v3.5.37", "baseImage": "gone", "pod": {"resources": {}, "etcdEnv": null}, "TLS": {}});
     store(
         "EtcdCluster",
         "main",

@@ -57,7 +57,7 @@ async fn lab_restored_members_return_from_a_total_power_loss_with_no_operator() 
 #[ignore = "long: make e2e-all"]
 async fn lab_each_node_is_drained_in_turn() {
     let (_turn, _mender, space) = (turn().await, Mender, Namespace::new().await);
-    let cluster = space.cluster(json!({"size": 3, "version": "3.5.30"})).await;
+    let cluster = space.cluster(json!({"size": 3, "version": "3.5.37"})).await;
     let (writer, members) = (Writer::start(&cluster).await, cluster.identities().await);
     for node in NODES {
         target::run(&format!("kubectl drain {node} --delete-emptydir-data --timeout 5m"));

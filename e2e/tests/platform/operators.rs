@@ -66,7 +66,7 @@ async fn work_goes_on_while_leaders_are_deleted_again_and_again() {
         target::run(&format!("kubectl -n {HOME} delete pod {leader} --wait=false"));
         leaders.insert(leader);
     };
-    let cluster = Cluster::apply(&space, "main", json!({"size": 1, "version": "3.5.30"}));
+    let cluster = Cluster::apply(&space, "main", json!({"size": 1, "version": "3.5.37"}));
     depose("etcd-operator").await;
     cluster.ready().await;
     let writer = Writer::start(&cluster).await;
