@@ -1594,9 +1594,9 @@ spec:
                     description: Labels that a member's node must have.
                     type: object
                   persistentVolumeClaimSpec:
-                    description: >-
-                      Each member's claim. Left out, it is 10Gi of the default StorageClass, or
-                      emptyDir if there is none.
+                    description: |-
+                      Each member's claim. Left out, it is 10Gi (or four times the quota, if more) of the default StorageClass,
+                      or emptyDir if there is none.
                     properties:
                       accessModes:
                         description: "accessModes contains the desired access modes the volume should have. More info: https://kubernetes.io/docs/concepts/storage/persistent-volumes#access-modes-1"
@@ -2212,7 +2212,7 @@ spec:
                 items:
                   properties:
                     fingerprint:
-                      description: A digest of its name, backup and `attempt`.
+                      description: A digest of its name, backup, target and `attempt`.
                       type: string
                     name:
                       description: The EtcdRestore's name.

@@ -2,6 +2,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use etcd_backup_operator::controller;
+use etcd_operator_api::names::BACKUP_OPERATOR;
 use etcd_operator_runtime::{Options, parse_flags};
 
 /// Takes the backups that each EtcdBackup asks for.
@@ -16,7 +17,7 @@ struct Arguments {
 
 fn main() -> ExitCode {
     let Arguments { options, own } = parse_flags();
-    etcd_operator_runtime::run_side_by_side("etcd-backup-operator", options, async |context, roster| {
+    etcd_operator_runtime::run_side_by_side(BACKUP_OPERATOR, options, async |context, roster| {
         controller::run(context, roster, own).await
     })
 }

@@ -2,6 +2,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use etcd_operator::{controller, save::Save};
+use etcd_operator_api::names::CLUSTER_OPERATOR;
 use etcd_operator_runtime::{Options, parse_flags};
 
 /// Keeps each EtcdCluster healthy and true to its spec.
@@ -26,7 +27,7 @@ fn main() -> ExitCode {
     match helper {
         Some(Helper::Save(save)) => etcd_operator_runtime::run_helper(save.run()),
         None => {
-            etcd_operator_runtime::run("etcd-operator", options, async |context| controller::run(context, own).await)
+            etcd_operator_runtime::run(CLUSTER_OPERATOR, options, async |context| controller::run(context, own).await)
         }
     }
 }

@@ -18,7 +18,7 @@ pub struct Status {
     /// The minor version that its files are written for. From 3.6 on.
     pub storage_minor: Option<u16>,
     pub downgrading: bool,
-    /// From 3.4 on.
+    /// Before 3.4, only from `status_with_alarms`.
     pub alarms: Vec<Alarm>,
     pub version: String,
 }

@@ -5,7 +5,7 @@ use std::{fs::File, path::PathBuf};
 use anyhow::Context;
 use etcd_operator_api::{
     EtcdBackup, EtcdCluster, EtcdMemberRebuild, EtcdRestore,
-    names::{APP, APP_LABEL, CLUSTER_LABEL},
+    names::{APP, APP_LABEL, CLUSTER_LABEL, MEMBER_SUFFIX_LENGTH},
 };
 use flate2::write::GzEncoder;
 use k8s_openapi::api::{
@@ -66,6 +66,11 @@ impl Report {
     }
 }
 
+/// By its name alone, since the Events of a member that is gone are often the telling ones.
+fn is_member(cluster: &str, name: &str) -> bool {
+    name.rsplit_once('-').is_some_and(|(start, suffix)| start == cluster && suffix.len() == MEMBER_SUFFIX_LENGTH)
+}
+
 impl Findings {
     fn add(&mut self, title: &str, found: anyhow::Result<Value>) {
         match found {
@@ -98,11 +103,11 @@ impl Findings {
         self.add_kind::<EtcdBackup>(session, &all, is_about_it).await;
         self.add_kind::<EtcdRestore>(session, &all, is_about_it).await;
         self.add_kind::<EtcdMemberRebuild>(session, &all, is_about_it).await;
+        let found =
+            self.objects.iter().flat_map(|(_, it)| it.as_array().map_or(std::slice::from_ref(it), Vec::as_slice));
+        let uids: Vec<_> = found.filter_map(|it| it["metadata"].get("uid").cloned()).collect();
         let is_ours = |about: &Value| {
-            ["kind", "name"]
-                .into_iter()
-                .zip(["Etcd", name])
-                .any(|(field, start)| about[field].as_str().is_some_and(|it| it.starts_with(start)))
+            uids.contains(&about["uid"]) || about["name"].as_str().is_some_and(|it| is_member(name, it))
         };
         self.add_kind::<Event>(session, &all, |event| is_ours(&event["involvedObject"])).await;
     }

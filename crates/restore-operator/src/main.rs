@@ -1,6 +1,7 @@
 use std::process::ExitCode;
 
 use clap::Parser;
+use etcd_operator_api::names::RESTORE_OPERATOR;
 use etcd_operator_runtime::{Options, parse_flags};
 use etcd_restore_operator::{controller, helper::Helper};
 
@@ -21,8 +22,8 @@ fn main() -> ExitCode {
     let Arguments { options, image, helper } = parse_flags();
     match helper {
         Some(helper) => etcd_operator_runtime::run_helper(helper.run()),
-        None => etcd_operator_runtime::run("etcd-restore-operator", options, async |context| {
-            controller::run(context, image).await
-        }),
+        None => {
+            etcd_operator_runtime::run(RESTORE_OPERATOR, options, async |context| controller::run(context, image).await)
+        }
     }
 }

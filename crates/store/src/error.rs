@@ -25,6 +25,9 @@ pub enum Error {
     Replaced(String),
     #[error("{path} cannot be read: {why}")]
     Unreadable { path: String, why: String },
+    /// Unlike a damaged one, it must not be passed over or replaced.
+    #[error("{path} has format {format}, from a later release: upgrade the operators")]
+    LaterFormat { path: String, format: u64 },
     #[error("{log} lacks a segment. It can be restored up to {end}")]
     MissingSegment { log: String, end: Position },
     #[error("the target is outside what {path} holds: {available}")]

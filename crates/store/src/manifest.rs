@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use crate::Position;
+use crate::{Error, Position};
 
 /// Describes a snapshot. It is stored as `<key>.manifest.json`, last, so fields are only ever added.
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
@@ -52,13 +52,17 @@ impl Manifest {
 }
 
 /// Reads a manifest, or a log's head.
-pub fn parse<T: DeserializeOwned>(json: &[u8]) -> Result<T, String> {
-    let fields: serde_json::Value = serde_json::from_slice(json).map_err(|error| error.to_string())?;
-    if fields["format"].as_u64() > Some(Manifest::FORMAT.into()) {
-        return Err(format!("it has format {}, from a later release: upgrade the operators", fields["format"]));
-    }
+pub fn parse<T: DeserializeOwned>(path: &str, json: &[u8]) -> Result<T, Error> {
     // The message of a wrong type quotes the value, which may be as long as the file.
-    serde_json::from_value(fields).map_err(|error| error.to_string().chars().take(200).collect())
+    let unreadable = |error: serde_json::Error| Error::Unreadable {
+        path: path.into(),
+        why: error.to_string().chars().take(200).collect(),
+    };
+    let fields: serde_json::Value = serde_json::from_slice(json).map_err(unreadable)?;
+    match fields["format"].as_u64() {
+        Some(format) if format > Manifest::FORMAT.into() => Err(Error::LaterFormat { path: path.into(), format }),
+        _ => serde_json::from_value(fields).map_err(unreadable),
+    }
 }
 
 #[cfg(test)]
@@ -69,7 +73,7 @@ mod tests {
 
     #[test]
     fn format_1_opens_whole() {
-        assert_eq!(serde_json::to_string(&parse::<Manifest>(FORMAT_1.as_bytes()).unwrap()).unwrap(), FORMAT_1);
+        assert_eq!(serde_json::to_string(&parse::<Manifest>("m", FORMAT_1.as_bytes()).unwrap()).unwrap(), FORMAT_1);
     }
 
     #[test]
@@ -83,12 +87,12 @@ mod tests {
                 1 => bytes.truncate(at),
                 _ => drop(bytes.splice(at..at, vec![*random.choice(b"[{\"9a").unwrap(); random.usize(..2000)])),
             }
-            assert!(parse::<Manifest>(&bytes).err().is_none_or(|why| !why.is_empty() && why.len() < 1000));
+            assert!(parse::<Manifest>("m", &bytes).err().is_none_or(|why| why.to_string().len() < 1000));
         }
     }
 
     #[test]
-    fn a_later_format_is_named() {
-        assert!(parse::<Manifest>(br#"{"format":2}"#).unwrap_err().contains("upgrade the operators"));
+    fn a_later_format_is_not_taken_for_damage() {
+        assert!(matches!(parse::<Manifest>("m", br#"{"format":2}"#), Err(Error::LaterFormat { format: 2, .. })));
     }
 }

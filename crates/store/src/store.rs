@@ -108,7 +108,7 @@ impl Store {
     pub(crate) async fn read_json<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>, Error> {
         match self.read(key, LARGEST_JSON).await {
             Err(Error::NotFound(_) | Error::Refused { .. }) => Ok(None),
-            json => crate::manifest::parse(&json?).map(Some).map_err(|why| self.unreadable(key, why)),
+            json => crate::manifest::parse(&self.path(key), &json?).map(Some),
         }
     }
 
@@ -123,9 +123,7 @@ impl Store {
             return Ok(None);
         }
         let key = layout::manifest_key(&snapshot.key);
-        crate::manifest::parse(&self.read(&key, LARGEST_JSON).await?)
-            .map(Some)
-            .map_err(|why| self.unreadable(&key, why))
+        crate::manifest::parse(&self.path(&key), &self.read(&key, LARGEST_JSON).await?).map(Some)
     }
 
     /// Those of a recurring backup, oldest first.

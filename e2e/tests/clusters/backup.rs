@@ -13,7 +13,7 @@ async fn fails_with(space: &Namespace, name: &str, cause: &str) {
 #[tokio::test]
 async fn a_backup_is_etcds_own_snapshot_with_a_manifest_and_is_taken_once() {
     let space = Namespace::new().await;
-    let cluster = space.cluster(json!({"size": 3, "version": "3.5.30"})).await;
+    let cluster = space.cluster(json!({"size": 3, "version": "3.5.37"})).await;
     // More than two parts.
     for nth in 0..18 {
         cluster.put(&format!("key{nth}"), vec![nth; 1 << 20]).await;
@@ -46,6 +46,11 @@ async fn a_backup_is_etcds_own_snapshot_with_a_manifest_and_is_taken_once() {
     let s3 = bucket::location(&space, "one");
     space.create("EtcdBackup", "one", json!({"etcdCluster": {"name": "main"}, "storageType": "S3", "s3": s3}));
     fails_with(&space, "one", "holds revision 19 of another etcd cluster").await;
+    assert_eq!(bucket::read(&space, "one").await.unwrap(), std::fs::read(&file).unwrap());
+
+    // And after a rollback of the operators.
+    bucket::write(&space, "one.manifest.json", br#"{"format":2}"#).await;
+    fails_with(&space, "one", "has format 2, from a later release").await;
     assert_eq!(bucket::read(&space, "one").await.unwrap(), std::fs::read(&file).unwrap());
 }
 

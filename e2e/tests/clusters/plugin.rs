@@ -65,7 +65,7 @@ async fn the_plugin_shows_backs_up_restores_and_repairs_a_secured_cluster() {
     assert!(names.contains(&format!("logs/{member}.etcd.log")) && names.contains("logs/etcd-operator-"), "{names}");
     let root = space.login("main-etcd-user-root").await;
     assert!([PASSWORD, "PRIVATE KEY", root.get("password")].iter().all(|secret| !report.contains(secret)));
-    assert!(report.contains("ETCD_OLD_PASSWORD"));
+    assert!(report.contains("ETCD_OLD_PASSWORD") && report.contains("reason: MemberPromoted"));
 
     cluster.edit(json!({"size": 0})).await;
     assert_eq!(space.plugin("status", "").code, 3);

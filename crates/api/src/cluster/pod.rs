@@ -38,7 +38,8 @@ pub struct PodPolicy {
     /// Environment of the etcd container. Variables that the operator owns are refused.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub etcd_env: Option<Vec<EnvVar>>,
-    /// Each member's claim. Left out, it is 10Gi of the default StorageClass, or emptyDir if there is none.
+    /// Each member's claim. Left out, it is 10Gi (or four times the quota, if more) of the default StorageClass,
+    /// or emptyDir if there is none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub persistent_volume_claim_spec: Option<PersistentVolumeClaimSpec>,
     /// Replaces the default, which is user and group 65532. Set `{}` where the platform assigns them.

@@ -117,7 +117,7 @@ pub struct AppliedRestore {
     pub name: String,
     /// The EtcdRestore's UID.
     pub uid: String,
-    /// A digest of its name, backup and `attempt`.
+    /// A digest of its name, backup, target and `attempt`.
     pub fingerprint: String,
     /// The revision of the backup.
     pub revision: i64,

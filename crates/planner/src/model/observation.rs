@@ -33,7 +33,7 @@ pub struct Observation {
     pub probes: BTreeMap<String, Probe>,
     /// Only the nodes of members that do not serve, and those that a rebuild names.
     pub nodes: BTreeMap<String, NodeState>,
-    /// Looked up only until the default storage is pinned.
+    /// Looked up only when a decision depends on it.
     pub has_default_class: bool,
     pub restores: Vec<RestoreRequest>,
     /// Those that coreos/etcd-operator finished. They must not run again if they come back without their status.
