@@ -133,9 +133,9 @@ impl Disk {
         self.while_down(|| open(&self.database()).write_all_at(&[0xff; 16384], 0).unwrap());
     }
 
-    /// Changes a stored value under the running member. False if the value has not reached the file yet.
-    pub fn alter_value(&self, text: &str) -> bool {
-        alter(&self.database(), text) > 0
+    /// Changes a stored value under the running member, if it has reached the file.
+    pub fn alter_value(&self, text: &str) {
+        alter(&self.database(), text);
     }
 
     fn database(&self) -> PathBuf {

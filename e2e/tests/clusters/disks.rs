@@ -63,7 +63,12 @@ async fn a_member_that_differs_is_replaced(spec: Value) -> Namespace {
     cluster.put("marker", MARKER).await;
     let (writer, odd) = (Writer::start(&cluster).await, cluster.status().await.leader.unwrap());
     let disk = Disk::of(&space, &odd).await;
-    eventually("the value to be on disk", async || disk.alter_value(MARKER).then_some(())).await;
+    // Each commit copies the value's page, so one that is under way can undo an alteration.
+    eventually("the altered value to be noticed", async || {
+        disk.alter_value(MARKER);
+        space.events("MemberDiverged").await.pop()
+    })
+    .await;
     cluster.replaced(&odd).await;
     writer.verify(&cluster).await;
     assert_eq!(space.events("MemberDiverged").await.len(), 1);
