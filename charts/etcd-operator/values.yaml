@@ -16,6 +16,17 @@ selector: ""
 # certificate from it, and so enter other namespaces' clusters that trust it.
 allowSharedIssuers: false
 
+# The only store endpoints that backups and restores may name, such as https://s3.example.org or
+# "http://*.minio.svc:9000". Empty allows any but etcd's own ports. A cloud's own service is always allowed.
+allowedEndpoints: []
+
+# CAs to trust for every store, beside the public ones, in staging Pods too. Name a ConfigMap or a Secret in the
+# operators' namespace.
+caBundle:
+  configMap: ""
+  secret: ""
+  key: ca.crt
+
 crds:
   # Turn off in all but one release when several share a Kubernetes cluster.
   install: true
@@ -39,8 +50,10 @@ backupOperator:
   enabled: true
   # All replicas work, each on its share of the backups.
   replicas: 1
-  # For each replica. Each snapshot holds 16Mi.
+  # For each replica: how many snapshots it starts at once, and how many it takes to one bucket.
   maxConcurrentSnapshots: 4
+  # For each replica: what all its uploads and logs may take together. Keep it 64Mi below the memory limit.
+  memoryBudget: 448Mi
   # Lend the operator's own cloud identity to every EtcdBackup that has no credentials, in any namespace.
   ambientCredentials: false
   # Where a cloud takes that identity from, such as eks.amazonaws.com/role-arn.
@@ -53,7 +66,7 @@ backupOperator:
     # With a metrics adapter, the Pods metric etcd_operator_backup_backlog is a closer measure.
     metrics:
       - {type: Resource, resource: {name: cpu, target: {type: AverageValue, averageValue: 500m}}}
-  # The request suits one snapshot at a time, and the limit four beside continuous backups.
+  # The request suits one snapshot at a time, and the limit the memory budget.
   resources:
     requests: {cpu: 10m, memory: 48Mi}
     limits: {memory: 512Mi}
@@ -81,6 +94,11 @@ monitoring:
   docsURL: docs
 
 # These apply to all three operators.
+# Each operator's own section takes env, volumes and volumeMounts too. The restore operator passes HTTPS_PROXY,
+# HTTP_PROXY and NO_PROXY on to its staging Pods, where whoever may read Pods can see them.
+env: []
+volumes: []
+volumeMounts: []
 podLabels: {}
 podAnnotations: {}
 nodeSelector: {}

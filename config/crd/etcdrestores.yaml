@@ -125,6 +125,11 @@ spec:
                 required:
                 - path
                 type: object
+              lineage:
+                description: >-
+                  The ID of the lineage to restore, from `kubectl etcd backups`. Needed where the
+                  path holds several.
+                type: string
               oss:
                 description: Alibaba Object Storage Service.
                 properties:
@@ -272,7 +277,10 @@ spec:
                 description: When it succeeded or failed.
                 type: string
               fingerprint:
-                description: A digest of the name, backup, target and `attempt` that this describes.
+                description: A digest of the name, backup, lineage, target and `attempt` that this describes.
+                type: string
+              lineage:
+                description: The lineage that the data came from.
                 type: string
               observedGeneration:
                 description: The generation of the spec that this describes.
@@ -294,6 +302,11 @@ spec:
                 description: The backup's revision. The cluster continues from a higher one.
                 format: int64
                 type: integer
+              restoredTime:
+                description: >-
+                  A time at which the restored state was the latest. It can be well before
+                  `spec.target.time` where no log is kept.
+                type: string
               staged:
                 description: The proven snapshot, while the cluster operator needs it.
                 properties:
@@ -303,6 +316,27 @@ spec:
                   keySecret:
                     description: The Secret with the one-time key.
                     type: string
+                  origin:
+                    description: Where in the backup the data came from.
+                    properties:
+                      history:
+                        description: >-
+                          Which of its histories. Each restore or quorum recovery starts one with a
+                          higher number.
+                        format: int64
+                        type: integer
+                      lineage:
+                        description: The lineage's ID.
+                        type: string
+                      revision:
+                        description: The revision that was restored.
+                        format: int64
+                        type: integer
+                    required:
+                    - history
+                    - lineage
+                    - revision
+                    type: object
                   revision:
                     description: The snapshot's revision.
                     format: int64

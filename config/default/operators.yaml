@@ -52,6 +52,7 @@ spec:
             - --log-format=text
             - --log-level=info
             - --max-concurrent-snapshots=4
+            - --memory-budget=448Mi
           env:
             - {name: MY_POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
             - {name: MY_POD_NAMESPACE, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}

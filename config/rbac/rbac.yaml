@@ -270,6 +270,7 @@ rules:
     - etcdrestores
     verbs:
     - create
+    - patch
     - delete
   - apiGroups:
     - etcd.database.coreos.com

@@ -273,6 +273,7 @@ etcd-restore-operator:
     - etcdrestores
     verbs:
     - create
+    - patch
     - delete
   - apiGroups:
     - etcd.database.coreos.com

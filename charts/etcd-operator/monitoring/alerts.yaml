@@ -52,6 +52,13 @@ groups:
         annotations:
           summary: "The backup {{ $labels.namespace }}/{{ $labels.name }} could not be restored in its drill"
           runbook_url: docs/troubleshooting.md#a-drill-failed
+      - alert: EtcdBackupPathShared
+        expr: etcd_operator_backup_other_lineages > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The path of the backup {{ $labels.namespace }}/{{ $labels.name }} holds another cluster's data too"
+          runbook_url: docs/troubleshooting.md#a-backups-path-is-shared
       - alert: EtcdClusterOperatorDown
         expr: absent(etcd_operator_leader{job="etcd-operator"} == 1)
         for: 5m

@@ -1,5 +1,17 @@
 {{- range $name, $operator := include "etcd-operator.operators" . | fromYaml }}
 {{- $image := printf "%s/%s:%s" (trimSuffix "/" $.Values.image.registry) $name ($.Values.image.tag | default $.Chart.AppVersion | toString) }}
+{{- /* With --reuse-values, an earlier release's values lack the newer keys. */}}
+{{- $ca := $.Values.caBundle | default dict }}
+{{- if and $ca.configMap $ca.secret }}{{ fail "set caBundle.configMap or caBundle.secret, not both" }}{{ end }}
+{{- $reachesStores := ne $name "etcd-operator" }}
+{{- $volumes := concat ($.Values.volumes | default list) ($operator.volumes | default list) }}
+{{- $mounts := concat ($.Values.volumeMounts | default list) ($operator.volumeMounts | default list) }}
+{{- $hasBundle := and $reachesStores (or $ca.configMap $ca.secret) }}
+{{- if $hasBundle }}
+{{- $source := $ca.secret | empty | ternary (dict "configMap" (dict "name" $ca.configMap)) (dict "secret" (dict "secretName" $ca.secret)) }}
+{{- $volumes = append $volumes (set $source "name" "store-ca-bundle") }}
+{{- $mounts = append $mounts (dict "name" "store-ca-bundle" "mountPath" "/etc/store-ca-bundle" "readOnly" true) }}
+{{- end }}
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -46,6 +58,9 @@ spec:
                 topologyKey: kubernetes.io/hostname
                 labelSelector: {matchLabels: {app.kubernetes.io/name: {{ $name }}}}
         {{- end }}
+      {{- with $volumes }}
+      volumes: {{- toYaml . | nindent 8 }}
+      {{- end }}
       containers:
         - name: {{ $name }}
           image: {{ $image | quote }}
@@ -60,9 +75,18 @@ spec:
             - --log-level={{ $.Values.log.level }}
             {{- if eq $name "etcd-backup-operator" }}
             - --max-concurrent-snapshots={{ $operator.maxConcurrentSnapshots }}
+            {{- with $operator.memoryBudget }}
+            - --memory-budget={{ . }}
+            {{- end }}
             {{- if $operator.ambientCredentials }}
             - --ambient-credentials
             {{- end }}
+            {{- end }}
+            {{- if and $reachesStores $.Values.allowedEndpoints }}
+            - {{ printf "--allowed-endpoints=%s" (join "," $.Values.allowedEndpoints) | quote }}
+            {{- end }}
+            {{- if $hasBundle }}
+            - --ca-bundle=/etc/store-ca-bundle/{{ $ca.key | default "ca.crt" }}
             {{- end }}
             {{- if and (eq $name "etcd-operator") $.Values.allowSharedIssuers }}
             - --allow-shared-issuers
@@ -70,6 +94,12 @@ spec:
           env:
             - {name: MY_POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
             - {name: MY_POD_NAMESPACE, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}
+            {{- with concat ($.Values.env | default list) ($operator.env | default list) }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
+          {{- with $mounts }}
+          volumeMounts: {{- toYaml . | nindent 12 }}
+          {{- end }}
           ports: [{name: metrics, containerPort: 8080}]
           readinessProbe: {httpGet: {path: /readyz, port: metrics}, periodSeconds: 2, timeoutSeconds: 5}
           livenessProbe: {httpGet: {path: /healthz, port: metrics}, periodSeconds: 20, timeoutSeconds: 5}

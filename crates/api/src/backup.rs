@@ -4,7 +4,10 @@ use kube::{CustomResource, ResourceExt};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Reference, condition::Condition, location::Locations, names::RUN_ANNOTATION, restore::StagingPod};
+use crate::{
+    Reference, condition::Condition, lineage::LineageSummary, location::Locations, names::RUN_ANNOTATION,
+    restore::StagingPod,
+};
 
 /// What to back up, and where to.
 #[derive(Clone, CustomResource, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
@@ -20,13 +23,14 @@ use crate::{Reference, condition::Condition, location::Locations, names::RUN_ANN
     printcolumn(name = "Last", type_ = "date", json_path = ".status.lastSuccessDate"),
     printcolumn(name = "Recoverable", type_ = "integer", json_path = ".status.recoverable.toRevision"),
     printcolumn(name = "Drill", type_ = "string", json_path = ".status.drill.result"),
+    printcolumn(name = "Lineage", type_ = "string", json_path = ".status.lineage", priority = 1),
     printcolumn(name = "Path", type_ = "string", json_path = ".status.lastBackup.path", priority = 1),
     printcolumn(name = "Reason", type_ = "string", json_path = ".status.Reason"),
     printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp")
 )]
 #[serde(rename_all = "camelCase")]
 pub struct EtcdBackupSpec {
-    /// The EtcdCluster to back up. Set this or `etcdEndpoints`.
+    /// The EtcdCluster to back up. Set this or `etcdEndpoints`. With neither, a suspended backup only lists its path.
     pub etcd_cluster: Option<Reference>,
     /// Client endpoints of any etcd. A bare Service name is looked up in this namespace.
     pub etcd_endpoints: Option<Vec<String>>,
@@ -101,6 +105,8 @@ pub struct Drill {
     pub encryption: Option<Encryption>,
     /// Settings of the Pod that downloads and checks the backup.
     pub pod: Option<StagingPod>,
+    /// A drill that has not ended after this long fails. One whose Pod cannot start fails by its next slot. Default: 1h.
+    pub timeout: Option<String>,
 }
 
 /// How the backup went.
@@ -112,7 +118,8 @@ pub struct EtcdBackupStatus {
     pub phase: Option<BackupPhase>,
     /// The generation of the spec that this describes.
     pub observed_generation: Option<i64>,
-    /// `Ready`: the last snapshot is stored and verified, and any log is being written.
+    /// `Ready`: the last snapshot is stored and verified, and any log is keeping up. `PathShared`: the path holds other
+    /// lineages. `LineageDeleted`: how the annotation `etcd.database.coreos.com/delete-lineage` has fared.
     pub conditions: Vec<Condition>,
     /// Whether the last attempt succeeded.
     pub succeeded: bool,
@@ -139,6 +146,18 @@ pub struct EtcdBackupStatus {
     pub gap: Option<Range>,
     /// The last drill to end.
     pub drill: Option<DrillResult>,
+    /// The ID of the lineage that it writes, and that the rest of this status describes.
+    pub lineage: Option<String>,
+    /// What the path holds of that lineage.
+    pub own_lineage: Option<LineageSummary>,
+    /// The other lineages on the path, the latest to arrive first, up to 100. None of them is pruned.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub other_lineages: Vec<LineageSummary>,
+    /// The etcd cluster ID of the last snapshot, in hexadecimal.
+    #[serde(rename = "clusterID")]
+    pub cluster_id: Option<String>,
+    /// The number of that snapshot's history. Each restore or quorum recovery starts one with a higher number.
+    pub history: Option<i64>,
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
@@ -194,6 +213,11 @@ impl EtcdBackup {
         let policy = self.spec.backup_policy.as_ref();
         self.spec.continuous.is_some()
             || policy.is_some_and(|it| it.schedule.is_some() || it.backup_interval_in_second > Some(0))
+    }
+
+    /// False for one that only lists its path.
+    pub fn has_source(&self) -> bool {
+        self.spec.etcd_cluster.is_some() || self.spec.etcd_endpoints.iter().flatten().next().is_some()
     }
 
     pub fn is_suspended(&self) -> bool {

@@ -16,6 +16,10 @@ pub const SECURED: &str = "Secured";
 pub const SUPPORTED: &str = "Supported";
 /// Present, and false, after a restore by an etcd too old to bump the revision.
 pub const REVISION_BUMPED: &str = "RevisionBumped";
+/// Present, and true, while an EtcdBackup's path holds other lineages than its own.
+pub const PATH_SHARED: &str = "PathShared";
+/// Present while an EtcdBackup has the annotation that deletes a lineage, and true once that is gone.
+pub const LINEAGE_DELETED: &str = "LineageDeleted";
 
 /// One aspect of an object's state.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]

@@ -7,6 +7,8 @@ pub mod cluster;
 pub mod condition;
 pub mod crd;
 pub mod decode;
+pub mod endpoints;
+pub mod lineage;
 pub mod location;
 pub mod names;
 pub mod quantity;

@@ -33,6 +33,10 @@ pub const RESTORE_LABEL: &str = "etcd.database.coreos.com/restore";
 pub const STAGING_FOR_LABEL: &str = "etcd.database.coreos.com/staging-for";
 /// Each new value has an EtcdBackup take a snapshot.
 pub const RUN_ANNOTATION: &str = "etcd.database.coreos.com/run";
+/// On an EtcdBackup: the ID of another lineage, whose objects it deletes from its path.
+pub const DELETE_LINEAGE_ANNOTATION: &str = "etcd.database.coreos.com/delete-lineage";
+/// On an EtcdRestore: its fingerprint, and the UID of the object that first had it. A copy of the object does not run.
+pub const FIRST_SEEN_ANNOTATION: &str = "etcd.database.coreos.com/first-seen";
 /// Each new value replaces the CAs of a cluster with `TLS.auto`.
 pub const ROTATE_CA_ANNOTATION: &str = "etcd.database.coreos.com/rotate-ca";
 /// Set to the current `status.clusterID` to start a quorum recovery.

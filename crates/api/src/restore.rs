@@ -6,7 +6,7 @@ use kube::{CustomResource, ResourceExt};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{EtcdCluster, Reference, backup::Encryption, condition::Condition, location::Locations};
+use crate::{EtcdCluster, Reference, backup::Encryption, condition::Condition, lineage::Origin, location::Locations};
 
 /// Which backup to restore, and into which cluster.
 #[derive(Clone, CustomResource, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
@@ -34,6 +34,8 @@ pub struct EtcdRestoreSpec {
     pub backup_storage_type: Option<String>,
     /// The point of a recurring backup to restore. Default: the latest.
     pub target: Option<RestoreTarget>,
+    /// The ID of the lineage to restore, from `kubectl etcd backups`. Needed where the path holds several.
+    pub lineage: Option<String>,
     /// The private keys. Default, with `backup`: that object's Secret.
     pub encryption: Option<Encryption>,
     /// Needed to replace the data of a cluster whose name differs from this object's.
@@ -81,12 +83,16 @@ pub struct EtcdRestoreStatus {
     pub succeeded: bool,
     /// Why it failed.
     pub reason: Option<String>,
-    /// A digest of the name, backup, target and `attempt` that this describes.
+    /// A digest of the name, backup, lineage, target and `attempt` that this describes.
     pub fingerprint: Option<String>,
     /// The proven snapshot, while the cluster operator needs it.
     pub staged: Option<Staged>,
     /// The backup's revision. The cluster continues from a higher one.
     pub restored_revision: Option<i64>,
+    /// A time at which the restored state was the latest. It can be well before `spec.target.time` where no log is kept.
+    pub restored_time: Option<String>,
+    /// The lineage that the data came from.
+    pub lineage: Option<String>,
     /// When it succeeded or failed.
     pub ended_at: Option<String>,
 }
@@ -115,6 +121,9 @@ pub struct Staged {
     pub revision: i64,
     /// The image that fetches it.
     pub image: String,
+    /// Where in the backup the data came from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub origin: Option<Box<Origin>>,
 }
 
 impl EtcdRestore {
@@ -125,10 +134,36 @@ impl EtcdRestore {
         let paths: Vec<_> = spec.locations.paths().collect();
         let (attempt, dry_run) = (spec.attempt.unwrap_or(0), spec.dry_run == Some(true));
         let untargeted = crate::digest(&(self.name_any(), &spec.etcd_cluster.name, backup, paths, attempt, dry_run));
-        match spec.target.as_ref().filter(|target| **target != RestoreTarget::default()) {
+        let targeted = match spec.target.as_ref().filter(|target| **target != RestoreTarget::default()) {
             Some(target) => crate::digest(&(untargeted, target)),
             None => untargeted,
+        };
+        match self.lineage() {
+            Some(lineage) => crate::digest(&(targeted, lineage)),
+            None => targeted,
         }
+    }
+
+    /// The lineage that the spec names.
+    pub fn lineage(&self) -> Option<String> {
+        self.spec.lineage.as_deref().map(crate::lineage::normalise).filter(|id| !id.is_empty())
+    }
+
+    /// Whether it only proves the backup.
+    pub fn is_dry_run(&self) -> bool {
+        self.spec.dry_run == Some(true)
+    }
+
+    /// Whether it has failed, and has not been edited since.
+    pub fn has_failed(&self) -> bool {
+        self.status.as_ref().is_some_and(|status| {
+            status.phase == Some(RestorePhase::Failed) && status.observed_generation == self.metadata.generation
+        })
+    }
+
+    /// Whether the cluster has no data yet, and waits for this very restore to give it some.
+    pub fn seeds(&self, cluster: &EtcdCluster, founded: bool) -> bool {
+        !founded && cluster.spec.restore_from == self.metadata.name
     }
 
     /// coreos/etcd-operator wrote no phase, and never retried.
@@ -152,9 +187,7 @@ impl EtcdRestore {
     ///
     /// In coreos/etcd-operator a restore named differently from its cluster did nothing, and such objects linger.
     pub fn may_replace(&self, cluster: &EtcdCluster, founded: bool) -> bool {
-        self.name_any() == cluster.name_any()
-            || self.spec.overwrite == Some(true)
-            || (!founded && cluster.spec.restore_from == self.metadata.name)
+        self.name_any() == cluster.name_any() || self.spec.overwrite == Some(true) || self.seeds(cluster, founded)
     }
 }
 
@@ -182,6 +215,9 @@ mod tests {
         assert_ne!(first, print("main", json!({"s3": {"path": "b/other"}})));
         assert_eq!(first, print("main", json!({"s3": {"path": "b/k"}, "target": {}})));
         assert_ne!(first, print("main", json!({"s3": {"path": "b/k"}, "target": {"revision": 5}})));
+        let named = print("main", json!({"s3": {"path": "b/k"}, "lineage": "abc"}));
+        assert_ne!(first, named);
+        assert_eq!(named, print("main", json!({"s3": {"path": "b/k"}, "lineage": " ABC\n"})));
         assert_ne!(first, print("other", json!({"s3": {"path": "b/k"}})));
     }
 

@@ -180,10 +180,11 @@ pub fn backup() -> Vec<Rule> {
     let (named, listed) = ("has(self.etcdCluster)", "(has(self.etcdEndpoints) && size(self.etcdEndpoints) > 0)");
     // The original's Helm chart makes one with neither a source nor a path. Refusing it would fail the whole release.
     let is_blank = format!("!{named} && !{listed} && has(self.s3) && !has(self.s3.path)");
+    let is_suspended = "has(self.backupPolicy) && has(self.backupPolicy.suspend) && self.backupPolicy.suspend";
     rules.extend([
         rule(
             "spec",
-            format!("{named} != {listed} || {is_blank}"),
+            format!("{named} != {listed} || {is_blank} || !{named} && {is_suspended}"),
             "set exactly one of spec.etcdCluster.name and spec.etcdEndpoints",
         ),
         rule("spec", format!("!has(self.s3) || has(self.s3.path) || {is_blank}"), "set spec.s3.path to bucket/key"),
@@ -198,6 +199,7 @@ pub fn backup() -> Vec<Rule> {
             "set schedule or backupIntervalInSecond, not both",
         ),
         duration("spec.backupPolicy.maxAge"),
+        duration("spec.drill.timeout"),
         between("spec.continuous.flushIntervalInSecond", 1, 3600),
         must("spec.continuous.snapshotAfterRevisions", "self >= 100", "be 100 or more"),
         unreserved_keys("spec.drill.pod.labels"),

@@ -1,19 +1,14 @@
 //! Shares out the backups. Pure, so replicas that see the same things agree without talking.
 
-use std::{
-    collections::{BTreeMap, BTreeSet, HashMap},
-    hash::{DefaultHasher, Hash, Hasher},
-};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use etcd_operator_runtime::queue::Key;
+use sha2::{Digest, Sha256};
 
 /// The replica that likes this best, by a measure that does not depend on which others there are.
-pub fn favourite<'a>(what: &impl Hash, replicas: impl IntoIterator<Item = &'a String>) -> Option<&'a String> {
-    replicas.into_iter().max_by_key(|replica| {
-        let mut hasher = DefaultHasher::new();
-        (what, replica).hash(&mut hasher);
-        hasher.finish()
-    })
+/// Replicas of two releases work side by side during an upgrade, so the measure never changes.
+pub fn favourite<'a>(what: &str, replicas: impl IntoIterator<Item = &'a String>) -> Option<&'a String> {
+    replicas.into_iter().max_by_key(|replica| <[u8; 32]>::from(Sha256::digest(format!("{what} {replica}"))))
 }
 
 /// Each to its favourite among those that have room. No two replicas' shares differ by more than one.
@@ -23,7 +18,7 @@ pub fn share_out(mut backups: Vec<Key>, replicas: &BTreeSet<String>) -> HashMap<
     let (mut spare, mut loads) = (backups.len() - even * replicas.len(), BTreeMap::<&String, usize>::new());
     let place = |backup: Key| {
         let has_room = |replica: &&String| loads.get(replica).copied().unwrap_or(0) < even + usize::from(spare > 0);
-        let replica = favourite(&backup, replicas.iter().filter(has_room))?;
+        let replica = favourite(&format!("{}/{}", backup.namespace, backup.name), replicas.iter().filter(has_room))?;
         let load = loads.entry(replica).or_default();
         *load += 1;
         spare -= usize::from(*load > even);
@@ -35,6 +30,13 @@ pub fn share_out(mut backups: Vec<Key>, replicas: &BTreeSet<String>) -> HashMap<
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn every_release_has_the_same_favourites() {
+        let replicas = ["a", "b", "c"].map(String::from);
+        let favourites = ["1", "2", "3", "4", "5", "6"].map(|what| favourite(what, &replicas).unwrap().as_str());
+        assert_eq!(favourites.concat(), "bccbbb");
+    }
 
     #[test]
     fn shares_are_even_and_a_new_replica_moves_few() {

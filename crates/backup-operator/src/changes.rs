@@ -1,120 +1,125 @@
-//! Reads a cluster's changes, from whichever member can give them, into a queue of bounded size.
+//! Reads a cluster's changes from whichever member can give them, within the replica's memory budget.
 
-use std::{sync::Arc, time::Duration};
+use std::time::{Duration, Instant};
 
-use anyhow::ensure;
-use etcd_operator_etcd::{Received, Revision};
+use etcd_operator_backup::{MessageSize, Read, ReadOrder, ReadOutcome};
+use etcd_operator_etcd::{Client, Delivery, Received, Watch};
 use etcd_operator_runtime::report::explain;
-use etcd_operator_store::{Position, segment};
+use etcd_operator_store::Position;
 use jiff::Timestamp;
-use prost::Message;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 
-use crate::{source, worker::Worker};
+use crate::{budget::Turn, source, surroundings::Surroundings};
 
-/// While the store is away, this much waits here with its true times, and the rest waits in etcd's history.
-const QUEUE_BYTES: usize = 16 << 20;
-/// What a revision takes in memory beyond its encoding.
-const OVERHEAD_BYTES: usize = 256;
+/// Above any one revision that etcd's default limits allow, but for a mass deletion.
+const USUAL_MESSAGE_BYTES: usize = 4 << 20;
 /// A member that is cut off just goes quiet, so silence is checked.
-const SILENCE: Duration = Duration::from_secs(2);
-/// A change that may be older than this when it is received is marked, so that no restore trusts its time.
-const TOLERATED_DELAY: jiff::SignedDuration = jiff::SignedDuration::from_secs(10);
-const FIRST_PAUSE: Duration = Duration::from_millis(100);
-const LONGEST_PAUSE: Duration = Duration::from_secs(2);
-/// Fewer failures than this are a member's restart.
-const QUIET_FAILURES: u32 = 5;
+const PROBE_EVERY: Duration = Duration::from_secs(2);
+/// etcd sends at most this many revisions in one message.
+const REVISIONS_PER_MESSAGE: i64 = 1000;
+/// The memory that one small event takes while its message is decoded, as a share of the largest message.
+const BYTES_PER_EVENT: usize = 160;
 
-pub enum Item {
-    /// With its room in the queue.
-    Revision(Revision, OwnedSemaphorePermit),
-    /// Nothing had changed by then.
-    Unchanged(Position),
-    Trouble(Option<String>),
+/// An open watch.
+pub struct Follower {
+    client: Client,
+    watch: Watch,
+    /// The order that it can serve next.
+    next: ReadOrder,
+    keys_at_start: Option<i64>,
+    probed_at: Option<Instant>,
+    /// Held until it has read this revision.
+    catching_up: Option<(Turn, i64)>,
 }
 
-pub enum Ending {
-    /// A restore, a recovery or a new cluster.
-    NewHistory,
-    Missed(&'static str),
+/// The follower is returned if it can go on.
+pub async fn read(around: &Surroundings, open: Option<Follower>, order: ReadOrder) -> (Read, Option<Follower>) {
+    let mut probe = None;
+    let attempt = async {
+        let follower = match open.filter(|open| open.next == order) {
+            Some(open) => Some(open),
+            None => Follower::connect(around, order, &mut probe).await?,
+        };
+        let Some(mut follower) = follower else { return Ok((ReadOutcome::NewHistory, None)) };
+        let outcome = follower.receive(around, &mut probe).await?;
+        let goes_on = matches!(outcome, ReadOutcome::Revisions { .. });
+        anyhow::Ok((outcome, goes_on.then_some(follower)))
+    };
+    let (outcome, follower) = attempt.await.unwrap_or_else(|error| (ReadOutcome::Failed(explain(&error)), None));
+    (Read { probe, outcome }, follower)
 }
 
-pub struct Reader<'a> {
-    pub worker: &'a Worker,
-    pub cluster_id: u64,
-    pub last: i64,
-    /// When it last knew that it had every change.
-    pub current_at: Timestamp,
-    pub queue: mpsc::UnboundedSender<Item>,
-}
-
-impl Reader<'_> {
-    /// Until the next revision can never be had.
-    pub async fn run(mut self) -> Ending {
-        let (room, mut failures) = (Arc::new(Semaphore::new(QUEUE_BYTES)), 0);
-        loop {
-            match self.follow(&room, &mut failures).await {
-                Ok(ending) => return ending,
-                Err(error) if failures >= QUIET_FAILURES => {
-                    self.send(Item::Trouble(Some(format!("cannot follow etcd: {}", explain(&error)))))
-                }
-                Err(error) => tracing::debug!("the watch ended: {error:#}"),
-            }
-            tokio::time::sleep(FIRST_PAUSE.saturating_mul(1 << failures.min(QUIET_FAILURES)).min(LONGEST_PAUSE)).await;
-            failures += 1;
+impl Follower {
+    /// `None` if the cluster has another history now.
+    async fn connect(
+        around: &Surroundings,
+        order: ReadOrder,
+        probe: &mut Option<Position>,
+    ) -> anyhow::Result<Option<Self>> {
+        let time = Timestamp::now();
+        let mut source = source::choose(&around.replica.context, &around.secrets, &around.backup).await?;
+        let revision = source.status.revision;
+        if source.status.cluster_id != order.cluster_id || revision < order.after {
+            return Ok(None);
         }
+        *probe = Some(Position { revision, time });
+        let budget = &around.replica.budget;
+        let is_large = order.size != MessageSize::Usual;
+        let mut catching_up = None;
+        if is_large || revision > order.after {
+            // A large message keeps its turn for as long as the watch may bring another.
+            catching_up = Some((budget.catch_up_turn(is_large).await, if is_large { i64::MAX } else { revision }));
+            budget.room_to_queue().await;
+        }
+        let delivery = Delivery {
+            largest_message: if is_large { budget.largest_message() } else { USUAL_MESSAGE_BYTES },
+            in_fragments: order.size == MessageSize::LargeInFragments,
+        };
+        let keys_at_start = source.client.count_keys(order.after).await.ok();
+        let watch = source.client.watch_with(order.after, delivery).await?;
+        Ok(Some(Self { client: source.client, watch, next: order, keys_at_start, probed_at: None, catching_up }))
     }
 
-    fn send(&self, item: Item) {
-        // Fails only once the writer has gone, which ends this too.
-        drop(self.queue.send(item));
+    async fn receive(&mut self, around: &Surroundings, probe: &mut Option<Position>) -> anyhow::Result<ReadOutcome> {
+        let budget = &around.replica.budget;
+        if self.catching_up.is_some() {
+            budget.room_to_queue().await;
+        }
+        if self.probed_at.is_none_or(|at| at.elapsed() >= PROBE_EVERY) {
+            let time = Timestamp::now();
+            self.probed_at = Some(Instant::now());
+            *probe = Some(Position { revision: self.client.current_revision().await?, time });
+        }
+        let revisions = match self.watch.receive(PROBE_EVERY).await {
+            Ok(Received::Revisions(revisions)) => revisions,
+            Ok(Received::Nothing) => vec![],
+            Ok(Received::Missed(cause)) => return Ok(ReadOutcome::Missed(cause)),
+            Err(error) => {
+                let bytes = error.oversized_message().ok_or(error)?;
+                return self.measure(bytes, budget.largest_message(), probe).await;
+            }
+        };
+        self.next.after += revisions.len() as i64;
+        self.catching_up.take_if(|(_, until)| self.next.after >= *until);
+        Ok(ReadOutcome::Revisions { revisions, keys: self.keys_at_start.map(|keys| keys + self.watch.keys_added()) })
     }
 
-    async fn follow(&mut self, room: &Arc<Semaphore>, failures: &mut u32) -> anyhow::Result<Ending> {
-        let worker = self.worker;
-        let mut source = source::choose(&worker.replica.context, &worker.secrets, &worker.backup).await?;
-        if source.status.cluster_id != self.cluster_id || source.status.revision < self.last {
-            return Ok(Ending::NewHistory);
+    /// Deletions take few bytes in a message and many once decoded, so they are counted first.
+    async fn measure(
+        &mut self,
+        bytes: usize,
+        largest: usize,
+        probe: &mut Option<Position>,
+    ) -> anyhow::Result<ReadOutcome> {
+        let time = Timestamp::now();
+        let revision = self.client.current_revision().await?;
+        *probe = Some(Position { revision, time });
+        let before = self.client.count_keys(self.next.after).await;
+        let after = self.client.count_keys(revision.min(self.next.after + REVISIONS_PER_MESSAGE)).await;
+        if let (Ok(before), Ok(after)) = (before, after)
+            && before - after > (largest / BYTES_PER_EVENT) as i64
+        {
+            return Ok(ReadOutcome::Missed("more keys were deleted at once than backupOperator.memoryBudget can hold"));
         }
-        let (mut watch, mut silences) = (source.client.watch_after(self.last).await?, 0);
-        loop {
-            let (mut is_well, mut was_full) = (true, false);
-            match watch.receive(SILENCE).await? {
-                Received::Missed(cause) => return Ok(Ending::Missed(cause)),
-                Received::Revisions(revisions) => {
-                    (silences, is_well) = (0, !revisions.is_empty());
-                    for mut revision in revisions {
-                        let received_at = segment::position(&revision).time;
-                        if revision.number > source.status.revision {
-                            self.current_at = received_at;
-                        } else if received_at.duration_since(self.current_at) > TOLERATED_DELAY {
-                            revision.late_since = Some(self.current_at.as_millisecond());
-                        }
-                        let bytes = (revision.encoded_len() + OVERHEAD_BYTES).min(QUEUE_BYTES);
-                        was_full |= room.available_permits() < bytes;
-                        let permit = room.clone().acquire_many_owned(bytes as u32).await?;
-                        self.last = revision.number;
-                        self.send(Item::Revision(revision, permit));
-                    }
-                }
-                Received::Nothing => {
-                    let time = Timestamp::now();
-                    source.client.read_through_quorum().await?;
-                    if source.client.status().await?.revision == self.last {
-                        self.current_at = time;
-                        self.send(Item::Unchanged(Position { revision: self.last, time }));
-                    } else {
-                        (silences, is_well) = (silences + 1, false);
-                        ensure!(silences < 15, "{} has changes and sends none", source.member);
-                    }
-                }
-            }
-            if is_well && std::mem::take(failures) > QUIET_FAILURES {
-                self.send(Item::Trouble(None));
-            }
-            // Only a new watch shows which changes are old.
-            let is_behind = Timestamp::now().duration_since(self.current_at) > TOLERATED_DELAY;
-            ensure!(!was_full || !is_behind || self.last < source.status.revision, "the store has held up the watch");
-        }
+        Ok(ReadOutcome::TooLarge { bytes, fits_large: bytes <= largest })
     }
 }

@@ -2,21 +2,23 @@
 
 use std::{collections::HashSet, sync::Arc, time::Duration};
 
-use etcd_operator_api::{EtcdBackup, EtcdRestore, decode::decode, names::BACKUP_OPERATOR};
+use etcd_operator_api::{EtcdBackup, EtcdRestore, decode::decode, names::BACKUP_OPERATOR, quantity};
+use etcd_operator_backup::{Signals, Stop};
 use etcd_operator_runtime::{
-    Context, Predecessor, Roster,
+    Context, Predecessor, Roster, StoreOptions,
     cache::{Cache, Freshness, Grouping},
     queue::{Key, Next, Queue, Reconciler, Waker},
 };
 use etcd_operator_store::Ambient;
 use kube::{ResourceExt, api::DynamicObject};
-use tokio::sync::{Notify, Semaphore, watch};
+use tokio::sync::{Notify, watch};
 
 use crate::{
     assignment::{favourite, share_out},
+    budget::{self, Budget},
     claim, finalizer,
     metrics::Metrics,
-    worker::{Handle, Replica, Signals},
+    worker::{Handle, Replica, signals_of},
 };
 
 const WHILE_HELD_ELSEWHERE: Next = Next::After(Duration::from_secs(1));
@@ -27,12 +29,22 @@ const WHILE_WORKING: Next = Next::After(Duration::from_secs(30));
 #[derive(clap::Args)]
 #[group(id = "backup")]
 pub struct Options {
-    /// How many snapshots this replica takes at once. Each holds 16 MiB
+    /// How many snapshots this replica starts at once, and takes to one store. Each holds 16 MiB
     #[arg(long, default_value = "4")]
     max_concurrent_snapshots: std::num::NonZeroU16,
     /// Lend this Pod's cloud identity to every EtcdBackup that has no credentials of its own
     #[arg(long)]
     ambient_credentials: bool,
+    /// The memory that all of this replica's uploads and logs may take together
+    #[arg(long, default_value = "448Mi", value_parser = memory_budget)]
+    memory_budget: usize,
+    #[command(flatten)]
+    stores: StoreOptions,
+}
+
+fn memory_budget(text: &str) -> Result<usize, &'static str> {
+    let bytes = quantity::bytes(text.trim()).and_then(|bytes| usize::try_from(bytes).ok());
+    bytes.filter(|bytes| *bytes >= budget::LEAST_BYTES).ok_or("give a size of at least 64Mi, such as 448Mi")
 }
 
 struct Controller {
@@ -45,6 +57,7 @@ struct Controller {
 }
 
 pub async fn run(context: Context, roster: Roster, options: Options) -> anyhow::Result<()> {
+    options.stores.ca_bundle()?;
     let queue = Queue::default();
     let by_backup =
         Grouping::By(|restore: &DynamicObject| restore.data["spec"]["backup"]["name"].as_str().map(str::to_owned));
@@ -57,8 +70,8 @@ pub async fn run(context: Context, roster: Roster, options: Options) -> anyhow::
         context,
         roster,
         ambient: if options.ambient_credentials { Ambient::from_environment() } else { Ambient::default() },
-        slots: Semaphore::new(options.max_concurrent_snapshots.get().into()),
-        paths: Default::default(),
+        budget: Budget::new(options.memory_budget, options.max_concurrent_snapshots.get().into()),
+        stores: options.stores,
         metrics: Metrics::register()?,
     });
     let ((shares, share), changed, waker) = (watch::channel(HashSet::new()), Arc::new(Notify::new()), queue.waker());
@@ -87,7 +100,8 @@ async fn keep_share(
                     let path = backup
                         .ok()
                         .and_then(|it| Some(it.spec.locations.select(&it.spec.storage_type).ok()?.path().to_owned()));
-                    share.extend((favourite(&path, &*all) == Some(&roster.identity)).then_some(key));
+                    share
+                        .extend((favourite(&path.unwrap_or_default(), &*all) == Some(&roster.identity)).then_some(key));
                 }
             }
         }
@@ -127,7 +141,7 @@ impl Reconciler for Controller {
         let is_ours = self.share.borrow().contains(key);
         if let Some(worker) = memory.worker.take_if(|worker| is_edited || !is_ours || worker.has_ended()) {
             // An upload that is still wanted may finish first.
-            worker.stop(!is_edited).await;
+            worker.stop(if is_edited { Stop::Now } else { Stop::AfterUpload }).await;
         }
         if let Some(deleted) = deleted {
             finalizer::release(&self.backups.api(&key.namespace), &deleted).await?;
@@ -161,7 +175,8 @@ impl Reconciler for Controller {
             }
         };
         let restores = self.restores.list(key, Freshness::Cached).await?;
-        let signals = Signals::of(&backup, restores.iter().filter_map(|it| decode(it).ok()).collect());
+        let restores: Vec<_> = restores.iter().filter_map(|restore| decode(restore).ok()).collect();
+        let signals = signals_of(&backup, &restores, jiff::Timestamp::now());
         match &memory.worker {
             Some(worker) => worker.tell(signals),
             None => return self.start(key, backup, signals, memory).await,

@@ -1,19 +1,16 @@
 //! The backup operator. It streams snapshots, and the changes between them, from etcd to a store in bounded memory.
 //!
 //! Every replica works. `assignment` shares out the backups, `claim` keeps two replicas off the same one, and a
-//! `worker` then does all that one backup needs.
+//! `worker` then runs the state machine of `etcd-operator-backup` in its real `surroundings`.
 
 mod assignment;
+mod budget;
 mod changes;
 mod claim;
 pub mod controller;
 mod finalizer;
-mod log;
 mod metrics;
-mod plan;
-mod report;
-mod rounds;
 mod secrets;
-mod snapshot;
 mod source;
+mod surroundings;
 mod worker;

@@ -1,18 +1,21 @@
 //! Reads the Secrets that a backup names, from its own namespace and only when it runs. None is cached.
 
+use std::sync::Arc;
+
 use anyhow::{Context, anyhow};
 use etcd_operator_api::{
-    backup::{Compression, Encryption},
+    backup::Compression,
     names::{CLIENT_TLS_KEYS, TLS_KEYS},
 };
+use etcd_operator_backup::Destination;
 use etcd_operator_etcd::Access;
 use etcd_operator_pki::{Bundle, Identity, client_config};
 use etcd_operator_runtime::cache::is_object_name;
-use etcd_operator_store::{Entries, Packing, Store};
+use etcd_operator_store::{Ambient, Entries, Packing, Store};
 use k8s_openapi::api::core::v1::Secret;
 use kube::Api;
 
-use crate::worker::Worker;
+use crate::surroundings::Surroundings;
 
 async fn entries(secrets: &Api<Secret>, name: &str) -> anyhow::Result<Entries> {
     let secret = if is_object_name(name) { secrets.get_opt(name).await? } else { None };
@@ -20,47 +23,51 @@ async fn entries(secrets: &Api<Secret>, name: &str) -> anyhow::Result<Entries> {
     Ok(secret.data.into_iter().flatten().map(|(key, value)| (key, value.0)).collect())
 }
 
-/// Where and how a backup is stored.
-pub struct Destination {
-    pub store: Store,
-    pub packing: Packing,
-    /// The store's Secret, as it was read.
-    credentials: Entries,
+async fn entries_if_named(secrets: &Api<Secret>, name: Option<&str>) -> anyhow::Result<Entries> {
+    match name {
+        Some(name) => entries(secrets, name).await,
+        None => Ok(Entries::new()),
+    }
 }
 
-impl Worker {
-    pub async fn destination(&self) -> anyhow::Result<Destination> {
-        let credentials = self.credentials().await?;
-        let mut ambient = self.replica.ambient.clone();
-        // Google's token is itself sent, and would serve whoever runs the endpoint for anything.
-        ambient.gce_metadata_host.take_if(|_| self.job.location.endpoint().is_some());
-        let store = Store::open(&self.job.location, &credentials, &ambient)?;
-        Ok(Destination { store, packing: self.packing().await?, credentials })
-    }
+/// A destination, and what it was opened with.
+#[derive(Clone)]
+pub struct Opened {
+    pub destination: Arc<Destination>,
+    inputs: Inputs,
+}
 
-    /// Follows its Secrets. If they have gone or are wrong, what is open goes on working, and the next snapshot says so.
-    pub async fn refresh(&self, destination: &mut Destination) {
-        if let Ok(packing) = self.packing().await {
-            destination.packing = packing;
-        }
-        if self.credentials().await.is_ok_and(|now| now != destination.credentials)
-            && let Ok(next) = self.destination().await
-        {
-            *destination = next;
-        }
-    }
+#[derive(Clone, PartialEq)]
+struct Inputs {
+    credentials: Entries,
+    recipients: Entries,
+    ca_bundle: Option<String>,
+}
 
-    async fn credentials(&self) -> anyhow::Result<Entries> {
-        match self.job.location.secret() {
-            Some(name) => entries(&self.secrets, name).await,
-            None => Ok(Entries::new()),
+impl Surroundings {
+    /// `open` is kept, with its connections and tokens, if nothing that it was opened with has changed.
+    pub async fn open_destination(&self, open: Option<&Opened>) -> anyhow::Result<Opened> {
+        let location = &self.job.location;
+        let keys_secret = self.backup.spec.encryption.as_ref().map(|encryption| encryption.secret.as_str());
+        let inputs = Inputs {
+            credentials: entries_if_named(&self.secrets, location.secret()).await?,
+            recipients: entries_if_named(&self.secrets, keys_secret).await?,
+            ca_bundle: self.replica.stores.ca_bundle()?,
+        };
+        if let Some(open) = open.filter(|open| open.inputs == inputs) {
+            return Ok(open.clone());
         }
-    }
-
-    async fn packing(&self) -> anyhow::Result<Packing> {
+        let mut ambient = Ambient { ca_bundle: inputs.ca_bundle.clone(), ..self.replica.ambient.clone() };
+        if location.endpoint().is_some_and(|endpoint| !self.replica.stores.allowed_endpoints().lists(&endpoint)) {
+            ambient = ambient.without_bearer_tokens();
+        }
+        let store = Store::open(location, &inputs.credentials, &ambient)?;
         let compress = self.backup.spec.compression == Some(Compression::Zstd);
-        let Some(Encryption { secret }) = &self.backup.spec.encryption else { return Ok(Packing::plain(compress)) };
-        Ok(Packing::encrypting(compress, secret, &entries(&self.secrets, secret).await?)?)
+        let packing = match keys_secret {
+            Some(secret) => Packing::encrypting(compress, secret, &inputs.recipients)?,
+            None => Packing::plain(compress),
+        };
+        Ok(Opened { destination: Arc::new(Destination { store, packing }), inputs })
     }
 }
 

@@ -1,8 +1,9 @@
-//! Chooses the member to read: one that has caught up, and a follower if there is one.
+//! Chooses the member to read: one that has caught up and is not corrupt, and a follower if there is one.
 
 use anyhow::{Context as _, bail, ensure};
-use etcd_operator_api::{EtcdBackup, EtcdCluster, cluster::EtcdClusterStatus, names::namespace_in};
-use etcd_operator_etcd::{Access, Client, Status};
+use etcd_operator_api::{EtcdBackup, EtcdCluster, cluster::EtcdClusterStatus, lineage::Origin, names::namespace_in};
+use etcd_operator_backup::Cluster;
+use etcd_operator_etcd::{Access, Alarm, Client, Status};
 use etcd_operator_runtime::{Context, cache::get_custom};
 use futures::future::join_all;
 use k8s_openapi::api::core::v1::Secret;
@@ -14,6 +15,20 @@ pub struct Source {
     pub client: Client,
     pub member: String,
     pub status: Status,
+    /// What its EtcdCluster says, if it has one.
+    lineage: Option<String>,
+    parent: Option<Origin>,
+}
+
+impl Source {
+    pub fn cluster(&self) -> Cluster {
+        Cluster {
+            lineage: self.lineage.clone(),
+            parent: self.parent.clone(),
+            cluster_id: self.status.cluster_id,
+            revision: self.status.revision,
+        }
+    }
 }
 
 pub async fn choose(context: &Context, secrets: &Api<Secret>, backup: &EtcdBackup) -> anyhow::Result<Source> {
@@ -47,7 +62,8 @@ pub async fn choose(context: &Context, secrets: &Api<Secret>, backup: &EtcdBacku
         bail!("spec.etcdEndpoints names members of different etcd clusters");
     }
     let best = fit.into_iter().min_by_key(|source| source.status.leader_id == source.status.member_id);
-    best.with_context(|| format!("no member is in touch with a quorum ({})", problems.join("; ")))
+    let best = best.with_context(|| format!("no member is in touch with a quorum ({})", problems.join("; ")))?;
+    Ok(Source { lineage: managed.lineage, parent: managed.parent, ..best })
 }
 
 async fn ask(url: &str, access: &Access, tenant: Option<&str>) -> anyhow::Result<Source> {
@@ -63,15 +79,29 @@ async fn ask(url: &str, access: &Access, tenant: Option<&str>) -> anyhow::Result
         "it runs in another namespace and asks for no credentials. Create the EtcdBackup there"
     );
     let status = client.status().await?;
+    if status.alarms.contains(&Alarm::Corrupt) {
+        let corrupt = client.corrupt_members().await?;
+        ensure!(!is_suspect(status.member_id, &corrupt), "it has a CORRUPT alarm, so its data may be wrong");
+    }
     let member = members.into_iter().find(|peer| peer.id == status.member_id).map(|peer| peer.name);
-    Ok(Source { client, member: member.unwrap_or_default(), status })
+    Ok(Source { client, member: member.unwrap_or_default(), status, lineage: None, parent: None })
+}
+
+/// An alarm for member zero means that etcd cannot tell which member is at fault.
+fn is_suspect(member_id: u64, corrupt: &[u64]) -> bool {
+    corrupt.contains(&member_id) || corrupt.contains(&0)
 }
 
 async fn status_of(kubernetes: &kube::Client, namespace: &str, name: &str) -> anyhow::Result<EtcdClusterStatus> {
     let cluster: Option<EtcdCluster> = get_custom(kubernetes, namespace, name).await?;
     let cluster = cluster.with_context(|| format!("there is no EtcdCluster {name} in this namespace"))?;
     let status = cluster.status.filter(|status| status.cluster_id.is_some());
-    status.with_context(|| format!("the EtcdCluster {name} has not been founded yet"))
+    let status = status.with_context(|| format!("the EtcdCluster {name} has not been founded yet"))?;
+    ensure!(
+        status.lineage.is_some(),
+        "the EtcdCluster {name} reports no lineage yet: is the cluster operator upgraded?"
+    );
+    Ok(status)
 }
 
 /// The operator may run in another namespace, where a bare Service name would mean another Service.

@@ -1,31 +1,32 @@
-//! All the work on one version of one EtcdBackup, for as long as this replica has it.
+//! The task that works on one version of one EtcdBackup, for as long as this replica has it.
 
-use std::{
-    collections::HashMap,
-    sync::{Arc, Weak},
-    time::Duration,
+use std::{sync::Arc, time::Duration};
+
+use etcd_operator_api::{
+    EtcdBackup, EtcdRestore,
+    backup::DrillResult,
+    lineage,
+    names::{self, DELETE_LINEAGE_ANNOTATION},
+    restore::RestorePhase,
 };
-
-use etcd_operator_api::{EtcdBackup, EtcdRestore, backup::DrillResult, names, restore::RestorePhase};
-use etcd_operator_runtime::{Context, Predecessor, Roster, queue::Key};
-use etcd_operator_store::{Ambient, Gap, Manifest, Position};
-use k8s_openapi::api::core::v1::Secret;
-use kube::{Api, ResourceExt};
+use etcd_operator_backup::{Job, Signals, Stop, refused_status};
+use etcd_operator_runtime::{Context, Predecessor, Roster, StoreOptions, queue::Key};
+use etcd_operator_store::Ambient;
+use jiff::{SignedDuration, Timestamp};
+use kube::ResourceExt;
 use tokio::{
-    sync::{Mutex, Semaphore, watch},
+    sync::{Mutex, watch},
     task::JoinHandle,
 };
 use tracing::Instrument;
 
-use crate::{
-    metrics::Metrics,
-    plan::Job,
-    report::{Activity, Report},
-};
+use crate::{budget::Budget, metrics::Metrics, surroundings::Surroundings};
 
-const STATUS_EVERY: Duration = Duration::from_secs(10);
 /// How long a worker that must stop may take to store the changes that it has received.
 const LAST_FLUSH: Duration = Duration::from_secs(3);
+const REPORT_AGAIN_AFTER: Duration = Duration::from_secs(5);
+/// A restore that is stuck for longer no longer holds off pruning. One that is downloading has its pin.
+const STAGING_PATIENCE: SignedDuration = SignedDuration::from_hours(1);
 
 /// What all of a replica's workers share.
 pub struct Replica {
@@ -33,80 +34,42 @@ pub struct Replica {
     pub roster: Roster,
     pub predecessor: Predecessor,
     pub ambient: Ambient,
-    pub slots: Semaphore,
-    pub paths: Mutex<HashMap<String, Weak<Mutex<()>>>>,
+    pub stores: StoreOptions,
+    pub budget: Budget,
     pub metrics: Metrics,
-}
-
-/// What can change without an edit of the spec.
-#[derive(Clone, Default, PartialEq)]
-pub struct Signals {
-    pub request: Option<String>,
-    pub is_being_restored: bool,
-    drill: Option<DrillResult>,
-}
-
-/// The log that snapshots now belong to.
-#[derive(Clone, PartialEq)]
-pub struct Log {
-    pub name: String,
-    pub cluster_id: u64,
-    pub gap: Option<Gap>,
-    /// It wants a snapshot of its own, at this revision or later.
-    pub wants_snapshot_at: i64,
-}
-
-/// What the log and the snapshots tell each other, and status.
-#[derive(Default)]
-pub struct Progress {
-    /// The log's name, its earliest snapshot, and the revision of its latest.
-    pub based: Option<(String, Position, i64)>,
-    pub logged: Option<(String, Position)>,
-    /// The last snapshot that this worker stored.
-    pub stored: Option<Manifest>,
-    /// Its key, until the pruning that follows it has been done.
-    pub unpruned: Option<String>,
-}
-
-pub struct Worker {
-    pub replica: Arc<Replica>,
-    pub key: Key,
-    pub backup: EtcdBackup,
-    pub job: Job,
-    pub secrets: Api<Secret>,
-    pub report: Report,
-    pub signals: watch::Receiver<Signals>,
-    pub stop: watch::Receiver<bool>,
-    /// `None` until the log has been tried once, and `Some(None)` while there is none.
-    pub log: watch::Sender<Option<Option<Log>>>,
-    pub progress: watch::Sender<Progress>,
-    /// Held while a snapshot is taken.
-    pub busy: Arc<Mutex<()>>,
 }
 
 /// Dropping it ends the worker at once.
 pub struct Handle {
     task: JoinHandle<()>,
     signals: watch::Sender<Signals>,
-    stop: watch::Sender<bool>,
-    busy: Arc<Mutex<()>>,
+    /// Held while a snapshot is taken.
+    uploading: Arc<Mutex<()>>,
 }
 
-impl Signals {
-    pub fn of(backup: &EtcdBackup, restores: Vec<EtcdRestore>) -> Self {
-        let phase = |restore: &EtcdRestore| restore.status.as_ref().and_then(|status| status.phase);
-        let drill = restores.iter().find(|restore| restore.name_any() == names::drill(&backup.name_any()));
-        Self {
-            request: backup.request().cloned(),
-            is_being_restored: restores.iter().any(|restore| phase(restore) == Some(RestorePhase::Staging)),
-            drill: drill.and_then(drill_result),
-        }
+/// What a worker is told of its backup, and of the restores that name it.
+pub fn signals_of(backup: &EtcdBackup, restores: &[EtcdRestore], now: Timestamp) -> Signals {
+    let is_staging = |restore: &EtcdRestore| {
+        let Some(status) = restore.status.as_ref().filter(|status| status.phase == Some(RestorePhase::Staging)) else {
+            return false;
+        };
+        let edited = status.conditions.first().and_then(|ready| ready.last_transition_time.as_ref()?.parse().ok());
+        !restore.is_dry_run() && edited.is_none_or(|since| now.duration_since(since) < STAGING_PATIENCE)
+    };
+    let drill = restores.iter().find(|restore| restore.name_any() == names::drill(&backup.name_any()));
+    let lineage_to_delete = backup.annotations().get(DELETE_LINEAGE_ANNOTATION).map(|id| lineage::normalise(id));
+    Signals {
+        request: backup.request().cloned(),
+        lineage_to_delete: lineage_to_delete.filter(|id| !id.is_empty()),
+        is_being_restored: restores.iter().any(is_staging),
+        drill: drill.and_then(drill_result),
+        stop: Stop::No,
     }
 }
 
 fn drill_result(restore: &EtcdRestore) -> Option<DrillResult> {
     let status = restore.status.as_ref()?;
-    let ended: jiff::Timestamp = status.ended_at.as_ref()?.parse().ok()?;
+    let ended: Timestamp = status.ended_at.as_ref()?.parse().ok()?;
     Some(DrillResult {
         result: if status.phase == Some(RestorePhase::Succeeded) { "Passed" } else { "Failed" }.into(),
         message: status.conditions.first()?.message.clone()?,
@@ -117,41 +80,10 @@ fn drill_result(restore: &EtcdRestore) -> Option<DrillResult> {
 
 impl Handle {
     pub fn start(replica: Arc<Replica>, key: Key, backup: EtcdBackup, signals: Signals) -> Self {
-        let (signals, stop, busy) =
-            (watch::Sender::new(signals), watch::Sender::new(false), Arc::<Mutex<()>>::default());
-        let (report, secrets) = (
-            Report::new(replica.clone(), key.clone(), &backup),
-            Api::namespaced(replica.context.client.clone(), &key.namespace),
-        );
-        let (told, stopped, held) = (signals.subscribe(), stop.subscribe(), busy.clone());
-        let work = async move {
-            match Job::of(&backup) {
-                Ok(job) => {
-                    let (log, progress) =
-                        (watch::Sender::new(job.log.is_none().then_some(None)), watch::Sender::default());
-                    Worker {
-                        replica,
-                        key,
-                        backup,
-                        job,
-                        secrets,
-                        report,
-                        signals: told,
-                        stop: stopped,
-                        log,
-                        progress,
-                        busy: held,
-                    }
-                    .run()
-                    .await;
-                }
-                Err(why) => {
-                    report.set(Activity::Refused(why)).await;
-                    drop(stopped.clone().changed().await);
-                }
-            }
-        };
-        Self { task: tokio::spawn(work.in_current_span()), signals, stop, busy }
+        let (signals, told) = watch::channel(signals);
+        let uploading = Arc::<Mutex<()>>::default();
+        let task = tokio::spawn(work(replica, key, backup, told, uploading.clone()).in_current_span());
+        Self { task, signals, uploading }
     }
 
     pub fn tell(&self, now: Signals) {
@@ -163,9 +95,9 @@ impl Handle {
     }
 
     /// Returns once it can write nothing more.
-    pub async fn stop(mut self, after_snapshot: bool) {
-        let _idle = if after_snapshot { Some(self.busy.clone().lock_owned().await) } else { None };
-        self.stop.send_replace(true);
+    pub async fn stop(mut self, stop: Stop) {
+        self.signals.send_modify(|signals| signals.stop = stop);
+        let _idle = if stop == Stop::AfterUpload { Some(self.uploading.clone().lock_owned().await) } else { None };
         if tokio::time::timeout(LAST_FLUSH, &mut self.task).await.is_err() {
             self.task.abort();
             drop((&mut self.task).await);
@@ -179,45 +111,63 @@ impl Drop for Handle {
     }
 }
 
-impl Worker {
-    async fn run(self) {
-        let snapshots = async {
-            self.take_snapshots().await;
-            // A backup that runs once is done, unless it has drills to report.
-            if self.backup.spec.drill.is_some() {
-                self.stopped().await;
-            }
-        };
-        let work = async { tokio::join!(Box::pin(snapshots), Box::pin(self.keep_log())) };
-        tokio::select! { _ = work => {}, () = self.keep_status() => {} }
-    }
-
-    pub async fn stopped(&self) {
-        // An error means that the handle is gone, which ends the task anyway.
-        drop(self.stop.clone().wait_for(|stop| *stop).await.map(drop));
-    }
-
-    /// `None` if the worker must stop first.
-    pub async fn unless_stopped<T>(&self, work: impl Future<Output = T>) -> Option<T> {
-        tokio::select! { biased; () = self.stopped() => None, done = work => Some(done) }
-    }
-
-    async fn keep_status(&self) {
-        let mut signals = self.signals.clone();
-        loop {
-            let drill = signals.borrow_and_update().drill.clone();
-            self.report.note_drill(drill).await;
-            self.report_progress().await;
-            tokio::select! { Ok(()) = signals.changed() => {}, () = tokio::time::sleep(STATUS_EVERY) => {} }
+async fn work(
+    replica: Arc<Replica>,
+    key: Key,
+    backup: EtcdBackup,
+    mut told: watch::Receiver<Signals>,
+    uploading: Arc<Mutex<()>>,
+) {
+    let _held = replica.metrics.hold(&key, backup.status.as_ref());
+    let is_allowed = |job: Job| match replica.stores.allowed_endpoints().check(job.location.endpoint().as_deref()) {
+        Ok(()) => Ok(job),
+        Err(refusal) => Err(refusal.to_string()),
+    };
+    match Job::of(&backup).and_then(is_allowed) {
+        Ok(job) => {
+            let signals = told.borrow_and_update().clone();
+            let around = Surroundings::new(replica.clone(), key.clone(), Arc::new(backup), job, told, uploading);
+            etcd_operator_backup::run(&around, &around.backup, &around.job, signals).await;
+        }
+        Err(why) => {
+            refuse(&replica, &key, &backup, &why).await;
+            drop(told.wait_for(|signals| signals.stop != Stop::No).await);
         }
     }
+}
 
-    pub async fn report_progress(&self) {
-        let range = {
-            let Progress { based, logged, .. } = &*self.progress.borrow();
-            let both = based.as_ref().zip(logged.as_ref()).filter(|((one, ..), (other, _))| one == other);
-            both.map(|((_, from, _), (_, to))| (*from, to.max(*from)))
+async fn refuse(replica: &Replica, key: &Key, backup: &EtcdBackup, why: &str) {
+    let status = refused_status(backup, why, Timestamp::now());
+    replica.metrics.set(key, &status);
+    if backup.status.as_ref() == Some(&status) {
+        return;
+    }
+    while let Err(error) = replica.context.reporter.status(backup, &status).await {
+        tracing::warn!("cannot write the status: {error:#}");
+        tokio::time::sleep(REPORT_AGAIN_AFTER).await;
+    }
+    replica.context.reporter.warning(backup, "InvalidSpec", why).await;
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn only_a_real_restore_holds_off_pruning_and_not_for_ever() {
+        let since: Timestamp = "2030-01-01T00:00:00Z".parse().unwrap();
+        let holds_off = |is_dry_run: bool, minutes: i64| {
+            let ready = json!({"type": "Ready", "status": "False", "lastTransitionTime": since});
+            let status = json!({"phase": "Staging", "conditions": [ready]});
+            let restore = json!({"metadata": {"name": "r"}, "spec": {"dryRun": is_dry_run}, "status": status});
+            let backup = EtcdBackup::new("b", Default::default());
+            let now = since + SignedDuration::from_mins(minutes);
+            signals_of(&backup, &[serde_json::from_value(restore).unwrap()], now).is_being_restored
         };
-        self.report.note_recoverable(range).await;
+        assert!(holds_off(false, 5));
+        assert!(!holds_off(true, 5));
+        assert!(!holds_off(false, 61));
     }
 }

@@ -111,6 +111,33 @@ impl Client {
         self.read(GetOptions::new()).await
     }
 
+    /// The latest revision, read through the quorum. It also proves that the member has applied it.
+    pub async fn current_revision(&mut self) -> Result<i64, Error> {
+        self.read_through_quorum().await?;
+        Ok(self.status().await?.revision)
+    }
+
+    /// The number of keys at a revision.
+    pub async fn count_keys(&mut self, revision: i64) -> Result<i64, Error> {
+        let options = GetOptions::new().with_all_keys().with_count_only().with_serializable().with_revision(revision);
+        Ok(within(CHANGE, self.etcd.get("", Some(options))).await?.count())
+    }
+
+    /// Whether the history no longer holds this revision.
+    pub(crate) async fn is_compacted(&mut self, revision: i64) -> Result<bool, Error> {
+        match self.read(GetOptions::new().with_serializable().with_revision(revision)).await {
+            Err(Error::Other(text)) if text.contains("has been compacted") => Ok(true),
+            result => result.map(|()| false),
+        }
+    }
+
+    /// The IDs of the members that have a CORRUPT alarm. Zero means that etcd cannot tell which is at fault.
+    pub async fn corrupt_members(&mut self) -> Result<Vec<u64>, Error> {
+        let raised = within(CHANGE, self.etcd.alarm(AlarmAction::Get, AlarmType::None, None)).await?;
+        let corrupt = raised.alarms().iter().filter(|entry| entry.alarm() == AlarmType::Corrupt);
+        Ok(corrupt.map(|entry| entry.member_id()).collect())
+    }
+
     /// The member list, proven current. etcd-client's own call would answer from a stale member too.
     pub async fn current_members(&mut self) -> Result<Vec<Peer>, Error> {
         self.read_through_quorum().await?;

@@ -19,6 +19,12 @@ const DENIALS: [&str; 5] =
 const TOO_EARLY: [&str; 4] = ["unhealthy cluster", "in sync with leader", "not enough started members", "not leader"];
 
 impl Error {
+    /// The size of the message, if the call failed because that was above its limit.
+    pub fn oversized_message(&self) -> Option<usize> {
+        let Self::Other(text) = self else { return None };
+        text.split_once("message length too large: found ")?.1.split(' ').next()?.parse().ok()
+    }
+
     pub(crate) fn other(cause: impl ToString) -> Self {
         Self::Other(cause.to_string())
     }

@@ -16,4 +16,4 @@ pub use client::Client;
 pub use error::Error;
 pub use replay::{LeaseSurvey, Replay};
 pub use status::{Alarm, KvHash, Peer, Status};
-pub use watch::{Change, LARGEST_REVISION, Received, Revision, Watch};
+pub use watch::{Change, Delivery, LARGEST_REVISION, Received, Revision, Watch};

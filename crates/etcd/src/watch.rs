@@ -18,6 +18,7 @@ use crate::{
 pub const LARGEST_REVISION: usize = 64 << 20;
 /// What a change takes beyond its key and value, at most, once encoded.
 const CHANGE_OVERHEAD: usize = 24;
+const COMPACTED: &str = "etcd has compacted them away";
 
 /// Backups store this message, so its fields are only ever added to.
 #[derive(Clone, PartialEq, prost::Message)]
@@ -55,37 +56,67 @@ pub enum Received {
     Missed(&'static str),
 }
 
+/// How etcd is asked to send changes.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Delivery {
+    /// A larger message ends the watch, before it takes any memory.
+    pub largest_message: usize,
+    /// Has etcd cut its messages at its request limit. That takes it a time that grows with the square of their events.
+    pub in_fragments: bool,
+}
+
 pub struct Watch {
     client: Client,
     stream: WatchStream,
     last: i64,
     /// etcd cuts a large response anywhere, even within a revision.
     unfinished: Option<(Revision, usize)>,
+    has_checked_start: bool,
+    keys_added: i64,
 }
 
 impl Client {
     pub async fn watch_after(&self, last: i64) -> Result<Watch, Error> {
-        // From one earlier, since some versions drop the deletions of the very revision that was compacted at.
-        let options = WatchOptions::new().with_all_keys().with_start_revision(last.max(1)).with_fragment();
-        let mut watcher = self.etcd.watch_client().max_decoding_message_size(LARGEST_REVISION);
+        self.watch_with(last, Delivery { largest_message: LARGEST_REVISION, in_fragments: true }).await
+    }
+
+    /// Watches every key, from the revision that follows `last`.
+    pub async fn watch_with(&self, last: i64, delivery: Delivery) -> Result<Watch, Error> {
+        let mut options = WatchOptions::new().with_all_keys().with_start_revision(last + 1);
+        if delivery.in_fragments {
+            options = options.with_fragment();
+        }
+        let mut watcher = self.etcd.watch_client().max_decoding_message_size(delivery.largest_message);
         let stream = within(CHANGE, watcher.watch("", Some(options))).await?;
-        Ok(Watch { client: self.clone(), stream, last, unfinished: None })
+        Ok(Watch { client: self.clone(), stream, last, unfinished: None, has_checked_start: false, keys_added: 0 })
     }
 }
 
 impl Watch {
+    /// The keys created, less those deleted, by the changes received so far.
+    pub fn keys_added(&self) -> i64 {
+        self.keys_added
+    }
+
     pub async fn receive(&mut self, patience: Duration) -> Result<Received, Error> {
         let Ok(message) = tokio::time::timeout(patience, self.stream.message()).await else {
             return Ok(Received::Nothing);
         };
         let response = message?.ok_or(Error::other("etcd ended the watch"))?;
         if response.compact_revision() != 0 {
-            return Ok(Received::Missed("etcd has compacted them away"));
+            return Ok(Received::Missed(COMPACTED));
         }
         if response.canceled() {
             return Err(Error::Other(format!("etcd ended the watch: {}", response.cancel_reason())));
         }
         let received_at = SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_millis() as i64);
+        // Some versions silently drop the deletions of the very revision that was compacted at.
+        if !self.has_checked_start && !response.events().is_empty() {
+            if self.client.is_compacted(self.last).await? {
+                return Ok(Received::Missed(COMPACTED));
+            }
+            self.has_checked_start = true;
+        }
         let (is_cut, mut whole) = (response.0.fragment, Vec::new());
         for event in response.0.events {
             let Some(entry) = event.kv.filter(|entry| entry.mod_revision > self.last) else { continue };
@@ -97,6 +128,7 @@ impl Watch {
                 return Ok(Received::Missed("one revision is too large to log"));
             }
             let value = (event.r#type != EventType::Delete as i32).then(|| entry.value.into());
+            self.keys_added += if value.is_some() { i64::from(entry.version == 1) } else { -1 };
             revision.changes.push(Change { key: entry.key.into(), value, lease: entry.lease });
         }
         whole.extend(self.unfinished.take_if(|_| !is_cut).map(|(it, _)| it));

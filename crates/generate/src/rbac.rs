@@ -64,8 +64,8 @@ pub fn rules() -> Value {
         "etcd-restore-operator": {
             "served": [
                 rule(OURS, "etcdrestores etcdbackups", READ),
-                // For drills.
-                rule(OURS, "etcdrestores", "create delete"),
+                // To run drills, and to mark a restore so that a copy of it does not run.
+                rule(OURS, "etcdrestores", "create patch delete"),
                 rule(OURS, "etcdrestores/status", "patch"),
                 rule(OURS, "etcdclusters", "get"),
                 rule("", "pods", "list watch create delete"),

@@ -2,11 +2,10 @@
 
 use std::time::{Duration, Instant};
 
-use anyhow::Context;
 use etcd_operator_api::{
     EtcdBackup, EtcdCluster,
     backup::{BackupPhase, DrillResult, Range},
-    location::STORAGE_TYPES,
+    lineage::LineageSummary,
     names::{RUN_ANNOTATION, client_service},
 };
 use indicatif::HumanBytes;
@@ -16,6 +15,8 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::{
+    lineages::{LINEAGE_HEADING, Path, lineage_row, lineage_table, lineages_in},
+    location::{FromFlags, Place},
     output::{heading, or_dash, relative, table},
     session::{Patience, Progress, Session, ready_message, the_only},
 };
@@ -50,6 +51,11 @@ pub struct Backups {
     /// Those of every namespace
     #[arg(short = 'A', long, conflicts_with = "name")]
     all_namespaces: bool,
+    /// List what this EtcdBackup's path holds now
+    #[arg(long, conflicts_with_all = ["name", "all_namespaces"])]
+    backup: Option<String>,
+    #[command(flatten)]
+    from: FromFlags,
 }
 
 #[derive(Serialize)]
@@ -66,6 +72,9 @@ pub struct BackupSummary {
     recoverable: Option<Range>,
     drill: Option<DrillResult>,
     pub problem: Option<String>,
+    lineage: Option<String>,
+    /// All that its path holds.
+    lineages: Vec<LineageSummary>,
 }
 
 /// By name, or by an endpoint that is one of its Services or members.
@@ -116,6 +125,8 @@ impl BackupSummary {
             .filter(|it| it.result != "Passed")
             .map(|it| format!("its drill failed: {}", it.message));
         Self {
+            lineages: lineages_in(&status),
+            lineage: status.lineage,
             namespace: backup.namespace().unwrap_or_default(),
             name: backup.name_any(),
             recurring: backup.is_recurring(),
@@ -131,25 +142,38 @@ impl BackupSummary {
     }
 
     pub fn window(&self) -> Option<String> {
-        let (range, whole) = (self.recoverable.as_ref()?, |time: &str| {
-            time.parse::<Timestamp>().map_or(time.into(), |it| format!("{it:.0}"))
-        });
-        let (from, to) = (whole(&range.from_time), whole(&range.to_time));
+        let range = self.recoverable.as_ref()?;
+        let from = whole_seconds(&range.from_time);
+        let to = whole_seconds(&range.to_time);
         Some(format!("revisions {} to {}, {from} to {to}", range.from_revision, range.to_revision))
     }
 }
 
+pub fn whole_seconds(time: &str) -> String {
+    time.parse::<Timestamp>().map_or(time.into(), |parsed| format!("{parsed:.0}"))
+}
+
 impl Backups {
     pub async fn run(self, session: &Session) -> anyhow::Result<()> {
+        if let Some(path) = Path::named(session, self.backup.as_deref(), &self.from).await? {
+            let lineages = path.list(session, async |_, lineages| Ok(lineages)).await?;
+            let text =
+                if lineages.is_empty() { "The path holds no backup.\n".into() } else { lineage_table(&lineages) };
+            return session.show(&json!({"lineages": lineages}), text);
+        }
         let mut backups = session.list::<EtcdBackup>(self.all_namespaces).await?;
         if let Some(name) = &self.name {
             let cluster = session.get(name).await?;
             backups.retain(|backup| backs_up(backup, &cluster));
         }
         let summaries: Vec<_> = backups.iter().map(BackupSummary::of).collect();
+        let name_of = |summary: &BackupSummary| match self.all_namespaces {
+            true => format!("{}/{}", summary.namespace, summary.name),
+            false => summary.name.clone(),
+        };
         let row = |it: &BackupSummary| {
             vec![
-                if self.all_namespaces { format!("{}/{}", it.namespace, it.name) } else { it.name.clone() },
+                name_of(it),
                 or_dash(it.phase.map(|phase| format!("{phase:?}"))),
                 or_dash(it.last.as_ref().map(|last| relative(last, Timestamp::now()))),
                 or_dash(it.revision),
@@ -162,7 +186,15 @@ impl Backups {
         let rows = [heading("NAME PHASE LAST REVISION SIZE DRILL RECOVERABLE PROBLEM")]
             .into_iter()
             .chain(summaries.iter().map(row));
-        session.show(&json!({"items": summaries}), table(rows))
+        let mut lineage_rows = vec![heading(&format!("BACKUP OWN {LINEAGE_HEADING}"))];
+        for summary in &summaries {
+            for lineage in &summary.lineages {
+                let own = if summary.lineage.as_ref() == Some(&lineage.id) { "yes" } else { "no" };
+                lineage_rows.push([vec![name_of(summary), own.to_owned()], lineage_row(lineage)].concat());
+            }
+        }
+        let lineages = if lineage_rows.len() > 1 { format!("\n{}", table(lineage_rows)) } else { String::new() };
+        session.show(&json!({"items": summaries}), table(rows) + &lineages)
     }
 }
 
@@ -200,15 +232,9 @@ impl Backup {
     }
 
     fn spec(&self, url: &str, cluster: &EtcdCluster) -> anyhow::Result<Value> {
-        let known = url.split_once("://").filter(|(kind, _)| STORAGE_TYPES.iter().any(|it| it.to_lowercase() == *kind));
-        let (kind, path) =
-            known.with_context(|| format!("--to {url} must start with s3://, abs://, gcs:// or oss://"))?;
-        let secret = format!("{}Secret", kind.replace("s3", "aws").replace("gcs", "gcp"));
-        let mut location = json!({"path": path, secret: self.secret, "endpoint": self.endpoint});
-        if kind == "s3" {
-            location["forcePathStyle"] = json!(self.endpoint.is_some());
-        }
-        Ok(json!({"etcdCluster": {"name": cluster.name_any()}, "storageType": kind.to_uppercase(), kind: location}))
+        let mut spec = Place::parse("--to", url, self.secret.as_deref(), self.endpoint.as_deref())?.backup_spec();
+        spec["etcdCluster"] = json!({"name": cluster.name_any()});
+        Ok(spec)
     }
 }
 

@@ -4,6 +4,8 @@ mod backup;
 mod complete;
 mod connection;
 mod ctl;
+mod lineages;
+mod location;
 mod output;
 mod redaction;
 mod repair;
@@ -41,8 +43,10 @@ enum Command {
     Status(status::Status),
     /// Take a snapshot now
     Backup(backup::Backup),
-    /// List the backups, and what each can be restored to
+    /// List the backups, and the lineages on their paths or on any other
     Backups(backup::Backups),
+    /// Delete another cluster's snapshots and logs from a path
+    DeleteLineage(lineages::DeleteLineage),
     /// Replace a cluster's data with a backup's
     Restore(restore::Restore),
     /// Replace one member with a new one on a fresh volume
@@ -113,6 +117,7 @@ impl Arguments {
             Command::Status(status) => status.run(&session().await?).await,
             Command::Backup(backup) => backup.run(&session().await?).await,
             Command::Backups(backups) => backups.run(&session().await?).await,
+            Command::DeleteLineage(delete) => delete.run(&session().await?).await,
             Command::Restore(restore) => restore.run(&session().await?).await,
             Command::Rebuild(rebuild) => rebuild.run(&session().await?).await,
             Command::Recover(recover) => recover.run(&session().await?).await,

@@ -9,6 +9,7 @@ use serde_json::json;
 
 use crate::{
     backup::{self, BackupSummary},
+    location::FromFlags,
     session::{Consent, Patience, Progress, Session, ready_message, span},
 };
 
@@ -19,6 +20,11 @@ pub struct Restore {
     /// The EtcdBackup [default: the cluster's own]
     #[arg(long)]
     backup: Option<String>,
+    #[command(flatten)]
+    from: FromFlags,
+    /// The lineage, as `backups` shows it. Needed where the path holds several
+    #[arg(long)]
+    lineage: Option<String>,
     /// To the last state known at this time, such as 2030-01-31T12:00:00Z [default: the latest]
     #[arg(long, group = "target")]
     time: Option<Timestamp>,
@@ -43,8 +49,18 @@ pub struct Restore {
 impl Restore {
     pub async fn run(self, session: &Session) -> anyhow::Result<()> {
         let cluster = session.cluster(self.name.as_deref()).await?;
-        let (name, backup) =
-            (cluster.name_any(), backup::choose(session, &cluster, self.backup.as_deref(), false).await?);
+        let name = cluster.name_any();
+        let (mut spec, source, window) = match self.from.place()? {
+            Some(place) => {
+                let source = format!("the backup at {}", place.location["path"].as_str().unwrap_or_default());
+                (json!({"backupStorageType": place.storage_type, place.block: place.location}), source, None)
+            }
+            None => {
+                let backup = backup::choose(session, &cluster, self.backup.as_deref(), false).await?;
+                let source = format!("the EtcdBackup {}", backup.name_any());
+                (json!({"backup": {"name": backup.name_any()}}), source, BackupSummary::of(&backup).window())
+            }
+        };
         let time = self.ago.map(|ago| Timestamp::now().checked_sub(ago)).transpose()?.or(self.time);
         let point = match (time, self.revision) {
             (Some(time), _) => format!("its state at {time:.0}"),
@@ -52,22 +68,25 @@ impl Restore {
             _ => "its latest state".to_owned(),
         };
         if !self.dry_run {
-            let window = BackupSummary::of(&backup).window().map(|it| format!("\nIt holds {it}.")).unwrap_or_default();
+            let holds = match (&self.lineage, window) {
+                (Some(lineage), _) => format!("\nThe data is that of the lineage {lineage}."),
+                (None, Some(window)) => format!("\nIt holds {window}."),
+                (None, None) => String::new(),
+            };
             let warning = format!(
-                "This replaces the data of {}/{name} with the EtcdBackup {}, in {point}. Every later write is lost.{window}",
-                session.namespace,
-                backup.name_any()
+                "This replaces the data of {}/{name} with {source}, in {point}. Every later write is lost.{holds}",
+                session.namespace
             );
             self.consent.ask(&warning, &name)?;
         }
-        let spec = json!({
-            "etcdCluster": {"name": name},
-            "backup": {"name": backup.name_any()},
-            "target": (time.is_some() || self.revision.is_some()).then(|| json!({"time": time, "revision": self.revision})),
-            "encryption": self.encryption_secret.map(|secret| json!({"secret": secret})),
-            "overwrite": !self.dry_run,
-            "dryRun": self.dry_run,
-        });
+        spec["etcdCluster"] = json!({"name": name});
+        spec["lineage"] = json!(self.lineage);
+        if time.is_some() || self.revision.is_some() {
+            spec["target"] = json!({"time": time, "revision": self.revision});
+        }
+        spec["encryption"] = json!(self.encryption_secret.map(|secret| json!({"secret": secret})));
+        spec["overwrite"] = json!(!self.dry_run);
+        spec["dryRun"] = json!(self.dry_run);
         session.follow(&session.create::<EtcdRestore>(&name, &cluster, spec).await?, &self.patience, judge).await
     }
 }
@@ -80,6 +99,6 @@ fn judge(restore: &EtcdRestore) -> Progress {
         Some(RestorePhase::Staging) => Progress::At { step: 1, of, saying },
         Some(RestorePhase::Restoring) => Progress::At { step: 2, of, saying },
         Some(RestorePhase::Succeeded) => Progress::Done(saying),
-        Some(RestorePhase::Failed) => Progress::Failed(saying),
+        Some(RestorePhase::Failed) => Progress::Failed(saying.replace("Set spec.lineage to", "Give --lineage with")),
     }
 }

@@ -69,18 +69,39 @@ pub fn ready_message(conditions: &[Condition]) -> String {
     message.unwrap_or_else(|| "waiting for the operator to report".into())
 }
 
+impl Patience {
+    /// For work that ends when the command does.
+    pub fn until_done() -> Self {
+        Self { timeout: Duration::MAX }
+    }
+}
+
 impl Consent {
     pub fn ask(&self, warning: &str, cluster: &str) -> anyhow::Result<()> {
+        if self.yes { Ok(()) } else { read_consent(warning, cluster, "that is not the cluster's name") }
+    }
+
+    /// The same for another word, with the runtime left free to notice Ctrl-C.
+    pub async fn ask_for(&self, warning: &str, word: &str, mismatch: &'static str) -> anyhow::Result<()> {
         if self.yes {
             return Ok(());
         }
-        eprint!("{warning}\nType {cluster} to go on: ");
-        let mut answer = String::new();
-        match std::io::stdin().read_line(&mut answer)? {
-            0 => bail!(Ending::Declined("there was no answer. In a script, give --yes")),
-            _ if answer.trim() != cluster => bail!(Ending::Declined("that is not the cluster's name")),
-            _ => Ok(()),
-        }
+        let (answered, answer) = tokio::sync::oneshot::channel();
+        let warning = warning.to_owned();
+        let word = word.to_owned();
+        // The runtime would wait for a blocking task of its own before it let the program end.
+        std::thread::spawn(move || answered.send(read_consent(&warning, &word, mismatch)));
+        answer.await?
+    }
+}
+
+fn read_consent(warning: &str, word: &str, mismatch: &'static str) -> anyhow::Result<()> {
+    eprint!("{warning}\nType {word} to go on: ");
+    let mut answer = String::new();
+    match std::io::stdin().read_line(&mut answer)? {
+        0 => bail!(Ending::Declined("there was no answer. In a script, give --yes")),
+        _ if answer.trim() != word => bail!(Ending::Declined(mismatch)),
+        _ => Ok(()),
     }
 }
 
@@ -128,12 +149,16 @@ impl Session {
 
     /// Returns the name, which starts with `stem`.
     pub async fn create<K: Kind>(&self, stem: &str, cluster: &EtcdCluster, spec: Value) -> anyhow::Result<String> {
-        let metadata = json!({"generateName": format!("{stem}-"), "labels": names::inherited_labels(cluster.labels())});
-        let object =
-            json!({"apiVersion": K::api_version(&()), "kind": K::kind(&()), "metadata": metadata, "spec": spec});
-        let name = self.api::<K>().create(&Default::default(), &serde_json::from_value(object)?).await?.name_any();
+        let name = self.create_labelled::<K>(stem, json!(names::inherited_labels(cluster.labels())), spec).await?;
         eprintln!("created the {} {name}", K::kind(&()));
         Ok(name)
+    }
+
+    pub async fn create_labelled<K: Kind>(&self, stem: &str, labels: Value, spec: Value) -> anyhow::Result<String> {
+        let metadata = json!({"generateName": format!("{stem}-"), "labels": labels});
+        let object =
+            json!({"apiVersion": K::api_version(&()), "kind": K::kind(&()), "metadata": metadata, "spec": spec});
+        Ok(self.api::<K>().create(&Default::default(), &serde_json::from_value(object)?).await?.name_any())
     }
 
     pub async fn patch<K: Kind>(&self, name: &str, patch: Value) -> anyhow::Result<()> {

@@ -6,11 +6,12 @@ use anyhow::Context as _;
 use etcd_operator_api::{
     EtcdBackup, EtcdRestore,
     decode::decode,
-    names::{RESTORE_LABEL, RESTORE_OPERATOR, STAGING_PORT, http_url},
+    endpoints::AllowedEndpoints,
+    names::{FIRST_SEEN_ANNOTATION, RESTORE_LABEL, RESTORE_OPERATOR, STAGING_PORT, http_url},
     restore::RestorePhase,
 };
 use etcd_operator_runtime::{
-    Context, Predecessor,
+    Context, Predecessor, StoreOptions,
     cache::{Cache, Freshness, Grouping, get_custom},
     http,
     queue::{Key, Next, Queue, Reconciler},
@@ -18,33 +19,48 @@ use etcd_operator_runtime::{
 };
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::{Pod, Secret};
-use kube::{Api, ResourceExt, api::DynamicObject};
+use kube::{
+    Api, ResourceExt,
+    api::{DynamicObject, Patch},
+};
 use prometheus::{IntCounterVec, register_int_counter_vec};
 
 use crate::{
-    drill::Drills,
+    drill::{self, Drills},
+    moment,
     plan::{Observation, State, Step, is_finished, plan},
     progress::{self, Progress},
     report,
-    staging::{self, RUN_ANNOTATION, SELECTOR},
+    staging::{self, Install, RUN_ANNOTATION, SELECTOR},
 };
 
 /// While the proof may come at any moment. Watches report what the Pod does before that.
 const PROVING: Next = Next::After(Duration::from_millis(300));
 const WAITING: Next = Next::After(Duration::from_secs(1));
+const AFTER_REFUSAL: Next = Next::After(Duration::from_secs(3));
 
 struct Controller {
     context: Context,
-    own_image: String,
+    install: Install,
+    stores: StoreOptions,
+    allowed_endpoints: AllowedEndpoints,
     predecessor: Predecessor,
     restores: Arc<Cache<DynamicObject>>,
     pods: Arc<Cache<Pod>>,
     ended: IntCounterVec,
 }
 
+/// Runs with any store allowed, and the public CAs alone.
 pub async fn run(context: Context, image: Option<String>) -> anyhow::Result<()> {
+    run_with(context, image, StoreOptions::default()).await
+}
+
+/// Serves restores and drills. `image` is this program's own, by default its Pod's.
+pub async fn run_with(context: Context, image: Option<String>, stores: StoreOptions) -> anyhow::Result<()> {
     let own_image = if image.is_some() { image } else { context.own_image(RESTORE_OPERATOR).await? };
     let own_image = own_image.context("outside a Pod, give --image")?;
+    let install = Install::from_environment(own_image, stores.ca_bundle()?.is_some());
+    let allowed_endpoints = stores.allowed_endpoints();
     let predecessor = Predecessor::watch(&context, RESTORE_OPERATOR).await;
     let (queue, drill_queue) = (Queue::default(), Queue::default());
     let (backups, restores, pods) = tokio::join!(
@@ -55,7 +71,7 @@ pub async fn run(context: Context, image: Option<String>) -> anyhow::Result<()> 
     let ended = register_int_counter_vec!("etcd_operator_restores_total", "Restores that ended", &["reason"])?;
     let drills = Drills { context: context.clone(), backups, restores: restores.clone() };
     tokio::join!(
-        queue.run(Controller { context, own_image, predecessor, restores, pods, ended }),
+        queue.run(Controller { context, install, stores, allowed_endpoints, predecessor, restores, pods, ended }),
         drill_queue.run(drills)
     );
     Ok(())
@@ -87,6 +103,9 @@ impl Reconciler for Controller {
             let mut pods = self.pods.list(key, freshness).await?;
             pods.retain(|pod| pod.metadata.deletion_timestamp.is_none() && is_owned(pod, &restore));
             if is_finished(&restore) && pods.is_empty() {
+                if let Some(mark) = moment::missing_mark(&restore) {
+                    self.mark(key, &restore, mark).await?;
+                }
                 break;
             }
             if freshness == Freshness::Live {
@@ -123,10 +142,21 @@ impl Controller {
             self.act(key, restore, current, step).await
         };
         let is_proving = restore.staged().is_none() && matches!(current.map(progress::of), Some(Progress::Running(_)));
+        let in_time = |state| drill::enforce_deadlines(restore, state, Timestamp::now());
         match state.await {
-            Ok(state) => self.report(restore, state).await.map(|()| if is_proving { PROVING } else { WAITING }),
+            // A restore that was staged under an earlier release keeps its status while it is marked.
+            Ok(State::Pending(_)) if restore.staged().is_some() && moment::missing_mark(restore).is_some() => {
+                Ok(WAITING)
+            }
+            Ok(state) => {
+                self.report(restore, in_time(state)).await.map(|()| if is_proving { PROVING } else { WAITING })
+            }
             // Saying so would withdraw the snapshot from a founding.
             Err(error) if restore.staged().is_some() => Err(error),
+            // A backoff would let a drill's deadline pass unnoticed.
+            Err(error) if restore.is_dry_run() => {
+                self.report(restore, in_time(State::Pending(explain(&error)))).await.map(|()| AFTER_REFUSAL)
+            }
             Err(error) => self.report(restore, State::Pending(explain(&error))).await.and(Err(error)),
         }
     }
@@ -161,7 +191,8 @@ impl Controller {
             pod,
             proof,
             is_cut_off,
-            own_image: &self.own_image,
+            own_image: &self.install.image,
+            allowed_endpoints: &self.allowed_endpoints,
         })
     }
 
@@ -172,12 +203,25 @@ impl Controller {
                 // A new name each time, so that a key that is being collected is never taken for the new Pod's.
                 let stem = key.name[..key.name.len().min(46)].trim_end_matches(['.', '-']);
                 let name = format!("{stem}-staging-{:08x}", fastrand::u32(..));
-                let pod = staging::pod(restore, *order, &name, &self.own_image);
-                let pod = self.pods.api(&key.namespace).create(&Default::default(), &pod).await?;
+                let pod = staging::pod(restore, *order, &name, &self.install);
+                let pod = match self.pods.api(&key.namespace).create(&Default::default(), &pod).await {
+                    // Without the name, which is new each time, so that status stays as it is while the cause does.
+                    Err(kube::Error::Api(refusal)) => {
+                        anyhow::bail!(
+                            "the staging Pod is refused: {}",
+                            refusal.message.replace(&name, &format!("{stem}-staging"))
+                        )
+                    }
+                    created => created?,
+                };
                 self.give_key(key, restore, &pod).await?;
                 "starting the staging Pod".to_owned()
             }
-            (Step::GiveKey(message), Some(pod)) => self.give_key(key, restore, pod).await.map(|()| message)?,
+            (Step::GiveKey(state), Some(pod)) => return self.give_key(key, restore, pod).await.map(|()| state),
+            (Step::Mark(mark), _) => {
+                self.mark(key, restore, mark).await?;
+                return Ok(State::Pending("noting that this restore was asked for".into()));
+            }
             (Step::Restage, Some(pod)) => {
                 self.delete(key, pod).await?;
                 "the staging Pod was stopped; starting another".to_owned()
@@ -187,9 +231,21 @@ impl Controller {
         Ok(State::Staging(message))
     }
 
+    async fn mark(&self, key: &Key, restore: &EtcdRestore, mark: String) -> anyhow::Result<()> {
+        // The UID cannot change, so this fails on an object that has been created again.
+        let patch =
+            serde_json::json!({"metadata": {"uid": restore.uid(), "annotations": {FIRST_SEEN_ANNOTATION: mark}}});
+        Ok(self
+            .restores
+            .api(&key.namespace)
+            .patch(&key.name, &Default::default(), &Patch::Merge(patch))
+            .await
+            .map(drop)?)
+    }
+
     async fn give_key(&self, key: &Key, restore: &EtcdRestore, pod: &Pod) -> anyhow::Result<()> {
         let secrets = Api::<Secret>::namespaced(self.context.client.clone(), &key.namespace);
-        match secrets.create(&Default::default(), &staging::key(restore, pod)).await {
+        match secrets.create(&Default::default(), &staging::key(restore, pod, self.stores.ca_bundle()?)).await {
             Err(kube::Error::Api(refusal)) if refusal.is_already_exists() => Ok(()),
             result => Ok(result.map(drop)?),
         }

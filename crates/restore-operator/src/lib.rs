@@ -3,6 +3,7 @@
 pub mod controller;
 mod drill;
 pub mod helper;
+mod moment;
 mod plan;
 mod progress;
 mod report;

@@ -2,7 +2,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use etcd_operator_api::names::RESTORE_OPERATOR;
-use etcd_operator_runtime::{Options, parse_flags};
+use etcd_operator_runtime::{Options, StoreOptions, parse_flags};
 use etcd_restore_operator::{controller, helper::Helper};
 
 /// Stages the backup that each EtcdRestore names.
@@ -14,16 +14,18 @@ struct Arguments {
     /// This program's own image, which staging Pods and founders also run [default: its Pod's]
     #[arg(long)]
     image: Option<String>,
+    #[command(flatten)]
+    stores: StoreOptions,
     #[command(subcommand)]
     helper: Option<Helper>,
 }
 
 fn main() -> ExitCode {
-    let Arguments { options, image, helper } = parse_flags();
+    let Arguments { options, image, stores, helper } = parse_flags();
     match helper {
         Some(helper) => etcd_operator_runtime::run_helper(helper.run()),
-        None => {
-            etcd_operator_runtime::run(RESTORE_OPERATOR, options, async |context| controller::run(context, image).await)
-        }
+        None => etcd_operator_runtime::run(RESTORE_OPERATOR, options, async |context| {
+            controller::run_with(context, image, stores).await
+        }),
     }
 }

@@ -4,16 +4,18 @@ use etcd_operator_api::{
     EtcdBackup, EtcdCluster, EtcdRestore,
     backup::BackupPhase,
     cluster::{DEFAULT_REPOSITORY, EtcdClusterStatus, RestoreOutcome},
+    endpoints::AllowedEndpoints,
     names::{STAGING_PORT, http_url},
     restore::{RestorePhase, Staged},
     version::DEFAULT_VERSION,
 };
-use etcd_operator_store::Target;
+use etcd_operator_store::{Target, Whose};
 use jiff::{SignedDuration, Timestamp};
 use kube::ResourceExt;
 
 use crate::{
     helper::{Proof, Wanted},
+    moment,
     progress::Progress,
     staging::Order,
 };
@@ -32,14 +34,17 @@ pub struct Observation<'a> {
     /// The Pod neither answered nor refused the connection.
     pub is_cut_off: bool,
     pub own_image: &'a str,
+    pub allowed_endpoints: &'a AllowedEndpoints,
 }
 
 #[derive(Debug, PartialEq)]
 pub enum Step {
     Stage(Box<Order>),
     /// Make sure that the Pod has its key, and say this meanwhile.
-    GiveKey(String),
+    GiveKey(State),
     Restage,
+    /// Set the annotation that tells this object from its copies.
+    Mark(String),
     Say(State),
 }
 
@@ -47,10 +52,21 @@ pub enum Step {
 pub enum State {
     Pending(String),
     Staging(String),
-    Restoring { staged: Option<Box<Staged>>, message: String },
-    Served { revision: i64 },
-    Rehearsed { revision: i64 },
-    Failed { reason: &'static str, message: String },
+    /// Staging, and something outside keeps its Pod from running.
+    Blocked(String),
+    Restoring {
+        staged: Option<Box<Staged>>,
+        time: Option<Timestamp>,
+        message: String,
+    },
+    Served {
+        revision: i64,
+    },
+    Rehearsed(Box<Proof>),
+    Failed {
+        reason: &'static str,
+        message: String,
+    },
 }
 
 /// A success stands until the spec names another restore. A failure stands until any edit.
@@ -72,12 +88,13 @@ pub fn plan(seen: &Observation) -> Step {
     {
         return Step::Say(State::Restoring {
             staged: seen.restore.staged().cloned().map(Box::new),
+            time: None,
             message: progress.message.clone(),
         });
     }
-    let is_rehearsal = seen.restore.spec.dry_run == Some(true);
-    if let Some(state) = ask_cluster(seen).filter(|_| !is_rehearsal) {
-        return Step::Say(state);
+    let is_rehearsal = seen.restore.is_dry_run();
+    if !is_rehearsal && let Some(step) = ask_cluster(seen).map(Step::Say).or_else(|| moment::check(seen)) {
+        return step;
     }
     let Some((name, progress)) = &seen.pod else { return order(seen).map_or_else(Step::Say, Step::Stage) };
     let proof = seen.proof.as_ref().filter(|proof| proof.pod == *name);
@@ -85,7 +102,9 @@ pub fn plan(seen: &Observation) -> Step {
     let offered = seen.restore.staged().filter(|staged| staged.key_secret == *name);
     Step::Say(match (progress, proof, offered) {
         (Progress::Interrupted, ..) => return Step::Restage,
-        (Progress::Waiting(message), ..) => return Step::GiveKey(message.clone()),
+        (Progress::Waiting(message), ..) => return Step::GiveKey(State::Staging(message.clone())),
+        (Progress::Unschedulable(message), ..) => return Step::GiveKey(State::Blocked(message.clone())),
+        (Progress::Ambiguous(message), ..) => failed("Ambiguous", message),
         // Once proven, the backup is not to blame.
         (Progress::Failed(_), _, Some(_)) => return Step::Restage,
         (Progress::Failed(message), ..) => failed("BackupUnusable", message),
@@ -95,7 +114,7 @@ pub fn plan(seen: &Observation) -> Step {
             "the backup has etcd's authentication on, which would lock the operator out. Set spec.auth on the \
              EtcdCluster, and then change spec.attempt",
         ),
-        (Progress::Running(_), Some(proof), _) if is_rehearsal => State::Rehearsed { revision: proof.revision },
+        (Progress::Running(_), Some(proof), _) if is_rehearsal => State::Rehearsed(Box::new(proof.clone())),
         (Progress::Running(ip), Some(proof), _) => {
             let staged = Staged {
                 run: seen.restore.run(),
@@ -104,13 +123,15 @@ pub fn plan(seen: &Observation) -> Step {
                 sha256: proof.sha256.clone(),
                 revision: proof.revision,
                 image: seen.own_image.to_owned(),
+                origin: proof.origin.clone().map(Box::new),
             };
             restoring(seen, Some(staged))
         }
-        (Progress::Running(_), None, _) if seen.is_cut_off => State::Staging(format!(
+        (Progress::Running(_), None, _) if seen.is_cut_off => State::Blocked(format!(
             "the operator cannot reach port {STAGING_PORT} of {name}: does a NetworkPolicy forbid it?"
         )),
         (Progress::Running(_), None, _) => State::Staging("checking that the backup opens".into()),
+        (Progress::Blocked(message), ..) => State::Blocked(message.clone()),
         (Progress::Working(message), ..) => State::Staging(message.clone()),
     })
 }
@@ -121,11 +142,11 @@ fn can_enter(seen: &Observation) -> bool {
         || cluster_status(seen).is_some_and(|status| status.root_secret.is_some())
 }
 
-fn failed(reason: &'static str, message: impl ToString) -> State {
+pub fn failed(reason: &'static str, message: impl ToString) -> State {
     State::Failed { reason, message: message.to_string() }
 }
 
-fn cluster_status<'a>(seen: &'a Observation) -> Option<&'a EtcdClusterStatus> {
+pub fn cluster_status<'a>(seen: &'a Observation) -> Option<&'a EtcdClusterStatus> {
     seen.cluster.as_ref()?.status.as_ref().filter(|status| status.observed_generation.is_some())
 }
 
@@ -163,7 +184,7 @@ fn restoring(seen: &Observation, staged: Option<Staged>) -> State {
         let reason = status.and_then(|status| status.reason.as_deref()).unwrap_or_default();
         format!("the backup is proven; waiting for the cluster operator, which reports {reason}")
     });
-    State::Restoring { staged: staged.map(Box::new), message }
+    State::Restoring { staged: staged.map(Box::new), time: seen.proof.as_ref().and_then(|proof| proof.time), message }
 }
 
 fn order(seen: &Observation) -> Result<Box<Order>, State> {
@@ -174,8 +195,11 @@ fn order(seen: &Observation) -> Result<Box<Order>, State> {
         seen.backup.as_ref().filter(|_| spec.is_none()).and_then(|it| it.status.as_ref()?.etcd_version.as_ref());
     let version =
         versions.chain(spec.and_then(|spec| spec.version.as_ref())).chain(of_backup).find_map(|text| text.parse().ok());
+    let wanted = wanted(seen)?;
+    let endpoint = wanted.location.endpoint();
+    seen.allowed_endpoints.check(endpoint.as_deref()).map_err(|refusal| failed("InvalidSpec", refusal))?;
     Ok(Box::new(Order {
-        wanted: wanted(seen)?,
+        wanted,
         version: version.unwrap_or(DEFAULT_VERSION),
         repository: spec.map_or(DEFAULT_REPOSITORY, |spec| spec.repository()).to_owned(),
         members: spec.and_then(|spec| spec.pod.clone()).unwrap_or_default(),
@@ -189,11 +213,25 @@ fn target(restore: &EtcdRestore) -> Result<Option<Target>, State> {
     Ok(Some(target.revision.map(Target::Revision).or(time).unwrap_or(Target::Latest)))
 }
 
+fn whose(seen: &Observation) -> Whose {
+    let backup = seen.backup.as_ref();
+    let backup_uid = backup.and_then(ResourceExt::uid);
+    let is_made_by_backup = seen.restore.owner_references().iter().any(|owner| Some(&owner.uid) == backup_uid.as_ref());
+    Whose {
+        named: seen.restore.lineage(),
+        of_backup: backup.and_then(|backup| backup.status.as_ref()?.lineage.clone()),
+        backup_uid,
+        is_drill: seen.restore.is_dry_run() && is_made_by_backup,
+        of_cluster: cluster_status(seen).and_then(|status| status.lineage.clone()),
+    }
+}
+
 fn wanted(seen: &Observation) -> Result<Wanted, State> {
     let encryption =
         seen.restore.spec.encryption.as_ref().or(seen.backup.as_ref().and_then(|it| it.spec.encryption.as_ref()));
     let (target, encryption_secret) = (target(seen.restore)?, encryption.map(|it| it.secret.clone()));
     let (spec, invalid) = (&seen.restore.spec, |error| failed("InvalidSpec", error));
+    let whose = whose(seen);
     let Some(wanted) = spec.backup.as_ref().map(|backup| &backup.name) else {
         let storage_type = spec.backup_storage_type.as_deref().unwrap_or_default();
         return Ok(Wanted {
@@ -201,6 +239,7 @@ fn wanted(seen: &Observation) -> Result<Wanted, State> {
             target,
             sha256: None,
             encryption_secret,
+            whose,
         });
     };
     let Some(backup) = &seen.backup else {
@@ -217,8 +256,14 @@ fn wanted(seen: &Observation) -> Result<Wanted, State> {
         backup.spec.locations.select(&backup.spec.storage_type).map_err(invalid)?,
     );
     // The bucket may hold what status does not know of, as after a disaster.
-    if backup.is_recurring() {
-        return Ok(Wanted { location, target: target.or(Some(Target::Latest)), sha256: None, encryption_secret });
+    if backup.is_recurring() || !backup.has_source() {
+        return Ok(Wanted {
+            location,
+            target: target.or(Some(Target::Latest)),
+            sha256: None,
+            encryption_secret,
+            whose,
+        });
     }
     if target.is_some_and(|target| target != Target::Latest) {
         return Err(failed("InvalidSpec", format!("the EtcdBackup {wanted} is a single snapshot: remove spec.target")));
@@ -234,11 +279,12 @@ fn wanted(seen: &Observation) -> Result<Wanted, State> {
         Some(stored) => (location.with_path(stored.path), Some(stored.sha256)),
         None => (location, None),
     };
-    Ok(Wanted { location, target: None, sha256, encryption_secret })
+    Ok(Wanted { location, target: None, sha256, encryption_secret, whose })
 }
 
 #[cfg(test)]
 mod tests {
+    use etcd_operator_api::names::FIRST_SEEN_ANNOTATION;
     use serde_json::{Value, json};
 
     use super::*;
@@ -247,7 +293,11 @@ mod tests {
         let s3 = json!({"path": "b/k", "awsSecret": "aws"});
         let spec = json!({"etcdCluster": {"name": "main"}, "backupStorageType": "S3", "s3": s3});
         let metadata = json!({"name": name, "uid": "new", "generation": 1});
-        serde_json::from_value(json!({"metadata": metadata, "spec": spec, "status": status})).unwrap()
+        let object = json!({"metadata": metadata, "spec": spec, "status": status});
+        let mut restore: EtcdRestore = serde_json::from_value(object).unwrap();
+        let mark = format!("{}/new", restore.fingerprint());
+        restore.annotations_mut().insert(FIRST_SEEN_ANNOTATION.into(), mark);
+        restore
     }
 
     fn step(restore: &EtcdRestore, status: Value) -> Step {
@@ -262,6 +312,7 @@ mod tests {
             proof: None,
             is_cut_off: false,
             own_image: "",
+            allowed_endpoints: &AllowedEndpoints::default(),
         })
     }
 
@@ -272,13 +323,34 @@ mod tests {
         json!({"observedGeneration": 1, "appliedRestores": [entry], "restore": progress})
     }
 
+    fn known(restore: &EtcdRestore, uid: &str, failed_generation: Option<i64>) -> Value {
+        let entry = json!({"fingerprint": restore.fingerprint(), "uid": uid, "failedGeneration": failed_generation});
+        json!({"observedGeneration": 1, "clusterID": "c1", "currentVersion": "3.5.16", "knownRestores": [entry]})
+    }
+
+    #[test]
+    fn a_restore_that_has_ended_does_not_run_from_a_copy_or_after_losing_its_status() {
+        let has_ended = |step| matches!(step, Step::Say(State::Failed { reason: "AlreadyEnded", .. }));
+        let mut restore = restore("main", json!(null));
+        // GitOps makes it again, and only the cluster remembers.
+        assert!(has_ended(step(&restore, known(&restore, "old", None))));
+        assert!(has_ended(step(&restore, known(&restore, "new", Some(1)))));
+        // An edit is how a failed restore is retried.
+        restore.metadata.generation = Some(2);
+        assert!(matches!(step(&restore, known(&restore, "new", Some(1))), Step::Stage(_)));
+        // Velero makes it again beside a new cluster, and only the object remembers.
+        restore.metadata.uid = Some("copy".into());
+        assert!(has_ended(step(&restore, known(&restore, "copy", None))));
+        restore.spec.attempt = Some(2);
+        assert!(matches!(step(&restore, known(&restore, "copy", None)), Step::Mark(_)));
+    }
+
     #[test]
     fn nothing_is_staged_until_the_cluster_has_said_what_it_applied() {
         let restore = restore("main", json!(null));
         assert!(matches!(step(&restore, json!(null)), Step::Say(State::Pending(_))));
-        let Step::Stage(order) = step(&restore, json!({"observedGeneration": 1, "currentVersion": "3.5.16"})) else {
-            panic!("not staged")
-        };
+        assert!(matches!(step(&restore, json!({"observedGeneration": 1})), Step::Say(State::Pending(_))));
+        let Step::Stage(order) = step(&restore, known(&restore, "new", None)) else { panic!("not staged") };
         assert_eq!(order.version.to_string(), "3.5.16");
     }
 

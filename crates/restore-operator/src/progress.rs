@@ -5,14 +5,21 @@ use std::net::IpAddr;
 use etcd_operator_runtime::exit;
 use k8s_openapi::api::core::v1::{ContainerStatus, Pod, PodStatus};
 
+use crate::helper::AMBIGUOUS_EXIT_CODE;
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Progress {
     /// No container has started, perhaps for want of the key.
     Waiting(String),
+    Unschedulable(String),
+    /// A container cannot start.
+    Blocked(String),
     Working(String),
     /// Ask it for its proof.
     Running(IpAddr),
     Failed(String),
+    /// The path holds several lineages, and nothing says which is meant.
+    Ambiguous(String),
     /// Stopped from outside, which says nothing about the backup.
     Interrupted,
 }
@@ -36,15 +43,15 @@ pub fn of(pod: &Pod) -> Progress {
         (Some("Failed"), _) if let Some(why) = injected_failure(&status) => Progress::Failed(why),
         (Some("Failed" | "Succeeded"), _) => Progress::Interrupted,
         (Some("Running"), Some(ip)) => Progress::Running(ip),
-        _ if let Some(obstacle) = containers().find_map(obstacle) => Progress::Working(obstacle),
+        _ if let Some(obstacle) = containers().find_map(obstacle) => Progress::Blocked(obstacle),
         _ if containers().any(|it| it.name == "download" && is_running(it)) => {
             Progress::Working("downloading the backup".into())
         }
         (_, Some(_)) => Progress::Working("checking that the backup opens".into()),
-        _ => Progress::Waiting(match unscheduled.and_then(|condition| condition.message.as_ref()) {
-            Some(why) => format!("the staging Pod cannot be scheduled: {why}"),
-            None => "starting the staging Pod".into(),
-        }),
+        _ => match unscheduled.and_then(|condition| condition.message.as_ref()) {
+            Some(why) => Progress::Unschedulable(format!("the staging Pod cannot be scheduled: {why}")),
+            None => Progress::Waiting("starting the staging Pod".into()),
+        },
     }
 }
 
@@ -59,6 +66,9 @@ fn ending(container: &ContainerStatus) -> Option<Progress> {
         _ if ended.exit_code == 0 && matches!(container.name.as_str(), "download" | "load") => return None,
         _ if !by_itself => Progress::Interrupted,
         Some(message) if is_ours && ended.exit_code == 1 => Progress::Failed(message.trim().to_owned()),
+        Some(message) if is_ours && ended.exit_code == AMBIGUOUS_EXIT_CODE => {
+            Progress::Ambiguous(message.trim().to_owned())
+        }
         _ if is_ours => Progress::Failed(format!("the staging Pod failed: {}", exit::summary(ended))),
         _ => Progress::Failed(format!("{} cannot open the backup: {}", container.image, exit::summary(ended))),
     })

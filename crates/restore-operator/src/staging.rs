@@ -12,7 +12,8 @@ use etcd_operator_api::{
 };
 use k8s_openapi::{
     api::core::v1::{
-        Container, EnvVar, Pod, PodSpec, ResourceRequirements, Secret, SecretVolumeSource, Volume, VolumeMount,
+        Container, EnvVar, KeyToPath, Pod, PodSpec, ResourceRequirements, Secret, SecretVolumeSource, Volume,
+        VolumeMount,
     },
     apimachinery::pkg::{api::resource::Quantity, apis::meta::v1::ObjectMeta},
 };
@@ -32,6 +33,27 @@ const IDENTITY: [&str; 3] = [
     "--initial-advertise-peer-urls=http://127.0.0.1:2380",
 ];
 
+/// The key, in a staging Secret, of the install's CAs.
+const CA_BUNDLE_KEY: &str = "ca.crt";
+const PROXY_VARIABLES: [&str; 6] = ["HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY", "https_proxy", "http_proxy", "no_proxy"];
+
+/// What every staging Pod takes from the operator that makes it.
+pub struct Install {
+    pub image: String,
+    proxy: Vec<EnvVar>,
+    has_ca_bundle: bool,
+}
+
+impl Install {
+    pub fn from_environment(image: String, has_ca_bundle: bool) -> Self {
+        let variable = |name: &str| {
+            let value = std::env::var(name).ok()?;
+            Some(EnvVar { name: name.to_owned(), value: Some(literal(&value)), value_from: None })
+        };
+        Self { image, proxy: PROXY_VARIABLES.into_iter().filter_map(variable).collect(), has_ca_bundle }
+    }
+}
+
 /// What to stage, and with which etcd.
 #[derive(Debug, PartialEq)]
 pub struct Order {
@@ -42,7 +64,7 @@ pub struct Order {
     pub members: PodPolicy,
 }
 
-pub fn pod(restore: &EtcdRestore, order: Order, name: &str, own_image: &str) -> Pod {
+pub fn pod(restore: &EtcdRestore, order: Order, name: &str, install: &Install) -> Pod {
     let Order { wanted, version, repository, members } = order;
     let container = |name: &str, image: &str, command: &[&str], volumes: &[&str]| Container {
         name: name.to_owned(),
@@ -58,7 +80,7 @@ pub fn pod(restore: &EtcdRestore, order: Order, name: &str, own_image: &str) -> 
         let command = [&["/usr/local/bin/etcd-restore-operator", name, "--file", SNAPSHOT], arguments].concat();
         // Where members name resources a quota may demand them, but twice a member's would fit on no node.
         let resources = members.resources.as_ref().map(|_| helper_resources());
-        Container { resources, ..container(name, own_image, &command, &[&["work"], secrets].concat()) }
+        Container { resources, ..container(name, &install.image, &command, &[&["work"], secrets].concat()) }
     };
     let etcd = |name, command: &[&str]| {
         let command = [command, &[DATA_DIR], &IDENTITY].concat();
@@ -67,7 +89,11 @@ pub fn pod(restore: &EtcdRestore, order: Order, name: &str, own_image: &str) -> 
     };
 
     let json = serde_json::to_string(&wanted).expect("it serialises");
-    let download = ["--wanted", &json, "--pod", name, "--secret-dir=/store", "--keys-dir=/keys"];
+    let ca_bundle = format!("--ca-bundle=/trust/{CA_BUNDLE_KEY}");
+    let mut download = vec!["--wanted", &json, "--pod", name, "--secret-dir=/store", "--keys-dir=/keys"];
+    download.extend(install.has_ca_bundle.then_some(ca_bundle.as_str()));
+    let download =
+        Container { env: Some(install.proxy.clone()), ..helper("download", &download, &["store", "keys", "trust"]) };
     let (key_file, address) =
         (format!("--key-file=/key/{STAGING_KEY}"), format!("--listen-addr=0.0.0.0:{STAGING_PORT}"));
     let scratch = [
@@ -84,7 +110,7 @@ pub fn pod(restore: &EtcdRestore, order: Order, name: &str, own_image: &str) -> 
     let settings = restore.spec.pod.clone().unwrap_or_default();
     let spec = PodSpec {
         init_containers: Some(vec![
-            helper("download", &download, &["store", "keys"]),
+            download,
             etcd("load", &[&version.restore_tool(), "snapshot", "restore", SNAPSHOT]),
         ]),
         containers: vec![
@@ -97,6 +123,7 @@ pub fn pod(restore: &EtcdRestore, order: Order, name: &str, own_image: &str) -> 
             secret_volume("store", wanted.location.secret(), true),
             secret_volume("keys", wanted.encryption_secret.as_deref(), true),
             secret_volume("key", Some(name), false),
+            trust_volume(install.has_ca_bundle.then_some(name)),
         ]),
         restart_policy: Some("Never".into()),
         termination_grace_period_seconds: Some(1),
@@ -132,7 +159,7 @@ fn scratch_environment(version: Version) -> Vec<EnvVar> {
 }
 
 /// A fresh one-time key. The Pod owns it, so the operator needs no right to read or delete Secrets.
-pub fn key(restore: &EtcdRestore, pod: &Pod) -> Secret {
+pub fn key(restore: &EtcdRestore, pod: &Pod, ca_bundle: Option<String>) -> Secret {
     let identity = age::pq::Identity::generate().to_string().expose_secret().to_owned();
     let metadata = ObjectMeta {
         name: pod.metadata.name.clone(),
@@ -140,8 +167,9 @@ pub fn key(restore: &EtcdRestore, pod: &Pod) -> Secret {
         owner_references: Some(pod.owner_ref(&()).into_iter().collect()),
         ..Default::default()
     };
-    let string_data = Some([(STAGING_KEY.to_owned(), identity)].into());
-    Secret { metadata, string_data, immutable: Some(true), ..Default::default() }
+    let mut entries = BTreeMap::from([(STAGING_KEY.to_owned(), identity)]);
+    entries.extend(ca_bundle.map(|pem| (CA_BUNDLE_KEY.to_owned(), pem)));
+    Secret { metadata, string_data: Some(entries), immutable: Some(true), ..Default::default() }
 }
 
 /// Not the cluster's labels, which would put the Pod into its Services and anti-affinity.
@@ -164,6 +192,15 @@ fn helper_resources() -> ResourceRequirements {
 
 fn mount(volume: &str) -> VolumeMount {
     VolumeMount { name: volume.to_owned(), mount_path: format!("/{volume}"), ..Default::default() }
+}
+
+/// The install's CAs, from the Pod's own Secret, without the one-time key.
+fn trust_volume(secret: Option<&str>) -> Volume {
+    let mut volume = secret_volume("trust", secret, false);
+    if let Some(source) = &mut volume.secret {
+        source.items = Some(vec![KeyToPath { key: CA_BUNDLE_KEY.into(), path: CA_BUNDLE_KEY.into(), mode: None }]);
+    }
+    volume
 }
 
 /// Empty, without a Secret.

@@ -11,9 +11,11 @@ pub mod queue;
 pub mod report;
 mod roster;
 mod selector;
+mod stores;
 mod throttle;
 
 pub use options::{Options, Scope, parse_flags};
 pub use predecessor::Predecessor;
 pub use process::{Context, run, run_helper, run_side_by_side};
 pub use roster::Roster;
+pub use stores::StoreOptions;

@@ -21,7 +21,7 @@ impl Store {
         self.read_chunks(key, take).await?;
         self.unpack(key, keys, &stored, into)?;
         let fingerprint = Fingerprint { size, sha256: hex::encode(hasher.finalize()) };
-        match manifest.is_some_and(|manifest| manifest.sha256 != fingerprint.sha256) {
+        match manifest.is_some_and(|manifest| !manifest.is_pending() && manifest.sha256 != fingerprint.sha256) {
             true => Err(Error::Replaced(self.path(key))),
             false => Ok(fingerprint),
         }

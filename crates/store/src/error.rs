@@ -32,11 +32,14 @@ pub enum Error {
     MissingSegment { log: String, end: Position },
     #[error("the target is outside what {path} holds: {available}")]
     OutOfRange { path: String, available: String },
+    /// `earlier` is the path, which holds an earlier lineage beside a later one.
     #[error(
-        "the latest backup may be of a cluster that was made again, empty: {earlier} is another cluster's, and has a \
-         higher revision. Set spec.target, or delete that snapshot. The store holds: {available}"
+        "{earlier} holds the data of several clusters, and the newest may be a clone or one that was made again, empty. \
+         Set spec.lineage to one of: {available}"
     )]
     Ambiguous { earlier: String, available: String },
+    #[error("{path} holds no lineage {lineage}. It holds: {available}")]
+    UnknownLineage { path: String, lineage: String, available: String },
     #[error(
         "the changes between {from:.0} and {to:.0} were logged late, so their times are unknown. Choose a time outside \
          that, or a revision: {revision} is the last from before"
@@ -44,6 +47,8 @@ pub enum Error {
     TimeUnknown { from: jiff::Timestamp, to: jiff::Timestamp, revision: i64 },
     #[error("set spec.{0}: this Pod has no cloud identity that it may use")]
     NoIdentity(&'static str),
+    #[error("this replica may no longer write: it has lost its Lease")]
+    LeaseLost,
     #[error("cannot write the snapshot: {0}")]
     Io(#[from] std::io::Error),
 }

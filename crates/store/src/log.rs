@@ -1,16 +1,20 @@
 //! A log: every revision of one history from some point on, with no gap. A gap ends it, and another begins.
 
+use std::collections::HashSet;
+
 use etcd_operator_etcd::Revision;
-use futures::{Stream, StreamExt, TryStreamExt};
+use futures::{Stream, TryStreamExt, future::ready};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Keys, Packing, SegmentName, Store, layout, segment};
-
-const READS_AT_ONCE: usize = 8;
+use crate::{
+    Error, Head, Packing, SegmentName, Store,
+    layout::{self, Piece},
+    segment,
+};
 
 /// A revision, and a time at which it was the latest.
-#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, Deserialize, Eq, Hash, PartialEq, Serialize)]
 pub struct Position {
     pub revision: i64,
     pub time: Timestamp,
@@ -30,6 +34,8 @@ pub struct Chain {
     /// The snapshot has at least this revision.
     pub after: i64,
     pub segments: Vec<SegmentName>,
+    /// Those of the segments that are merged objects.
+    pub merged: HashSet<SegmentName>,
     pub end: Position,
     /// The log went further than `end`, so a segment is missing.
     pub is_broken: bool,
@@ -63,13 +69,38 @@ impl Target {
 }
 
 impl Chain {
-    /// Segments come in the order of their last revisions. Two may overlap, if a replica wrote on after its turn.
-    pub(crate) fn extend(&mut self, segment: SegmentName) {
-        self.is_broken = segment.first > self.end.revision + 1;
-        if !self.is_broken && segment.last.revision > self.end.revision {
-            self.segments.push(segment);
-            self.end = self.end.max(segment.last);
+    fn starting_at(log: &str, start: Position) -> Self {
+        Self {
+            log: log.to_owned(),
+            after: start.revision,
+            segments: vec![],
+            merged: HashSet::new(),
+            end: start,
+            is_broken: false,
         }
+    }
+
+    /// Pieces come in the order of their last revisions. Two overlap during a merge, or if a replica wrote out of turn.
+    fn extend(&mut self, piece: Piece) {
+        let segment = piece.name;
+        if segment.last.revision <= self.end.revision {
+            return;
+        }
+        self.is_broken = segment.first > self.end.revision + 1;
+        if self.is_broken {
+            return;
+        }
+        if piece.is_merged {
+            // What it covers is about to be deleted.
+            while self.segments.pop_if(|earlier| earlier.first >= segment.first).is_some() {}
+            self.merged.insert(segment);
+        }
+        self.segments.push(segment);
+        self.end = self.end.max(segment.last);
+    }
+
+    pub(crate) fn pieces(&self) -> Vec<Piece> {
+        self.segments.iter().map(|name| Piece { name: *name, is_merged: self.merged.contains(name) }).collect()
     }
 }
 
@@ -80,24 +111,41 @@ impl Store {
         self.put(&name.key(&self.key, log), packing.pack(&segment::encode(log, revisions))?.into()).await
     }
 
-    /// Says that nothing changed between the last segment and this time, and betrays a last segment that is missing.
+    /// Writes a head that names no lineage.
     pub async fn set_head(&self, log: &str, head: Position) -> Result<(), Error> {
-        self.put_json(&layout::head_key(&self.key, log), &head).await
+        self.put_head(log, &Head { end: head, lineage: None, writer: None, keys: None }).await
+    }
+
+    /// Says that nothing changed between the last segment and this time, and betrays a last segment that is missing.
+    pub async fn put_head(&self, log: &str, head: &Head) -> Result<(), Error> {
+        self.put_json(&layout::head_key(&self.key, log), head).await
+    }
+
+    /// A damaged head counts as none, since the segments are checked by themselves.
+    pub(crate) async fn head(&self, log: &str) -> Result<Option<Head>, Error> {
+        match self.read_json(&layout::head_key(&self.key, log)).await {
+            Err(Error::Unreadable { .. }) => Ok(None),
+            head => head,
+        }
+    }
+
+    /// The pieces of a log that end after this revision, in order.
+    pub(crate) fn pieces(&self, log: &str, after: i64) -> impl Stream<Item = Result<Piece, Error>> + Send {
+        let prefix = layout::log_prefix(&self.key, log);
+        let keys = self.list(prefix.clone(), Some(layout::boundary(&self.key, log, after)));
+        keys.try_filter_map(move |key| ready(Ok(Piece::parse(&key[prefix.len()..]))))
     }
 
     /// From `start`, as far as the target needs or the log goes.
     pub async fn chain(&self, log: &str, start: Position, target: Target) -> Result<Chain, Error> {
         // Before the listing, or a log that is being written would seem to lack its last segment.
-        let head: Option<Position> = self.read_json(&layout::head_key(&self.key, log)).await?;
-        let mut chain =
-            Chain { log: log.to_owned(), after: start.revision, segments: vec![], end: start, is_broken: false };
-        let prefix = format!("{}{log}/", layout::logs_prefix(&self.key));
-        let mut keys =
-            std::pin::pin!(self.list(prefix.clone(), Some(layout::boundary(&self.key, log, start.revision))));
+        let head = self.head(log).await?.map(|head| head.end);
+        let mut chain = Chain::starting_at(log, start);
+        let mut pieces = std::pin::pin!(self.pieces(log, start.revision));
         while !target.is_reached_at(chain.end)
-            && let Some(key) = keys.try_next().await?
+            && let Some(piece) = pieces.try_next().await?
         {
-            SegmentName::parse(&key[prefix.len()..]).into_iter().for_each(|segment| chain.extend(segment));
+            chain.extend(piece);
         }
         match head {
             Some(head) if head.revision == chain.end.revision => chain.end = chain.end.max(head),
@@ -105,26 +153,6 @@ impl Store {
             _ => {}
         }
         Ok(chain)
-    }
-
-    /// The revisions of each segment in turn.
-    pub fn read_chain<'a>(
-        &'a self,
-        chain: &'a Chain,
-        keys: &'a Keys,
-    ) -> impl Stream<Item = Result<Vec<Revision>, Error>> {
-        let fetch = async |name: &SegmentName| {
-            let key = name.key(&self.key, &chain.log);
-            self.read(&key, segment::LARGEST).await.map(|stored| (*name, key, stored))
-        };
-        futures::stream::iter(&chain.segments).map(fetch).buffered(READS_AT_ONCE).map(|fetched| {
-            let (name, key, stored) = fetched?;
-            let revisions = segment::decode(&chain.log, &stored, keys).map_err(|why| self.unreadable(&key, why))?;
-            let is_as_named = segment::name(&revisions) == Some(name);
-            is_as_named
-                .then_some(revisions)
-                .ok_or_else(|| self.unreadable(&key, "it holds other revisions than it is named for"))
-        })
     }
 }
 
@@ -134,8 +162,10 @@ mod tests {
 
     fn follow(after: i64, ranges: &[(i64, i64)]) -> (i64, usize, bool) {
         let at = |revision| Position { revision, time: Timestamp::UNIX_EPOCH };
-        let mut chain = Chain { log: String::new(), after, segments: vec![], end: at(after), is_broken: false };
-        ranges.iter().for_each(|(first, last)| chain.extend(SegmentName { first: *first, last: at(*last) }));
+        let mut chain = Chain::starting_at("", at(after));
+        for (first, last) in ranges {
+            chain.extend(Piece { name: SegmentName { first: *first, last: at(*last) }, is_merged: false });
+        }
         (chain.end.revision, chain.segments.len(), chain.is_broken)
     }
 

@@ -1,14 +1,16 @@
+use etcd_operator_api::lineage::Origin;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use crate::{Error, Position};
 
-/// Describes a snapshot. It is stored as `<key>.manifest.json`, last, so fields are only ever added.
-#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+/// Describes a snapshot. It is stored as `<key>.manifest.json`, so fields are only ever added.
+#[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Manifest {
     pub format: u32,
     /// Of the object as it is stored.
     pub size: u64,
+    /// Empty while a single snapshot is being replaced: the manifest then says only whose key it is.
     pub sha256: String,
     /// The snapshot holds at least this revision.
     pub revision: i64,
@@ -33,6 +35,63 @@ pub struct Manifest {
     /// The value of the `run` annotation when it was taken.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub request: Option<String>,
+    /// Whose data it holds. Format 1 has neither this nor the fields below.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lineage: Option<String>,
+    /// The EtcdBackup, as `namespace/name`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub writer: Option<String>,
+    /// The number of keys at `revision`, if etcd let them be counted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub keys: Option<i64>,
+    /// Rises with each restore or recovery, in which revisions may go back.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub history: Option<i64>,
+    /// Rises with each snapshot, to order those of one revision.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sequence: Option<i64>,
+    /// Above that of every lineage that was on the path when this one came. Absent if the path could not be listed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub arrival: Option<i64>,
+    /// The other lineage that the data was last restored from.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parent: Option<Origin>,
+    /// The objects from before lineages that are this one's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub inherits: Option<Inheritance>,
+}
+
+/// What a lineage found to be its own when it first came to a path. It is decided once, since pruning erases the evidence.
+#[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
+pub struct Inheritance {
+    pub snapshots: Vec<InheritedSpan>,
+    pub logs: Vec<String>,
+}
+
+/// The snapshots of one history that lie between two positions, by the revisions and times in their names.
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+pub struct InheritedSpan {
+    /// Absent for those with no manifest.
+    #[serde(rename = "clusterID", skip_serializing_if = "Option::is_none")]
+    pub cluster_id: Option<String>,
+    pub history: i64,
+    pub from: Position,
+    pub to: Position,
+}
+
+/// How far a log had come. It is stored as the log's `head.json`.
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+pub struct Head {
+    #[serde(flatten)]
+    pub end: Position,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lineage: Option<String>,
+    /// The EtcdBackup, as `namespace/name`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub writer: Option<String>,
+    /// The number of keys by then.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub keys: Option<i64>,
 }
 
 /// Nothing between these two can be restored.
@@ -44,8 +103,14 @@ pub struct Gap {
 }
 
 impl Manifest {
-    pub const FORMAT: u32 = 1;
+    pub const FORMAT: u32 = 2;
 
+    /// Whether it stands in for the manifest of a single snapshot that is being replaced.
+    pub fn is_pending(&self) -> bool {
+        self.sha256.is_empty()
+    }
+
+    /// The snapshot holds nothing later than this.
     pub fn bound(&self) -> Position {
         self.at_most.unwrap_or(Position { revision: self.revision, time: self.taken_at })
     }
@@ -93,6 +158,6 @@ mod tests {
 
     #[test]
     fn a_later_format_is_not_taken_for_damage() {
-        assert!(matches!(parse::<Manifest>("m", br#"{"format":2}"#), Err(Error::LaterFormat { format: 2, .. })));
+        assert!(matches!(parse::<Manifest>("m", br#"{"format":3}"#), Err(Error::LaterFormat { format: 3, .. })));
     }
 }

@@ -1,17 +1,16 @@
-//! Deletes what is no longer wanted. Snapshots go first, so that none is ever left without its log.
+//! What is no longer wanted, and its deletion. The decisions are pure, and each concerns one lineage only.
 
 use std::time::Duration;
 
-use futures::{StreamExt, TryStreamExt, future::ready};
-use jiff::Timestamp;
+use futures::{StreamExt, TryStreamExt, future::ready, stream};
 
-use crate::{Error, Snapshot, Store, layout};
+use crate::{Entry, Error, Lineage, Store, layout};
 
-const MOST_PINS: usize = 1000;
 const DELETES_AT_ONCE: usize = 16;
-/// A restore that has died stops holding the objects after this.
-const PIN_LIFE: Duration = Duration::from_secs(6 * 3600);
+/// A snapshot that falls due waits for a deletion, so a long one goes in rounds.
+const SEGMENTS_PER_ROUND: usize = 2000;
 
+/// How many snapshots a recurring backup keeps, and for how long.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Retention {
     pub most: Option<usize>,
@@ -19,123 +18,150 @@ pub struct Retention {
     pub is_continuous: bool,
 }
 
+/// Objects to delete. Snapshots go before logs, so that none is ever left without its log.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Deletion {
+    /// One after the other. Each snapshot goes before its manifest, so that it never loses its lineage.
+    objects: Vec<String>,
+    logs: Vec<LogCut>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+struct LogCut {
+    log: String,
+    /// The segments that end at or before this revision go. `None` takes the whole log.
+    through: Option<i64>,
+}
+
 impl Retention {
+    /// Whether it ever deletes anything.
     pub fn deletes(&self) -> bool {
         self.most.is_some() || self.longest.is_some()
     }
 
+    /// The dated snapshots that stay, oldest first.
+    pub fn kept<'a>(&self, lineage: &'a Lineage) -> Vec<&'a Entry> {
+        let mut dated: Vec<_> = lineage.dated().collect();
+        dated.split_off(self.surplus(&dated))
+    }
+
     /// How many of the snapshots, oldest first, are surplus. The newest never is.
-    fn surplus(&self, snapshots: &[Snapshot], now: Timestamp) -> usize {
-        let is_old = |it: &&Snapshot| {
-            self.longest.is_some_and(|age| now.checked_sub(age).is_ok_and(|limit| it.taken_at < limit))
-        };
+    ///
+    /// Age counts back from the newest, so replicas whose clocks differ agree on it.
+    fn surplus(&self, snapshots: &[&Entry]) -> usize {
+        let Some(newest) = snapshots.last() else { return 0 };
+        let limit = self.longest.and_then(|age| newest.start.time.checked_sub(age).ok());
+        let old = limit.map_or(0, |limit| {
+            // One that is dated in the future is as old as the next.
+            let is_young = |snapshot: &&Entry| (limit..=newest.start.time).contains(&snapshot.start.time);
+            let first_young = snapshots.iter().position(is_young).unwrap_or(0);
+            let last_old = snapshots[..first_young].iter().rposition(|snapshot| snapshot.start.time < limit);
+            last_old.map_or(0, |index| index + 1)
+        });
         // The segments that are young enough need the last snapshot that is not.
-        let too_old = snapshots.iter().take_while(is_old).count().saturating_sub(self.is_continuous.into());
+        let too_old = old.saturating_sub(self.is_continuous.into());
         let too_many = self.most.map_or(0, |most| snapshots.len().saturating_sub(most));
-        too_old.max(too_many).min(snapshots.len().saturating_sub(1))
+        too_old.max(too_many).min(snapshots.len() - 1)
+    }
+
+    /// What goes now that the snapshot `proven` is stored. `open_log` is being written, whether or not it has a snapshot.
+    pub fn prune(&self, lineage: &Lineage, proven: &str, open_log: Option<&str>) -> Deletion {
+        let dated: Vec<_> = lineage.dated().collect();
+        let Some(proven_at) = dated.iter().position(|snapshot| snapshot.key == proven) else {
+            return Deletion::default();
+        };
+        let (surplus, kept) = dated.split_at(self.surplus(&dated).min(proven_at));
+        let mut objects: Vec<_> = surplus.iter().copied().flat_map(keys_of).collect();
+        objects.extend(lineage.leftovers.iter().map(|leftover| layout::manifest_key(&leftover.key)));
+        let cut = |log: &String| {
+            let bases = kept.iter().filter(|snapshot| snapshot.log() == Some(log));
+            let through = bases.map(|snapshot| snapshot.start.revision).min();
+            let is_needed_whole = through.is_none() && open_log == Some(log);
+            (!is_needed_whole).then(|| LogCut { log: log.clone(), through })
+        };
+        Deletion { objects, logs: lineage.logs.keys().filter_map(cut).collect() }
     }
 }
 
-/// A snapshot that went further than the newest one has. It is what is left if the cluster was made again, empty.
-pub(crate) fn high_water<'a>(snapshots: &'a [Snapshot], stored: &Snapshot) -> Option<&'a Snapshot> {
-    snapshots.iter().max_by_key(|it| it.revision).filter(|it| it.revision > stored.revision)
+impl Deletion {
+    /// All of a lineage. The oldest snapshot goes last, since an ID that is made up for older objects depends on it.
+    pub fn of_lineage(lineage: &Lineage) -> [Self; 2] {
+        let leftovers = lineage.leftovers.iter().map(|leftover| layout::manifest_key(&leftover.key));
+        let later = lineage.snapshots[1..].iter().rev().flat_map(keys_of);
+        let logs = lineage.logs.keys().map(|log| LogCut { log: log.clone(), through: None }).collect();
+        // While one snapshot is left, the lineage still shows, and a deletion that was cut short can go on.
+        [
+            Self { objects: leftovers.chain(later).collect(), logs },
+            Self { objects: keys_of(&lineage.snapshots[0]), logs: vec![] },
+        ]
+    }
+}
+
+fn keys_of(snapshot: &Entry) -> Vec<String> {
+    vec![snapshot.key.clone(), layout::manifest_key(&snapshot.key)]
 }
 
 impl Store {
-    /// Call this only once the snapshot `stored` is verified. Returns false if a restore made it hold off.
-    pub async fn prune(&self, retention: &Retention, stored: &str, now: Timestamp) -> Result<bool, Error> {
-        if self.is_pinned(now).await? {
-            return Ok(false);
+    /// Returns false if there is more to delete. `may_delete` is asked before each request.
+    pub async fn carry_out(&self, deletion: &Deletion, may_delete: impl Fn() -> bool) -> Result<bool, Error> {
+        for key in &deletion.objects {
+            self.delete_all(vec![key.clone()], &may_delete).await?;
         }
-        let mut snapshots = self.snapshots().await?;
-        // One that is dated later, by a wrong clock, must not push out the one just proven.
-        let Some(at) = snapshots.iter().position(|it| it.key == stored) else { return Ok(true) };
-        snapshots.truncate(at + 1);
-        let (surplus, kept) = snapshots.split_at(retention.surplus(&snapshots, now));
-        let spared = high_water(&snapshots, &snapshots[at]).filter(|it| surplus.contains(it));
-        for snapshot in surplus.iter().filter(|it| Some(*it) != spared) {
-            // The manifest first: a snapshot without one is still found, and deleted next time.
-            if snapshot.has_manifest {
-                self.delete(&layout::manifest_key(&snapshot.key)).await?;
+        for LogCut { log, through } in &deletion.logs {
+            let is_surplus = |piece: &layout::Piece| through.is_none_or(|last| piece.name.last.revision <= last);
+            let surplus = self.pieces(log, 0).try_take_while(|piece| ready(Ok(is_surplus(piece))));
+            let keys: Vec<_> =
+                surplus.take(SEGMENTS_PER_ROUND).map_ok(|piece| piece.key(&self.key, log)).try_collect().await?;
+            let has_more = keys.len() == SEGMENTS_PER_ROUND;
+            self.delete_all(keys, &may_delete).await?;
+            if has_more {
+                return Ok(false);
             }
-            self.delete(&snapshot.key).await?;
+            if through.is_none() {
+                self.delete_all(vec![layout::head_key(&self.key, log)], &may_delete).await?;
+            }
         }
-        self.prune_logs(kept, spared, retention).await.map(|()| true)
+        Ok(true)
     }
 
-    async fn prune_logs(
-        &self,
-        kept: &[Snapshot],
-        spared: Option<&Snapshot>,
-        retention: &Retention,
-    ) -> Result<(), Error> {
-        let prefix = layout::logs_prefix(&self.key);
-        if std::pin::pin!(self.list(prefix.clone(), None)).try_next().await?.is_none() {
-            return Ok(());
-        }
-        let log_of =
-            async |snapshot: &Snapshot| Ok::<_, Error>(self.manifest_of(snapshot).await?.and_then(|it| it.log));
-        let mut limit =
-            (!retention.is_continuous).then(|| format!("{prefix}{}", layout::log_name(kept[0].taken_at, 0)));
-        for snapshot in kept {
-            if let Some(log) = log_of(snapshot).await? {
-                limit = Some(layout::boundary(&self.key, &log, snapshot.revision));
-                break;
-            }
-        }
-        let Some(limit) = limit else { return Ok(()) };
-        let spared_log = match spared {
-            Some(snapshot) => log_of(snapshot).await?,
-            None => None,
+    pub(crate) async fn delete_all(&self, keys: Vec<String>, may_delete: impl Fn() -> bool) -> Result<(), Error> {
+        let delete = |key: String| {
+            let is_allowed = may_delete();
+            async move { if is_allowed { self.delete(&key).await } else { Err(Error::LeaseLost) } }
         };
-        let is_surplus =
-            |key: &String| layout::log_of(&self.key, key).is_some_and(|log| Some(log) != spared_log.as_deref());
-        let earlier = self.list(prefix, None).try_take_while(|key| ready(Ok(*key < limit)));
-        let delete = |key: String| async move { self.delete(&key).await };
-        earlier.try_filter(|key| ready(is_surplus(key))).try_for_each_concurrent(DELETES_AT_ONCE, delete).await
-    }
-
-    /// Keeps every object until the pin is deleted, wherever the backup runs. Returns the pin's key.
-    pub async fn pin(&self, holder: &str, now: Timestamp) -> Result<String, Error> {
-        let key = format!("{}{}-{holder}", layout::pins_prefix(&self.key), (now + PIN_LIFE).as_second());
-        self.put(&key, "a restore is reading this backup\n".into()).await.map(|()| key)
-    }
-
-    async fn is_pinned(&self, now: Timestamp) -> Result<bool, Error> {
-        let prefix = layout::pins_prefix(&self.key);
-        for key in self.list(prefix.clone(), None).take(MOST_PINS).try_collect::<Vec<_>>().await? {
-            match key[prefix.len()..].split_once('-').and_then(|(until, _)| until.parse::<i64>().ok()) {
-                Some(until) if until > now.as_second() => return Ok(true),
-                Some(_) => self.delete(&key).await?,
-                None => {}
-            }
-        }
-        Ok(false)
+        stream::iter(keys).map(Ok).try_for_each_concurrent(DELETES_AT_ONCE, delete).await
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::lineage::tests::unlabelled;
+
+    const HOUR: i64 = 3600;
+
+    fn surplus(hours: &[i64], most: Option<usize>, longest_hours: Option<u64>, is_continuous: bool) -> usize {
+        let snapshots: Vec<_> = hours.iter().map(|hour| unlabelled(1, hour * HOUR)).collect();
+        let longest = longest_hours.map(|hours| Duration::from_secs(hours * HOUR as u64));
+        Retention { most, longest, is_continuous }.surplus(&snapshots.iter().collect::<Vec<_>>())
+    }
 
     #[test]
     fn each_limit_holds_and_the_newest_always_stays() {
-        let at = |hour: i64| Timestamp::from_second(hour * 3600).unwrap();
-        let all: Vec<_> = (1..=5)
-            .map(|hour| Snapshot { key: String::new(), revision: 1, taken_at: at(hour), has_manifest: false })
-            .collect();
-        let surplus = |most, hours: Option<u64>, is_continuous| {
-            Retention { most, longest: hours.map(|it| Duration::from_secs(it * 3600)), is_continuous }
-                .surplus(&all, at(6))
-        };
-        assert_eq!(
-            [surplus(None, None, false), surplus(Some(2), None, false), surplus(Some(9), None, false)],
-            [0, 3, 0]
-        );
-        assert_eq!(
-            [surplus(None, Some(3), false), surplus(None, Some(3), true), surplus(Some(1), Some(3), true)],
-            [2, 1, 4]
-        );
-        assert_eq!([surplus(None, Some(0), false), surplus(None, Some(u32::MAX.into()), false)], [4, 0]);
+        let hours = [1, 2, 3, 4, 5];
+        assert_eq!(surplus(&hours, None, None, false), 0);
+        assert_eq!(surplus(&hours, Some(2), None, false), 3);
+        assert_eq!(surplus(&hours, Some(9), None, false), 0);
+        assert_eq!(surplus(&hours, None, Some(2), false), 2);
+        assert_eq!(surplus(&hours, None, Some(2), true), 1);
+        assert_eq!(surplus(&hours, Some(1), Some(2), true), 4);
+        assert_eq!(surplus(&hours, None, Some(0), false), 4);
+        assert_eq!(surplus(&hours, None, Some(u32::MAX.into()), false), 0);
+    }
+
+    #[test]
+    fn one_wrong_date_neither_stops_pruning_nor_takes_the_young() {
+        assert_eq!(surplus(&[9000, 2, 3, 10, 11], None, Some(2), false), 3);
+        assert_eq!(surplus(&[10, 11, 1, 12], None, Some(5), false), 0);
     }
 }

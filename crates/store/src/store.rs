@@ -1,21 +1,18 @@
 //! One backup's place in a store: its key, and the objects named after that.
 
-use std::time::Duration;
-
 use bytes::Bytes;
 use etcd_operator_api::location::Location;
-use futures::{Stream, StreamExt, TryStreamExt, stream};
+use futures::{Stream, StreamExt, TryStreamExt, future::ready, stream};
 use serde::{Serialize, de::DeserializeOwned};
 
 use crate::{
     Ambient, Entries, Error, Manifest, Snapshot,
-    backend::{self, Backend, Fault},
+    backend::{self, Backend, Fault, Listing},
     layout,
 };
 
-const SILENCE_LIMIT: Duration = Duration::from_secs(60);
 const MOST_KEYS: usize = 500_000;
-const LARGEST_JSON: usize = 1 << 20;
+pub(crate) const LARGEST_JSON: usize = 1 << 20;
 
 pub struct Store {
     pub(crate) backend: Box<dyn Backend>,
@@ -28,6 +25,11 @@ impl Store {
     pub fn open(location: &Location, secret: &Entries, ambient: &Ambient) -> Result<Self, Error> {
         let (bucket, key) = location.bucket_and_key()?;
         Ok(Self { backend: backend::open(location, secret, ambient)?, bucket: bucket.to_owned(), key: key.to_owned() })
+    }
+
+    /// On a backend of the caller's own, such as a simulator's.
+    pub fn on(backend: Box<dyn Backend>, bucket: &str, key: &str) -> Self {
+        Self { backend, bucket: bucket.to_owned(), key: key.to_owned() }
     }
 
     /// `bucket/key`.
@@ -62,12 +64,10 @@ impl Store {
         mut take: impl FnMut(&[u8]) -> Result<(), Error>,
     ) -> Result<(), Error> {
         let mut body = self.backend.get(key).await.map_err(self.blame(key))?;
-        loop {
-            let next = tokio::time::timeout(SILENCE_LIMIT, body.try_next()).await;
-            let next = next.unwrap_or(Err(Fault::Unavailable("it has stopped sending".into())));
-            let Some(chunk) = next.map_err(self.blame(key))? else { return Ok(()) };
+        while let Some(chunk) = body.try_next().await.map_err(self.blame(key))? {
             take(&chunk)?;
         }
+        Ok(())
     }
 
     pub async fn read(&self, key: &str, limit: usize) -> Result<Vec<u8>, Error> {
@@ -85,19 +85,41 @@ impl Store {
 
     /// Over every page, in order.
     pub fn list(&self, prefix: String, after: Option<String>) -> impl Stream<Item = Result<String, Error>> + Send {
+        self.list_pages(Listing { prefix, after, stops_at_folders: false })
+    }
+
+    /// The same, with each folder as one entry that ends in a slash.
+    pub(crate) fn list_level(
+        &self,
+        prefix: String,
+        after: Option<String>,
+    ) -> impl Stream<Item = Result<String, Error>> + Send {
+        self.list_pages(Listing { prefix, after, stops_at_folders: true })
+    }
+
+    fn list_pages(&self, listing: Listing) -> impl Stream<Item = Result<String, Error>> + Send {
         let pages = stream::try_unfold(Some(None), move |page| {
-            let (prefix, after) = (prefix.clone(), after.clone());
+            let listing = listing.clone();
             async move {
                 let Some(page) = page else { return Ok(None) };
-                let mut found =
-                    self.backend.list(&prefix, after.as_deref(), page).await.map_err(self.blame(&prefix))?;
-                found.keys.retain(|key| key.starts_with(&prefix) && Some(key) > after.as_ref());
+                let mut found = self.backend.list(&listing, page).await.map_err(self.blame(&listing.prefix))?;
+                found.keys.retain(|key| key.starts_with(&listing.prefix) && Some(key) > listing.after.as_ref());
                 found.keys.sort();
                 let next = found.next.filter(|token| !token.is_empty()).map(Some);
                 Ok::<_, Error>(Some((stream::iter(found.keys.into_iter().map(Ok)), next)))
             }
         });
         pages.try_flatten()
+    }
+
+    /// All of a listing, unless it is too long to hold.
+    pub(crate) async fn collect(&self, keys: impl Stream<Item = Result<String, Error>>) -> Result<Vec<String>, Error> {
+        let mut keys: Vec<_> = keys.take(MOST_KEYS).try_collect().await?;
+        if keys.len() == MOST_KEYS {
+            return Err(self.unreadable(&self.key, format!("it has {MOST_KEYS} objects or more. Choose another path")));
+        }
+        keys.sort();
+        Ok(keys)
     }
 
     pub(crate) async fn put_json(&self, key: &str, value: &impl Serialize) -> Result<(), Error> {
@@ -126,15 +148,16 @@ impl Store {
         crate::manifest::parse(&self.path(&key), &self.read(&key, LARGEST_JSON).await?).map(Some)
     }
 
-    /// Those of a recurring backup, oldest first.
+    /// Those of recurring backups, whoever wrote them, by the times in their names.
     pub async fn snapshots(&self) -> Result<Vec<Snapshot>, Error> {
-        let keys: Vec<_> = self.list(format!("{}_v", self.key), None).take(MOST_KEYS).try_collect().await?;
-        if keys.len() == MOST_KEYS {
-            return Err(Error::Refused {
-                path: self.path(&self.key),
-                why: format!("it has {MOST_KEYS} objects or more. Choose another path"),
-            });
-        }
-        Ok(Snapshot::all_among(&self.key, &keys))
+        Ok(Snapshot::all_among(&self.key, &self.dated_keys().await?))
+    }
+
+    /// The keys that start with `<key>_v` and a digit. A neighbour such as `<key>_vault` costs no pages.
+    pub(crate) async fn dated_keys(&self) -> Result<Vec<String>, Error> {
+        let prefix = format!("{}_v", self.key);
+        let after_digits = format!("{prefix}:");
+        let keys = self.list_level(prefix, None).try_take_while(|key| ready(Ok(*key < after_digits)));
+        self.collect(keys).await
     }
 }

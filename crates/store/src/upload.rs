@@ -24,14 +24,15 @@ pub struct Upload<'a> {
 }
 
 impl<'a> Upload<'a> {
-    /// Also aborts the uploads of this backup that a killed operator left behind.
+    /// For a backup that has its path to itself. It also aborts the uploads that a killed operator left behind.
     pub async fn begin(store: &'a Store, key: &str) -> Result<Self, Error> {
-        let is_ours =
-            |left: &Session| left.key == key || (key != store.key && Snapshot::parse(&store.key, &left.key).is_some());
-        // Credentials that may only write are enough for a backup, so a refusal here is no failure.
-        for session in store.backend.unfinished(&store.key).await.unwrap_or_default().into_iter().filter(is_ours) {
-            Self { store, session, receipts: vec![], unsent: None }.abort().await;
-        }
+        let is_dated = |left: &str| key != store.key && Snapshot::parse(&store.key, left).is_some();
+        store.abort_uploads(|left| left == key || is_dated(left)).await;
+        Self::begin_beside_others(store, key).await
+    }
+
+    /// Leaves every other upload alone.
+    pub async fn begin_beside_others(store: &'a Store, key: &str) -> Result<Self, Error> {
         let id = store.backend.begin(key).await.map_err(store.blame(key))?;
         Ok(Self { store, session: Session { key: key.to_owned(), id }, receipts: vec![], unsent: None })
     }
@@ -42,7 +43,23 @@ impl<'a> Upload<'a> {
         snapshot: impl Stream<Item = Result<Bytes, E>>,
         packing: &Packing,
     ) -> Result<Fingerprint, E> {
-        let (mut snapshot, mut cutter) = (std::pin::pin!(snapshot.into_stream()), Cutter::new(packing)?);
+        self.send_cut(snapshot, Cutter::new(packing, Some(Verifier::default()))?).await
+    }
+
+    /// Sends bytes as they are.
+    pub(crate) async fn send_unchecked(
+        &mut self,
+        bytes: impl Stream<Item = Result<Bytes, Error>>,
+    ) -> Result<(), Error> {
+        self.send_cut(bytes, Cutter::new(&Packing::default(), None)?).await.map(drop)
+    }
+
+    async fn send_cut<E: From<Error>>(
+        &mut self,
+        snapshot: impl Stream<Item = Result<Bytes, E>>,
+        mut cutter: Cutter,
+    ) -> Result<Fingerprint, E> {
+        let mut snapshot = std::pin::pin!(snapshot.into_stream());
         let (mut part, mut more) = cutter.next(&mut snapshot).await?;
         while more {
             let buffer = part.bytes.clone();
@@ -64,30 +81,31 @@ impl<'a> Upload<'a> {
         Ok(())
     }
 
+    /// Stores the manifest and the snapshot. Wherever this is cut short, no snapshot is left without its lineage.
     pub async fn complete(&mut self, manifest: &Manifest) -> Result<(), Error> {
-        let (store, key) = (self.store, &self.session.key);
-        // An earlier backup's manifest would condemn the new snapshot if this process died before replacing it.
-        if *key == store.key {
-            store
-                .delete(&manifest_key(key))
-                .await
-                .or_else(|error| if matches!(error, Error::Refused { .. }) { Ok(()) } else { Err(error) })?;
+        let store = self.store;
+        let manifest_key = manifest_key(&self.session.key);
+        if self.session.key != store.key {
+            store.put_json(&manifest_key, manifest).await?;
+            return self.commit().await;
         }
-        store
-            .backend
-            .commit(&self.session, self.receipts.clone(), self.unsent.take())
-            .await
-            .map_err(store.blame(key))?;
-        match store.put_json(&manifest_key(key), manifest).await {
+        // Until the commit the key holds the earlier snapshot, which the new checksum would condemn.
+        let pending = Manifest { sha256: String::new(), size: 0, revision: 0, at_most: None, ..manifest.clone() };
+        match store.put_json(&manifest_key, &pending).await {
             // A policy written for coreos/etcd-operator may allow the one key only. The snapshot needs no manifest.
-            Err(refusal @ Error::Refused { .. }) if manifest.log.is_none() && store.manifest(key).await?.is_none() => {
+            Err(refusal @ Error::Refused { .. }) if store.manifest(&store.key).await?.is_none() => {
                 tracing::warn!("the snapshot is stored without a manifest: {refusal}");
-                Ok(())
+                return self.commit().await;
             }
-            // Retried again and again, such snapshots would take the places of those that have a log.
-            Err(error) if *key != store.key => store.delete(key).await.and(Err(error)),
-            result => result,
+            written => written?,
         }
+        self.commit().await?;
+        store.put_json(&manifest_key, manifest).await
+    }
+
+    pub(crate) async fn commit(&mut self) -> Result<(), Error> {
+        let committed = self.store.backend.commit(&self.session, self.receipts.clone(), self.unsent.take()).await;
+        committed.map_err(self.store.blame(&self.session.key))
     }
 
     /// If this fails, the next upload tries again.
@@ -98,24 +116,33 @@ impl<'a> Upload<'a> {
     }
 }
 
+impl Store {
+    /// Aborts the unfinished uploads on this path that `is_ours` picks by their keys.
+    pub async fn abort_uploads(&self, is_ours: impl Fn(&str) -> bool) {
+        // Credentials that may only write are enough for a backup, so a refusal here is no failure.
+        let unfinished = self.backend.unfinished(&self.key).await.unwrap_or_default();
+        for session in unfinished {
+            if is_ours(&session.key) {
+                Upload { store: self, session, receipts: vec![], unsent: None }.abort().await;
+            }
+        }
+    }
+}
+
 /// Checks and packs a snapshot, and cuts the result into parts.
 struct Cutter {
     /// `None` once the snapshot has ended, and passed.
-    input: Option<(Verifier, Box<dyn Packer>)>,
+    packer: Option<Box<dyn Packer>>,
+    verifier: Option<Verifier>,
     output: Sink,
     hasher: Sha256,
     size: u64,
 }
 
 impl Cutter {
-    fn new(packing: &Packing) -> Result<Self, Error> {
+    fn new(packing: &Packing, verifier: Option<Verifier>) -> Result<Self, Error> {
         let output = Sink::default();
-        Ok(Self {
-            input: Some((Verifier::default(), packing.packer(output.clone())?)),
-            output,
-            hasher: Sha256::new(),
-            size: 0,
-        })
+        Ok(Self { packer: Some(packing.packer(output.clone())?), verifier, output, hasher: Sha256::new(), size: 0 })
     }
 
     /// Spares the next part the page faults of a new buffer.
@@ -135,16 +162,18 @@ impl Cutter {
         let held = self.output.bytes().len();
         self.output.bytes().reserve_exact(BUFFER_BYTES.saturating_sub(held));
         while self.output.bytes().len() <= PART_BYTES
-            && let Some((mut verifier, mut packer)) = self.input.take()
+            && let Some(mut packer) = self.packer.take()
         {
             let Some(chunk) = snapshot.try_next().await? else {
-                verifier.finish()?;
+                self.verifier.take().map(Verifier::finish).transpose()?;
                 packer.end().map_err(Error::from)?;
                 break;
             };
-            verifier.update(&chunk);
+            if let Some(verifier) = &mut self.verifier {
+                verifier.update(&chunk);
+            }
             packer.write_all(&chunk).map_err(Error::from)?;
-            self.input = Some((verifier, packer));
+            self.packer = Some(packer);
         }
         let mut output = self.output.bytes();
         let end = output.len().min(PART_BYTES);

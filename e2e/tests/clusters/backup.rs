@@ -49,8 +49,8 @@ async fn a_backup_is_etcds_own_snapshot_with_a_manifest_and_is_taken_once() {
     assert_eq!(bucket::read(&space, "one").await.unwrap(), std::fs::read(&file).unwrap());
 
     // And after a rollback of the operators.
-    bucket::write(&space, "one.manifest.json", br#"{"format":2}"#).await;
-    fails_with(&space, "one", "has format 2, from a later release").await;
+    bucket::write(&space, "one.manifest.json", br#"{"format":3}"#).await;
+    fails_with(&space, "one", "has format 3, from a later release").await;
     assert_eq!(bucket::read(&space, "one").await.unwrap(), std::fs::read(&file).unwrap());
 }
 

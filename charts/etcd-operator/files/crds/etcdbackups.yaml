@@ -27,6 +27,10 @@ spec:
     - jsonPath: .status.drill.result
       name: Drill
       type: string
+    - jsonPath: .status.lineage
+      name: Lineage
+      priority: 1
+      type: string
     - jsonPath: .status.lastBackup.path
       name: Path
       priority: 1
@@ -182,6 +186,12 @@ spec:
                   schedule:
                     description: A cron expression. The first drill follows the first snapshot at once.
                     type: string
+                  timeout:
+                    description: "A drill that has not ended after this long fails. One whose Pod cannot start fails by its next slot. Default: 1h."
+                    type: string
+                    x-kubernetes-validations:
+                    - message: spec.drill.timeout must be a duration such as 90s, 5m or 1h30m
+                      rule: self.matches('^([0-9]{1,6}h)?([0-9]{1,6}m)?([0-9]{1,6}s)?$') && self != ''
                 required:
                 - schedule
                 type: object
@@ -197,7 +207,9 @@ spec:
                 - secret
                 type: object
               etcdCluster:
-                description: The EtcdCluster to back up. Set this or `etcdEndpoints`.
+                description: >-
+                  The EtcdCluster to back up. Set this or `etcdEndpoints`. With neither, a
+                  suspended backup only lists its path.
                 properties:
                   name:
                     description: The object's name.
@@ -298,7 +310,8 @@ spec:
               rule: >-
                 has(self.etcdCluster) != (has(self.etcdEndpoints) && size(self.etcdEndpoints) >
                 0) || !has(self.etcdCluster) && !(has(self.etcdEndpoints) &&
-                size(self.etcdEndpoints) > 0) && has(self.s3) && !has(self.s3.path)
+                size(self.etcdEndpoints) > 0) && has(self.s3) && !has(self.s3.path) || !has(self.etcdCluster) &&
+                has(self.backupPolicy) && has(self.backupPolicy.suspend) && self.backupPolicy.suspend
             - message: set spec.s3.path to bucket/key
               rule: "!has(self.s3) || has(self.s3.path) || !has(self.etcdCluster) && !(has(self.etcdEndpoints) && size(self.etcdEndpoints) > 0) && has(self.s3) && !has(self.s3.path)"
           status:
@@ -307,8 +320,13 @@ spec:
               Reason:
                 description: Why the last attempt failed.
                 type: string
+              clusterID:
+                description: The etcd cluster ID of the last snapshot, in hexadecimal.
+                type: string
               conditions:
-                description: "`Ready`: the last snapshot is stored and verified, and any log is being written."
+                description: |-
+                  `Ready`: the last snapshot is stored and verified, and any log is keeping up. `PathShared`: the path holds other
+                  lineages. `LineageDeleted`: how the annotation `etcd.database.coreos.com/delete-lineage` has fared.
                 items:
                   description: One aspect of an object's state.
                   properties:
@@ -391,6 +409,12 @@ spec:
                 - toRevision
                 - toTime
                 type: object
+              history:
+                description: >-
+                  The number of that snapshot's history. Each restore or quorum recovery starts
+                  one with a higher number.
+                format: int64
+                type: integer
               lastBackup:
                 description: The last snapshot to be stored.
                 properties:
@@ -422,6 +446,11 @@ spec:
               lastSuccessDate:
                 description: When the snapshot was started.
                 type: string
+              lineage:
+                description: >-
+                  The ID of the lineage that it writes, and that the rest of this status
+                  describes.
+                type: string
               nextRun:
                 description: When the schedule next calls for one.
                 type: string
@@ -429,6 +458,121 @@ spec:
                 description: The generation of the spec that this describes.
                 format: int64
                 type: integer
+              otherLineages:
+                description: >-
+                  The other lineages on the path, the latest to arrive first, up to 100. None of
+                  them is pruned.
+                items:
+                  description: What a path in a store holds of one lineage.
+                  properties:
+                    fromRevision:
+                      description: The revision of its first snapshot.
+                      format: int64
+                      type: integer
+                    fromTime:
+                      description: The time of its first snapshot.
+                      type: string
+                    id:
+                      description: What to give an EtcdRestore as `spec.lineage`.
+                      type: string
+                    keys:
+                      description: The number of keys when they were last counted.
+                      format: int64
+                      type: integer
+                    parent:
+                      description: The other lineage that its data was restored from.
+                      properties:
+                        history:
+                          description: >-
+                            Which of its histories. Each restore or quorum recovery starts one with a
+                            higher number.
+                          format: int64
+                          type: integer
+                        lineage:
+                          description: The lineage's ID.
+                          type: string
+                        revision:
+                          description: The revision that was restored.
+                          format: int64
+                          type: integer
+                      required:
+                      - history
+                      - lineage
+                      - revision
+                      type: object
+                    snapshots:
+                      description: The number of its snapshots.
+                      format: int64
+                      type: integer
+                    toRevision:
+                      description: The last revision that it holds.
+                      format: int64
+                      type: integer
+                    toTime:
+                      description: The last time that it holds.
+                      type: string
+                    writer:
+                      description: >-
+                        The EtcdBackup that wrote it last, as `namespace/name`. Older objects do not
+                        say.
+                      type: string
+                  type: object
+                type: array
+              ownLineage:
+                description: What the path holds of that lineage.
+                properties:
+                  fromRevision:
+                    description: The revision of its first snapshot.
+                    format: int64
+                    type: integer
+                  fromTime:
+                    description: The time of its first snapshot.
+                    type: string
+                  id:
+                    description: What to give an EtcdRestore as `spec.lineage`.
+                    type: string
+                  keys:
+                    description: The number of keys when they were last counted.
+                    format: int64
+                    type: integer
+                  parent:
+                    description: The other lineage that its data was restored from.
+                    properties:
+                      history:
+                        description: >-
+                          Which of its histories. Each restore or quorum recovery starts one with a
+                          higher number.
+                        format: int64
+                        type: integer
+                      lineage:
+                        description: The lineage's ID.
+                        type: string
+                      revision:
+                        description: The revision that was restored.
+                        format: int64
+                        type: integer
+                    required:
+                    - history
+                    - lineage
+                    - revision
+                    type: object
+                  snapshots:
+                    description: The number of its snapshots.
+                    format: int64
+                    type: integer
+                  toRevision:
+                    description: The last revision that it holds.
+                    format: int64
+                    type: integer
+                  toTime:
+                    description: The last time that it holds.
+                    type: string
+                  writer:
+                    description: >-
+                      The EtcdBackup that wrote it last, as `namespace/name`. Older objects do not
+                      say.
+                    type: string
+                type: object
               phase:
                 description: |-
                   `Running`, `Retrying`, `Suspended`, `Succeeded` (once) or `Scheduled` (recurring), or `Failed` when only a

@@ -2212,7 +2212,7 @@ spec:
                 items:
                   properties:
                     fingerprint:
-                      description: A digest of its name, backup, target and `attempt`.
+                      description: A digest of its name, backup, lineage, target and `attempt`.
                       type: string
                     name:
                       description: The EtcdRestore's name.
@@ -2294,8 +2294,35 @@ spec:
                 items:
                   type: string
                 type: array
+              knownRestores:
+                description: >-
+                  The restores that have been asked of this cluster. None runs again when its
+                  object is created again.
+                items:
+                  description: A restore that a cluster has taken note of, whether or not it went on to run.
+                  properties:
+                    failedGeneration:
+                      description: The generation of that object in which it failed.
+                      format: int64
+                      type: integer
+                    fingerprint:
+                      description: A digest of its name, backup, lineage, target and `attempt`.
+                      type: string
+                    uid:
+                      description: The UID of the one EtcdRestore that may run it.
+                      type: string
+                  required:
+                  - fingerprint
+                  - uid
+                  type: object
+                type: array
               leader:
                 description: The member that leads.
+                type: string
+              lineage:
+                description: >-
+                  Names this cluster's data in backups. A restore in place and a quorum recovery
+                  keep it.
                 type: string
               members:
                 description: The members.
@@ -2345,6 +2372,27 @@ spec:
                 description: The generation of the spec that this describes.
                 format: int64
                 type: integer
+              parent:
+                description: The other lineage that its data was last restored from.
+                properties:
+                  history:
+                    description: >-
+                      Which of its histories. Each restore or quorum recovery starts one with a
+                      higher number.
+                    format: int64
+                    type: integer
+                  lineage:
+                    description: The lineage's ID.
+                    type: string
+                  revision:
+                    description: The revision that was restored.
+                    format: int64
+                    type: integer
+                required:
+                - history
+                - lineage
+                - revision
+                type: object
               phase:
                 description: "`Creating`, `Running`, `Degraded`, `Unavailable`, `Restoring`, `Hibernated` or `Invalid`. None is final."
                 type: string

@@ -1,7 +1,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::condition::Condition;
+use crate::{condition::Condition, lineage::Origin};
 
 /// The cluster as etcd and Kubernetes report it. The operator never depends on this to act.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
@@ -38,6 +38,10 @@ pub struct EtcdClusterStatus {
     /// etcd's cluster ID, in hexadecimal. It changes only with a restore or a quorum recovery.
     #[serde(rename = "clusterID")]
     pub cluster_id: Option<String>,
+    /// Names this cluster's data in backups. A restore in place and a quorum recovery keep it.
+    pub lineage: Option<String>,
+    /// The other lineage that its data was last restored from.
+    pub parent: Option<Origin>,
     /// The member that leads.
     pub leader: Option<String>,
     /// The members.
@@ -52,6 +56,9 @@ pub struct EtcdClusterStatus {
     pub restore: Option<RestoreProgress>,
     /// Every restore that this cluster has applied. None of them can run again.
     pub applied_restores: Vec<AppliedRestore>,
+    /// The restores that have been asked of this cluster. None runs again when its object is created again.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub known_restores: Vec<KnownRestore>,
     /// The quorum recovery that the present data came from.
     pub recovery: Option<Recovery>,
 }
@@ -117,10 +124,23 @@ pub struct AppliedRestore {
     pub name: String,
     /// The EtcdRestore's UID.
     pub uid: String,
-    /// A digest of its name, backup, target and `attempt`.
+    /// A digest of its name, backup, lineage, target and `attempt`.
     pub fingerprint: String,
     /// The revision of the backup.
     pub revision: i64,
+}
+
+/// A restore that a cluster has taken note of, whether or not it went on to run.
+#[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct KnownRestore {
+    /// A digest of its name, backup, lineage, target and `attempt`.
+    pub fingerprint: String,
+    /// The UID of the one EtcdRestore that may run it.
+    pub uid: String,
+    /// The generation of that object in which it failed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub failed_generation: Option<i64>,
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]

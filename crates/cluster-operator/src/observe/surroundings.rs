@@ -2,7 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use etcd_operator_api::{EtcdBackup, EtcdCluster, EtcdMemberRebuild, EtcdRestore, cluster::AppliedRestore};
+use etcd_operator_api::{
+    EtcdBackup, EtcdCluster, EtcdMemberRebuild, EtcdRestore,
+    cluster::{AppliedRestore, KnownRestore},
+};
 use etcd_operator_runtime::{
     cache::{Freshness, is_object_name},
     queue::Key,
@@ -45,6 +48,7 @@ impl Observer {
         let founded = seen.ledger.as_ref().is_some_and(|ledger| ledger.header.history.is_some());
         restores.retain(|restore| restore.may_replace(cluster, founded));
         restores.sort_by_key(ResourceExt::creation_timestamp);
+        seen.asked_restores = restores.iter().filter_map(as_known).collect();
         seen.restores = restores.iter().filter_map(restore_request).collect();
         rebuilds.retain(|rebuild| !rebuild.is_finished());
         rebuilds.sort_by_key(ResourceExt::creation_timestamp);
@@ -119,6 +123,14 @@ fn restore_request(restore: &EtcdRestore) -> Option<RestoreRequest> {
 
 fn as_applied(restore: &EtcdRestore, revision: i64) -> Option<AppliedRestore> {
     Some(AppliedRestore { name: restore.name_any(), uid: restore.uid()?, fingerprint: restore.fingerprint(), revision })
+}
+
+fn as_known(restore: &EtcdRestore) -> Option<KnownRestore> {
+    if restore.is_dry_run() {
+        return None;
+    }
+    let failed_generation = if restore.has_failed() { restore.metadata.generation } else { None };
+    Some(KnownRestore { fingerprint: restore.fingerprint(), uid: restore.uid()?, failed_generation })
 }
 
 fn rebuild_request(rebuild: &EtcdMemberRebuild) -> RebuildRequest {

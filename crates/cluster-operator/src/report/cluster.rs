@@ -42,6 +42,8 @@ pub fn status(view: &View, note: &Note, security: &Outcome, previous: &EtcdClust
         client_port: service.as_ref().map(|_| CLIENT_PORT.into()),
         service_name: service,
         cluster_id: history.map(|history| format!("{:x}", history.cluster_id)),
+        lineage: history.map(|_| view.header.lineage.clone()),
+        parent: view.header.parent.clone(),
         leader: view.members.iter().find(|member| member.healthy && member.leads()).map(|it| it.name().to_owned()),
         members: Members {
             ready: names(true),
@@ -57,6 +59,7 @@ pub fn status(view: &View, note: &Note, security: &Outcome, previous: &EtcdClust
         version_path: view.course.path.iter().map(ToString::to_string).collect(),
         restore: restore(view, note),
         applied_restores: view.header.restores.clone(),
+        known_restores: view.header.known_restores.clone(),
         recovery: history.and_then(|history| history.recovery.clone()),
     }
 }

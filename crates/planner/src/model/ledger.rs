@@ -5,7 +5,8 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use etcd_operator_api::{
-    cluster::{AppliedRestore, Recovery},
+    cluster::{AppliedRestore, KnownRestore, Recovery},
+    lineage::Origin,
     restore::Staged,
     version::Version,
 };
@@ -35,7 +36,8 @@ pub struct Ledger {
 #[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Header {
-    /// Chosen with the first edit, and kept through every founding. Copies that differ in it are unrelated.
+    /// Chosen with the first edit, and kept through every founding. Copies that differ in it are unrelated, and
+    /// so are backups.
     pub lineage: String,
     /// The last size above zero that the spec asked for.
     pub size: usize,
@@ -47,6 +49,12 @@ pub struct Header {
     /// Why the last joiner that had a vote could not start, and the generation of the spec that it was made from.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub failed_join: Option<(String, i64)>,
+    /// The other lineage that the data was last restored from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub parent: Option<Origin>,
+    /// The restores that were asked for, oldest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub known_restores: Vec<KnownRestore>,
 }
 
 /// The line of revisions that the cluster serves. A founding starts a new one.

@@ -6,7 +6,11 @@ use std::{
     sync::Arc,
 };
 
-use etcd_operator_api::{cluster::AppliedRestore, restore::Staged, version::Version};
+use etcd_operator_api::{
+    cluster::{AppliedRestore, KnownRestore},
+    restore::Staged,
+    version::Version,
+};
 use etcd_operator_etcd::{KvHash, Peer, Status};
 use jiff::Timestamp;
 
@@ -38,6 +42,8 @@ pub struct Observation {
     pub restores: Vec<RestoreRequest>,
     /// Those that coreos/etcd-operator finished. They must not run again if they come back without their status.
     pub spent_restores: Vec<AppliedRestore>,
+    /// Every EtcdRestore that may replace the data, in whatever phase.
+    pub asked_restores: Vec<KnownRestore>,
     /// The unfinished ones.
     pub rebuilds: Vec<RebuildRequest>,
     pub members_being_backed_up: BTreeSet<String>,

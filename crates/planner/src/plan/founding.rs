@@ -298,8 +298,10 @@ fn commit(view: &View, founding: &Founding, cluster_id: u64) -> Step {
         ledger.reclaim = None;
         let header = ledger.header_mut();
         (header.history, header.founding, header.failure) = (Some(history), None, None);
-        if let Source::Snapshot { restore, .. } = &founding.source {
+        if let Source::Snapshot { restore, staged } = &founding.source {
             header.restores.push(restore.clone());
+            let foreign = staged.origin.as_deref().cloned().filter(|origin| origin.lineage != header.lineage);
+            header.parent = foreign.or(header.parent.take());
         }
     });
     action.announcing("Founded", reason(founding).because(format!("founded {} as {cluster_id:x}", describe(founding))))

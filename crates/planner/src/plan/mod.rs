@@ -9,6 +9,7 @@ mod founding;
 mod hibernate;
 mod join;
 mod join_voting;
+mod known_restores;
 mod member;
 mod old_log;
 mod pods;
@@ -41,7 +42,7 @@ use crate::model::{Observation, Reason, Step};
 type Rule = fn(&View) -> Option<Step>;
 
 /// The first answer, action or wait, is the step.
-const IN_TURN: [Rule; 20] = [
+const IN_TURN: [Rule; 21] = [
     records::copy_to_volumes,
     records::pin_defaults,
     records::follow_etcd,
@@ -56,6 +57,7 @@ const IN_TURN: [Rule; 20] = [
     retire::clean_up,
     retire::delete_stray,
     verdict::invalid_spec,
+    known_restores::take_note,
     secure::restart_cut_off,
     recovery::expire_consent,
     founding::advance,

@@ -1,3 +1,5 @@
+//! The first step of a staging Pod: choose, download and check a backup.
+
 use std::{
     fs,
     path::{Path, PathBuf},
@@ -6,8 +8,8 @@ use std::{
 
 use anyhow::ensure;
 use etcd_operator_api::location::Location;
-use etcd_operator_store::{Ambient, Chain, Entries, Error, Keys, Store, Target, segment};
-use futures::TryStreamExt;
+use etcd_operator_store::{Ambient, Entries, Error, Keys, PIN_LIFE, Selection, Store, Target, Whose};
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::replay::Plan;
@@ -23,6 +25,8 @@ pub struct Wanted {
     /// What the object had when it was stored.
     pub sha256: Option<String>,
     pub encryption_secret: Option<String>,
+    #[serde(default)]
+    pub whose: Whose,
 }
 
 #[derive(clap::Args)]
@@ -39,6 +43,9 @@ pub struct Download {
     /// Where the Secret with the private keys is mounted
     #[arg(long)]
     keys_dir: PathBuf,
+    /// The install's CAs for every store
+    #[arg(long)]
+    ca_bundle: Option<PathBuf>,
     /// The snapshot. The log goes beside it
     #[arg(long)]
     file: PathBuf,
@@ -52,25 +59,28 @@ fn mounted(directory: &Path) -> Entries {
 impl Download {
     pub async fn run(self) -> anyhow::Result<()> {
         let wanted: Wanted = serde_json::from_str(&self.wanted)?;
+        let ca_bundle = self.ca_bundle.as_ref().map(fs::read_to_string).transpose()?;
         // This Pod's identity is that of a ServiceAccount in the restore's own namespace.
-        let store = Store::open(&wanted.location, &mounted(&self.secret_dir), &Ambient::from_environment())?;
-        let keys = wanted
-            .encryption_secret
-            .as_ref()
-            .map(|name| Keys::read(name, &mounted(&self.keys_dir)))
-            .transpose()?
-            .unwrap_or_default();
-        // Credentials that may only read are enough for a restore.
+        let ambient = Ambient { ca_bundle, ..Ambient::from_environment() };
+        let store = Store::open(&wanted.location, &mounted(&self.secret_dir), &ambient)?;
+        let keys = match &wanted.encryption_secret {
+            Some(name) => Keys::read(name, &mounted(&self.keys_dir))?,
+            None => Keys::default(),
+        };
         let is_recurring = wanted.sha256.is_none() && store.snapshots().await.is_ok_and(|all| !all.is_empty());
-        let pin = if is_recurring { store.pin(&self.pod, jiff::Timestamp::now()).await.ok() } else { None };
-        let (mut pauses, mut may_be_pruned) = (PAUSES_IN_SECONDS.into_iter(), is_recurring);
-        let result = loop {
-            match (self.fetch(&store, &wanted, &keys).await, pauses.next()) {
-                (Err(Error::Unavailable { .. }), Some(pause)) => tokio::time::sleep(Duration::from_secs(pause)).await,
-                // A pruning that began before the pin.
-                (Err(Error::NotFound(_) | Error::MissingSegment { .. }), _) if std::mem::take(&mut may_be_pruned) => {}
-                (result, _) => break result,
+        let mut pin = None;
+        if is_recurring {
+            self.renew_pin(&store, &mut pin).await;
+        }
+        let keep_pinned = async {
+            loop {
+                tokio::time::sleep(PIN_LIFE / 3).await;
+                self.renew_pin(&store, &mut pin).await;
             }
+        };
+        let result = tokio::select! {
+            result = self.fetch_patiently(&store, &wanted, &keys) => result,
+            () = keep_pinned, if is_recurring => unreachable!("a pin is renewed for ever"),
         };
         if let Some(pin) = pin {
             // It expires if this fails.
@@ -85,52 +95,55 @@ impl Download {
         Ok(())
     }
 
+    /// Credentials that may only read are enough for a restore, so a pin that cannot be written is no failure.
+    async fn renew_pin(&self, store: &Store, pin: &mut Option<String>) {
+        if let Ok(next) = store.pin(&self.pod, Timestamp::now()).await
+            && let Some(last) = pin.replace(next)
+        {
+            drop(store.delete(&last).await);
+        }
+    }
+
+    async fn fetch_patiently(&self, store: &Store, wanted: &Wanted, keys: &Keys) -> Result<String, Error> {
+        let mut pauses = PAUSES_IN_SECONDS.into_iter();
+        let mut may_be_pruned = wanted.sha256.is_none();
+        loop {
+            match (self.fetch(store, wanted, keys).await, pauses.next()) {
+                (Err(Error::Unavailable { .. }), Some(pause)) => tokio::time::sleep(Duration::from_secs(pause)).await,
+                // A pruning that began before the pin.
+                (Err(Error::NotFound(_) | Error::MissingSegment { .. }), _) if std::mem::take(&mut may_be_pruned) => {}
+                (result, _) => return result,
+            }
+        }
+    }
+
     /// Returns the SHA-256 of the snapshot's object.
     async fn fetch(&self, store: &Store, wanted: &Wanted, keys: &Keys) -> Result<String, Error> {
-        let (key, chain) = match wanted.sha256 {
-            Some(_) => (store.key.clone(), None),
-            None => store.select(wanted.target).await.map(|found| (found.key, found.chain))?,
+        let catalog = store.survey(None).await?;
+        let selection = match wanted.sha256 {
+            Some(_) => store.select_single(&catalog, wanted.whose.named.as_deref())?,
+            None => store.select_in(&catalog, &wanted.whose, wanted.target).await?,
         };
-        let sha256 = store.download(&key, keys, &self.file).await?.sha256;
-        let exactly = if let Some(Target::Revision(revision)) = wanted.target { Some(revision) } else { None };
-        let segments = match &chain {
-            Some(chain) => self.fetch_log(store, chain, keys, wanted.target.unwrap_or(Target::Latest)).await?,
-            None => 0,
-        };
-        Plan { segments, exactly }.write(&self.file)?;
+        let downloaded = store.download(&selection.key, keys, &self.file).await;
+        let sha256 = downloaded.map_err(|error| store.with_alternatives(error, &catalog, &selection))?.sha256;
+        self.fetch_log(store, selection, keys, wanted.target.unwrap_or(Target::Latest)).await?;
         Ok(sha256)
     }
 
-    /// Keeps each revision once, up to the target. Returns the number of files.
-    async fn fetch_log(&self, store: &Store, chain: &Chain, keys: &Keys, target: Target) -> Result<usize, Error> {
-        let (mut segments, mut last, mut count) = (std::pin::pin!(store.read_chain(chain, keys)), None, 0);
-        let blame = |error, last: Option<_>| match error {
-            Error::Unreadable { path, why } => {
-                let sound =
-                    last.map_or("its snapshot".to_owned(), |end: etcd_operator_store::Position| end.to_string());
-                Error::Unreadable { path, why: format!("{why}. The backup can be restored up to {sound}") }
-            }
-            other => other,
+    /// Keeps each revision once, up to the target, and leaves the plan of the replay.
+    async fn fetch_log(&self, store: &Store, selection: Selection, keys: &Keys, target: Target) -> Result<(), Error> {
+        let mut segments = 0;
+        let keep = |revisions: Vec<_>| {
+            Plan::write_segment(&self.file, segments, &revisions)?;
+            segments += 1;
+            Ok(())
         };
-        while let Some(mut revisions) = segments.try_next().await.map_err(|error| blame(error, last))? {
-            revisions.retain(|revision| revision.number > last.map_or(chain.after, |last| last.revision));
-            let end = revisions.iter().position(|revision| !target.includes(segment::position(revision)));
-            if let (Target::Time(time), Some(next)) = (target, end.map(|end| &revisions[end]))
-                && let Some(from) = next
-                    .late_since
-                    .and_then(|since| jiff::Timestamp::from_millisecond(since).ok())
-                    .filter(|from| *from < time)
-            {
-                return Err(Error::TimeUnknown { from, to: segment::position(next).time, revision: next.number - 1 });
-            }
-            revisions.truncate(end.unwrap_or(revisions.len()));
-            last = revisions.last().map(segment::position).or(last);
-            Plan::write_segment(&self.file, count, &revisions)?;
-            count += 1;
-            if end.is_some() {
-                break;
-            }
-        }
-        Ok(count)
+        let last = match &selection.chain {
+            Some(chain) => store.play(chain, keys, target, keep).await?,
+            None => None,
+        };
+        let exactly = if let Target::Revision(revision) = target { Some(revision) } else { None };
+        let time = selection.time_reached(target, last);
+        Ok(Plan { segments, exactly, origin: selection.origin, time }.write(&self.file)?)
     }
 }

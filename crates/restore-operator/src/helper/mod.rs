@@ -14,6 +14,9 @@ use anyhow::{Context, anyhow};
 pub use download::Wanted;
 pub use serve::Proof;
 
+/// How `download` ends when it would have to guess between lineages.
+pub(crate) const AMBIGUOUS_EXIT_CODE: i32 = 3;
+
 #[derive(clap::Subcommand)]
 pub enum Helper {
     /// In a staging Pod: download and check a backup
@@ -32,11 +35,19 @@ pub enum Helper {
 impl Helper {
     pub async fn run(self) -> anyhow::Result<()> {
         match self {
-            Self::Download(download) => download.run().await,
+            Self::Download(download) => download.run().await.inspect_err(exit_if_ambiguous),
             Self::Serve(serve) => serve.run().await,
             Self::Fetch(fetch) => fetch.run().await,
             Self::Discard { file } => Ok(discard(&file)?),
         }
+    }
+}
+
+/// An exit code is all that a container can tell the operator, beside words for people.
+fn exit_if_ambiguous(error: &anyhow::Error) {
+    if let Some(etcd_operator_store::Error::Ambiguous { .. }) = error.downcast_ref() {
+        eprintln!("{error}");
+        std::process::exit(AMBIGUOUS_EXIT_CODE);
     }
 }
 

@@ -3,6 +3,7 @@
 use std::{fs, io, path::Path, time::Duration};
 
 use anyhow::{Context, anyhow, ensure};
+use etcd_operator_api::lineage::Origin;
 use etcd_operator_etcd::{Client, LeaseSurvey, Replay, Revision};
 use etcd_operator_runtime::http;
 use etcd_operator_store::{Keys, segment};
@@ -16,6 +17,10 @@ pub struct Plan {
     pub segments: usize,
     /// The revision that was asked for by its number.
     pub exactly: Option<i64>,
+    /// Where the snapshot is from.
+    pub origin: Option<Origin>,
+    /// When the state that the replay leaves was the latest.
+    pub time: Option<jiff::Timestamp>,
 }
 
 impl Plan {

@@ -7,6 +7,7 @@ use std::{
 };
 
 use bytes::{Bytes, BytesMut};
+use etcd_operator_api::lineage::Origin;
 use etcd_operator_etcd::{Access, Client, Error};
 use etcd_operator_runtime::http::{self, StatusCode};
 use etcd_operator_store::Verifier;
@@ -28,6 +29,12 @@ pub struct Proof {
     /// The backup has etcd's authentication on.
     #[serde(default)]
     pub has_auth: bool,
+    /// Where in the backup the data is from.
+    #[serde(default)]
+    pub origin: Option<Origin>,
+    /// When that state was the latest.
+    #[serde(default)]
+    pub time: Option<jiff::Timestamp>,
 }
 
 #[derive(clap::Args)]
@@ -102,7 +109,15 @@ impl Serve {
             sealed.write_all(&chunk)?;
         }
         sealed.finish()?.flush()?;
-        Ok(Proof { pod: self.pod.clone(), sha256: verifier.finish()?.sha256, revision, has_auth })
+        let origin = plan.origin.map(|origin| Origin { revision, ..origin });
+        Ok(Proof {
+            pod: self.pod.clone(),
+            sha256: verifier.finish()?.sha256,
+            revision,
+            has_auth,
+            origin,
+            time: plan.time,
+        })
     }
 }
 

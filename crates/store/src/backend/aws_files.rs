@@ -48,7 +48,7 @@ mod tests {
 
     fn read(files: &[(&str, &str)]) -> Result<(Credentials, Option<String>), String> {
         let entries = files.iter().map(|(name, text)| (name.to_string(), Vec::from(*text))).collect();
-        let secret = Secret { name: Some("aws"), entries: &entries };
+        let secret = Secret { name: Some("aws"), entries: &entries, ca_bundle: None };
         Profile::read(&secret).and_then(|it| Ok((it.keys(&secret)?, it.region()))).map_err(|error| error.to_string())
     }
 

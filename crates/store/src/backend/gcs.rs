@@ -1,19 +1,25 @@
 //! Google Cloud Storage, by its JSON API. Its emulators lack the XML API that `object_store` speaks.
 
+use std::time::Duration;
+
 use async_trait::async_trait;
+use backon::{ExponentialBuilder, Retryable};
 use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt, stream::BoxStream};
+use google_cloud_auth::credentials::{AccessTokenCredentials, mds};
 use jiff::Timestamp;
 use jsonwebtoken::{Algorithm, EncodingKey, Header};
 use reqwest::{Method, RequestBuilder, Response, StatusCode, Url, header};
 use serde_json::{Value, json};
 
-use super::{Ambient, Backend, Fault, Page, Part, Secret, Session, http_client};
+use super::{
+    Ambient, Backend, Fault, LARGEST_ANSWER, Listing, Page, Part, Secret, Session, http_client, unless_silent,
+};
 use crate::Error;
 
 const ENDPOINT: &str = "https://storage.googleapis.com";
 const SCOPE: &str = "https://www.googleapis.com/auth/devstorage.read_write";
-const LARGEST_ANSWER: usize = 8 << 20;
+const RETRIES: ExponentialBuilder = ExponentialBuilder::new().with_min_delay(Duration::from_millis(200)).with_jitter();
 const TOKEN_SECONDS: i64 = 900;
 
 pub struct Gcs {
@@ -31,19 +37,19 @@ enum Identity {
         key_id: Option<String>,
         key: Box<EncodingKey>,
     },
-    Metadata {
-        host: String,
-    },
+    /// GKE's workload identity, or the node's.
+    OfPod(AccessTokenCredentials),
 }
 
 impl Identity {
     fn read(secret: &Secret, ambient: &Ambient) -> Result<Self, Error> {
         if secret.name.is_none() {
-            return ambient
-                .gce_metadata_host
-                .clone()
-                .map(|host| Self::Metadata { host })
-                .ok_or(Error::NoIdentity("gcs.gcpSecret"));
+            let host = ambient.gce_metadata_host.as_ref().ok_or(Error::NoIdentity("gcs.gcpSecret"))?;
+            let credentials = mds::Builder::default().with_endpoint(format!("http://{host}"));
+            return credentials
+                .build_access_token_credentials()
+                .map(Self::OfPod)
+                .map_err(|_| Error::NoIdentity("gcs.gcpSecret"));
         }
         if let Some(token) = secret.text("access-token") {
             return Ok(Self::Token(token));
@@ -57,7 +63,7 @@ impl Identity {
         Ok(Self::ServiceAccount { email, key_id: field("private_key_id"), key: Box::new(key) })
     }
 
-    async fn token(&self, client: &reqwest::Client) -> Result<String, Fault> {
+    async fn token(&self) -> Result<String, Fault> {
         match self {
             Self::Token(token) => Ok(token.clone()),
             Self::ServiceAccount { email, key_id, key } => {
@@ -68,16 +74,11 @@ impl Identity {
                 jsonwebtoken::encode(&header, &claims, key)
                     .map_err(|error| Fault::Refused(format!("its key cannot sign: {error}")))
             }
-            // The server is on this node, and keeps the token.
-            Self::Metadata { host } => {
-                let request =
-                    client.get(format!("http://{host}/computeMetadata/v1/instance/service-accounts/default/token"));
-                let answer = json_of(request.header("Metadata-Flavor", "Google").send().await?).await?;
-                answer["access_token"]
-                    .as_str()
-                    .map(str::to_owned)
-                    .ok_or(Fault::Refused("this Pod has no Google identity".into()))
-            }
+            Self::OfPod(credentials) => match credentials.access_token().await {
+                Ok(found) => Ok(found.token),
+                Err(error) if error.is_transient() => Err(Fault::unavailable(&error)),
+                Err(error) => Err(Fault::Refused(format!("this Pod has no Google identity: {error}"))),
+            },
         }
     }
 }
@@ -122,8 +123,15 @@ impl Gcs {
         self.client.request(method, url)
     }
 
+    /// Every request here may be repeated: GCS ignores the bytes of an upload that it has already.
     async fn call(&self, request: RequestBuilder) -> Result<Response, Fault> {
-        let response = request.bearer_auth(self.identity.token(&self.client).await?).send().await?;
+        let request = RequestBuilder::from_parts(self.client.clone(), request.build()?);
+        let attempt = || self.call_once(request.try_clone().expect("no body is a stream"));
+        attempt.retry(RETRIES).when(|fault| matches!(fault, Fault::Unavailable(_))).await
+    }
+
+    async fn call_once(&self, request: RequestBuilder) -> Result<Response, Fault> {
+        let response = request.bearer_auth(self.identity.token().await?).send().await?;
         let status = response.status();
         // It answers a part that is not the last with a redirect's code.
         if status.is_success() || status == StatusCode::PERMANENT_REDIRECT {
@@ -151,7 +159,7 @@ impl Gcs {
 impl Backend for Gcs {
     async fn get(&self, key: &str) -> Result<BoxStream<'static, Result<Bytes, Fault>>, Fault> {
         let request = self.request(Method::GET, Some("download"), Some(key)).query(&[("alt", "media")]);
-        Ok(self.call(request).await?.bytes_stream().err_into().boxed())
+        Ok(unless_silent(self.call(request).await?.bytes_stream().err_into().boxed()))
     }
 
     async fn put(&self, key: &str, bytes: Bytes) -> Result<(), Fault> {
@@ -163,8 +171,13 @@ impl Backend for Gcs {
         self.call(self.request(Method::DELETE, None, Some(key))).await.map(drop)
     }
 
-    async fn list(&self, prefix: &str, after: Option<&str>, page: Option<String>) -> Result<Page, Fault> {
-        let query = [("prefix", Some(prefix)), ("startOffset", after), ("pageToken", page.as_deref())];
+    async fn list(&self, listing: &Listing, page: Option<String>) -> Result<Page, Fault> {
+        let query = [
+            ("prefix", Some(listing.prefix.as_str())),
+            ("startOffset", listing.after.as_deref()),
+            ("delimiter", listing.delimiter()),
+            ("pageToken", page.as_deref()),
+        ];
         let query: Vec<_> = query.into_iter().filter_map(|(name, value)| Some((name, value?))).collect();
         let found = json_of(self.call(self.request(Method::GET, None, None).query(&query)).await?).await?;
         if found["kind"] != "storage#objects" {
@@ -172,7 +185,8 @@ impl Backend for Gcs {
         }
         let text = |value: &Value| value.as_str().map(str::to_owned);
         let keys = found["items"].as_array().into_iter().flatten().filter_map(|item| text(&item["name"]));
-        Ok(Page { keys: keys.collect(), next: text(&found["nextPageToken"]) })
+        let folders = found["prefixes"].as_array().into_iter().flatten().filter_map(text);
+        Ok(Page { keys: keys.chain(folders).collect(), next: text(&found["nextPageToken"]) })
     }
 
     async fn begin(&self, key: &str) -> Result<String, Fault> {

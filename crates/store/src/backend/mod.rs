@@ -3,50 +3,34 @@
 mod aws_files;
 mod azure;
 mod gcs;
+mod identity;
 mod s3;
-mod web_identity;
+mod s3_http;
 
-use std::{collections::BTreeMap, path::PathBuf, time::Duration};
+use std::{collections::BTreeMap, time::Duration};
 
 use async_trait::async_trait;
 use bytes::Bytes;
 use etcd_operator_api::location::Location;
-use futures::stream::BoxStream;
+use futures::{StreamExt, TryStreamExt, stream::BoxStream};
+pub use identity::{Ambient, AzureIdentity};
 
 use crate::Error;
 
 const CONNECT_LIMIT: Duration = Duration::from_secs(5);
 /// Long enough for one part over a slow link.
 const REQUEST_LIMIT: Duration = Duration::from_secs(300);
+/// A download that stalls for this long has failed.
+const SILENCE_LIMIT: Duration = Duration::from_secs(60);
+/// Of an answer that is held whole, such as a page of a listing or an error.
+const LARGEST_ANSWER: usize = 8 << 20;
 /// The key, in any store's Secret, of CAs to trust beside the public ones.
 const CA_KEY: &str = "ca.crt";
 
 /// A Secret's keys and values.
 pub type Entries = BTreeMap<String, Vec<u8>>;
 
-/// The identity that a cloud gives this process's own Pod.
-#[derive(Clone, Debug, Default)]
-pub struct Ambient {
-    pub aws_role: Option<String>,
-    pub aws_token_file: Option<PathBuf>,
-    pub aws_region: Option<String>,
-    pub aws_sts_url: Option<String>,
-    pub gce_metadata_host: Option<String>,
-}
-
-impl Ambient {
-    pub fn from_environment() -> Self {
-        let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
-        Self {
-            aws_role: variable("AWS_ROLE_ARN"),
-            aws_token_file: variable("AWS_WEB_IDENTITY_TOKEN_FILE").map(PathBuf::from),
-            aws_region: variable("AWS_REGION"),
-            aws_sts_url: variable("AWS_ENDPOINT_URL_STS"),
-            gce_metadata_host: variable("GCE_METADATA_HOST").or(Some("metadata.google.internal".into())),
-        }
-    }
-}
-
+/// Why a request failed.
 #[derive(Debug)]
 pub enum Fault {
     NotFound,
@@ -54,11 +38,29 @@ pub enum Fault {
     Unavailable(String),
 }
 
+/// Which keys to list.
+#[derive(Clone)]
+pub struct Listing {
+    pub prefix: String,
+    /// A hint, which a store may ignore.
+    pub after: Option<String>,
+    /// Gives each folder as one entry, which ends in a slash, in place of all that is in it.
+    pub stops_at_folders: bool,
+}
+
+impl Listing {
+    fn delimiter(&self) -> Option<&'static str> {
+        self.stops_at_folders.then_some("/")
+    }
+}
+
+/// One answer to a listing.
 pub struct Page {
     pub keys: Vec<String>,
     pub next: Option<String>,
 }
 
+/// One part of an upload.
 pub struct Part {
     /// From zero.
     pub index: usize,
@@ -73,13 +75,14 @@ pub struct Session {
     pub id: String,
 }
 
+/// The requests that an object store takes.
 #[async_trait]
 pub trait Backend: Send + Sync {
     async fn get(&self, key: &str) -> Result<BoxStream<'static, Result<Bytes, Fault>>, Fault>;
     async fn put(&self, key: &str, bytes: Bytes) -> Result<(), Fault>;
     async fn delete(&self, key: &str) -> Result<(), Fault>;
-    /// In order. `after` is a hint, which a store may ignore.
-    async fn list(&self, prefix: &str, after: Option<&str>, page: Option<String>) -> Result<Page, Fault>;
+    /// Pages come in order.
+    async fn list(&self, listing: &Listing, page: Option<String>) -> Result<Page, Fault>;
 
     async fn begin(&self, key: &str) -> Result<String, Fault>;
     /// Returns the store's receipt.
@@ -102,6 +105,8 @@ pub trait Backend: Send + Sync {
 struct Secret<'a> {
     name: Option<&'a str>,
     entries: &'a Entries,
+    /// The install's own CAs.
+    ca_bundle: Option<&'a str>,
 }
 
 impl Secret<'_> {
@@ -121,21 +126,35 @@ impl Secret<'_> {
 
     fn private_ca(&self) -> Result<Option<String>, Error> {
         let read = |pem: String| etcd_operator_pki::Bundle::read(pem.as_bytes()).map(|bundle| bundle.pem());
-        self.text(CA_KEY).map(read).transpose().map_err(|error| self.fault(format!("has a {CA_KEY} that {error}")))
+        let own = self.text(CA_KEY).map(read).transpose();
+        let own = own.map_err(|error| self.fault(format!("has a {CA_KEY} that {error}")))?;
+        let all: Vec<_> = own.as_deref().into_iter().chain(self.ca_bundle).collect();
+        Ok((!all.is_empty()).then(|| all.join("\n")))
     }
 }
 
-pub fn open(location: &Location, entries: &Entries, ambient: &Ambient) -> Result<Box<dyn Backend>, Error> {
-    let (bucket, secret) = (location.bucket_and_key()?.0, Secret { name: location.secret(), entries });
+pub(crate) fn open(location: &Location, entries: &Entries, ambient: &Ambient) -> Result<Box<dyn Backend>, Error> {
+    let bucket = location.bucket_and_key()?.0;
+    let secret = Secret { name: location.secret(), entries, ca_bundle: ambient.ca_bundle.as_deref() };
     let endpoint = location.endpoint();
     Ok(match location {
         Location::S3(at) => {
             Box::new(s3::S3::amazon(bucket, endpoint, at.force_path_style == Some(true), &secret, ambient)?)
         }
         Location::Oss(_) => Box::new(s3::S3::alibaba(bucket, endpoint, &secret)?),
-        Location::Abs(_) => Box::new(azure::Azure::new(bucket, endpoint, &secret)?),
+        Location::Abs(_) => Box::new(azure::Azure::new(bucket, endpoint, &secret, ambient)?),
         Location::Gcs(_) => Box::new(gcs::Gcs::new(bucket, endpoint, &secret, ambient)?),
     })
+}
+
+/// Fails a download that has gone quiet.
+fn unless_silent(body: BoxStream<'static, Result<Bytes, Fault>>) -> BoxStream<'static, Result<Bytes, Fault>> {
+    let chunks = futures::stream::try_unfold(body, async |mut body| {
+        let next = tokio::time::timeout(SILENCE_LIMIT, body.try_next()).await;
+        let chunk = next.unwrap_or(Err(Fault::Unavailable("it has stopped sending".into())))?;
+        Ok(chunk.map(|chunk| (chunk, body)))
+    });
+    chunks.boxed()
 }
 
 /// It follows no redirect, so that no token is sent anywhere else.

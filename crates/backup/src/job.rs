@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use etcd_operator_api::{EtcdBackup, location::Location, quantity, schedule::Schedule};
-use etcd_operator_store::Retention;
+use etcd_operator_store::{Retention, SEGMENTS_PER_MERGE};
 use jiff::Timestamp;
 use kube::ResourceExt;
 
@@ -11,7 +11,11 @@ const FIRST_BACKOFF: Duration = Duration::from_secs(2);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(60);
 const SNAPSHOT_AFTER_REVISIONS: i64 = 200_000;
 
+/// An EtcdBackup's spec, in the form that the work needs.
+#[derive(Clone)]
 pub struct Job {
+    /// False for one that only lists its path.
+    pub has_source: bool,
     pub location: Location,
     pub is_recurring: bool,
     pub is_suspended: bool,
@@ -21,17 +25,20 @@ pub struct Job {
     pub log: Option<LogPolicy>,
 }
 
+/// How a continuous backup keeps its log.
 #[derive(Clone, Copy)]
 pub struct LogPolicy {
     pub flush_every: Duration,
     pub snapshot_after: i64,
+    pub segments_per_merge: usize,
 }
 
 impl Job {
     /// Fails where only an edit of the spec can help.
     pub fn of(backup: &EtcdBackup) -> Result<Self, String> {
         let (spec, policy) = (&backup.spec, backup.spec.backup_policy.clone().unwrap_or_default());
-        if spec.etcd_cluster.is_none() && spec.etcd_endpoints.as_ref().is_none_or(Vec::is_empty) {
+        let has_source = backup.has_source();
+        if !has_source && !backup.is_suspended() {
             return Err("set spec.etcdCluster.name or spec.etcdEndpoints to what is to be backed up".into());
         }
         let positive = |number: Option<i64>| number.filter(|number| *number > 0);
@@ -45,8 +52,10 @@ impl Job {
         let log = spec.continuous.as_ref().map(|log| LogPolicy {
             flush_every: seconds(positive(log.flush_interval_in_second).unwrap_or(1)),
             snapshot_after: positive(log.snapshot_after_revisions).unwrap_or(SNAPSHOT_AFTER_REVISIONS),
+            segments_per_merge: SEGMENTS_PER_MERGE,
         });
         Ok(Self {
+            has_source,
             location: spec.locations.select(&spec.storage_type).map_err(|error| error.to_string())?,
             is_recurring: backup.is_recurring(),
             is_suspended: backup.is_suspended(),
@@ -64,6 +73,17 @@ impl Job {
             },
             log: log.filter(|_| !backup.is_suspended()),
         })
+    }
+
+    /// `bucket/key`.
+    pub(crate) fn path_of(&self, key: &str) -> String {
+        let bucket = self.location.path().split('/').next().unwrap_or_default();
+        format!("{bucket}/{key}")
+    }
+
+    /// Whether credentials that may only write are too few.
+    pub fn must_list(&self) -> bool {
+        self.log.is_some() || (self.is_recurring && self.retention.deletes()) || !self.has_source
     }
 
     /// The first snapshot is due at once. After that, any snapshot fills the slots before it, so an outage of the
