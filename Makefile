@@ -13,12 +13,16 @@ IN_LAB = e2e/run $(BUILT)/debug
 OPERATORS = --bin etcd-operator --bin etcd-backup-operator --bin etcd-restore-operator
 E2E_THREADS ?= 3
 ALL_SEEDS = 0..1000000,1000000000..1000200000
+ALL_BACKUP_SEEDS = 0..1000000
+# The last release, from which e2e-upgrade starts.
+RELEASE ?= 467ec4e
+RELEASE_BUILD = $(abspath $(BUILT))/released-$(RELEASE)
 
-.PHONY: help build test unit alerts stores e2e e2e-all e2e-adopters e2e-olm e2e-ipv6 simulate mutants chaos bench lint
-.PHONY: generate images bundle dist publish demo lab lab-down
+.PHONY: help build test unit alerts stores e2e e2e-all e2e-adopters e2e-olm e2e-ipv6 e2e-upgrade mutants chaos bench lint
+.PHONY: simulate simulate-clusters simulate-backups generate images bundle dist publish demo lab lab-down
 
 help: ## List the targets
-	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' Makefile | expand -t 12
+	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' Makefile | expand -t 19
 
 build: ## Build everything, unoptimised
 	@scripts/prerequisites
@@ -26,8 +30,8 @@ build: ## Build everything, unoptimised
 
 test: unit alerts stores e2e ## Unit, simulation, alert, store and end-to-end tests
 
-unit: build ## Unit tests and a quick simulation
-	cargo test $(CARGO_FLAGS) --lib --test formats --test rules --test simulation
+unit: build ## Unit tests and the quick simulations
+	cargo test $(CARGO_FLAGS) --lib --test formats --test rules --test simulation --test backup_simulation
 
 alerts: ## The alert rules, with promtool
 	e2e/lab/install
@@ -56,19 +60,31 @@ e2e-ipv6: build ## Create, replace, back up and restore in an IPv6-only lab; rem
 	e2e/lab/lab down
 	LAB_IPV6=1 $(MAKE) e2e ONLY="without_its_claim a_restore_in_place"
 
-simulate: ## A long simulation: [SEEDS=from..to]
+e2e-upgrade: ## Upgrade the last release to this code under clusters and backups, on the lab; removes its CRDs
+	@scripts/prerequisites
+	scripts/build-release $(RELEASE) $(RELEASE_BUILD)
+	$(MAKE) build
+	E2E_RELEASE=$(RELEASE_BUILD) $(IN_LAB) cargo test $(CARGO_FLAGS) --offline --test upgrade
+
+simulate: simulate-clusters simulate-backups ## Both long simulations: [SEEDS=from..to]
+
+simulate-backups: ## That of backups and restores alone
+	@scripts/prerequisites
+	SEEDS=$(or $(SEEDS),$(ALL_BACKUP_SEEDS)) cargo test $(CARGO_FLAGS) --release --test backup_simulation -- --nocapture
+
+simulate-clusters: ## That of clusters alone
 	@scripts/prerequisites
 	SEEDS=$(or $(SEEDS),$(ALL_SEEDS)) cargo test $(CARGO_FLAGS) --release --test simulation -- --nocapture
 
-mutants: build ## Take out each safety rule in turn, and see the simulation fail
-	scripts/mutants
+mutants: build ## Take out each safety rule in turn, and see the simulation fail: [ONLY=clusters|backups]
+	scripts/mutants $(ONLY)
 
 chaos: build ## Random faults on the lab: [SEED=n] [FAULTS=200] [MINUTES=60]
 	$(IN_LAB) $(BUILT)/debug/chaos
 
 bench: ## The benchmarks, on the lab with a release build: [ONLY=group]
 	@scripts/prerequisites
-	cargo build $(CARGO_FLAGS) --release $(OPERATORS) --bin bench
+	cargo build $(CARGO_FLAGS) --release $(OPERATORS) --bin bench --bin kubectl-etcd
 	e2e/run $(BUILT)/release $(BUILT)/release/bench $(ONLY)
 
 lint: build ## rustfmt, clippy, shellcheck, actionlint, cargo-deny, helm lint, and drift of generated files

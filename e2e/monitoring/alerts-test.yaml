@@ -60,6 +60,8 @@ tests:
       - {series: 'etcd_operator_backup_succeeded{name="daily"}', values: 1+0x29 0+0x9}
       - {series: 'etcd_operator_backup_drill_passed{name="daily"}', values: 1+0x39}
       - {series: 'etcd_operator_backup_drill_passed{name="bad"}', values: 1+0x34 0}
+      - {series: 'etcd_operator_backup_other_lineages{name="daily"}', values: 0+0x39}
+      - {series: 'etcd_operator_backup_other_lineages{name="bad"}', values: 0+0x19 1+0x19}
     promql_expr_test:
       - expr: count by (alertname, namespace, name) (ALERTS{alertstate="firing",name!=""})
         eval_time: 35m
@@ -67,6 +69,7 @@ tests:
           - {labels: '{alertname="EtcdBackupStale",namespace="hung",name="bad"}', value: 1}
           - {labels: '{alertname="EtcdBackupStale",namespace="failing",name="bad"}', value: 1}
           - {labels: '{alertname="EtcdBackupDrillFailed",name="bad"}', value: 1}
+          - {labels: '{alertname="EtcdBackupPathShared",name="bad"}', value: 1}
 
   - name: operators
     interval: 1m

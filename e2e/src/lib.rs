@@ -1,13 +1,16 @@
 //! What the end-to-end tests, the demo and the chaos run share. It acts as a user would, and panics on a surprise.
 
 pub mod age;
+pub mod backups;
 pub mod bucket;
 mod cluster;
 pub mod daemon;
+pub mod emulators;
 pub mod history;
 pub mod lab;
 mod login;
 pub mod minio;
+pub mod mock;
 mod namespace;
 pub mod openssl;
 pub mod original;
@@ -21,4 +24,4 @@ pub use cluster::Cluster;
 pub use login::Login;
 pub use namespace::Namespace;
 pub use wait::{eventually, throughout};
-pub use writer::Writer;
+pub use writer::{Acknowledged, Writer};

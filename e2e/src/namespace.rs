@@ -26,11 +26,21 @@ pub struct Namespace {
 
 impl Namespace {
     pub async fn new() -> Self {
-        Self::named(&format!("e2e-{:06x}", fastrand::u32(..1 << 24))).await
+        target::install_once();
+        Self::beside_any_install().await
+    }
+
+    /// Leaves the operators as they are installed.
+    pub async fn beside_any_install() -> Self {
+        Self::create_named(&format!("e2e-{:06x}", fastrand::u32(..1 << 24))).await
     }
 
     pub async fn named(name: &str) -> Self {
         target::install_once();
+        Self::create_named(name).await
+    }
+
+    async fn create_named(name: &str) -> Self {
         let space = Self { name: name.to_owned(), client: target::client().await };
         let labels = json!({"pod-security.kubernetes.io/enforce": "restricted"});
         space.apply(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name, "labels": labels}}));

@@ -58,7 +58,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "The path of the backup {{ $labels.namespace }}/{{ $labels.name }} holds another cluster's data too"
-          runbook_url: docs/troubleshooting.md#a-backups-path-is-shared
+          runbook_url: docs/troubleshooting.md#a-path-is-shared
       - alert: EtcdClusterOperatorDown
         expr: absent(etcd_operator_leader{job="etcd-operator"} == 1)
         for: 5m

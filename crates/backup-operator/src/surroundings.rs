@@ -163,7 +163,10 @@ impl World for Surroundings {
     }
 
     async fn write_status(&self, status: &EtcdBackupStatus) -> anyhow::Result<()> {
-        self.replica.metrics.set(&self.key, status);
+        // One that only lists its path is no backup to raise alerts about.
+        if self.job.has_source {
+            self.replica.metrics.set(&self.key, status);
+        }
         let written = self.replica.context.reporter.status(&*self.backup, status).await;
         written.inspect_err(|error| tracing::warn!("cannot write the status: {error:#}"))
     }

@@ -118,7 +118,7 @@ async fn work(
     mut told: watch::Receiver<Signals>,
     uploading: Arc<Mutex<()>>,
 ) {
-    let _held = replica.metrics.hold(&key, backup.status.as_ref());
+    let _held = replica.metrics.hold(&key, backup.status.as_ref().filter(|_| backup.has_source()));
     let is_allowed = |job: Job| match replica.stores.allowed_endpoints().check(job.location.endpoint().as_deref()) {
         Ok(()) => Ok(job),
         Err(refusal) => Err(refusal.to_string()),

@@ -34,8 +34,8 @@ pub enum Error {
     OutOfRange { path: String, available: String },
     /// `earlier` is the path, which holds an earlier lineage beside a later one.
     #[error(
-        "{earlier} holds the data of several clusters, and the newest may be a clone or one that was made again, empty. \
-         Set spec.lineage to one of: {available}"
+        "{earlier} holds an earlier cluster's data, and the newest cluster may be a clone, or one that was made again, \
+         empty. Set spec.lineage to one of: {available}"
     )]
     Ambiguous { earlier: String, available: String },
     #[error("{path} holds no lineage {lineage}. It holds: {available}")]

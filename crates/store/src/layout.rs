@@ -75,7 +75,7 @@ pub fn tag_of<'a>(base: &str, key: &'a str) -> Option<&'a str> {
     tag.bytes().all(|digit| digit.is_ascii_hexdigit()).then_some(tag)
 }
 
-/// An EtcdBackup that writes a lineage to a path. Its empty marker lets the path's other writers notice it.
+/// An EtcdBackup that writes a lineage to a path. Its marker lets the path's other writers notice it.
 #[derive(Clone, Debug, Eq, Ord, PartialEq, PartialOrd)]
 pub struct Writer {
     pub lineage: String,

@@ -84,19 +84,34 @@ impl Chain {
     fn extend(&mut self, piece: Piece) {
         let segment = piece.name;
         if segment.last.revision <= self.end.revision {
-            return;
+            return self.prefer(piece);
         }
         self.is_broken = segment.first > self.end.revision + 1;
         if self.is_broken {
             return;
         }
         if piece.is_merged {
-            // What it covers is about to be deleted.
-            while self.segments.pop_if(|earlier| earlier.first >= segment.first).is_some() {}
             self.merged.insert(segment);
         }
         self.segments.push(segment);
         self.end = self.end.max(segment.last);
+    }
+
+    /// A merged object is proven only once the segments in it begin to go, so while they are all there they are read.
+    fn prefer(&mut self, piece: Piece) {
+        let [earlier @ .., last] = &mut self.segments[..] else { return };
+        let reached = earlier.last().map_or(self.after, |earlier| earlier.last.revision);
+        if !piece.is_merged
+            && piece.name.last == last.last
+            && piece.name.first <= reached + 1
+            && self.merged.remove(last)
+        {
+            *last = piece.name;
+        }
+    }
+
+    fn ends_in_merged(&self) -> bool {
+        self.segments.last().is_some_and(|last| self.merged.contains(last))
     }
 
     pub(crate) fn pieces(&self) -> Vec<Piece> {
@@ -146,6 +161,12 @@ impl Store {
             && let Some(piece) = pieces.try_next().await?
         {
             chain.extend(piece);
+        }
+        if chain.ends_in_merged()
+            && target.is_reached_at(chain.end)
+            && let Some(piece) = pieces.try_next().await?
+        {
+            chain.prefer(piece);
         }
         match head {
             Some(head) if head.revision == chain.end.revision => chain.end = chain.end.max(head),

@@ -64,13 +64,13 @@ fn plan(pieces: &[Piece], done_through: i64, size: usize) -> (Option<Merge>, Mer
 }
 
 impl Store {
-    /// Does one merge of `size` segments, if that many follow `done_through`. `may_delete` is asked before each deletion.
+    /// Does one merge of `size` segments, if that many follow `done_through`. `may_write` is asked before each change.
     pub async fn merge(
         &self,
         log: &str,
         done_through: i64,
         size: usize,
-        may_delete: impl Fn() -> bool,
+        may_write: impl Fn() -> bool,
     ) -> Result<Merging, Error> {
         let mut listing = std::pin::pin!(self.pieces(log, done_through));
         let mut pieces = Vec::new();
@@ -92,20 +92,25 @@ impl Store {
         let key = merge.merged.key(&self.key, log);
         let segment_keys: Vec<_> = merge.segments.iter().map(|piece| piece.key(&self.key, log)).collect();
         if merge.must_store {
-            self.store_merged(&key, segment_keys.clone()).await?;
+            self.store_merged(&key, segment_keys.clone(), &may_write).await?;
         }
-        self.prove_merged(&key, &may_delete).await?;
-        self.delete_all(segment_keys, &may_delete).await?;
+        self.prove_merged(&key, &may_write).await?;
+        self.delete_all(segment_keys, &may_write).await?;
         Ok(merging)
     }
 
-    async fn store_merged(&self, key: &str, segment_keys: Vec<String>) -> Result<(), Error> {
+    async fn store_merged(
+        &self,
+        key: &str,
+        segment_keys: Vec<String>,
+        may_write: impl Fn() -> bool,
+    ) -> Result<(), Error> {
         let read = |key: String| async move { self.read(&key, segment::LARGEST).await };
         let segments = stream::iter(segment_keys).map(read).buffered(READS_AT_ONCE).boxed();
         let mut upload = Upload::begin_beside_others(self, key).await?;
         let mut stored = upload.send_unchecked(frame(segments)).await;
         if stored.is_ok() {
-            stored = upload.commit().await;
+            stored = if may_write() { upload.commit().await } else { Err(Error::LeaseLost) };
         }
         if stored.is_err() {
             upload.abort().await;
@@ -113,11 +118,11 @@ impl Store {
         stored
     }
 
-    /// Reads it back. A damaged one is deleted, or readers would prefer it to the segments.
-    async fn prove_merged(&self, key: &str, may_delete: impl Fn() -> bool) -> Result<(), Error> {
+    /// Reads it back. A damaged one is deleted, so that the next merge stores it again.
+    async fn prove_merged(&self, key: &str, may_write: impl Fn() -> bool) -> Result<(), Error> {
         let proof = self.read_merged(key.to_owned()).try_for_each(|_| std::future::ready(Ok(()))).await;
         if let Err(Error::Unreadable { .. }) = &proof {
-            self.delete_all(vec![key.to_owned()], may_delete).await?;
+            self.delete_all(vec![key.to_owned()], may_write).await?;
         }
         proof
     }

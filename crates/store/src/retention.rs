@@ -64,8 +64,8 @@ impl Retention {
         too_old.max(too_many).min(snapshots.len() - 1)
     }
 
-    /// What goes now that the snapshot `proven` is stored. `open_log` is being written, whether or not it has a snapshot.
-    pub fn prune(&self, lineage: &Lineage, proven: &str, open_log: Option<&str>) -> Deletion {
+    /// What goes now that the snapshot `proven` is stored. Nothing does unless the listing has shown that one.
+    pub fn prune(&self, lineage: &Lineage, proven: &str) -> Deletion {
         let dated: Vec<_> = lineage.dated().collect();
         let Some(proven_at) = dated.iter().position(|snapshot| snapshot.key == proven) else {
             return Deletion::default();
@@ -76,10 +76,9 @@ impl Retention {
         let cut = |log: &String| {
             let bases = kept.iter().filter(|snapshot| snapshot.log() == Some(log));
             let through = bases.map(|snapshot| snapshot.start.revision).min();
-            let is_needed_whole = through.is_none() && open_log == Some(log);
-            (!is_needed_whole).then(|| LogCut { log: log.clone(), through })
+            LogCut { log: log.clone(), through }
         };
-        Deletion { objects, logs: lineage.logs.keys().filter_map(cut).collect() }
+        Deletion { objects, logs: lineage.logs.keys().map(cut).collect() }
     }
 }
 

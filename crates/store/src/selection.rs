@@ -1,5 +1,7 @@
 //! Finds what a restore needs, from the bucket alone: first the lineage, then the snapshot, then its log.
 
+use std::cmp::Reverse;
+
 use etcd_operator_api::lineage::Origin;
 use serde::{Deserialize, Serialize};
 
@@ -111,13 +113,20 @@ impl Catalog {
 impl Lineage {
     /// The snapshot to start from. Where a revision was given out twice, the later history has it.
     pub fn base_for(&self, target: Target) -> Option<&Entry> {
-        let mut early_enough = self.snapshots.iter().rev().filter(|snapshot| target.includes(snapshot.bound()));
+        // A single snapshot that is being replaced may hold either state.
+        let is_settled = |snapshot: &&Entry| snapshot.manifest.as_ref().is_none_or(|manifest| !manifest.is_pending());
+        let settled = self.snapshots.iter().rev().filter(is_settled);
+        let mut early_enough = settled.filter(|snapshot| target.includes(snapshot.bound()));
         match target {
             Target::Latest => Some(self.furthest()),
-            Target::Revision(revision) => early_enough.find(|snapshot| match snapshot.log() {
-                Some(_) => self.reach(snapshot).revision >= revision,
-                None => snapshot.bound().revision == revision,
-            }),
+            Target::Revision(revision) => {
+                let holders = early_enough.filter(|snapshot| match snapshot.log() {
+                    Some(_) => self.reach(snapshot).revision >= revision,
+                    None => snapshot.bound().revision == revision,
+                });
+                // A snapshot alone may fall short of its bound, and a log cannot.
+                holders.min_by_key(|snapshot| (Reverse(snapshot.history), snapshot.log().is_none()))
+            }
             Target::Time(time) => {
                 let newest = early_enough.clone().next()?;
                 let is_covering = |snapshot: &&Entry| {

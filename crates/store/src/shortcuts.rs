@@ -24,7 +24,7 @@ impl Store {
             return Ok(false);
         }
         for lineage in self.survey(None).await?.lineages {
-            let deletion = retention.prune(&lineage, stored, None);
+            let deletion = retention.prune(&lineage, stored);
             while !self.carry_out(&deletion, || true).await? {}
         }
         Ok(true)

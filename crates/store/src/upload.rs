@@ -90,7 +90,10 @@ impl<'a> Upload<'a> {
             return self.commit().await;
         }
         // Until the commit the key holds the earlier snapshot, which the new checksum would condemn.
-        let pending = Manifest { sha256: String::new(), size: 0, revision: 0, at_most: None, ..manifest.clone() };
+        let earlier = store.manifest(&store.key).await.ok().flatten();
+        let is_own = |earlier: &Manifest| earlier.lineage.is_none() || earlier.lineage == manifest.lineage;
+        let standing = earlier.filter(is_own).unwrap_or_else(|| manifest.clone());
+        let pending = Manifest { sha256: String::new(), size: 0, ..standing };
         match store.put_json(&manifest_key, &pending).await {
             // A policy written for coreos/etcd-operator may allow the one key only. The snapshot needs no manifest.
             Err(refusal @ Error::Refused { .. }) if store.manifest(&store.key).await?.is_none() => {

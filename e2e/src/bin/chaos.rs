@@ -1,15 +1,20 @@
-//! Mixes faults on the lab under concurrent writers, and checks after each round that no write was lost.
+//! Mixes faults on the lab under concurrent writers, and checks after each round that no write was lost. The
+//! cluster has TLS, accounts and an encrypted continuous backup, and the run ends by restoring that to random revisions.
 //!
 //! `SEED` chooses the faults, `FAULTS` is their number, and after `MINUTES` no new round starts.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, HashSet},
     time::{Duration, Instant},
 };
 
+use etcd_operator_api::names::BACKUP_OPERATOR;
 use etcd_operator_e2e::{
-    Cluster, Namespace, Writer,
+    Acknowledged, Cluster, Namespace, Writer, age,
+    backups::continuous,
+    history,
     lab::{self, Disk, NODES},
+    minio::Minio,
     target,
 };
 use futures::future::join_all;
@@ -17,6 +22,7 @@ use serde_json::json;
 
 const ROUND: u64 = 40;
 const WRITERS: usize = 3;
+const RESTORES: usize = 3;
 
 #[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd)]
 enum Fault {
@@ -29,9 +35,11 @@ enum Fault {
     Resize,
     EditPod,
     ChangeVersion,
+    StoreOutage,
+    KillBackupReplica,
 }
 
-const MIX: [(Fault, usize); 9] = [
+const MIX: [(Fault, usize); 11] = [
     (Fault::DeletePod, 5),
     (Fault::KillMember, 2),
     (Fault::PowerCut, 2),
@@ -41,6 +49,8 @@ const MIX: [(Fault, usize); 9] = [
     (Fault::Resize, 2),
     (Fault::EditPod, 1),
     (Fault::ChangeVersion, 1),
+    (Fault::StoreOutage, 2),
+    (Fault::KillBackupReplica, 2),
 ];
 
 fn number(name: &str, default: u64) -> u64 {
@@ -55,8 +65,19 @@ async fn main() {
     let (mut random, space) = (fastrand::Rng::with_seed(seed), Namespace::new().await);
     // Automatic recovery is armed, and no fault here may set it off.
     let recovery = json!({"policy": "Automatic", "after": "1s"});
-    let spec = json!({"size": 3, "version": "3.6.18", "failover": {"after": "30s"}, "quorumRecovery": recovery});
+    let mut spec = secured(3, "3.6.18");
+    spec["failover"] = json!({"after": "30s"});
+    spec["quorumRecovery"] = recovery;
+    target::helm_install("--set backupOperator.replicas=2");
     let cluster = space.cluster(spec).await;
+    let mut minio = Minio::new(lab::hub(), true).await;
+    let keys = age::key_pair("");
+    space.secret("own", minio.secret());
+    space.secret("age", keys.clone());
+    let mut log = continuous(minio.location("log"));
+    log["encryption"] = json!({"secret": "age"});
+    log["continuous"]["snapshotAfterRevisions"] = json!(10_000);
+    space.start_log(log).await;
     let mix: Vec<_> = MIX.iter().flat_map(|(fault, weight)| std::iter::repeat_n(*fault, *weight)).collect();
     let writers = join_all((0..WRITERS).map(|_| Writer::start(&cluster))).await;
     let cluster_id = writers[0].acknowledged()[0].cluster_id;
@@ -66,7 +87,7 @@ async fn main() {
         let end = wanted.min(count + ROUND);
         while count < end {
             let fault = mix[random.usize(..mix.len())];
-            if let Some(what) = strike(&cluster, fault, &mut random.fork()).await {
+            if let Some(what) = strike(&cluster, &mut minio, fault, &mut random.fork()).await {
                 count += 1;
                 *tally.entry(fault).or_insert(0) += 1;
                 println!("{:5} s  {count:3} {fault:?} {what}", started.elapsed().as_secs());
@@ -82,10 +103,60 @@ async fn main() {
     let writes: usize = writers.iter().map(|writer| writer.acknowledged().len()).sum();
     println!("SEED={seed}: {count} faults {tally:?}; {writes} acknowledged writes, none lost; one cluster ID");
     assert!(count >= wanted, "time ran out before {wanted} faults");
+
+    let written: Vec<_> = writers.iter().flat_map(Writer::acknowledged).collect();
+    drop(writers);
+    cluster.all_logged().await;
+    assert_eq!(space.events("LogGap").await, [""; 0]);
+    drop(space);
+    for _ in 0..RESTORES {
+        let revision = random.choice(&written).unwrap().revision;
+        let keys = restore_and_compare(&minio, &keys, &written, revision).await;
+        println!(
+            "{:5} s  revision {revision} is restored with its {keys} acknowledged keys, and no later one",
+            started.elapsed().as_secs()
+        );
+    }
+}
+
+fn secured(size: usize, version: &str) -> serde_json::Value {
+    json!({"size": size, "version": version, "TLS": {"auto": {}}, "auth": {"users": [{"name": "app", "roles": ["root"]}]}})
+}
+
+/// Restores a new cluster from the bucket alone. Returns how many acknowledged writes it had to hold.
+async fn restore_and_compare(
+    minio: &Minio,
+    keys: &serde_json::Value,
+    written: &[Acknowledged],
+    revision: i64,
+) -> usize {
+    let space = Namespace::new().await;
+    space.secret("own", minio.secret());
+    space.secret("age", keys.clone());
+    // The newest version opens a snapshot of any that the run has used.
+    let mut spec = secured(1, "3.7.5");
+    spec["restoreFrom"] = json!("main");
+    let copy = Cluster::apply(&space, "main", spec);
+    let restore = json!({
+        "etcdCluster": {"name": "main"},
+        "backupStorageType": "S3",
+        "s3": minio.location("log"),
+        "encryption": {"secret": "age"},
+        "target": {"revision": revision},
+    });
+    let status = space.restore("main", restore).await;
+    assert_eq!(status.restored_revision, Some(revision), "{:?}", status.reason);
+    let entries = history::state_at(&copy.client().await, 0).await;
+    assert!(entries.iter().all(|(key, value, _, changed, ..)| key == value && *changed <= revision));
+    let found: HashSet<_> = entries.iter().map(|(key, _, _, changed, ..)| (&key[..], *changed)).collect();
+    let due: Vec<_> = written.iter().filter(|write| write.revision <= revision).collect();
+    let lost = due.iter().find(|write| !found.contains(&(write.key.as_bytes(), write.revision)));
+    assert!(lost.is_none(), "revision {revision} lacks {}", lost.unwrap().key);
+    due.len()
 }
 
 /// Says what it struck, or `None` if the fault cannot be given now.
-async fn strike(cluster: &Cluster<'_>, fault: Fault, random: &mut fastrand::Rng) -> Option<String> {
+async fn strike(cluster: &Cluster<'_>, minio: &mut Minio, fault: Fault, random: &mut fastrand::Rng) -> Option<String> {
     let (member, node) = (random.choice(cluster.members().await)?.name, random.choice(NODES)?);
     let edit = async |spec: serde_json::Value| {
         cluster.edit(spec.clone()).await;
@@ -122,6 +193,18 @@ async fn strike(cluster: &Cluster<'_>, fault: Fault, random: &mut fastrand::Rng)
             // A new Pod spares the run kubelet's growing back-off.
             target::run(&format!("kubectl -n {} delete pod {pod} --wait=false --ignore-not-found", target::HOME));
             Some(format!("SIG{how}"))
+        }
+        Fault::StoreOutage => {
+            minio.stop();
+            pause.await;
+            minio.start().await;
+            Some(String::new())
+        }
+        Fault::KillBackupReplica => {
+            let pod = random.choice(target::pod_fields(BACKUP_OPERATOR, ".metadata.name"))?;
+            (lab::signal_pod(&pod, "KILL") > 0).then_some(())?;
+            target::run(&format!("kubectl -n {} delete pod {pod} --wait=false --ignore-not-found", target::HOME));
+            Some(pod)
         }
         Fault::Resize => edit(json!({"size": random.u8(3..=5)})).await,
         Fault::EditPod => edit(json!({"pod": {"labels": {"round": random.u16(..).to_string()}}})).await,

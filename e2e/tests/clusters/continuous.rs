@@ -1,24 +1,14 @@
-use etcd_operator_api::{EtcdBackup, backup::EtcdBackupStatus};
+use etcd_operator_api::EtcdBackup;
 use etcd_operator_e2e::{
-    Cluster, Namespace, Writer, age, bucket, eventually,
+    Cluster, Namespace, Writer, age,
+    backups::continuous,
+    bucket, eventually,
     history::{History, revision, state_at},
     lab,
     minio::Minio,
     target,
 };
 use serde_json::{Value, json};
-
-fn continuous(s3: Value) -> Value {
-    json!({"etcdCluster": {"name": "main"}, "storageType": "S3", "s3": s3, "continuous": {}})
-}
-
-async fn logged_up_to(space: &Namespace, revision: i64) -> EtcdBackupStatus {
-    space
-        .backup_when("log", "the log to catch up", |it| {
-            it.recoverable.as_ref().is_some_and(|it| it.to_revision >= revision)
-        })
-        .await
-}
 
 #[tokio::test]
 async fn a_restore_reaches_any_revision_or_moment_exactly_and_a_drill_proves_the_latest() {
@@ -32,7 +22,7 @@ async fn a_restore_reaches_any_revision_or_moment_exactly_and_a_drill_proves_the
     (spec["compression"], spec["encryption"]) = (json!("zstd"), json!({"secret": "public"}));
     spec["continuous"]["snapshotAfterRevisions"] = json!(100);
     space.create("EtcdBackup", "log", spec);
-    let first = logged_up_to(&space, 1).await.last_backup.unwrap();
+    let first = space.logged_up_to(1).await.last_backup.unwrap();
 
     let (mut history, mut client) = (History::new(1), cluster.client().await);
     for _ in 0..300 {
@@ -42,10 +32,10 @@ async fn a_restore_reaches_any_revision_or_moment_exactly_and_a_drill_proves_the
     let chosen = later.etcd_revision.unwrap() - 20;
     let expected = state_at(&client, chosen).await;
     cluster.put("a moment", "before").await;
-    logged_up_to(&space, revision(&mut client).await).await;
+    space.logged_up_to(revision(&mut client).await).await;
     let moment = jiff::Timestamp::now();
     cluster.put("a moment", "after").await;
-    logged_up_to(&space, revision(&mut client).await).await;
+    space.logged_up_to(revision(&mut client).await).await;
 
     let restore = async |target: Value| {
         let spec = json!({"etcdCluster": {"name": "main"}, "backup": {"name": "log"}, "encryption": {"secret": "private"}, "target": target});
@@ -55,7 +45,7 @@ async fn a_restore_reaches_any_revision_or_moment_exactly_and_a_drill_proves_the
     assert_eq!(restore(json!({"time": moment})).await.reason, None);
     assert_eq!(cluster.get("a moment").await.unwrap(), "before");
     // From the first history, although the log of the second has begun.
-    logged_up_to(&space, 1_000_000_000).await;
+    space.logged_up_to(1_000_000_000).await;
     assert_eq!(restore(json!({"revision": chosen})).await.restored_revision, Some(chosen));
     let mut found = state_at(&cluster.client().await, 0).await;
     // A short lease may have expired since.
@@ -102,10 +92,10 @@ async fn a_deleted_namespace_is_restored_from_the_bucket_alone() {
     let (writer, s3) = (Writer::start(&cluster).await, bucket::location(&source, "log"));
     source.secret("aws", bucket::credentials());
     source.create("EtcdBackup", "log", continuous(s3.clone()));
-    let member = logged_up_to(&source, 1).await.source_member.unwrap();
+    let member = source.logged_up_to(1).await.source_member.unwrap();
     source.kubectl(&format!("delete pod {member}"));
     cluster.ready().await;
-    let known = logged_up_to(&source, writer.acknowledged().last().unwrap().revision).await.recoverable.unwrap();
+    let known = source.logged_up_to(writer.acknowledged().last().unwrap().revision).await.recoverable.unwrap();
     target::run(&format!("kubectl delete namespace {}", source.name));
 
     space.secret("aws", bucket::credentials());
@@ -125,7 +115,7 @@ async fn lab_the_log_outlasts_a_store_outage_and_reports_what_compaction_took() 
     let (writer, mut client) = (Writer::start(&cluster).await, cluster.client().await);
     space.secret("own", minio.secret());
     space.create("EtcdBackup", "log", continuous(minio.location("log")));
-    let start = logged_up_to(&space, 1).await.recoverable.unwrap().from_revision;
+    let start = space.logged_up_to(1).await.recoverable.unwrap().from_revision;
 
     minio.stop();
     space
@@ -136,7 +126,7 @@ async fn lab_the_log_outlasts_a_store_outage_and_reports_what_compaction_took() 
     writer.makes_progress().await;
     let during = revision(&mut client).await;
     minio.start().await;
-    let status = logged_up_to(&space, during).await;
+    let status = space.logged_up_to(during).await;
     assert_eq!((status.recoverable.unwrap().from_revision, status.gap), (start, None));
 
     let suspend = async || {
@@ -147,7 +137,7 @@ async fn lab_the_log_outlasts_a_store_outage_and_reports_what_compaction_took() 
     let unseen = jiff::Timestamp::now();
     tokio::time::sleep(std::time::Duration::from_secs(11)).await;
     space.patch::<EtcdBackup>("log", json!({"spec": {"backupPolicy": null}})).await;
-    logged_up_to(&space, revision(&mut client).await).await;
+    space.logged_up_to(revision(&mut client).await).await;
     let spec = json!({"dryRun": true, "backup": {"name": "log"}, "target": {"time": unseen}});
     assert!(space.restore("by-time", spec).await.reason.unwrap().contains("their times are unknown"));
 
@@ -181,9 +171,9 @@ async fn a_database_above_the_default_quota_is_replayed_and_restored() {
     let mut spec = continuous(bucket::location(&space, "log"));
     spec["compression"] = json!("zstd");
     space.create("EtcdBackup", "log", spec);
-    logged_up_to(&space, 1).await;
+    space.logged_up_to(1).await;
     cluster.put("key", "logged").await;
-    logged_up_to(&space, revision(&mut client).await).await;
+    space.logged_up_to(revision(&mut client).await).await;
     assert_eq!(
         space.restore("main", json!({"etcdCluster": {"name": "main"}, "backup": {"name": "log"}})).await.reason,
         None

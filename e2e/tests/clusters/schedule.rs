@@ -15,7 +15,8 @@ async fn a_schedule_keeps_its_latest_and_can_be_suspended_and_run_on_demand() {
         (["http://nobody:2379", "main-client:2379"], json!({"backupIntervalInSecond": 2, "maxBackups": 2}));
     space.create("EtcdBackup", "often", json!({"etcdEndpoints": endpoints, "storageType": "S3", "s3": bucket::location(&space, "etcd"), "backupPolicy": policy}));
     let snapshots = async || {
-        bucket::list(&space, "etcd_v").await.into_iter().filter(|name| !name.ends_with(".json")).collect::<Vec<_>>()
+        let is_own = |name: &String| !name.ends_with(".json") && name != original;
+        bucket::list(&space, "etcd_v").await.into_iter().filter(is_own).collect::<Vec<_>>()
     };
     let mut client = cluster.client().await;
     // As text, 100 comes before 99.
@@ -25,7 +26,12 @@ async fn a_schedule_keeps_its_latest_and_can_be_suspended_and_run_on_demand() {
     }
     let are_latest = |names: &Vec<String>| names.len() == 2 && names.iter().all(|name| name.starts_with("etcd_v100_"));
     eventually("the two latest", async || Some(snapshots().await).filter(are_latest)).await;
-    assert!(bucket::read(&space, stranger).await.is_some());
+    // Nothing shows that a snapshot from before this EtcdBackup is of this cluster.
+    for name in [original, stranger] {
+        assert!(bucket::read(&space, name).await.is_some());
+    }
+    let others = space.backup_when("often", "its status", |_| true).await.other_lineages;
+    assert!(others.len() == 1 && others[0].id.starts_with("unlabelled-"), "{others:?}");
 
     let policy =
         json!({"backupIntervalInSecond": null, "schedule": "0 3 1 1 *", "timeZone": "Asia/Tokyo", "maxBackups": null});

@@ -75,8 +75,13 @@ async fn lab_replicas_share_the_backups_and_neither_a_restart_nor_a_freeze_skips
         slots.sort();
         assert!(slots.len() > 1 && slots.windows(2).all(|pair| pair[0] + 1 == pair[1]), "{name}: {slots:?}");
         let range = |key: &String| {
-            let mut numbers =
-                key.strip_suffix(".segment")?.rsplit('/').next()?.split('-').map(|it| it.parse::<i64>().unwrap());
+            let mut numbers = key
+                .strip_suffix(".segment")
+                .or(key.strip_suffix(".merged"))?
+                .rsplit('/')
+                .next()?
+                .split('-')
+                .map(|it| it.parse::<i64>().unwrap());
             numbers.next().zip(numbers.next())
         };
         let ranges: Vec<_> = objects.iter().filter_map(range).collect();

@@ -54,8 +54,9 @@ async fn each_operator_writes_its_own_kinds_in_the_listed_namespaces_only() {
     for (operator, own) in OPERATORS.into_iter().zip(["etcdclusters", "etcdbackups", "etcdrestores"]) {
         for kind in ["etcdclusters", "etcdbackups", "etcdrestores"] {
             assert_eq!(may(operator, &format!("-n {} patch {kind} --subresource status", served.name)), kind == own);
-            let has_finalizer = kind == own && kind == "etcdbackups";
-            assert_eq!(may(operator, &format!("-n {} patch {kind}", served.name)), has_finalizer);
+            // A backup loses the original's finalizer, and a restore gains a mark.
+            let edits_metadata = kind == own && kind != "etcdclusters";
+            assert_eq!(may(operator, &format!("-n {} patch {kind}", served.name)), edits_metadata);
         }
         assert!(!may(operator, &format!("-n {} get {own}", other.name)));
         assert_eq!(may(operator, &format!("-n {} list secrets", served.name)), operator == "etcd-operator");

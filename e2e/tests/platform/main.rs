@@ -6,6 +6,7 @@ mod installs;
 mod migration;
 mod nodes;
 mod operators;
+mod stores;
 
 use etcd_operator_e2e::target;
 use tokio::sync::{Mutex, MutexGuard};

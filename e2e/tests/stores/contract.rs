@@ -4,10 +4,9 @@ use bytes::Bytes;
 use etcd_operator_api::location::Location;
 use etcd_operator_e2e::{
     age,
-    daemon::{Daemon, free_address, tool},
+    emulators::Emulator,
     minio::{self, Minio},
     relay::Relay,
-    target,
 };
 use etcd_operator_etcd::{Change, Revision};
 use etcd_operator_store::{
@@ -173,8 +172,40 @@ async fn a_log_goes_on_from_its_last_segment_and_not_from_a_snapshot_beyond_it(s
     assert_eq!(store.end_of_log(&chain, &snapshots).await.unwrap().revision, 40);
 }
 
-async fn keeps_the_contract(location: &Location, secret: &Value) {
-    let store = |key| open(&location.clone().with_path(format!("backups/{key}")), secret);
+async fn merged_segments_give_the_same_revisions_and_a_damaged_one_is_named(store: &Store) {
+    let (log, _) = write_series(store).await;
+    let play = async |revision| {
+        let chain = store.chain(&log, Position { revision: 10, time: at(10) }, Target::Revision(revision)).await?;
+        let mut numbers = Vec::new();
+        let note = |revisions: Vec<Revision>| {
+            numbers.extend(revisions.iter().map(|revision| revision.number));
+            Ok(())
+        };
+        store.play(&chain, &Keys::default(), Target::Revision(revision), note).await?;
+        Ok::<_, Error>(numbers)
+    };
+    let before_merge = store.chain(&log, Position { revision: 10, time: at(10) }, Target::Latest).await.unwrap();
+    assert_eq!(store.merge(&log, 0, 4, || true).await.unwrap().done_through, 30);
+    let keys: Vec<_> = store.list(format!("{}.log/{log}/0", store.key), None).try_collect().await.unwrap();
+    assert_eq!(keys.iter().map(|key| key.ends_with(".merged")).collect::<Vec<_>>(), [true, false, false]);
+    for revision in [11, 23, 30, 40] {
+        assert_eq!(play(revision).await.unwrap(), (11..=revision).collect::<Vec<_>>());
+    }
+    let overtaken = store.play(&before_merge, &Keys::default(), Target::Latest, |_| Ok(())).await;
+    assert_eq!(overtaken.unwrap().unwrap().revision, 40);
+
+    let mut bytes = store.read(&keys[0], usize::MAX).await.unwrap();
+    let in_last_segment = bytes.len() - 50;
+    bytes[in_last_segment] ^= 1;
+    store.put(&keys[0], bytes.into()).await.unwrap();
+    let why = play(40).await.unwrap_err().to_string();
+    assert!(why.contains(".merged") && why.contains("restored up to revision 25"), "{why}");
+}
+
+pub async fn keeps_the_contract(location: &Location, secret: &Value) {
+    let bucket = location.bucket_and_key().unwrap().0;
+    let store = |key| open(&location.clone().with_path(format!("{bucket}/{key}")), secret);
+    merged_segments_give_the_same_revisions_and_a_damaged_one_is_named(&store("merged")).await;
     whole_snapshots_come_back_and_a_broken_one_replaces_nothing(&store("a b+c/$(one)%41.db")).await;
     a_target_finds_its_snapshot_and_pruning_leaves_what_is_needed(&store("team/etcd")).await;
     a_log_goes_on_from_its_last_segment_and_not_from_a_snapshot_beyond_it(&store("resumed")).await;
@@ -239,45 +270,15 @@ async fn oss_through_its_s3_protocol() {
 
 #[tokio::test]
 async fn azure_blob_storage() {
-    let (address, key) = (free_address(LOOPBACK), "a2V5LW9mLXRoZS10ZXN0cw==");
-    let flags = format!(
-        "--blobHost {LOOPBACK} --blobPort {} --inMemoryPersistence --disableTelemetry --skipApiVersionCheck --silent",
-        address.port()
-    );
-    let line = format!(
-        "env AZURITE_ACCOUNTS=own:{key} {} {} {flags}",
-        tool("stores/bin/node"),
-        tool("stores/bin/azurite-blob")
-    );
-    let _azurite = Daemon::start(&line).listening_at(address).await;
-    let script = format!(
-        "from azure.storage.blob import BlobServiceClient as C; C('http://{address}/own', {{'account_name': 'own', 'account_key': '{key}'}}).create_container('backups')"
-    );
-    target::try_run(&tool("stores/bin/python"), &["-c", &script], "").unwrap();
-    let location = location(
-        "ABS",
-        json!({"path": "backups/key", "absSecret": "abs", "endpoint": format!("http://{address}/own")}),
-    );
-    keeps_the_contract(&location, &json!({"storage-account": "own\n", "storage-key": key})).await;
+    let azurite = Emulator::azure(LOOPBACK).await;
+    let location = location("ABS", azurite.location("key"));
+    keeps_the_contract(&location, &azurite.secret()).await;
     let why = refusal(&location, json!({"storage-account": "own", "storage-key": "d3Jvbmc="})).await;
     assert!(why.contains("refused") && why.contains("Authorization"), "{why}");
 }
 
-pub async fn gcs_emulator() -> (Daemon, std::net::SocketAddr) {
-    let address = free_address(LOOPBACK);
-    let flags = format!("--host {LOOPBACK} --port {} --in-memory --default-bucket backups --quiet", address.port());
-    (
-        Daemon::start(&format!("{} start {flags}", tool("stores/bin/gcp-storage-emulator")))
-            .listening_at(address)
-            .await,
-        address,
-    )
-}
-
 #[tokio::test]
 async fn google_cloud_storage() {
-    let (_emulator, address) = gcs_emulator().await;
-    let location =
-        location("GCS", json!({"path": "backups/key", "gcpSecret": "gcp", "endpoint": format!("http://{address}")}));
-    keeps_the_contract(&location, &json!({"access-token": "token"})).await;
+    let emulator = Emulator::google(LOOPBACK).await;
+    keeps_the_contract(&location("GCS", emulator.location("key")), &emulator.secret()).await;
 }

@@ -3,6 +3,7 @@
 mod contract;
 mod exactness;
 mod identity;
+mod rules;
 mod staging;
 
 use std::net::{IpAddr, Ipv4Addr};

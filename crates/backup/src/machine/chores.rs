@@ -89,7 +89,9 @@ impl Machine {
     /// These act on the last look, so none runs while that is known to be out of date.
     fn next_upkeep(&mut self, timers: &mut Timers) -> Option<Chore> {
         if self.must_look {
-            return None;
+            // A snapshot that keeps failing may be waiting for this very deletion.
+            let has_just_failed = self.failures > 0 && timers.now.uptime < self.view.as_ref()?.at + FRESH_FOR;
+            return if has_just_failed { self.next_removal(timers) } else { None };
         }
         if let Some(chore) = self.next_pruning(timers).or_else(|| self.next_removal(timers)) {
             return Some(chore);
@@ -115,8 +117,7 @@ impl Machine {
         self.prune_at = None;
         let stored = self.stored.as_ref()?;
         let lineage = self.view.as_ref()?.catalog.lineage(stored.manifest.lineage.as_ref()?)?;
-        let open_log = self.log.as_ref().map(|log| log.name.as_str());
-        Some(Chore::Prune(self.job.retention.prune(lineage, &stored.key, open_log)))
+        Some(Chore::Prune(self.job.retention.prune(lineage, &stored.key)))
     }
 
     fn has_rival(&self) -> bool {

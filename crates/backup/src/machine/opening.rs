@@ -1,5 +1,6 @@
 //! Which log to go on with after a look, and when to begin another.
 
+use etcd_operator_api::condition::{self, Condition, READY};
 use etcd_operator_store::{Entry, Gap, Position, lineage_log_name};
 
 use super::{
@@ -51,6 +52,7 @@ impl Machine {
             is_tentative: false,
             segments: 0,
             barren_predecessors: self.barren_logs,
+            was_ready: condition::find(self.status.conditions(), READY).is_some_and(Condition::holds),
         };
         let is_of_this_history = |base: &&Entry| {
             base.history == placed.placement.history && base.cluster_id() == Some(&placed.placement.cluster_id)

@@ -11,7 +11,7 @@ use etcd_operator_api::{
 use etcd_operator_store::{Lineage, Manifest, Position};
 use jiff::Timestamp;
 
-use super::{Activity, Machine, Task, Timers, View};
+use super::{Activity, Machine, Task, Timers, View, log::TOLERATED_LAG};
 use crate::{Job, Now};
 
 /// How often `recoverable` follows a busy log.
@@ -39,6 +39,7 @@ pub struct Status {
     is_stale: bool,
     /// Until the first look has ended, the phase stays as the last worker left it.
     has_looked: bool,
+    started_at: Option<Duration>,
     failure: Option<String>,
     log_trouble: Option<String>,
     bases: Option<Bases>,
@@ -91,6 +92,19 @@ fn range(from: Position, to: Position) -> Range {
     }
 }
 
+fn bases_in(view: &View, own: &Lineage, job: &Job) -> Option<Bases> {
+    let checked = view.checked_log.as_ref()?;
+    let mut bases = job.retention.kept(own);
+    bases.retain(|snapshot| snapshot.log() == Some(&checked.name));
+    let surveyed = own.logs.get(&checked.name)?.end;
+    Some(Bases {
+        log: checked.name.clone(),
+        first: bases.first()?.bound(),
+        latest_revision: bases.last()?.start.revision,
+        end: if checked.is_broken && checked.end.revision < surveyed.revision { checked.end } else { surveyed },
+    })
+}
+
 fn sharing(others: &[LineageSummary]) -> Option<String> {
     let more = match others.len() {
         0 => return None,
@@ -128,6 +142,7 @@ impl Status {
             write_at: Duration::ZERO,
             is_stale: true,
             has_looked: is_done,
+            started_at: None,
             failure: None,
             log_trouble: None,
             bases: None,
@@ -210,7 +225,12 @@ impl Status {
         let is_blind = view.catalog.refusal.is_some();
         let is_own_single =
             |manifest: &Manifest| Some(&manifest.backup_uid) == backup.metadata.uid.as_ref() && !manifest.is_pending();
-        let mut entries = view.own.iter().flat_map(|own| own.snapshots.iter().rev());
+        // Until a manifest names its lineage, a restore finds a backup's objects by their writer.
+        let own = view
+            .own
+            .as_ref()
+            .filter(|own| own.is_named() || own.is_written_by(backup.metadata.uid.as_deref().unwrap_or_default()));
+        let mut entries = own.into_iter().flat_map(|own| own.snapshots.iter().rev());
         let newest = entries.find_map(|entry| {
             let manifest = entry.manifest.as_deref()?;
             let is_of_this_backup =
@@ -238,27 +258,14 @@ impl Status {
         if is_blind {
             return None;
         }
-        self.note_bases(view, job, now);
+        self.follow_log_at = now.uptime;
+        self.bases = own.and_then(|own| bases_in(view, own, job));
         self.wanted.own_lineage = view.own.as_ref().map(Lineage::summary);
         let others = view.others().take(MOST_OTHER_LINEAGES).map(Lineage::summary).collect();
         let before = std::mem::replace(&mut self.wanted.other_lineages, others);
         let is_news = |other: &LineageSummary| before.iter().all(|known| known.id != other.id);
         let others = &self.wanted.other_lineages;
         if job.has_source && others.iter().any(is_news) { sharing(others) } else { None }
-    }
-
-    fn note_bases(&mut self, view: &View, job: &Job, now: Now) {
-        self.follow_log_at = now.uptime;
-        self.bases = view.checked_log.as_ref().and_then(|checked| {
-            let bases = view.bases_of(&checked.name, &job.retention);
-            let surveyed = view.own.as_ref()?.logs.get(&checked.name)?.end;
-            Some(Bases {
-                log: checked.name.clone(),
-                first: bases.first()?.bound(),
-                latest_revision: bases.last()?.start.revision,
-                end: if checked.is_broken && checked.end.revision < surveyed.revision { checked.end } else { surveyed },
-            })
-        });
     }
 
     fn describe(&mut self, path: String, manifest: &Manifest) {
@@ -347,7 +354,14 @@ impl Machine {
     }
 
     fn follow_log(&mut self, timers: &mut Timers) {
-        let trouble = self.log.as_ref().and_then(|log| log.trouble(timers));
+        let started_at = *self.status.started_at.get_or_insert(timers.now.uptime);
+        let trouble = match &self.log {
+            Some(log) => log.trouble(timers),
+            None if self.job.log.is_some() && self.view.is_none() && timers.has_reached(started_at + TOLERATED_LAG) => {
+                Some("the log is not open yet: the store, or etcd, is slow to answer".into())
+            }
+            None => None,
+        };
         if trouble != self.status.log_trouble {
             self.status.log_trouble = trouble;
             self.status.is_stale = true;

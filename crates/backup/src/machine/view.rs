@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use etcd_operator_store::{Catalog, Entry, LastSnapshot, Lineage, Placement, Position, Retention, Subject, Writer};
+use etcd_operator_store::{Catalog, LastSnapshot, Lineage, Placement, Position, Subject, Writer};
 use jiff::{SignedDuration, Timestamp};
 
 /// A snapshot that is dated further ahead than this had a wrong clock, and must not put off the next.
@@ -75,13 +75,6 @@ impl View {
                 )
             }),
         }
-    }
-
-    /// The own snapshots that retention keeps and this log continues, oldest first.
-    pub fn bases_of(&self, log: &str, retention: &Retention) -> Vec<&Entry> {
-        let mut kept = self.own.iter().flat_map(|own| retention.kept(own)).collect::<Vec<_>>();
-        kept.retain(|snapshot| snapshot.log() == Some(log));
-        kept
     }
 
     /// When the last own snapshot was taken.

@@ -13,6 +13,9 @@ use crate::{
     machine::{CheckedLog, LookOrder, Placed, View},
 };
 
+/// Its key says it all, and not every store takes an empty object.
+const MARKER: &str = "an EtcdBackup writes to this path\n";
+
 impl Tasks<'_> {
     pub async fn look(self, order: LookOrder) -> anyhow::Result<Box<View>> {
         let destination = self.world.destination(Freshness::Required).await?;
@@ -38,6 +41,13 @@ impl Tasks<'_> {
                 named.unwrap_or_else(|| catalog.written_by(&self.backup.uid().unwrap_or_default())).cloned()
             }
         };
+        // What another EtcdBackup may prune at any moment is not this one's to offer.
+        let uid = self.backup.uid().unwrap_or_default();
+        let is_anothers = |own: &Lineage| {
+            let mut writers = catalog.writers.iter().filter(|writer| writer.lineage == own.id).peekable();
+            self.job.is_recurring && writers.peek().is_some() && writers.all(|writer| writer.uid != uid)
+        };
+        let own = own.filter(|own| !is_anothers(own));
         let checked_log = match &own {
             Some(own) if self.job.retention.is_continuous => check_log(store, own, order.open_log.as_deref()).await?,
             _ => None,
@@ -102,7 +112,7 @@ impl Tasks<'_> {
         let writer = placed.writer.clone();
         if !catalog.writers.contains(&writer) {
             self.ensure_may_write()?;
-            unless_refused(store.put(&writer.key(&store.key), Default::default()).await)?;
+            unless_refused(store.put(&writer.key(&store.key), MARKER.into()).await)?;
             catalog.writers = store.writers().await?;
         }
         let last_writer = own.and_then(|own| own.dated().next_back()?.manifest.as_ref());

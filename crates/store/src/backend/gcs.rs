@@ -7,6 +7,7 @@ use backon::{ExponentialBuilder, Retryable};
 use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt, stream::BoxStream};
 use google_cloud_auth::credentials::{AccessTokenCredentials, mds};
+use google_cloud_gax::retry_policy::{Aip194Strict, RetryPolicyExt};
 use jiff::Timestamp;
 use jsonwebtoken::{Algorithm, EncodingKey, Header};
 use reqwest::{Method, RequestBuilder, Response, StatusCode, Url, header};
@@ -20,6 +21,7 @@ use crate::Error;
 const ENDPOINT: &str = "https://storage.googleapis.com";
 const SCOPE: &str = "https://www.googleapis.com/auth/devstorage.read_write";
 const RETRIES: ExponentialBuilder = ExponentialBuilder::new().with_min_delay(Duration::from_millis(200)).with_jitter();
+const TOKEN_ATTEMPTS: u32 = 4;
 const TOKEN_SECONDS: i64 = 900;
 
 pub struct Gcs {
@@ -46,6 +48,7 @@ impl Identity {
         if secret.name.is_none() {
             let host = ambient.gce_metadata_host.as_ref().ok_or(Error::NoIdentity("gcs.gcpSecret"))?;
             let credentials = mds::Builder::default().with_endpoint(format!("http://{host}"));
+            let credentials = credentials.with_retry_policy(Aip194Strict.with_attempt_limit(TOKEN_ATTEMPTS));
             return credentials
                 .build_access_token_credentials()
                 .map(Self::OfPod)

@@ -181,7 +181,9 @@ impl Lineage {
 
     /// No clock has a say, unless the writer could not list the path and two snapshots have the same revision.
     fn put_in_order(&mut self) {
-        self.snapshots.sort_by_key(|entry| (entry.history, entry.start.revision, entry.sequence(), entry.start.time));
+        self.snapshots.sort_by_key(|entry| {
+            (entry.history, entry.start.revision, entry.bound().revision, entry.sequence(), entry.start.time)
+        });
     }
 
     /// Takes what it inherited, and the logs and leftovers that carry its ID.

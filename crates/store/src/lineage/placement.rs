@@ -7,7 +7,7 @@ use super::{
     Catalog, Entry, FIRST_HISTORY, Lineage,
     before_lineages::{self, Link, Successor},
 };
-use crate::{Inheritance, InheritedSpan, Manifest};
+use crate::{Inheritance, InheritedSpan, Manifest, Writer};
 
 /// The cluster to be backed up. It must be read after the catalog, or its revision could seem to have gone back.
 #[derive(Clone, Debug)]
@@ -86,12 +86,17 @@ impl Catalog {
             Some(own) => still_inherited(own),
             None => self.predecessor(subject).as_ref().map(inherit_all),
         };
+        let earlier_parent = match own {
+            Some(own) => own.parent().cloned(),
+            None => self.written_by_endpoints(subject),
+        };
+        let parent = subject.parent.clone().or(earlier_parent);
         Placement {
             cluster_id: subject.cluster_id.clone(),
             history,
             sequence,
             arrival: own.and_then(Lineage::arrival).or(arrival),
-            parent: subject.parent.clone(),
+            parent,
             inherits,
             lineage,
         }
@@ -123,6 +128,17 @@ impl Catalog {
         })
     }
 
+    /// The end of what this EtcdBackup wrote of this very cluster, before it was edited to name the EtcdCluster.
+    fn written_by_endpoints(&self, subject: &Subject) -> Option<Origin> {
+        let own = subject.lineage.as_ref()?;
+        let earlier = self
+            .written_by(&subject.backup_uid)
+            .filter(|lineage| lineage.is_named() && !lineage.id.starts_with(own))?;
+        let revision = earlier.end().revision;
+        let goes_on = earlier.newest().cluster_id() == Some(&subject.cluster_id) && revision <= subject.revision;
+        goes_on.then(|| Origin { lineage: earlier.id.clone(), history: earlier.newest().history, revision })
+    }
+
     /// The objects from before lineages that are certainly this cluster's, with their histories renumbered.
     fn predecessor(&self, subject: &Subject) -> Option<Lineage> {
         let successor =
@@ -130,10 +146,20 @@ impl Catalog {
         let Some((index, link)) = before_lineages::find_predecessor(&self.lineages, &successor) else {
             return self.written_under_original(subject);
         };
-        if link == Link::NextHistory && subject.lineage.is_none() {
+        let mut group = self.lineages[index].clone();
+        let is_certain = match subject.lineage {
+            // Only an etcd that is set up by hand can have the same cluster ID twice.
+            None => link == Link::SameHistory && group.is_written_by(&subject.backup_uid),
+            Some(_) => true,
+        };
+        let is_anothers = |writer: &Writer| {
+            Some(&writer.lineage) != subject.lineage.as_ref()
+                && writer.uid != subject.backup_uid
+                && group.is_written_by(&writer.uid)
+        };
+        if !is_certain || self.writers.iter().any(is_anothers) {
             return None;
         }
-        let mut group = self.lineages[index].clone();
         before_lineages::follow(&mut group, link);
         Some(group)
     }

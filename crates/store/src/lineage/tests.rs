@@ -129,6 +129,16 @@ fn endpoints_begin_a_lineage_when_the_cluster_id_changes_or_the_revision_goes_ba
 }
 
 #[test]
+fn a_backup_that_changes_from_endpoints_to_its_cluster_goes_on_as_a_child() {
+    let mut path = Path::default();
+    path.back_up(&subject(None, "c1", "u", 5), 1);
+    path.back_up(&subject(Some("a"), "c1", "u", 6), 2);
+    path.back_up(&subject(Some("a"), "c1", "u", 7), 3);
+    assert_eq!(path.by_backup("a").unwrap(), "a");
+    assert_eq!(path.by_location().unwrap(), "a");
+}
+
+#[test]
 fn a_copy_of_a_clusters_volumes_forks_its_lineage() {
     let mut path = Path::default();
     path.back_up(&subject(Some("a"), "c1", "original", 90), 1);

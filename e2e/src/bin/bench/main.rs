@@ -6,6 +6,7 @@ mod fleet;
 mod floor;
 mod lifecycle;
 mod load;
+mod logs;
 mod process;
 mod repairs;
 mod simulated;
@@ -15,7 +16,8 @@ use etcd_operator_e2e::target;
 use crate::figures::Figures;
 
 const RUNS: usize = 3;
-const GROUPS: [&str; 7] = ["lifecycle", "repairs", "backups", "large", "schedules", "fleet", "simulated"];
+const GROUPS: [&str; 9] =
+    ["lifecycle", "repairs", "backups", "large", "logs", "outage", "schedules", "fleet", "simulated"];
 
 #[tokio::main]
 async fn main() {
@@ -28,6 +30,8 @@ async fn main() {
             "repairs" => repairs::run(&mut figures).await,
             "backups" => backups::run(&mut figures).await,
             "large" => backups::run_large(&mut figures).await,
+            "logs" => logs::run(&mut figures).await,
+            "outage" => logs::run_outage(&mut figures).await,
             "schedules" => fleet::run_schedules(&mut figures).await,
             "fleet" => fleet::run(&mut figures).await,
             _ => simulated::run(&mut figures).await,

@@ -23,7 +23,7 @@ const CHANGE_OVERHEAD: usize = 100;
 
 const HEAD_EVERY: Duration = Duration::from_secs(60);
 /// A member's restart or an election takes less.
-const TOLERATED_LAG: Duration = Duration::from_secs(10);
+pub const TOLERATED_LAG: Duration = Duration::from_secs(10);
 /// How long etcd may have changes and send none, or the store take all but the segments, before a snapshot steps in.
 const STALL_LIMIT: Duration = Duration::from_secs(60);
 /// Each log that stores nothing doubles that, this many times at most.
@@ -56,6 +56,8 @@ pub struct Start {
     /// Since its last snapshot.
     pub segments: usize,
     pub barren_predecessors: u32,
+    /// One that was not must catch up before it counts as keeping up.
+    pub was_ready: bool,
 }
 
 struct Queued {
@@ -139,7 +141,7 @@ impl Log {
         let etcd = Position { revision: placed.subject.revision, time: placed.seen_at };
         let silence: Duration = etcd.time.duration_since(start.end.time).try_into().unwrap_or_default();
         // A head is up to a minute old. Beyond that, nobody has been logging.
-        let neglect = silence.saturating_sub(HEAD_EVERY);
+        let neglect = if start.was_ready { silence.saturating_sub(HEAD_EVERY) } else { Duration::MAX };
         Self {
             name: start.name,
             lineage: placed.placement.lineage.clone(),

@@ -6,6 +6,8 @@ use etcd_operator_etcd::Revision;
 use etcd_operator_store::{Position, segment};
 use jiff::SignedDuration;
 
+use super::TOLERATED_LAG;
+
 /// A change that may be older than this when it is received is marked, so that no restore trusts its time.
 const TOLERATED_DELAY: SignedDuration = SignedDuration::from_secs(10);
 /// A log that lags for hours keeps its first probes and its last.
@@ -37,7 +39,9 @@ impl Probes {
 
     /// Also forgets those that the stored revision has left behind.
     pub fn note(&mut self, etcd: Position, now: Duration, stored: i64) {
-        self.last_answer_at = now;
+        // A short silence is an election. After a long one, a change may be as old as the silence.
+        let silence = now - std::mem::replace(&mut self.last_answer_at, now);
+        let head_start = if silence > TOLERATED_LAG { silence } else { Duration::ZERO };
         while self.probes.get(1).is_some_and(|second| second.etcd.revision <= stored) {
             self.probes.pop_front();
         }
@@ -47,7 +51,7 @@ impl Probes {
         match self.probes.back_mut() {
             Some(last) if last.etcd.revision == etcd.revision => last.etcd = etcd,
             Some(last) if last.etcd.revision > etcd.revision => {}
-            _ => self.probes.push_back(Probe { etcd, known_since: now, head_start: Duration::ZERO }),
+            _ => self.probes.push_back(Probe { etcd, known_since: now, head_start }),
         }
     }
 
