@@ -50,7 +50,8 @@ pub struct Manifest {
     /// Rises with each snapshot, to order those of one revision.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sequence: Option<i64>,
-    /// Above that of every lineage that was on the path when this one came. Absent if the path could not be listed.
+    /// Above that of every lineage that was on the path when this one came, or zero if it inherited older objects.
+    /// Absent if the path could not be listed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub arrival: Option<i64>,
     /// The other lineage that the data was last restored from.

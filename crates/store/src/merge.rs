@@ -50,9 +50,11 @@ fn plan(pieces: &[Piece], done_through: i64, size: usize) -> (Option<Merge>, Mer
     }
     let runs = loose.chunk_by(|one, next| next.name.first <= one.name.last.revision + 1);
     if let Some(run) = runs.clone().find_map(|run| run.get(..size)) {
-        let first = run.iter().map(|piece| piece.name.first).min().unwrap_or_default();
-        let name = SegmentName { first, last: run[size - 1].name.last };
-        let merge = Merge { merged: Piece { name, is_merged: true }, segments: run.into(), must_store: true };
+        // Where segments overlap, one that ends later may begin earlier.
+        let mut segments = run.to_vec();
+        segments.sort_by_key(|piece| piece.name.first);
+        let name = SegmentName { first: segments[0].name.first, last: run[size - 1].name.last };
+        let merge = Merge { merged: Piece { name, is_merged: true }, segments, must_store: true };
         return (Some(merge), Merging { done_through: name.last.revision, loose: loose.len() - size });
     }
     let last_merged = merged.last().map_or(done_through, |piece| piece.name.last.revision);
@@ -219,6 +221,14 @@ mod tests {
             plan(&[segments(1..=2), segments(4..=5)].concat(), 0, 3),
             (None, Merging { done_through: 3, loose: 2 })
         );
+    }
+
+    #[test]
+    fn overlapping_segments_are_merged_in_the_order_in_which_they_begin() {
+        let pieces = [piece(12, 19, false), piece(9, 21, false), piece(22, 22, false)];
+        let merge = plan(&pieces, 11, 3).0.unwrap();
+        assert_eq!(merge.merged, piece(9, 22, true));
+        assert_eq!(merge.segments, [pieces[1], pieces[0], pieces[2]]);
     }
 
     #[test]

@@ -1,6 +1,6 @@
 //! Logs and drills that meet etcd's limits, a quota, or another kind of store.
 
-use etcd_client::DeleteOptions;
+use etcd_client::{AlarmAction, AlarmOptions, AlarmType, DeleteOptions};
 use etcd_operator_api::EtcdBackup;
 use etcd_operator_e2e::{Namespace, backups::continuous, bucket, emulators::Emulator, eventually, lab};
 use serde_json::json;
@@ -84,6 +84,23 @@ async fn a_drill_whose_pod_is_refused_fails_with_the_cause_by_its_timeout_or_its
     fails_by("spec.drill.timeout").await;
     space.patch::<EtcdBackup>("log", json!({"spec": {"drill": {"schedule": "*/5 * * * * *", "timeout": null}}})).await;
     fails_by("next slot").await;
+}
+
+#[tokio::test]
+async fn a_member_with_a_corrupt_alarm_is_not_backed_up() {
+    let space = Namespace::new().await;
+    let cluster = space.cluster(json!({"size": 1})).await;
+    cluster.edit(json!({"paused": true})).await;
+    cluster.reason("Paused").await;
+    let mut client = cluster.client().await;
+    let mut options = AlarmOptions::new();
+    options.with_member(client.status().await.unwrap().header().unwrap().member_id());
+    client.alarm(AlarmAction::Activate, AlarmType::Corrupt, Some(options)).await.unwrap();
+    space.secret("aws", bucket::credentials());
+    space.create("EtcdBackup", "log", continuous(bucket::location(&space, "log")));
+    let refused = space.backup_when("log", "the refusal", |status| status.reason.is_some()).await;
+    assert!(refused.reason.as_ref().unwrap().contains("CORRUPT alarm"), "{refused:?}");
+    assert_eq!(bucket::list(&space, "log").await, [""; 0]);
 }
 
 #[tokio::test]

@@ -5,7 +5,7 @@ use std::time::Duration;
 use etcd_client::PutOptions;
 use etcd_operator_e2e::{
     age,
-    history::{History, revision, state_at},
+    history::{Entry, History, revision, state_at},
     minio::Minio,
     target,
 };
@@ -146,26 +146,39 @@ async fn leases_that_are_shorter_than_the_replay_outlive_it() {
     assert_eq!((staged.revision, leases), (5999, vec![0, lease, 7]));
 }
 
-#[tokio::test]
-async fn format_1_is_restored_by_every_release() {
-    let (minio, files) = (Minio::new(LOOPBACK, false).await, tempfile::tempdir().unwrap());
-    let archive = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/stores/format-1.tar");
-    let (location, home) = (location("S3", minio.location("fixture")), files.path().display());
+/// Puts a stored release's objects into a store, and restores them to each target. Returns the keys of each.
+async fn restore_fixture(archive: &str, targets: &[Target]) -> Vec<Vec<String>> {
+    let minio = Minio::new(LOOPBACK, false).await;
+    let files = tempfile::tempdir().unwrap();
+    let location = location("S3", minio.location("fixture"));
     let store = open(&location, &minio.secret());
-    for name in target::run(&format!("tar -xvf {archive} -C {home}")).lines().filter(|name| !name.ends_with('/')) {
+    let unpack =
+        format!("tar -xvf {}/tests/stores/{archive} -C {}", env!("CARGO_MANIFEST_DIR"), files.path().display());
+    for name in target::run(&unpack).lines().filter(|name| !name.ends_with('/')) {
         store.put(name, std::fs::read(files.path().join(name)).unwrap().into()).await.unwrap();
     }
     let keys = json!({"identity": std::fs::read_to_string(files.path().join("identity")).unwrap()});
-    let read = async |target| {
-        let staged = stage("3.6.18", &location, [&minio.secret(), &keys], target).await.unwrap();
+    let describe = |(key, value, created, changed, version, lease): Entry| {
         let text = |bytes| String::from_utf8(bytes).unwrap();
-        let entries = state_at(&staged.etcd.client, staged.revision).await.into_iter();
-        entries
-            .map(|(key, value, created, changed, version, lease)| {
-                format!("{}={} {created} {changed} {version} {}", text(key), text(value), lease != 0)
-            })
-            .collect::<Vec<_>>()
+        format!("{}={} {created} {changed} {version} {}", text(key), text(value), lease != 0)
     };
-    assert_eq!(read(Target::Revision(4)).await, ["a=2 2 4 2 false", "b=1 3 3 1 false"]);
-    assert_eq!(read(Target::Latest).await, ["a=2 2 4 2 false", "c=1 6 6 1 true"]);
+    let mut states = Vec::new();
+    for target in targets {
+        let staged = stage("3.6.18", &location, [&minio.secret(), &keys], *target).await.unwrap();
+        states.push(state_at(&staged.etcd.client, staged.revision).await.into_iter().map(describe).collect());
+    }
+    states
+}
+
+#[tokio::test]
+async fn format_1_is_restored_by_every_release() {
+    let states = restore_fixture("format-1.tar", &[Target::Revision(4), Target::Latest]).await;
+    assert_eq!(states, [["a=2 2 4 2 false", "b=1 3 3 1 false"], ["a=2 2 4 2 false", "c=1 6 6 1 true"]]);
+}
+
+/// One key was written 135 times, a segment each, and the first 128 are merged.
+#[tokio::test]
+async fn format_2_is_restored_by_every_release() {
+    let states = restore_fixture("format-2.tar", &[Target::Revision(51), Target::Latest]).await;
+    assert_eq!(states, [["a=50 2 51 50 false"], ["a=135 2 136 135 false"]]);
 }

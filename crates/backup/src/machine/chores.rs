@@ -135,7 +135,9 @@ impl Machine {
             ChoreOutcome::Looked(Ok(view)) => self.note_view(*view, now),
             ChoreOutcome::Looked(Err(error)) => self.fail(format!("{error:#}"), now),
             ChoreOutcome::Glanced(Ok(writers)) => {
-                let is_known = |view: &View| view.catalog.writers == writers && view.knows_every_writer();
+                let is_known = |view: &View| {
+                    view.catalog.writers == writers && view.knows_every_writer() && !view.awaits_cluster()
+                };
                 self.must_look |= !self.view.as_ref().is_some_and(is_known);
             }
             // The log, or the next snapshot, says what is wrong with the store.

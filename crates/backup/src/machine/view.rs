@@ -77,6 +77,11 @@ impl View {
         }
     }
 
+    /// Whether the cluster did not answer, and older objects wait for it to give them their lineage.
+    pub fn awaits_cluster(&self) -> bool {
+        matches!(self.placed, Some(Err(_))) && self.own.as_ref().is_some_and(|own| !own.is_named())
+    }
+
     /// When the last own snapshot was taken.
     pub fn last_taken(&self, now: Timestamp) -> Option<Timestamp> {
         let times = self.own.iter().flat_map(Lineage::dated).map(|snapshot| snapshot.start.time);

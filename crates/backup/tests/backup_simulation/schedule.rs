@@ -362,6 +362,7 @@ impl State {
         let is_logged = status.cluster_id == Some(format!("{:x}", etcd.cluster_id))
             && status.recoverable.as_ref().is_some_and(|range| range.to_revision == etcd.point.revision);
         is_ready(backup)
+            && status.lineage.is_some()
             && status.last_request.as_ref() == backup.object.request()
             && (backup.object.spec.continuous.is_none() || is_logged)
     }

@@ -81,10 +81,15 @@ impl Catalog {
         let sequence = own_entries.map(Entry::sequence).max().unwrap_or(0) + 1;
         let own = self.lineage(&lineage);
         let last_arrival = self.lineages.iter().filter_map(Lineage::arrival).max().unwrap_or(0);
-        let arrival = if self.refusal.is_some() { None } else { Some(last_arrival + 1) };
         let inherits = match own {
             Some(own) => still_inherited(own),
             None => self.predecessor(subject).as_ref().map(inherit_all),
+        };
+        let arrival = match &inherits {
+            _ if self.refusal.is_some() => None,
+            // Its data was on the path before any lineage had a name.
+            Some(_) => Some(0),
+            None => Some(last_arrival + 1),
         };
         let earlier_parent = match own {
             Some(own) => own.parent().cloned(),

@@ -176,6 +176,15 @@ fn an_upgraded_backup_prunes_its_own_and_the_originals_and_nothing_that_pruning_
 }
 
 #[test]
+fn a_lineage_that_is_upgraded_late_is_still_older_than_an_empty_cluster_that_came_meanwhile() {
+    let mut path = Path(vec![format_1("c1", "u1", 90, 1)]);
+    path.back_up(&subject(Some("empty"), "c2", "u2", 1), 2);
+    path.back_up(&subject(Some("real"), "c1", "u1", 91), 3);
+    assert_eq!(path.by_backup("empty"), None);
+    assert_eq!(path.by_backup("real").unwrap(), "real");
+}
+
+#[test]
 fn the_originals_snapshots_are_inherited_only_by_the_backup_that_took_them() {
     let before_and_during_its_life = vec![unlabelled(3, 50), unlabelled(4, 150)];
     let mut path = Path(before_and_during_its_life.clone());
