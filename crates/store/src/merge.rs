@@ -30,9 +30,19 @@ pub struct Merging {
 #[derive(Debug, PartialEq)]
 struct Merge {
     merged: Piece,
+    /// By their first revisions.
     segments: Vec<Piece>,
     /// False if a merge that was cut short has stored it already.
     must_store: bool,
+}
+
+impl Merge {
+    fn has_every_segment(&self) -> bool {
+        let extend = |reached: i64, piece: &Piece| {
+            (piece.name.first <= reached + 1).then(|| reached.max(piece.name.last.revision))
+        };
+        self.segments.iter().try_fold(self.merged.name.first - 1, extend) == Some(self.merged.name.last.revision)
+    }
 }
 
 /// The next merge among some pieces, which are in order, and where merging stands once it is done. Pure.
@@ -42,7 +52,8 @@ fn plan(pieces: &[Piece], done_through: i64, size: usize) -> (Option<Merge>, Mer
         let is_covered = |piece: &Piece| {
             whole.name.first <= piece.name.first && piece.name.last.revision <= whole.name.last.revision
         };
-        let segments: Vec<_> = loose.iter().copied().filter(is_covered).collect();
+        let mut segments: Vec<_> = loose.iter().copied().filter(is_covered).collect();
+        segments.sort_by_key(|piece| piece.name.first);
         if !segments.is_empty() {
             let merge = Merge { merged: *whole, segments, must_store: false };
             return (Some(merge), Merging { done_through, loose: size });
@@ -93,10 +104,16 @@ impl Store {
         };
         let key = merge.merged.key(&self.key, log);
         let segment_keys: Vec<_> = merge.segments.iter().map(|piece| piece.key(&self.key, log)).collect();
-        if merge.must_store {
+        let must_store = merge.must_store
+            || match self.prove_merged(&key).await {
+                // It is written over and never deleted, since a deletion that landed late could take the good one.
+                Err(Error::Unreadable { .. }) if merge.has_every_segment() => true,
+                proof => proof.map(|()| false)?,
+            };
+        if must_store {
             self.store_merged(&key, segment_keys.clone(), &may_write).await?;
+            self.prove_merged(&key).await?;
         }
-        self.prove_merged(&key, &may_write).await?;
         self.delete_all(segment_keys, &may_write).await?;
         Ok(merging)
     }
@@ -120,13 +137,9 @@ impl Store {
         stored
     }
 
-    /// Reads it back. A damaged one is deleted, so that the next merge stores it again.
-    async fn prove_merged(&self, key: &str, may_write: impl Fn() -> bool) -> Result<(), Error> {
-        let proof = self.read_merged(key.to_owned()).try_for_each(|_| std::future::ready(Ok(()))).await;
-        if let Err(Error::Unreadable { .. }) = &proof {
-            self.delete_all(vec![key.to_owned()], may_write).await?;
-        }
-        proof
+    /// Reads it back.
+    async fn prove_merged(&self, key: &str) -> Result<(), Error> {
+        self.read_merged(key.to_owned()).try_for_each(|_| std::future::ready(Ok(()))).await
     }
 
     /// The segments in a merged object, as they were stored.
@@ -235,6 +248,7 @@ mod tests {
     fn a_merge_that_was_cut_short_is_finished_first() {
         let pieces = [segments(2..=2), vec![piece(1, 3, true)], segments(3..=9)].concat();
         let expected = Merge { merged: piece(1, 3, true), segments: segments(2..=3), must_store: false };
+        assert!(!expected.has_every_segment());
         assert_eq!(plan(&pieces, 0, 3).0, Some(expected));
     }
 

@@ -116,7 +116,9 @@ impl Machine {
         }
         self.prune_at = None;
         let stored = self.stored.as_ref()?;
-        let lineage = self.view.as_ref()?.catalog.lineage(stored.manifest.lineage.as_ref()?)?;
+        // If the cluster has been made again meanwhile, what was stored is another lineage's now.
+        let lineage =
+            self.view.as_ref()?.own.as_ref().filter(|own| Some(&own.id) == stored.manifest.lineage.as_ref())?;
         Some(Chore::Prune(self.job.retention.prune(lineage, &stored.key)))
     }
 

@@ -56,6 +56,8 @@ pub fn leave_backups(sim: &Sim, author: &Author) {
             at_once(store.append(log, &revisions, &plain)).unwrap();
         }
     }
+    // Names, and an object's creation, have whole seconds.
+    sim.state().now += Duration::from_secs(1);
 }
 
 /// A snapshot of the cluster in namespace 0 under the path's own key, with no manifest.

@@ -206,7 +206,10 @@ impl Inspector {
                         ));
                     }
                     // What a snapshot holds beyond its least revision is luck, which the next need not have.
-                    latest.insert(lineage.id.as_str(), Point { revision: lineage.end().revision, ..point });
+                    latest.insert(
+                        lineage.id.as_str(),
+                        Point { revision: lineage.end().revision.min(point.revision), ..point },
+                    );
                 }
                 Err(_) if state.is_doomed(owners[0].life) => {}
                 Err(error) => return Err(format!("the lineage {} cannot be restored: {error}", lineage.id)),

@@ -176,7 +176,7 @@ impl Catalog {
         // Names have whole seconds.
         let is_in_its_life = |entry: &&Entry| entry.start.time.as_second() >= subject.backup_created_at.as_second();
         let snapshots: Vec<_> = run.dated().filter(is_in_its_life).cloned().collect();
-        let is_first_start = self.written_by(&subject.backup_uid).is_none();
+        let is_first_start = self.written_by(&subject.backup_uid).is_none() && subject.parent.is_none();
         let goes_on = snapshots.last()?.start.revision <= subject.revision;
         (is_first_start && goes_on).then(|| Lineage { snapshots, ..run.clone() })
     }
