@@ -113,11 +113,11 @@ impl<'a> Cluster<'a> {
     /// A client of one member's Pod, if that has an address.
     pub async fn member_client(&self, member: &str) -> Option<Client> {
         let address = self.space.api::<Pod>().get(member).await.ok()?.status?.pod_ip?;
-        self.administrator()
-            .await
-            .connect(&http_url(address.parse().ok()?, CLIENT_PORT), Duration::from_secs(3))
-            .await
-            .ok()
+        let url = http_url(address.parse().ok()?, CLIENT_PORT);
+        let limit = Duration::from_secs(3);
+        let administrator = self.administrator().await;
+        // A member without quorum accepts a connection and leaves its TLS handshake unanswered.
+        tokio::time::timeout(limit, administrator.connect(&url, limit)).await.ok()?.ok()
     }
 
     pub async fn put(&self, key: &str, value: impl Into<Vec<u8>> + Clone) {
