@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use etcd_operator_api::{
     EtcdBackup, EtcdCluster,
     backup::{BackupPhase, DrillResult, Range},
+    condition::{self, PATH_SHARED},
     lineage::LineageSummary,
     names::{RUN_ANNOTATION, client_service},
 };
@@ -15,7 +16,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::{
-    lineages::{LINEAGE_HEADING, Path, lineage_row, lineage_table, lineages_in},
+    lineages::{LINEAGE_HEADING, Path, lineage_row, lineages_in},
     location::{FromFlags, Place},
     output::{heading, or_dash, relative, table},
     session::{Patience, Progress, Session, ready_message, the_only},
@@ -124,6 +125,7 @@ impl BackupSummary {
             .as_ref()
             .filter(|it| it.result != "Passed")
             .map(|it| format!("its drill failed: {}", it.message));
+        let sharing = condition::find(&status.conditions, PATH_SHARED).and_then(|shared| shared.message.clone());
         Self {
             lineages: lineages_in(&status),
             lineage: status.lineage,
@@ -137,7 +139,7 @@ impl BackupSummary {
             path: status.last_backup.map(|it| it.path),
             recoverable: status.recoverable,
             drill: status.drill,
-            problem: status.reason.filter(|it| !it.is_empty()).or(failed_drill),
+            problem: status.reason.filter(|it| !it.is_empty()).or(failed_drill).or(sharing),
         }
     }
 
@@ -156,10 +158,7 @@ pub fn whole_seconds(time: &str) -> String {
 impl Backups {
     pub async fn run(self, session: &Session) -> anyhow::Result<()> {
         if let Some(path) = Path::named(session, self.backup.as_deref(), &self.from).await? {
-            let lineages = path.list(session, async |_, lineages| Ok(lineages)).await?;
-            let text =
-                if lineages.is_empty() { "The path holds no backup.\n".into() } else { lineage_table(&lineages) };
-            return session.show(&json!({"lineages": lineages}), text);
+            return path.show(session).await;
         }
         let mut backups = session.list::<EtcdBackup>(self.all_namespaces).await?;
         if let Some(name) = &self.name {

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, bail};
 use etcd_operator_api::{
-    EtcdBackup,
+    EtcdBackup, EtcdCluster,
     backup::{BackupPhase, EtcdBackupStatus},
     condition::{self, LINEAGE_DELETED},
     lineage::{self, LineageSummary},
@@ -46,6 +46,7 @@ pub struct Lister<'a> {
 }
 
 /// A path to look at.
+#[derive(Clone)]
 pub struct Path {
     /// The storage type and its block.
     spec: Value,
@@ -67,6 +68,31 @@ impl Path {
             (None, Some(name)) => Self::of(&session.get(name).await?).map(Some),
             (None, None) => Ok(None),
         }
+    }
+
+    /// Its `bucket/key`.
+    fn text(&mut self) -> &mut Value {
+        let block = self.spec["storageType"].as_str().unwrap_or_default().to_lowercase();
+        &mut self.spec[block]["path"]
+    }
+
+    /// Prints what it holds. People add a slash to a path that has none, so an empty one is tried without.
+    pub async fn show(mut self, session: &Session) -> anyhow::Result<()> {
+        let typed = self.text().as_str().unwrap_or_default().to_owned();
+        let mut lineages = self.clone().list(session, async |_, lineages| Ok(lineages)).await?;
+        let trimmed = typed.trim_end_matches('/');
+        if lineages.is_empty() && trimmed != typed && trimmed.contains('/') {
+            *self.text() = json!(trimmed);
+            lineages = self.list(session, async |_, lineages| Ok(lineages)).await?;
+            if !lineages.is_empty() {
+                eprintln!("warning: this is what {trimmed} holds. Leave out the last slash when you restore it");
+            }
+        }
+        anyhow::ensure!(
+            !lineages.is_empty(),
+            "{typed} holds no backup. Give the path just as its EtcdBackup had it, and not a folder above it"
+        );
+        session.show(&json!({"lineages": lineages}), lineage_table(&lineages))
     }
 
     /// Runs `work` with the lineages that the path holds. The lister goes afterwards, also at Ctrl-C.
@@ -146,12 +172,17 @@ impl DeleteLineage {
             Some(path) => path,
             None => Path::of(&reporter_of(session, &id).await?)?,
         };
+        let living = living_cluster(session, &id).await?;
         let delete = async |lister: &Lister, lineages: Vec<LineageSummary>| {
             let found = lineages.iter().find(|lineage| lineage.id == id);
             let lineage = found
                 .with_context(|| format!("the path holds no lineage {id}. It holds:\n{}", lineage_table(&lineages)))?;
-            let warning =
-                format!("This deletes every snapshot and log of this lineage, for good:\n{}", lineage_table([lineage]));
+            let caution =
+                living.map(|name| format!("It is the data of the running EtcdCluster {name}.\n")).unwrap_or_default();
+            let warning = format!(
+                "This deletes every snapshot and log of this lineage, for good:\n{}{caution}",
+                lineage_table([lineage])
+            );
             self.consent.ask_for(warning.trim_end(), &id, "that is not the lineage's ID").await?;
             let order = json!({"metadata": {"annotations": {DELETE_LINEAGE_ANNOTATION: id}}});
             session.patch::<EtcdBackup>(&lister.name, order).await?;
@@ -161,12 +192,22 @@ impl DeleteLineage {
     }
 }
 
+/// The EtcdCluster in this namespace whose data a lineage is.
+async fn living_cluster(session: &Session, id: &str) -> anyhow::Result<Option<String>> {
+    let has_it =
+        |cluster: &EtcdCluster| cluster.status.as_ref().is_some_and(|status| status.lineage.as_deref() == Some(id));
+    Ok(session.list::<EtcdCluster>(false).await?.into_iter().find(has_it).map(|cluster| cluster.name_any()))
+}
+
 async fn reporter_of(session: &Session, id: &str) -> anyhow::Result<EtcdBackup> {
     let mut backups = session.list::<EtcdBackup>(false).await?;
-    backups.retain(|backup| backup.status.iter().flat_map(lineages_in).any(|lineage| lineage.id == id));
+    let lineages_of = |backup: &EtcdBackup| backup.status.as_ref().map(lineages_in).unwrap_or_default();
+    let known: Vec<_> = backups.iter().flat_map(lineages_of).collect();
+    backups.retain(|backup| lineages_of(backup).iter().any(|lineage| lineage.id == id));
     anyhow::ensure!(
         !backups.is_empty(),
-        "no EtcdBackup in this namespace reports the lineage {id}: give --backup or --from"
+        "no EtcdBackup in this namespace reports the lineage {id}: give --backup or --from. They report:\n{}",
+        lineage_table(&known).trim_end()
     );
     the_only(backups, &format!("the lineage {id}"), "give --backup")
 }

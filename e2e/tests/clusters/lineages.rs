@@ -77,6 +77,12 @@ async fn the_same_manifests_after_a_disaster_prune_nothing_and_the_runbook_bring
     }
     let unknown = space.plugin("restore --dry-run --lineage nothing", "");
     assert!(unknown.errors.contains("no lineage nothing") && unknown.errors.contains(&real), "{}", unknown.errors);
+    let from = format!(
+        "--from s3://{}/ --secret aws --endpoint {}",
+        s3["path"].as_str().unwrap(),
+        s3["endpoint"].as_str().unwrap()
+    );
+    assert!(space.plugin_output(&format!("backups {from}")).contains(&real));
     let in_use = space.plugin(&format!("delete-lineage {empty} --yes"), "");
     assert!(in_use.errors.contains("writes the lineage"), "{}", in_use.errors);
     assert_eq!(space.plugin(&format!("delete-lineage {real}"), "yes\n").code, 4);

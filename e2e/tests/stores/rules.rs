@@ -82,6 +82,13 @@ async fn an_answer_of_many_megabytes_is_not_held() {
 }
 
 #[tokio::test]
+async fn a_plain_store_that_is_named_without_its_scheme_says_so() {
+    let minio = Minio::new(LOOPBACK, false).await;
+    let why = open(&s3_at(minio.address.to_string()), &minio.secret()).snapshots().await.unwrap_err().to_string();
+    assert!(why.contains("start the endpoint with http://"), "{why}");
+}
+
+#[tokio::test]
 async fn a_request_to_google_storage_is_repeated() {
     let store = Mock::answering(LOOPBACK, |_, earlier| response(if earlier < 2 { 503 } else { 200 }, "", "{}"));
     let google = location("GCS", json!({"path": "backups/etcd", "gcpSecret": "gcp", "endpoint": store.url()}));

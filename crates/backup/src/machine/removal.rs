@@ -96,7 +96,8 @@ impl Machine {
             Ok(Progress::Pinned) => self.removal.put_off("waiting for a restore that is reading the path".into(), now),
             Ok(Progress::StillWritten(writer)) => {
                 let message = format!(
-                    "the EtcdBackup {}/{} writes the lineage {id}. Delete that first, or give it another path",
+                    "the EtcdBackup {}/{} writes the lineage {id}, so it is the present backup of that one's cluster. \
+                     A restore in place keeps a cluster's lineage, also if the cluster was empty before",
                     writer.namespace, writer.name
                 );
                 self.removal.refuse("StillWritten", message);

@@ -168,7 +168,13 @@ impl Fault {
     /// Outer errors say only "dispatch failure", and may quote a URL that holds a token.
     fn unavailable(error: &(dyn std::error::Error + 'static)) -> Self {
         let root = std::iter::successors(Some(error), |cause| cause.source()).last().unwrap_or(error);
-        Self::Unavailable(root.to_string())
+        match root.to_string() {
+            // What rustls says of an answer in plain HTTP.
+            why if why.contains("InvalidContentType") => {
+                Self::Refused("it does not speak TLS. For plain HTTP, start the endpoint with http://".into())
+            }
+            why => Self::Unavailable(why),
+        }
     }
 
     fn of_status(status: u16, why: String) -> Self {
