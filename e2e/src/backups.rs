@@ -20,8 +20,12 @@ impl Namespace {
 
     /// Waits until the EtcdBackup `log` offers this revision.
     pub async fn logged_up_to(&self, revision: i64) -> EtcdBackupStatus {
-        let has_it =
-            |status: &EtcdBackupStatus| status.recoverable.as_ref().is_some_and(|range| range.to_revision >= revision);
+        let has_it = |status: &EtcdBackupStatus| {
+            status
+                .recoverable
+                .as_ref()
+                .is_some_and(|range| range.to_revision >= revision)
+        };
         self.backup_when("log", "the log to catch up", has_it).await
     }
 
@@ -47,7 +51,10 @@ impl Cluster<'_> {
         let mut client = self.client().await;
         for batch in 0..count / 100 {
             let put = |nth| etcd_client::TxnOp::put(format!("{prefix}{batch}/{nth}"), "", None);
-            client.txn(etcd_client::Txn::new().and_then((0..100).map(put).collect::<Vec<_>>())).await.unwrap();
+            client
+                .txn(etcd_client::Txn::new().and_then((0..100).map(put).collect::<Vec<_>>()))
+                .await
+                .unwrap();
         }
     }
 }

@@ -28,7 +28,13 @@ pub fn location(space: &Namespace, file: &str) -> Value {
 pub fn client() -> aws_sdk_s3::Client {
     let config = aws_sdk_s3::Config::builder()
         .behavior_version(BehaviorVersion::latest())
-        .credentials_provider(Credentials::new(setting("E2E_S3_KEY_ID"), setting("E2E_S3_KEY"), None, None, "test"))
+        .credentials_provider(Credentials::new(
+            setting("E2E_S3_KEY_ID"),
+            setting("E2E_S3_KEY"),
+            None,
+            None,
+            "test",
+        ))
         .region(Region::new("us-east-1"))
         .endpoint_url(setting("E2E_S3_ENDPOINT"))
         .force_path_style(true);
@@ -36,24 +42,63 @@ pub fn client() -> aws_sdk_s3::Client {
 }
 
 pub async fn read(space: &Namespace, file: &str) -> Option<Vec<u8>> {
-    match client().get_object().bucket(name()).key(key(space, file)).send().await {
+    match client()
+        .get_object()
+        .bucket(name())
+        .key(key(space, file))
+        .send()
+        .await
+    {
         Ok(found) => Some(found.body.collect().await.unwrap().to_vec()),
-        Err(error) if error.as_service_error().is_some_and(|it| it.is_no_such_key()) => None,
+        Err(error)
+            if error
+                .as_service_error()
+                .is_some_and(|it| it.is_no_such_key()) =>
+        {
+            None
+        }
         Err(error) => panic!("{file}: {error:?}"),
     }
 }
 
 /// The names, within the namespace's folder, that start with this.
 pub async fn list(space: &Namespace, start: &str) -> Vec<String> {
-    let pages = client().list_objects_v2().bucket(name()).prefix(key(space, start)).into_paginator().send();
-    let objects = pages.try_collect().await.unwrap().into_iter().flat_map(|page| page.contents.unwrap_or_default());
-    objects.map(|object| object.key.unwrap()[key(space, "").len()..].to_owned()).collect()
+    let pages = client()
+        .list_objects_v2()
+        .bucket(name())
+        .prefix(key(space, start))
+        .into_paginator()
+        .send();
+    let objects = pages
+        .try_collect()
+        .await
+        .unwrap()
+        .into_iter()
+        .flat_map(|page| page.contents.unwrap_or_default());
+    objects
+        .map(|object| object.key.unwrap()[key(space, "").len()..].to_owned())
+        .collect()
 }
 
 pub async fn write(space: &Namespace, file: &str, bytes: &[u8]) {
-    client().put_object().bucket(name()).key(key(space, file)).body(bytes.to_vec().into()).send().await.unwrap();
+    client()
+        .put_object()
+        .bucket(name())
+        .key(key(space, file))
+        .body(bytes.to_vec().into())
+        .send()
+        .await
+        .unwrap();
 }
 
 pub async fn unfinished_uploads(space: &Namespace, file: &str) -> usize {
-    client().list_multipart_uploads().bucket(name()).prefix(key(space, file)).send().await.unwrap().uploads().len()
+    client()
+        .list_multipart_uploads()
+        .bucket(name())
+        .prefix(key(space, file))
+        .send()
+        .await
+        .unwrap()
+        .uploads()
+        .len()
 }

@@ -20,9 +20,12 @@ pub fn tool(path: &str) -> String {
 /// Below the range that the kernel hands out, and never the same twice, so that nothing else can take it first.
 pub fn free_address(ip: IpAddr) -> SocketAddr {
     static NEXT: std::sync::atomic::AtomicU16 = std::sync::atomic::AtomicU16::new(20_000);
-    let mut addresses =
-        std::iter::repeat_with(|| SocketAddr::new(ip, NEXT.fetch_add(1, std::sync::atomic::Ordering::Relaxed)));
-    addresses.find(|address| TcpListener::bind(address).is_ok()).unwrap()
+    let mut addresses = std::iter::repeat_with(|| {
+        SocketAddr::new(ip, NEXT.fetch_add(1, std::sync::atomic::Ordering::Relaxed))
+    });
+    addresses
+        .find(|address| TcpListener::bind(address).is_ok())
+        .unwrap()
 }
 
 /// Runs for as long as this lives.
@@ -34,10 +37,20 @@ pub struct Daemon {
 impl Daemon {
     /// The line is split at its spaces.
     pub fn start(line: &str) -> Self {
-        let (log, words) = (NamedTempFile::new().unwrap(), line.split_whitespace().collect::<Vec<_>>());
+        let (log, words) = (
+            NamedTempFile::new().unwrap(),
+            line.split_whitespace().collect::<Vec<_>>(),
+        );
         let output = || Stdio::from(log.as_file().try_clone().unwrap());
-        let child = Command::new(words[0]).args(&words[1..]).stdout(output()).stderr(output()).spawn();
-        Self { child: child.unwrap_or_else(|error| panic!("cannot run {}: {error}", words[0])), log }
+        let child = Command::new(words[0])
+            .args(&words[1..])
+            .stdout(output())
+            .stderr(output())
+            .spawn();
+        Self {
+            child: child.unwrap_or_else(|error| panic!("cannot run {}: {error}", words[0])),
+            log,
+        }
     }
 
     pub async fn listening_at(mut self, address: SocketAddr) -> Self {
@@ -70,7 +83,11 @@ impl Drop for Daemon {
         }
         self.child.wait().unwrap();
         if std::thread::panicking() {
-            self.log().lines().rev().take(8).for_each(|line| println!("{line}"));
+            self.log()
+                .lines()
+                .rev()
+                .take(8)
+                .for_each(|line| println!("{line}"));
         }
     }
 }

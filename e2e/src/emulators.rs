@@ -24,7 +24,11 @@ impl Emulator {
     pub async fn azure(ip: IpAddr) -> Self {
         let address = free_address(ip);
         let flags = "--inMemoryPersistence --disableTelemetry --skipApiVersionCheck --silent";
-        let program = format!("{} {}", tool("stores/bin/node"), tool("stores/bin/azurite-blob"));
+        let program = format!(
+            "{} {}",
+            tool("stores/bin/node"),
+            tool("stores/bin/azurite-blob")
+        );
         let line = format!(
             "env AZURITE_ACCOUNTS=own:{AZURE_KEY} {program} --blobHost {ip} --blobPort {} {flags}",
             address.port()
@@ -36,14 +40,28 @@ impl Emulator {
              Client('http://{address}/own', account).create_container('backups')"
         );
         target::try_run(&tool("stores/bin/python"), &["-c", &script], "").unwrap();
-        Self { _process: process, address, storage_type: "ABS" }
+        Self {
+            _process: process,
+            address,
+            storage_type: "ABS",
+        }
     }
 
     pub async fn google(ip: IpAddr) -> Self {
         let address = free_address(ip);
-        let flags = format!("--host {ip} --port {} --in-memory --default-bucket backups --quiet", address.port());
-        let process = Daemon::start(&format!("{} start {flags}", tool("stores/bin/gcp-storage-emulator")));
-        Self { _process: process.listening_at(address).await, address, storage_type: "GCS" }
+        let flags = format!(
+            "--host {ip} --port {} --in-memory --default-bucket backups --quiet",
+            address.port()
+        );
+        let process = Daemon::start(&format!(
+            "{} start {flags}",
+            tool("stores/bin/gcp-storage-emulator")
+        ));
+        Self {
+            _process: process.listening_at(address).await,
+            address,
+            storage_type: "GCS",
+        }
     }
 
     /// The entries of its Secret.
@@ -58,8 +76,12 @@ impl Emulator {
     pub fn location(&self, key: &str) -> Value {
         let path = format!("backups/{key}");
         match self.storage_type {
-            "ABS" => json!({"path": path, "absSecret": "own", "endpoint": format!("http://{}/own", self.address)}),
-            _ => json!({"path": path, "gcpSecret": "own", "endpoint": format!("http://{}", self.address)}),
+            "ABS" => {
+                json!({"path": path, "absSecret": "own", "endpoint": format!("http://{}/own", self.address)})
+            }
+            _ => {
+                json!({"path": path, "gcpSecret": "own", "endpoint": format!("http://{}", self.address)})
+            }
         }
     }
 }

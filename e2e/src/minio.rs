@@ -28,21 +28,31 @@ pub struct Minio {
 
 impl Minio {
     pub async fn new(ip: IpAddr, with_tls: bool) -> Self {
-        let (directory, ca) = (tempfile::tempdir().unwrap(), with_tls.then(|| Pair::self_signed("private", "")));
+        let (directory, ca) = (
+            tempfile::tempdir().unwrap(),
+            with_tls.then(|| Pair::self_signed("private", "")),
+        );
         fs::create_dir_all(directory.path().join("data/backups")).unwrap();
         if let Some(ca) = &ca {
             let own = ca.sign("minio", &format!("subjectAltName=IP:{ip}"), 1);
             fs::write(directory.path().join("public.crt"), own.certificate).unwrap();
             fs::write(directory.path().join("private.key"), own.key).unwrap();
         }
-        let mut minio = Self { process: None, directory, address: free_address(ip), ca: ca.map(|it| it.certificate) };
+        let mut minio = Self {
+            process: None,
+            directory,
+            address: free_address(ip),
+            ca: ca.map(|it| it.certificate),
+        };
         minio.start().await;
         minio
     }
 
     pub async fn start(&mut self) {
         let (home, address) = (self.directory.path().display(), self.address);
-        let settings = format!("MINIO_ROOT_USER={KEY_ID} MINIO_ROOT_PASSWORD={KEY} MINIO_UPDATE=off MINIO_BROWSER=off");
+        let settings = format!(
+            "MINIO_ROOT_USER={KEY_ID} MINIO_ROOT_PASSWORD={KEY} MINIO_UPDATE=off MINIO_BROWSER=off"
+        );
         let line = format!(
             "env {settings} {} server --address {address} --certs-dir {home} {home}/data",
             tool("conda/bin/minio")
@@ -50,7 +60,10 @@ impl Minio {
         self.process = Some(Daemon::start(&line).listening_at(address).await);
         let scheme = if self.ca.is_some() { "https" } else { "http" };
         eventually("MinIO", async || {
-            target::try_line(&format!("curl -fsk {scheme}://{address}/minio/health/cluster")).ok()
+            target::try_line(&format!(
+                "curl -fsk {scheme}://{address}/minio/health/cluster"
+            ))
+            .ok()
         })
         .await;
     }
@@ -61,15 +74,18 @@ impl Minio {
 
     /// The entries of its Secret.
     pub fn secret(&self) -> Value {
-        let mut entries =
-            json!({"credentials": format!("[default]\naws_access_key_id = {KEY_ID}\naws_secret_access_key = {KEY}\n")});
+        let mut entries = json!({"credentials": format!("[default]\naws_access_key_id = {KEY_ID}\naws_secret_access_key = {KEY}\n")});
         self.ca.iter().for_each(|ca| entries["ca.crt"] = json!(ca));
         entries
     }
 
     /// A `spec.s3` that uses the Secret `own`. With TLS its endpoint has no scheme.
     pub fn location(&self, key: &str) -> Value {
-        let endpoint = format!("{}{}", if self.ca.is_some() { "" } else { "http://" }, self.address);
+        let endpoint = format!(
+            "{}{}",
+            if self.ca.is_some() { "" } else { "http://" },
+            self.address
+        );
         json!({"path": format!("backups/{key}"), "awsSecret": "own", "endpoint": endpoint, "forcePathStyle": true})
     }
 }

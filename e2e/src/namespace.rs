@@ -16,8 +16,15 @@ use crate::{
     target::{self, HOME, OPERATORS},
 };
 
-pub trait Kind: Resource<DynamicType = (), Scope = NamespaceResourceScope> + Clone + Debug + DeserializeOwned {}
-impl<K: Resource<DynamicType = (), Scope = NamespaceResourceScope> + Clone + Debug + DeserializeOwned> Kind for K {}
+pub trait Kind:
+    Resource<DynamicType = (), Scope = NamespaceResourceScope> + Clone + Debug + DeserializeOwned
+{
+}
+impl<
+    K: Resource<DynamicType = (), Scope = NamespaceResourceScope> + Clone + Debug + DeserializeOwned,
+> Kind for K
+{
+}
 
 pub struct Namespace {
     pub name: String,
@@ -41,7 +48,10 @@ impl Namespace {
     }
 
     async fn create_named(name: &str) -> Self {
-        let space = Self { name: name.to_owned(), client: target::client().await };
+        let space = Self {
+            name: name.to_owned(),
+            client: target::client().await,
+        };
         let labels = json!({"pod-security.kubernetes.io/enforce": "restricted"});
         space.apply(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name, "labels": labels}}));
         space
@@ -52,7 +62,10 @@ impl Namespace {
     }
 
     pub async fn get<K: Kind>(&self, name: &str) -> K {
-        self.api().get(name).await.unwrap_or_else(|error| panic!("{name}: {error}"))
+        self.api()
+            .get(name)
+            .await
+            .unwrap_or_else(|error| panic!("{name}: {error}"))
     }
 
     pub async fn list<K: Kind>(&self) -> Vec<K> {
@@ -61,15 +74,25 @@ impl Namespace {
 
     /// Name and UID of every object of a kind, to show that none was replaced.
     pub async fn identities<K: Kind>(&self) -> Vec<(String, String)> {
-        self.list::<K>().await.iter().map(|it| (it.name_any(), it.uid().unwrap())).collect()
+        self.list::<K>()
+            .await
+            .iter()
+            .map(|it| (it.name_any(), it.uid().unwrap()))
+            .collect()
     }
 
     pub async fn patch<K: Kind>(&self, name: &str, patch: Value) -> K {
-        self.api().patch(name, &PatchParams::default(), &Patch::Merge(patch)).await.unwrap()
+        self.api()
+            .patch(name, &PatchParams::default(), &Patch::Merge(patch))
+            .await
+            .unwrap()
     }
 
     pub async fn until<K: Kind>(&self, name: &str, what: &str, holds: impl Fn(&K) -> bool) -> K {
-        eventually(what, async || self.api().get(name).await.ok().filter(&holds)).await
+        eventually(what, async || {
+            self.api().get(name).await.ok().filter(&holds)
+        })
+        .await
     }
 
     pub fn kubectl(&self, arguments: &str) -> String {
@@ -77,7 +100,11 @@ impl Namespace {
     }
 
     pub fn try_apply(&self, manifest: &Value) -> Result<String, String> {
-        target::try_run("kubectl", &["-n", &self.name, "apply", "-f", "-"], &manifest.to_string())
+        target::try_run(
+            "kubectl",
+            &["-n", &self.name, "apply", "-f", "-"],
+            &manifest.to_string(),
+        )
     }
 
     pub fn apply(&self, manifest: &Value) {
@@ -97,11 +124,15 @@ impl Namespace {
     }
 
     pub async fn login(&self, secret: &str) -> Login {
-        Login::read(&self.client, &self.name, secret).await.unwrap_or_else(|| panic!("there is no Secret {secret}"))
+        Login::read(&self.client, &self.name, secret)
+            .await
+            .unwrap_or_else(|| panic!("there is no Secret {secret}"))
     }
 
     pub async fn logins<const N: usize>(&self, secrets: [&str; N]) -> [Login; N] {
-        let mut logins = futures::future::join_all(secrets.map(|secret| self.login(secret))).await.into_iter();
+        let mut logins = futures::future::join_all(secrets.map(|secret| self.login(secret)))
+            .await
+            .into_iter();
         secrets.map(|_| logins.next().unwrap())
     }
 
@@ -116,7 +147,10 @@ impl Namespace {
         let mut events = self.list::<Event>().await;
         events.retain(|event| event.reason.as_deref() == Some(reason));
         events.sort_by_key(|event| event.event_time.clone());
-        events.into_iter().filter_map(|event| event.message).collect()
+        events
+            .into_iter()
+            .filter_map(|event| event.message)
+            .collect()
     }
 
     /// A cluster called `main`, once it is Ready.
@@ -130,8 +164,13 @@ impl Namespace {
     pub async fn back_up(&self, name: &str) -> EtcdBackup {
         self.secret("aws", bucket::credentials());
         let s3 = bucket::location(self, name);
-        self.create("EtcdBackup", name, json!({"etcdCluster": {"name": "main"}, "storageType": "S3", "s3": s3}));
-        self.until(name, "the backup", EtcdBackup::is_finished).await
+        self.create(
+            "EtcdBackup",
+            name,
+            json!({"etcdCluster": {"name": "main"}, "storageType": "S3", "s3": s3}),
+        );
+        self.until(name, "the backup", EtcdBackup::is_finished)
+            .await
     }
 
     /// Waits for a status that describes the present spec.
@@ -142,31 +181,56 @@ impl Namespace {
         holds: impl Fn(&EtcdBackupStatus) -> bool,
     ) -> EtcdBackupStatus {
         let is_current = |backup: &EtcdBackup| {
-            backup.status.as_ref().is_some_and(|it| it.observed_generation == backup.metadata.generation && holds(it))
+            backup
+                .status
+                .as_ref()
+                .is_some_and(|it| it.observed_generation == backup.metadata.generation && holds(it))
         };
         self.until(name, what, is_current).await.status.unwrap()
     }
 
     /// Applies a restore, and waits for it to end either way.
-    pub async fn restore(&self, name: &str, spec: Value) -> etcd_operator_api::restore::EtcdRestoreStatus {
+    pub async fn restore(
+        &self,
+        name: &str,
+        spec: Value,
+    ) -> etcd_operator_api::restore::EtcdRestoreStatus {
         self.create("EtcdRestore", name, spec);
         let has_ended = |restore: &EtcdRestore| {
             restore.status.as_ref().is_some_and(|status| {
                 status.observed_generation == restore.metadata.generation
-                    && matches!(status.phase, Some(RestorePhase::Succeeded | RestorePhase::Failed))
+                    && matches!(
+                        status.phase,
+                        Some(RestorePhase::Succeeded | RestorePhase::Failed)
+                    )
             })
         };
-        self.until(name, "the restore to end", has_ended).await.status.unwrap()
+        self.until(name, "the restore to end", has_ended)
+            .await
+            .status
+            .unwrap()
     }
 
     fn describe(&self) {
-        let show = |arguments: &str| target::try_line(&format!("kubectl {arguments}")).unwrap_or_else(|error| error);
+        let show = |arguments: &str| {
+            target::try_line(&format!("kubectl {arguments}")).unwrap_or_else(|error| error)
+        };
         let (name, ours) = (&self.name, "etcd,etcdbackup,etcdrestore,etcdmemberrebuild");
         println!("{}", show(&format!("-n {name} get {ours},pod,pvc -o wide")));
-        println!("{}", show(&format!("-n {name} get {ours} -o jsonpath={{.items[*].status.conditions[0].message}}")));
+        println!(
+            "{}",
+            show(&format!(
+                "-n {name} get {ours} -o jsonpath={{.items[*].status.conditions[0].message}}"
+            ))
+        );
         for operator in OPERATORS {
-            let log = show(&format!("-n {HOME} logs --tail 2000 -l {}", target::selector(operator)));
-            log.lines().filter(|line| line.contains(name)).for_each(|line| println!("{line}"));
+            let log = show(&format!(
+                "-n {HOME} logs --tail 2000 -l {}",
+                target::selector(operator)
+            ));
+            log.lines()
+                .filter(|line| line.contains(name))
+                .for_each(|line| println!("{line}"));
         }
     }
 }
@@ -180,7 +244,10 @@ impl Drop for Namespace {
             }
         }
         // The cluster first: a namespace's deletion takes its objects in any order, and slowly.
-        for what in [format!("-n {} etcd --all", self.name), format!("namespace {}", self.name)] {
+        for what in [
+            format!("-n {} etcd --all", self.name),
+            format!("namespace {}", self.name),
+        ] {
             let _ = target::try_line(&format!("kubectl delete --wait=false {what}"));
         }
     }

@@ -10,8 +10,16 @@ use crate::{Cluster, Login, Namespace, openssl::Pair, target};
 
 const TLS_VOLUMES: [(&str, &str, &str); 3] = [
     ("member-peer-tls", "peer", "/etc/etcdtls/member/peer-tls"),
-    ("member-server-tls", "server", "/etc/etcdtls/member/server-tls"),
-    ("etcd-client-tls", "operator", "/etc/etcdtls/operator/etcd-tls"),
+    (
+        "member-server-tls",
+        "server",
+        "/etc/etcdtls/member/server-tls",
+    ),
+    (
+        "etcd-client-tls",
+        "operator",
+        "/etc/etcdtls/operator/etcd-tls",
+    ),
 ];
 
 /// Renewed for as long as this lives. The Endpoints stay behind, as the original's do.
@@ -24,10 +32,16 @@ impl Lock {
         let (held, namespace) = (Arc::new(()), space.name.clone());
         let renew = move || {
             let now = format!("{:.0}", jiff::Timestamp::now());
-            let record = json!({"holderIdentity": "original", "leaseDurationSeconds": 15, "renewTime": now});
-            let annotations = json!({"control-plane.alpha.kubernetes.io/leader": record.to_string()});
+            let record =
+                json!({"holderIdentity": "original", "leaseDurationSeconds": 15, "renewTime": now});
+            let annotations =
+                json!({"control-plane.alpha.kubernetes.io/leader": record.to_string()});
             let lock = json!({"apiVersion": "v1", "kind": "Endpoints", "metadata": {"name": operator, "annotations": annotations}});
-            target::try_run("kubectl", &["-n", &namespace, "apply", "--server-side", "-f", "-"], &lock.to_string())
+            target::try_run(
+                "kubectl",
+                &["-n", &namespace, "apply", "--server-side", "-f", "-"],
+                &lock.to_string(),
+            )
         };
         renew().unwrap();
         let is_held = Arc::downgrade(&held);
@@ -51,22 +65,39 @@ pub fn certificates(space: &Namespace) -> (Value, Login) {
         space.secret(secret, json!({format!("{stem}.crt"): pair.certificate, format!("{stem}.key"): pair.key, format!("{stem}-ca.crt"): ca.certificate}));
         pair
     };
-    store("peer", "peer", format!("subjectAltName=DNS:*.main.{at},DNS:*.main.{at}.{domain}"));
+    store(
+        "peer",
+        "peer",
+        format!("subjectAltName=DNS:*.main.{at},DNS:*.main.{at}.{domain}"),
+    );
     store(
         "server",
         "server",
-        format!("subjectAltName=DNS:*.main.{at},DNS:main-client.{at},DNS:localhost extendedKeyUsage=serverAuth"),
+        format!(
+            "subjectAltName=DNS:*.main.{at},DNS:main-client.{at},DNS:localhost extendedKeyUsage=serverAuth"
+        ),
     );
-    let client = store("operator", "etcd-client", "extendedKeyUsage=clientAuth".into());
+    let client = store(
+        "operator",
+        "etcd-client",
+        "extendedKeyUsage=clientAuth".into(),
+    );
     let entries = [
         ("tls.crt", client.certificate),
         ("tls.key", client.key),
         ("ca.crt", ca.certificate),
         ("endpoints", format!("https://main-client.{at}:2379")),
     ];
-    let spec =
-        json!({"static": {"member": {"peerSecret": "peer", "serverSecret": "server"}, "operatorSecret": "operator"}});
-    (spec, Login(entries.into_iter().map(|(key, value)| (key.to_owned(), value)).collect()))
+    let spec = json!({"static": {"member": {"peerSecret": "peer", "serverSecret": "server"}, "operatorSecret": "operator"}});
+    (
+        spec,
+        Login(
+            entries
+                .into_iter()
+                .map(|(key, value)| (key.to_owned(), value))
+                .collect(),
+        ),
+    )
 }
 
 /// A running cluster called `main`. The lock must be held, or our operator would found it.
@@ -77,31 +108,57 @@ pub async fn cluster(space: &Namespace, spec: Value) -> Cluster<'_> {
         space.name
     ));
     let cluster = Cluster::apply(space, "main", spec.clone());
-    let uid = space.api::<EtcdCluster>().get_metadata("main").await.unwrap().uid();
+    let uid = space
+        .api::<EtcdCluster>()
+        .get_metadata("main")
+        .await
+        .unwrap()
+        .uid();
     let owner = json!({"apiVersion": "etcd.database.coreos.com/v1beta2", "kind": "EtcdCluster", "name": "main", "uid": uid, "controller": true});
     let labels = json!({"app": "etcd", "etcd_cluster": "main"});
     let create = |kind: &str, mut metadata: Value, spec: Value| {
         metadata["ownerReferences"] = json!([owner]);
-        metadata["labels"] = if metadata["labels"].is_null() { labels.clone() } else { metadata["labels"].take() };
+        metadata["labels"] = if metadata["labels"].is_null() {
+            labels.clone()
+        } else {
+            metadata["labels"].take()
+        };
         let object = json!({"apiVersion": "v1", "kind": kind, "metadata": metadata, "spec": spec});
-        target::try_run("kubectl", &["-n", &space.name, "create", "-f", "-"], &object.to_string()).unwrap();
+        target::try_run(
+            "kubectl",
+            &["-n", &space.name, "create", "-f", "-"],
+            &object.to_string(),
+        )
+        .unwrap();
     };
-    let (client, peer) = (json!({"name": "client", "port": 2379}), json!({"name": "peer", "port": 2380}));
+    let (client, peer) = (
+        json!({"name": "client", "port": 2379}),
+        json!({"name": "peer", "port": 2380}),
+    );
     let tolerant = json!({"service.alpha.kubernetes.io/tolerate-unready-endpoints": "true"});
     // Kubernetes no longer honours that annotation, so a field stands in for it until the members have met.
-    let headless =
-        json!({"clusterIP": "None", "selector": labels, "ports": [client, peer], "publishNotReadyAddresses": true});
-    create("Service", json!({"name": "main", "annotations": tolerant}), headless);
+    let headless = json!({"clusterIP": "None", "selector": labels, "ports": [client, peer], "publishNotReadyAddresses": true});
+    create(
+        "Service",
+        json!({"name": "main", "annotations": tolerant}),
+        headless,
+    );
     create(
         "Service",
         json!({"name": "main-client", "annotations": tolerant}),
         json!({"selector": labels, "ports": [client]}),
     );
 
-    let members: Vec<_> = (0..spec["size"].as_u64().unwrap()).map(|nth| format!("main-original{nth:02}")).collect();
+    let members: Vec<_> = (0..spec["size"].as_u64().unwrap())
+        .map(|nth| format!("main-original{nth:02}"))
+        .collect();
     for member in &members {
         if let Some(claim) = spec.pointer("/pod/persistentVolumeClaimSpec") {
-            create("PersistentVolumeClaim", json!({"name": member}), claim.clone());
+            create(
+                "PersistentVolumeClaim",
+                json!({"name": member}),
+                claim.clone(),
+            );
         }
         let labels = json!({"app": "etcd", "etcd_cluster": "main", "etcd_node": member});
         let metadata = json!({"name": member, "labels": labels, "annotations": {"etcd.version": spec["version"]}});
@@ -112,8 +169,16 @@ pub async fn cluster(space: &Namespace, spec: Value) -> Cluster<'_> {
     let available = json!({"type": "Available", "status": "True", "reason": "Cluster available", "lastUpdateTime": "2019-01-01T00:00:00Z"});
     let status = json!({"phase": "Running", "conditions": [available], "size": members.len(), "members": {"ready": members}, "currentVersion": spec["version"]});
     let patch = json!({"status": status}).to_string();
-    let line = format!("-n {} patch etcd main --type merge --subresource status -p", space.name);
-    target::try_run("kubectl", &line.split(' ').chain([&*patch]).collect::<Vec<_>>(), "").unwrap();
+    let line = format!(
+        "-n {} patch etcd main --type merge --subresource status -p",
+        space.name
+    );
+    target::try_run(
+        "kubectl",
+        &line.split(' ').chain([&*patch]).collect::<Vec<_>>(),
+        "",
+    )
+    .unwrap();
     cluster
 }
 
@@ -121,7 +186,10 @@ fn pod(namespace: &str, member: &str, members: &[String], spec: &Value) -> Value
     let has_tls = spec.get("TLS").is_some();
     let scheme = if has_tls { "https" } else { "http" };
     let host = |member: &str| format!("{member}.main.{namespace}.svc");
-    let peers: Vec<_> = members.iter().map(|it| format!("{it}={scheme}://{}:2380", host(it))).collect();
+    let peers: Vec<_> = members
+        .iter()
+        .map(|it| format!("{it}={scheme}://{}:2380", host(it)))
+        .collect();
     let mut command = format!(
         "/usr/local/bin/etcd --data-dir=/var/etcd/data --name={member} --initial-advertise-peer-urls={scheme}://{own}:2380 \
          --listen-peer-urls={scheme}://0.0.0.0:2380 --listen-client-urls={scheme}://0.0.0.0:2379 \
@@ -131,15 +199,22 @@ fn pod(namespace: &str, member: &str, members: &[String], spec: &Value) -> Value
         own = host(member),
     );
     // The original goes through a shell, which the lab's images lack.
-    let mut probe = format!("/usr/local/bin/etcdctl endpoint status --endpoints={scheme}://localhost:2379");
+    let mut probe =
+        format!("/usr/local/bin/etcdctl endpoint status --endpoints={scheme}://localhost:2379");
     let storage = match spec.pointer("/pod/persistentVolumeClaimSpec") {
         Some(_) => json!({"name": "etcd-data", "persistentVolumeClaim": {"claimName": member}}),
         None => json!({"name": "etcd-data", "emptyDir": {}}),
     };
-    let (mut volumes, mut mounts) = (vec![storage], vec![json!({"name": "etcd-data", "mountPath": "/var/etcd"})]);
+    let (mut volumes, mut mounts) = (
+        vec![storage],
+        vec![json!({"name": "etcd-data", "mountPath": "/var/etcd"})],
+    );
     if has_tls {
         let [peer, server, client] = TLS_VOLUMES.map(|(.., path)| path);
-        for (prefix, stem) in [("peer-", format!("{peer}/peer")), ("", format!("{server}/server"))] {
+        for (prefix, stem) in [
+            ("peer-", format!("{peer}/peer")),
+            ("", format!("{server}/server")),
+        ] {
             command += &format!(
                 " --{prefix}client-cert-auth=true --{prefix}trusted-ca-file={stem}-ca.crt --{prefix}cert-file={stem}.crt --{prefix}key-file={stem}.key"
             );
@@ -147,11 +222,17 @@ fn pod(namespace: &str, member: &str, members: &[String], spec: &Value) -> Value
         probe += &format!(
             " --cert={client}/etcd-client.crt --key={client}/etcd-client.key --cacert={client}/etcd-client-ca.crt"
         );
-        volumes.extend(TLS_VOLUMES.map(|(name, secret, _)| json!({"name": name, "secret": {"secretName": secret}})));
+        volumes.extend(
+            TLS_VOLUMES
+                .map(|(name, secret, _)| json!({"name": name, "secret": {"secretName": secret}})),
+        );
         mounts.extend(TLS_VOLUMES.map(|(name, _, path)| json!({"name": name, "mountPath": path})));
     }
     let words = |line: &str| line.split(' ').map(str::to_owned).collect::<Vec<_>>();
-    let wait = format!("sleep 3; until ping -c1 {} 2>&1 | grep -q PING; do sleep 1; done", host(member));
+    let wait = format!(
+        "sleep 3; until ping -c1 {} 2>&1 | grep -q PING; do sleep 1; done",
+        host(member)
+    );
     json!({
         "initContainers": [{"name": "check-dns", "image": "busybox", "command": ["/bin/sh", "-c", wait]}],
         "containers": [{

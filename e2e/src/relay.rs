@@ -31,12 +31,22 @@ impl Relay {
         };
         let (listener, shared) = (TcpListener::bind(relay.address).unwrap(), relay.clone());
         thread::spawn(move || {
-            for (mut near, mut far) in
-                listener.incoming().filter_map(|near| near.ok().zip(TcpStream::connect(server).ok()))
+            for (mut near, mut far) in listener
+                .incoming()
+                .filter_map(|near| near.ok().zip(TcpStream::connect(server).ok()))
             {
-                let (shared, from, to) = (shared.clone(), near.try_clone().unwrap(), far.try_clone().unwrap());
+                let (shared, from, to) = (
+                    shared.clone(),
+                    near.try_clone().unwrap(),
+                    far.try_clone().unwrap(),
+                );
                 thread::spawn(move || shared.pass(from, to));
-                thread::spawn(move || (std::io::copy(&mut far, &mut near), near.shutdown(Shutdown::Both)));
+                thread::spawn(move || {
+                    (
+                        std::io::copy(&mut far, &mut near),
+                        near.shutdown(Shutdown::Both),
+                    )
+                });
             }
         });
         relay
@@ -45,7 +55,10 @@ impl Relay {
     fn pass(&self, mut from: TcpStream, mut to: TcpStream) -> std::io::Result<()> {
         let mut chunk = [0; 32 << 10];
         while let Ok(length @ 1..) = from.read(&mut chunk) {
-            self.heads.lock().unwrap().push_str(&String::from_utf8_lossy(&chunk[..length.min(1500)]).to_lowercase());
+            self.heads
+                .lock()
+                .unwrap()
+                .push_str(&String::from_utf8_lossy(&chunk[..length.min(1500)]).to_lowercase());
             thread::sleep(Duration::from_secs_f64(
                 length as f64 / self.bytes_per_second.load(Ordering::Relaxed) as f64,
             ));
@@ -55,7 +68,8 @@ impl Relay {
     }
 
     pub fn limit(&self, bytes_per_second: u64) {
-        self.bytes_per_second.store(bytes_per_second, Ordering::Relaxed);
+        self.bytes_per_second
+            .store(bytes_per_second, Ordering::Relaxed);
     }
 
     /// How often this text, in lower case, was sent.

@@ -5,7 +5,9 @@ const PATIENCE: Duration = Duration::from_secs(420);
 const POLL: Duration = Duration::from_millis(250);
 
 pub async fn eventually<T>(what: &str, mut check: impl AsyncFnMut() -> Option<T>) -> T {
-    let given = std::env::var("E2E_PATIENCE_SECONDS").ok().and_then(|seconds| seconds.parse().ok());
+    let given = std::env::var("E2E_PATIENCE_SECONDS")
+        .ok()
+        .and_then(|seconds| seconds.parse().ok());
     let deadline = Instant::now() + given.map_or(PATIENCE, Duration::from_secs);
     loop {
         if let Some(found) = check().await {

@@ -42,31 +42,57 @@ impl Writer {
             prefix: format!("writer-{:08x}/", fastrand::u32(..)),
             log: Arc::default(),
         };
-        let (url, prefix, log) = (writer.url.clone(), writer.prefix.clone(), Arc::downgrade(&writer.log));
+        let (url, prefix, log) = (
+            writer.url.clone(),
+            writer.prefix.clone(),
+            Arc::downgrade(&writer.log),
+        );
         let (namespace, name) = (cluster.space.name.clone(), cluster.name.clone());
         // On its own thread, because tests block on kubectl.
         std::thread::spawn(move || {
-            tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(async {
-                let kubernetes = target::client().await;
-                let connect = async || {
-                    let named = Login::administrator(&kubernetes, &namespace, &name).await;
-                    login.as_ref().unwrap_or(&named).connect(&url, CALL_LIMIT).await.ok()
-                };
-                let mut client = connect().await;
-                for key in (0..).map(|nth| format!("{prefix}{nth:08}")) {
-                    let answer = async { client.as_mut()?.put(key.clone(), key.clone(), None).await.ok() }.await;
-                    let Some(log) = log.upgrade() else { return };
-                    match answer.as_ref().and_then(|response| response.header()) {
-                        Some(header) => {
-                            let (cluster_id, revision) = (header.cluster_id(), header.revision());
-                            log.lock().unwrap().push(Acknowledged { key, cluster_id, revision, at: Instant::now() });
+            tokio::runtime::Builder::new_current_thread()
+                .enable_all()
+                .build()
+                .unwrap()
+                .block_on(async {
+                    let kubernetes = target::client().await;
+                    let connect = async || {
+                        let named = Login::administrator(&kubernetes, &namespace, &name).await;
+                        login
+                            .as_ref()
+                            .unwrap_or(&named)
+                            .connect(&url, CALL_LIMIT)
+                            .await
+                            .ok()
+                    };
+                    let mut client = connect().await;
+                    for key in (0..).map(|nth| format!("{prefix}{nth:08}")) {
+                        let answer = async {
+                            client
+                                .as_mut()?
+                                .put(key.clone(), key.clone(), None)
+                                .await
+                                .ok()
                         }
-                        None => client = connect().await,
+                        .await;
+                        let Some(log) = log.upgrade() else { return };
+                        match answer.as_ref().and_then(|response| response.header()) {
+                            Some(header) => {
+                                let (cluster_id, revision) =
+                                    (header.cluster_id(), header.revision());
+                                log.lock().unwrap().push(Acknowledged {
+                                    key,
+                                    cluster_id,
+                                    revision,
+                                    at: Instant::now(),
+                                });
+                            }
+                            None => client = connect().await,
+                        }
+                        drop(log);
+                        tokio::time::sleep(PACE).await;
                     }
-                    drop(log);
-                    tokio::time::sleep(PACE).await;
-                }
-            });
+                });
         });
         writer.makes_progress().await;
         writer
@@ -79,7 +105,10 @@ impl Writer {
     pub async fn makes_progress(&self) {
         let count = || self.log.lock().unwrap().len();
         let enough = count() + ENOUGH_WRITES;
-        eventually("writes to be acknowledged", async || (count() >= enough).then_some(())).await;
+        eventually("writes to be acknowledged", async || {
+            (count() >= enough).then_some(())
+        })
+        .await;
     }
 
     /// Every write is on every voter, under the one cluster ID that ever served, and the voters' hashes agree.
@@ -89,29 +118,55 @@ impl Writer {
     }
 
     /// The same for the writes that must have outlived a restore or recovery. Returns the cluster IDs in their order.
-    pub async fn verify_kept(&self, cluster: &Cluster<'_>, is_kept: impl Fn(&Acknowledged) -> bool) -> Vec<u64> {
+    pub async fn verify_kept(
+        &self,
+        cluster: &Cluster<'_>,
+        is_kept: impl Fn(&Acknowledged) -> bool,
+    ) -> Vec<u64> {
         cluster.ready().await;
         self.makes_progress().await;
         let written = self.acknowledged();
         let revision = written.last().unwrap().revision;
         let mut cluster_ids: Vec<_> = written.iter().map(|write| write.cluster_id).collect();
         cluster_ids.dedup();
-        assert_eq!(cluster_ids.len(), HashSet::<&u64>::from_iter(&cluster_ids).len(), "two histories served at once");
+        assert_eq!(
+            cluster_ids.len(),
+            HashSet::<&u64>::from_iter(&cluster_ids).len(),
+            "two histories served at once"
+        );
 
-        let copies = eventually("every voter to be read", async || read_voters(cluster, &self.prefix).await).await;
+        let copies = eventually("every voter to be read", async || {
+            read_voters(cluster, &self.prefix).await
+        })
+        .await;
         for (member, keys, _) in &copies {
-            let lost: Vec<_> =
-                written.iter().filter(|it| is_kept(it) && !keys.contains(&it.key)).map(|it| &it.key).collect();
-            assert!(lost.is_empty(), "{member} lacks {} acknowledged writes, from {}", lost.len(), lost[0]);
+            let lost: Vec<_> = written
+                .iter()
+                .filter(|it| is_kept(it) && !keys.contains(&it.key))
+                .map(|it| &it.key)
+                .collect();
+            assert!(
+                lost.is_empty(),
+                "{member} lacks {} acknowledged writes, from {}",
+                lost.len(),
+                lost[0]
+            );
         }
         let hashes: BTreeSet<_> = copies.iter().map(|(.., hash)| hash).collect();
-        assert_eq!(hashes.len(), 1, "the voters' hashes differ after revision {revision}");
+        assert_eq!(
+            hashes.len(),
+            1,
+            "the voters' hashes differ after revision {revision}"
+        );
         cluster_ids
     }
 }
 
 /// Each voter's keys and hash. `None` unless etcd lists just the members that status does, and all answer alike.
-async fn read_voters(cluster: &Cluster<'_>, prefix: &str) -> Option<Vec<(String, HashSet<String>, u32)>> {
+async fn read_voters(
+    cluster: &Cluster<'_>,
+    prefix: &str,
+) -> Option<Vec<(String, HashSet<String>, u32)>> {
     let members = cluster.ready().await.members.details;
     let (mut copies, mut revision, mut compacted) = (Vec::new(), None, None);
     for voter in members.iter().filter(|member| member.role == "Voter") {
@@ -123,9 +178,14 @@ async fn read_voters(cluster: &Cluster<'_>, prefix: &str) -> Option<Vec<(String,
             answer => answer.map(|it| (it.hash(), it.compact_version())).ok()?,
         };
         let listed = client.member_list().await.ok()?;
-        let names: BTreeSet<_> = listed.members().iter().map(|member| member.name()).collect();
+        let names: BTreeSet<_> = listed
+            .members()
+            .iter()
+            .map(|member| member.name())
+            .collect();
         let is_comparable = *compacted.get_or_insert(compacted_to) == compacted_to;
-        (is_comparable && names == members.iter().map(|member| &*member.name).collect()).then_some(())?;
+        (is_comparable && names == members.iter().map(|member| &*member.name).collect())
+            .then_some(())?;
         copies.push((voter.name.clone(), keys, hash));
     }
     Some(copies)
@@ -135,9 +195,14 @@ async fn read_voters(cluster: &Cluster<'_>, prefix: &str) -> Option<Vec<(String,
 async fn read_keys(client: &mut Client, prefix: &str) -> Option<(HashSet<String>, i64)> {
     let (mut keys, mut from) = (HashSet::new(), prefix.to_owned());
     loop {
-        let options = GetOptions::new().with_range(format!("{prefix}~")).with_limit(PAGE);
+        let options = GetOptions::new()
+            .with_range(format!("{prefix}~"))
+            .with_limit(PAGE);
         let page = client.get(from, Some(options)).await.ok()?;
-        let intact = page.kvs().iter().filter(|entry| entry.key() == entry.value());
+        let intact = page
+            .kvs()
+            .iter()
+            .filter(|entry| entry.key() == entry.value());
         keys.extend(intact.map(|entry| entry.key_str().unwrap().to_owned()));
         match page.kvs().last().filter(|_| page.more()) {
             Some(last) => from = format!("{}\0", last.key_str().unwrap()),

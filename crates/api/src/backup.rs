@@ -5,8 +5,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Reference, condition::Condition, lineage::LineageSummary, location::Locations, names::RUN_ANNOTATION,
-    restore::StagingPod,
+    Reference, condition::Condition, lineage::LineageSummary, location::Locations,
+    names::RUN_ANNOTATION, restore::StagingPod,
 };
 
 /// What to back up, and where to.
@@ -19,14 +19,36 @@ use crate::{
     doc = "Backups of an etcd cluster in an object store: once, on a schedule, or continuously. Deleting this leaves them.",
     status = "EtcdBackupStatus",
     printcolumn(name = "Phase", type_ = "string", json_path = ".status.phase"),
-    printcolumn(name = "Revision", type_ = "integer", json_path = ".status.etcdRevision"),
+    printcolumn(
+        name = "Revision",
+        type_ = "integer",
+        json_path = ".status.etcdRevision"
+    ),
     printcolumn(name = "Last", type_ = "date", json_path = ".status.lastSuccessDate"),
-    printcolumn(name = "Recoverable", type_ = "integer", json_path = ".status.recoverable.toRevision"),
+    printcolumn(
+        name = "Recoverable",
+        type_ = "integer",
+        json_path = ".status.recoverable.toRevision"
+    ),
     printcolumn(name = "Drill", type_ = "string", json_path = ".status.drill.result"),
-    printcolumn(name = "Lineage", type_ = "string", json_path = ".status.lineage", priority = 1),
-    printcolumn(name = "Path", type_ = "string", json_path = ".status.lastBackup.path", priority = 1),
+    printcolumn(
+        name = "Lineage",
+        type_ = "string",
+        json_path = ".status.lineage",
+        priority = 1
+    ),
+    printcolumn(
+        name = "Path",
+        type_ = "string",
+        json_path = ".status.lastBackup.path",
+        priority = 1
+    ),
     printcolumn(name = "Reason", type_ = "string", json_path = ".status.Reason"),
-    printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp")
+    printcolumn(
+        name = "Age",
+        type_ = "date",
+        json_path = ".metadata.creationTimestamp"
+    )
 )]
 #[serde(rename_all = "camelCase")]
 pub struct EtcdBackupSpec {
@@ -212,36 +234,53 @@ impl EtcdBackup {
     pub fn is_recurring(&self) -> bool {
         let policy = self.spec.backup_policy.as_ref();
         self.spec.continuous.is_some()
-            || policy.is_some_and(|it| it.schedule.is_some() || it.backup_interval_in_second > Some(0))
+            || policy
+                .is_some_and(|it| it.schedule.is_some() || it.backup_interval_in_second > Some(0))
     }
 
     /// False for one that only lists its path.
     pub fn has_source(&self) -> bool {
-        self.spec.etcd_cluster.is_some() || self.spec.etcd_endpoints.iter().flatten().next().is_some()
+        self.spec.etcd_cluster.is_some()
+            || self.spec.etcd_endpoints.iter().flatten().next().is_some()
     }
 
     pub fn is_suspended(&self) -> bool {
-        self.spec.backup_policy.as_ref().is_some_and(|policy| policy.suspend == Some(true))
+        self.spec
+            .backup_policy
+            .as_ref()
+            .is_some_and(|policy| policy.suspend == Some(true))
     }
 
     pub fn request(&self) -> Option<&String> {
-        self.annotations().get(RUN_ANNOTATION).filter(|value| !value.is_empty())
+        self.annotations()
+            .get(RUN_ANNOTATION)
+            .filter(|value| !value.is_empty())
     }
 
     /// Whether it has nothing left to do. coreos/etcd-operator wrote no phase, and never retried.
     pub fn is_finished(&self) -> bool {
         let failed_long_ago = |status: &EtcdBackupStatus| {
-            status.phase.is_none() && status.reason.as_ref().is_some_and(|reason| !reason.is_empty())
+            status.phase.is_none()
+                && status
+                    .reason
+                    .as_ref()
+                    .is_some_and(|reason| !reason.is_empty())
         };
         let is_done = |status: &EtcdBackupStatus| {
             (status.succeeded || failed_long_ago(status))
-                && self.request().is_none_or(|it| Some(it) == status.last_request.as_ref())
+                && self
+                    .request()
+                    .is_none_or(|it| Some(it) == status.last_request.as_ref())
         };
         !self.is_recurring() && self.status.as_ref().is_some_and(is_done)
     }
 
     /// The member whose snapshot is being read now.
     pub fn member_in_use(&self) -> Option<&str> {
-        self.status.as_ref().filter(|status| status.phase == Some(BackupPhase::Running))?.source_member.as_deref()
+        self.status
+            .as_ref()
+            .filter(|status| status.phase == Some(BackupPhase::Running))?
+            .source_member
+            .as_deref()
     }
 }

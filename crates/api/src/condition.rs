@@ -54,10 +54,16 @@ impl Condition {
     }
 
     /// Dates the condition, keeping the earlier date if its status has not changed.
-    pub fn succeeding(mut self, previous: &[Condition], generation: Option<i64>, now: Timestamp) -> Self {
+    pub fn succeeding(
+        mut self,
+        previous: &[Condition],
+        generation: Option<i64>,
+        now: Timestamp,
+    ) -> Self {
         let unchanged = find(previous, &self.type_).filter(|old| old.status == self.status);
-        self.last_transition_time =
-            unchanged.and_then(|old| old.last_transition_time.clone()).or_else(|| Some(format!("{now:.0}")));
+        self.last_transition_time = unchanged
+            .and_then(|old| old.last_transition_time.clone())
+            .or_else(|| Some(format!("{now:.0}")));
         self.observed_generation = generation;
         self
     }
@@ -79,8 +85,11 @@ mod tests {
     fn the_date_moves_only_with_the_status() {
         let at = |second| Timestamp::from_second(second).unwrap();
         let first = [Condition::new(READY, false, "A", "").succeeding(&[], Some(1), at(0))];
-        let date =
-            |holds| Condition::new(READY, holds, "B", "").succeeding(&first, Some(2), at(60)).last_transition_time;
+        let date = |holds| {
+            Condition::new(READY, holds, "B", "")
+                .succeeding(&first, Some(2), at(60))
+                .last_transition_time
+        };
         assert_eq!(date(false).unwrap(), "1970-01-01T00:00:00Z");
         assert_eq!(date(true).unwrap(), "1970-01-01T00:01:00Z");
     }

@@ -18,13 +18,25 @@ fn definition<K: CustomResourceExt>(rules: Vec<rules::Rule>) -> Value {
     let mut crd = serde_json::to_value(K::crd()).expect("a CRD serialises");
     let root = &mut crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"];
     loosen(root, false);
-    for rules::Rule { field, rule, message } in rules {
-        let pointer: String = field.split_terminator('.').map(|name| format!("/properties/{name}")).collect();
-        let schema = root.pointer_mut(&pointer).unwrap_or_else(|| panic!("a rule names {field}, which is no field"));
+    for rules::Rule {
+        field,
+        rule,
+        message,
+    } in rules
+    {
+        let pointer: String = field
+            .split_terminator('.')
+            .map(|name| format!("/properties/{name}"))
+            .collect();
+        let schema = root
+            .pointer_mut(&pointer)
+            .unwrap_or_else(|| panic!("a rule names {field}, which is no field"));
         // The API server prices a rule by the largest value that it could meet.
         match schema["type"].as_str() {
             Some("array") => schema["maxItems"] = json!(256),
-            Some("object") if schema.get("additionalProperties").is_some() => schema["maxProperties"] = json!(256),
+            Some("object") if schema.get("additionalProperties").is_some() => {
+                schema["maxProperties"] = json!(256)
+            }
             _ => {}
         }
         let entry = json!({"rule": rule, "message": message});
@@ -38,7 +50,9 @@ fn definition<K: CustomResourceExt>(rules: Vec<rules::Rule>) -> Value {
 
 /// Lets a quantity be any number or string, and has the API server drop nulls, so that rules never meet one.
 fn loosen(schema: &mut Value, quantity: bool) {
-    let Some(fields) = schema.as_object_mut() else { return };
+    let Some(fields) = schema.as_object_mut() else {
+        return;
+    };
     fields.remove("nullable");
     fields.remove("default");
     if let Some(Value::Array(choices)) = fields.get_mut("enum") {
@@ -50,7 +64,10 @@ fn loosen(schema: &mut Value, quantity: bool) {
     }
     if let Some(Value::Object(properties)) = fields.get_mut("properties") {
         for (name, property) in properties {
-            loosen(property, crate::decode::QUANTITY_FIELDS.contains(&name.as_str()));
+            loosen(
+                property,
+                crate::decode::QUANTITY_FIELDS.contains(&name.as_str()),
+            );
         }
     }
     for key in ["items", "additionalProperties"] {

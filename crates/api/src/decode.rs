@@ -5,7 +5,13 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 /// The fields that hold a quantity, or a map of them.
-pub(crate) const QUANTITY_FIELDS: [&str; 5] = ["limits", "requests", "divisor", "quotaBackendBytes", "minFreeBytes"];
+pub(crate) const QUANTITY_FIELDS: [&str; 5] = [
+    "limits",
+    "requests",
+    "divisor",
+    "quotaBackendBytes",
+    "minFreeBytes",
+];
 
 #[derive(Debug, thiserror::Error)]
 #[error("the spec cannot be read: {0}")]
@@ -60,13 +66,31 @@ mod tests {
     #[test]
     fn takes_nulls_and_bare_quantities() {
         let spec = json!({"size": 3, "paused": null, "pod": {"resources": {"limits": {"cpu": 0.5}}, "labels": null}});
-        let limits = cluster(spec, json!(null)).unwrap().spec.pod.unwrap().resources.unwrap().limits.unwrap();
+        let limits = cluster(spec, json!(null))
+            .unwrap()
+            .spec
+            .pod
+            .unwrap()
+            .resources
+            .unwrap()
+            .limits
+            .unwrap();
         assert_eq!(limits["cpu"].0, "0.5");
     }
 
     #[test]
     fn drops_a_bad_status_and_names_a_bad_spec() {
-        assert_eq!(cluster(json!({"size": 3}), json!({"size": "many"})).unwrap().status, None);
-        assert!(cluster(json!({"size": "three"}), json!(null)).unwrap_err().to_string().contains("three"));
+        assert_eq!(
+            cluster(json!({"size": 3}), json!({"size": "many"}))
+                .unwrap()
+                .status,
+            None
+        );
+        assert!(
+            cluster(json!({"size": "three"}), json!(null))
+                .unwrap_err()
+                .to_string()
+                .contains("three")
+        );
     }
 }

@@ -24,9 +24,13 @@ pub struct EndpointPattern {
 pub enum EndpointError {
     #[error("the endpoint {0:?} is no http or https URL, such as https://s3.example.org")]
     Malformed(String),
-    #[error("the endpoint {0} has one of etcd's own ports. If a store runs there, add it to allowedEndpoints")]
+    #[error(
+        "the endpoint {0} has one of etcd's own ports. If a store runs there, add it to allowedEndpoints"
+    )]
     EtcdPort(String),
-    #[error("this install does not allow the endpoint {endpoint}: use one of {allowed}, or add it to allowedEndpoints")]
+    #[error(
+        "this install does not allow the endpoint {endpoint}: use one of {allowed}, or add it to allowedEndpoints"
+    )]
     NotAllowed { endpoint: String, allowed: String },
 }
 
@@ -43,10 +47,15 @@ impl FromStr for EndpointPattern {
             _ => return Err(malformed()),
         };
         let domain = address.strip_prefix("*.");
-        let url: Uri = format!("{scheme}://{}", domain.unwrap_or(address)).parse().map_err(|_| malformed())?;
+        let url: Uri = format!("{scheme}://{}", domain.unwrap_or(address))
+            .parse()
+            .map_err(|_| malformed())?;
         let authority = url.authority().ok_or_else(malformed)?.as_str();
         // Clients disagree on where the host begins after a user name, or in the face of escapes.
-        if !authority.chars().all(|letter| letter.is_ascii_alphanumeric() || "-._:[]".contains(letter)) {
+        if !authority
+            .chars()
+            .all(|letter| letter.is_ascii_alphanumeric() || "-._:[]".contains(letter))
+        {
             return Err(malformed());
         }
         Ok(Self {
@@ -79,14 +88,19 @@ impl EndpointPattern {
 impl AllowedEndpoints {
     /// `None` is the cloud's own service, which is always allowed.
     pub fn check(&self, endpoint: Option<&str>) -> Result<(), EndpointError> {
-        let Some(endpoint) = endpoint else { return Ok(()) };
+        let Some(endpoint) = endpoint else {
+            return Ok(());
+        };
         let port = endpoint.parse::<EndpointPattern>()?.port;
         if self.lists(endpoint) {
             return Ok(());
         }
         if !self.0.is_empty() {
             let patterns: Vec<_> = self.0.iter().map(ToString::to_string).collect();
-            return Err(EndpointError::NotAllowed { endpoint: endpoint.to_owned(), allowed: patterns.join(", ") });
+            return Err(EndpointError::NotAllowed {
+                endpoint: endpoint.to_owned(),
+                allowed: patterns.join(", "),
+            });
         }
         // NetworkPolicies open these to the operator, which must not lend that to whoever writes a spec.
         if [CLIENT_PORT, PEER_PORT, METRICS_PORT].contains(&port) {
@@ -98,7 +112,9 @@ impl AllowedEndpoints {
     /// Whether the install names this endpoint, and so trusts whoever runs it.
     pub fn lists(&self, endpoint: &str) -> bool {
         let parsed = endpoint.parse::<EndpointPattern>();
-        parsed.is_ok_and(|endpoint| !endpoint.covers_subdomains && self.0.iter().any(|own| own.covers(&endpoint)))
+        parsed.is_ok_and(|endpoint| {
+            !endpoint.covers_subdomains && self.0.iter().any(|own| own.covers(&endpoint))
+        })
     }
 }
 
@@ -110,7 +126,11 @@ mod tests {
     fn a_list_admits_only_its_own_scheme_host_and_port() {
         let patterns = [" S3.Example.org/ ", "http://*.minio.svc:9000"];
         let allowed = AllowedEndpoints(patterns.map(|text| text.parse().unwrap()).into());
-        for good in ["https://s3.example.org", "https://S3.example.org:443/path", "http://a.b.minio.svc:9000"] {
+        for good in [
+            "https://s3.example.org",
+            "https://S3.example.org:443/path",
+            "http://a.b.minio.svc:9000",
+        ] {
             assert_eq!(allowed.check(Some(good)), Ok(()), "{good}");
         }
         let bad = [
@@ -133,6 +153,9 @@ mod tests {
     fn without_a_list_only_etcds_ports_are_refused() {
         let any = AllowedEndpoints::default();
         assert_eq!(any.check(Some("http://[fd00::1]:9000")), Ok(()));
-        assert!(matches!(any.check(Some("http://main-client.other.svc:2379")), Err(EndpointError::EtcdPort(_))));
+        assert!(matches!(
+            any.check(Some("http://main-client.other.svc:2379")),
+            Err(EndpointError::EtcdPort(_))
+        ));
     }
 }

@@ -1,6 +1,9 @@
 //! The custom resources of the etcd operators, and the names, labels and version facts they share. No I/O.
 
-#![allow(clippy::duplicated_attributes, reason = "clippy mistakes printer columns of one type for duplicates")]
+#![allow(
+    clippy::duplicated_attributes,
+    reason = "clippy mistakes printer columns of one type for duplicates"
+)]
 
 pub mod backup;
 pub mod cluster;

@@ -45,13 +45,21 @@ impl fmt::Display for LineageSummary {
         let writer = self.writer.as_deref().unwrap_or("an unknown writer");
         write!(f, "{} (by {writer}", self.id)?;
         if let (Some(from), Some(to)) = (&self.from_time, &self.to_time) {
-            write!(f, ", revisions {} to {}, {from} to {to}", self.from_revision, self.to_revision)?;
+            write!(
+                f,
+                ", revisions {} to {}, {from} to {to}",
+                self.from_revision, self.to_revision
+            )?;
         }
         if let Some(keys) = self.keys {
             write!(f, ", {keys} keys")?;
         }
         if let Some(parent) = &self.parent {
-            write!(f, ", restored from revision {} of {}", parent.revision, parent.lineage)?;
+            write!(
+                f,
+                ", restored from revision {} of {}",
+                parent.revision, parent.lineage
+            )?;
         }
         write!(f, ")")
     }

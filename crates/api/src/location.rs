@@ -105,8 +105,14 @@ impl Locations {
     }
 
     pub(crate) fn paths(&self) -> impl Iterator<Item = &str> {
-        let (s3, abs) = (self.s3.as_ref().map(|at| &*at.path), self.abs.as_ref().map(|at| &*at.path));
-        let (gcs, oss) = (self.gcs.as_ref().map(|at| &*at.path), self.oss.as_ref().map(|at| &*at.path));
+        let (s3, abs) = (
+            self.s3.as_ref().map(|at| &*at.path),
+            self.abs.as_ref().map(|at| &*at.path),
+        );
+        let (gcs, oss) = (
+            self.gcs.as_ref().map(|at| &*at.path),
+            self.oss.as_ref().map(|at| &*at.path),
+        );
         [s3, abs, gcs, oss].into_iter().flatten()
     }
 }
@@ -148,7 +154,16 @@ impl Location {
 
     /// With its scheme, which is `https` unless it was given.
     pub fn endpoint(&self) -> Option<String> {
-        let url = self.fields().2.as_deref().map(str::trim).filter(|url| !url.is_empty())?;
-        Some(if url.contains("://") { url.into() } else { format!("https://{url}") })
+        let url = self
+            .fields()
+            .2
+            .as_deref()
+            .map(str::trim)
+            .filter(|url| !url.is_empty())?;
+        Some(if url.contains("://") {
+            url.into()
+        } else {
+            format!("https://{url}")
+        })
     }
 }

@@ -97,7 +97,14 @@ pub fn inherited_labels(labels: &BTreeMap<String, String>) -> BTreeMap<&String, 
 
 /// A GitOps tool would prune an object that had its labels.
 pub fn is_inherited(label: &str) -> bool {
-    !["app.kubernetes.io/", "argoproj.io/", "fluxcd.io/", "applyset."].iter().any(|tools| label.contains(tools))
+    ![
+        "app.kubernetes.io/",
+        "argoproj.io/",
+        "fluxcd.io/",
+        "applyset.",
+    ]
+    .iter()
+    .any(|tools| label.contains(tools))
 }
 
 pub fn client_secret(cluster: &str) -> String {
@@ -111,7 +118,10 @@ pub fn user_secret(cluster: &str, user: &str) -> String {
 /// The namespace in the URL of a Service, or of a Pod under a headless one.
 pub fn namespace_in(url: &str) -> Option<&str> {
     let labels: Vec<_> = url.split_once("://")?.1.split(['.', ':']).skip(1).collect();
-    labels.windows(2).find(|pair| pair[1] == "svc").map(|pair| pair[0])
+    labels
+        .windows(2)
+        .find(|pair| pair[1] == "svc")
+        .map(|pair| pair[0])
 }
 
 pub fn scheme(tls: bool) -> &'static str {
@@ -126,9 +136,11 @@ pub fn http_url(ip: IpAddr, port: u16) -> String {
 mod tests {
     #[test]
     fn a_url_tells_its_namespace() {
-        for url in
-            ["http://m.team.svc:2380", "https://m.main.team.svc.cluster.local:2380", "http://m.svc.team.svc:2380"]
-        {
+        for url in [
+            "http://m.team.svc:2380",
+            "https://m.main.team.svc.cluster.local:2380",
+            "http://m.svc.team.svc:2380",
+        ] {
             assert_eq!(super::namespace_in(url), Some("team"));
         }
         assert_eq!(super::namespace_in("http://10.0.0.1:2380"), None);
@@ -136,7 +148,13 @@ mod tests {
 
     #[test]
     fn ipv6_addresses_are_bracketed() {
-        assert_eq!(super::http_url("fd00::1".parse().unwrap(), 2379), "http://[fd00::1]:2379");
-        assert_eq!(super::http_url("10.0.0.1".parse().unwrap(), 2379), "http://10.0.0.1:2379");
+        assert_eq!(
+            super::http_url("fd00::1".parse().unwrap(), 2379),
+            "http://[fd00::1]:2379"
+        );
+        assert_eq!(
+            super::http_url("10.0.0.1".parse().unwrap(), 2379),
+            "http://10.0.0.1:2379"
+        );
     }
 }

@@ -10,8 +10,10 @@ const UNITS: [(&str, f64); 10] = [
 
 /// The bytes in a Kubernetes quantity, such as `1.5Gi`.
 pub fn bytes(quantity: &str) -> Option<u64> {
-    let (number, scale) =
-        UNITS.iter().find_map(|(unit, scale)| Some((quantity.strip_suffix(unit)?, *scale))).unwrap_or((quantity, 1.0));
+    let (number, scale) = UNITS
+        .iter()
+        .find_map(|(unit, scale)| Some((quantity.strip_suffix(unit)?, *scale)))
+        .unwrap_or((quantity, 1.0));
     let value = number.parse::<f64>().ok()? * scale;
     (value.is_finite() && value >= 0.0).then(|| value.ceil() as u64)
 }
@@ -31,12 +33,18 @@ mod tests {
         assert_eq!(bytes("2G"), Some(2_000_000_000));
         assert_eq!(bytes("1e3"), Some(1000));
         assert_eq!(bytes("1288490188800m"), Some(1_288_490_189));
-        assert_eq!([bytes("2GB"), bytes("-1"), bytes("inf"), bytes("")], [None; 4]);
+        assert_eq!(
+            [bytes("2GB"), bytes("-1"), bytes("inf"), bytes("")],
+            [None; 4]
+        );
     }
 
     #[test]
     fn reads_durations() {
         assert_eq!(duration("1h30m"), Some(Duration::from_secs(5400)));
-        assert_eq!([duration("5"), duration("-5s"), duration("soon")], [None; 3]);
+        assert_eq!(
+            [duration("5"), duration("-5s"), duration("soon")],
+            [None; 3]
+        );
     }
 }

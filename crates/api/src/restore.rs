@@ -6,7 +6,10 @@ use kube::{CustomResource, ResourceExt};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{EtcdCluster, Reference, backup::Encryption, condition::Condition, lineage::Origin, location::Locations};
+use crate::{
+    EtcdCluster, Reference, backup::Encryption, condition::Condition, lineage::Origin,
+    location::Locations,
+};
 
 /// Which backup to restore, and into which cluster.
 #[derive(Clone, CustomResource, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
@@ -17,11 +20,23 @@ use crate::{EtcdCluster, Reference, backup::Encryption, condition::Condition, li
     namespaced,
     doc = "Replaces a cluster's data with a backup's, once. The cluster is untouched until the backup is proven.",
     status = "EtcdRestoreStatus",
-    printcolumn(name = "Cluster", type_ = "string", json_path = ".spec.etcdCluster.name"),
+    printcolumn(
+        name = "Cluster",
+        type_ = "string",
+        json_path = ".spec.etcdCluster.name"
+    ),
     printcolumn(name = "Phase", type_ = "string", json_path = ".status.phase"),
-    printcolumn(name = "Revision", type_ = "integer", json_path = ".status.restoredRevision"),
+    printcolumn(
+        name = "Revision",
+        type_ = "integer",
+        json_path = ".status.restoredRevision"
+    ),
     printcolumn(name = "Reason", type_ = "string", json_path = ".status.reason"),
-    printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp")
+    printcolumn(
+        name = "Age",
+        type_ = "date",
+        json_path = ".metadata.creationTimestamp"
+    )
 )]
 #[serde(rename_all = "camelCase")]
 pub struct EtcdRestoreSpec {
@@ -133,8 +148,19 @@ impl EtcdRestore {
         let backup = spec.backup.as_ref().map(|backup| &backup.name);
         let paths: Vec<_> = spec.locations.paths().collect();
         let (attempt, dry_run) = (spec.attempt.unwrap_or(0), spec.dry_run == Some(true));
-        let untargeted = crate::digest(&(self.name_any(), &spec.etcd_cluster.name, backup, paths, attempt, dry_run));
-        let targeted = match spec.target.as_ref().filter(|target| **target != RestoreTarget::default()) {
+        let untargeted = crate::digest(&(
+            self.name_any(),
+            &spec.etcd_cluster.name,
+            backup,
+            paths,
+            attempt,
+            dry_run,
+        ));
+        let targeted = match spec
+            .target
+            .as_ref()
+            .filter(|target| **target != RestoreTarget::default())
+        {
             Some(target) => crate::digest(&(untargeted, target)),
             None => untargeted,
         };
@@ -146,7 +172,11 @@ impl EtcdRestore {
 
     /// The lineage that the spec names.
     pub fn lineage(&self) -> Option<String> {
-        self.spec.lineage.as_deref().map(crate::lineage::normalise).filter(|id| !id.is_empty())
+        self.spec
+            .lineage
+            .as_deref()
+            .map(crate::lineage::normalise)
+            .filter(|id| !id.is_empty())
     }
 
     /// Whether it only proves the backup.
@@ -157,7 +187,8 @@ impl EtcdRestore {
     /// Whether it has failed, and has not been edited since.
     pub fn has_failed(&self) -> bool {
         self.status.as_ref().is_some_and(|status| {
-            status.phase == Some(RestorePhase::Failed) && status.observed_generation == self.metadata.generation
+            status.phase == Some(RestorePhase::Failed)
+                && status.observed_generation == self.metadata.generation
         })
     }
 
@@ -168,26 +199,40 @@ impl EtcdRestore {
 
     /// coreos/etcd-operator wrote no phase, and never retried.
     pub fn was_finished_by_original(&self) -> bool {
-        let has_ended = |it: &EtcdRestoreStatus| it.succeeded || it.reason.as_ref().is_some_and(|why| !why.is_empty());
-        self.status.as_ref().is_some_and(|status| status.phase.is_none() && has_ended(status))
+        let has_ended = |it: &EtcdRestoreStatus| {
+            it.succeeded || it.reason.as_ref().is_some_and(|why| !why.is_empty())
+        };
+        self.status
+            .as_ref()
+            .is_some_and(|status| status.phase.is_none() && has_ended(status))
     }
 
     /// Changes with every edit, and when the object is recreated.
     pub fn run(&self) -> String {
-        format!("{}/{}", self.uid().unwrap_or_default(), self.metadata.generation.unwrap_or(0))
+        format!(
+            "{}/{}",
+            self.uid().unwrap_or_default(),
+            self.metadata.generation.unwrap_or(0)
+        )
     }
 
     /// The snapshot, if it was staged for the spec as it now stands.
     pub fn staged(&self) -> Option<&Staged> {
         let wanted = self.metadata.deletion_timestamp.is_none() && self.spec.dry_run != Some(true);
-        self.status.as_ref()?.staged.as_ref().filter(|staged| wanted && staged.run == self.run())
+        self.status
+            .as_ref()?
+            .staged
+            .as_ref()
+            .filter(|staged| wanted && staged.run == self.run())
     }
 
     /// Whether the user has consented to this restore replacing what the cluster holds.
     ///
     /// In coreos/etcd-operator a restore named differently from its cluster did nothing, and such objects linger.
     pub fn may_replace(&self, cluster: &EtcdCluster, founded: bool) -> bool {
-        self.name_any() == cluster.name_any() || self.spec.overwrite == Some(true) || self.seeds(cluster, founded)
+        self.name_any() == cluster.name_any()
+            || self.spec.overwrite == Some(true)
+            || self.seeds(cluster, founded)
     }
 }
 
@@ -210,14 +255,35 @@ mod tests {
             first, "fb6ad842d01c9652",
             "clusters store this: a change would let every applied restore run again"
         );
-        assert_eq!(first, print("main", json!({"s3": {"path": "b/k", "awsSecret": "new"}, "overwrite": true})));
-        assert_ne!(first, print("main", json!({"s3": {"path": "b/k"}, "attempt": 1})));
+        assert_eq!(
+            first,
+            print(
+                "main",
+                json!({"s3": {"path": "b/k", "awsSecret": "new"}, "overwrite": true})
+            )
+        );
+        assert_ne!(
+            first,
+            print("main", json!({"s3": {"path": "b/k"}, "attempt": 1}))
+        );
         assert_ne!(first, print("main", json!({"s3": {"path": "b/other"}})));
-        assert_eq!(first, print("main", json!({"s3": {"path": "b/k"}, "target": {}})));
-        assert_ne!(first, print("main", json!({"s3": {"path": "b/k"}, "target": {"revision": 5}})));
+        assert_eq!(
+            first,
+            print("main", json!({"s3": {"path": "b/k"}, "target": {}}))
+        );
+        assert_ne!(
+            first,
+            print(
+                "main",
+                json!({"s3": {"path": "b/k"}, "target": {"revision": 5}})
+            )
+        );
         let named = print("main", json!({"s3": {"path": "b/k"}, "lineage": "abc"}));
         assert_ne!(first, named);
-        assert_eq!(named, print("main", json!({"s3": {"path": "b/k"}, "lineage": " ABC\n"})));
+        assert_eq!(
+            named,
+            print("main", json!({"s3": {"path": "b/k"}, "lineage": " ABC\n"}))
+        );
         assert_ne!(first, print("other", json!({"s3": {"path": "b/k"}})));
     }
 

@@ -15,7 +15,11 @@ pub struct Rule {
 }
 
 fn rule(field: &str, rule: impl ToString, message: impl ToString) -> Rule {
-    Rule { field: field.to_owned(), rule: rule.to_string(), message: message.to_string() }
+    Rule {
+        field: field.to_owned(),
+        rule: rule.to_string(),
+        message: message.to_string(),
+    }
 }
 
 fn must(field: &str, test: impl ToString, be: &str) -> Rule {
@@ -23,7 +27,11 @@ fn must(field: &str, test: impl ToString, be: &str) -> Rule {
 }
 
 fn between(field: &str, least: i32, most: i32) -> Rule {
-    must(field, format!("self >= {least} && self <= {most}"), &format!("be from {least} to {most}"))
+    must(
+        field,
+        format!("self >= {least} && self <= {most}"),
+        &format!("be from {least} to {most}"),
+    )
 }
 
 fn duration(field: &str) -> Rule {
@@ -37,18 +45,29 @@ fn duration(field: &str) -> Rule {
 fn unreserved_keys(field: &str) -> Rule {
     must(
         field,
-        format!("self.all(key, key != 'app' && !key.startsWith('etcd_') && !key.startsWith('{PREFIX}'))"),
-        &format!("not use the reserved key app, nor one that starts with etcd_ or {PREFIX}: rename the label"),
+        format!(
+            "self.all(key, key != 'app' && !key.startsWith('etcd_') && !key.startsWith('{PREFIX}'))"
+        ),
+        &format!(
+            "not use the reserved key app, nor one that starts with etcd_ or {PREFIX}: rename the label"
+        ),
     )
 }
 
 fn own_account(field: &str) -> Rule {
-    must(field, format!("!(self in {OPERATORS:?})"), "not be an operator's ServiceAccount: use one of your own")
+    must(
+        field,
+        format!("!(self in {OPERATORS:?})"),
+        "not be an operator's ServiceAccount: use one of your own",
+    )
 }
 
 fn security() -> Vec<Rule> {
     let named = |path: &str| format!("has(self.{path}) && self.{path} != ''");
-    let (server, operator) = (format!("has(self.member) && {}", named("member.serverSecret")), named("operatorSecret"));
+    let (server, operator) = (
+        format!("has(self.member) && {}", named("member.serverSecret")),
+        named("operatorSecret"),
+    );
     let mut rules = vec![
         must(
             "spec.TLS",
@@ -65,15 +84,27 @@ fn security() -> Vec<Rule> {
             "self.all(user, user.name != 'root')",
             "not name root, which always exists: see rootPasswordSecret",
         ),
-        must("spec.pod.ClusterDomain", "self.matches('^[-.a-z0-9]*$')", "be a DNS domain, such as .cluster.local"),
+        must(
+            "spec.pod.ClusterDomain",
+            "self.matches('^[-.a-z0-9]*$')",
+            "be a DNS domain, such as .cluster.local",
+        ),
         own_account("spec.pod.serviceAccountName"),
         duration("spec.TLS.caOverlap"),
     ];
-    for (field, least) in [("auto.duration", "4m"), ("auto.caDuration", "4m"), ("certManager.duration", "1h")] {
+    for (field, least) in [
+        ("auto.duration", "4m"),
+        ("auto.caDuration", "4m"),
+        ("certManager.duration", "1h"),
+    ] {
         let field = format!("spec.TLS.{field}");
         rules.extend([
             duration(&field),
-            must(&field, format!("duration(self) >= duration('{least}')"), &format!("be at least {least}")),
+            must(
+                &field,
+                format!("duration(self) >= duration('{least}')"),
+                &format!("be at least {least}"),
+            ),
         ]);
     }
     rules
@@ -81,7 +112,11 @@ fn security() -> Vec<Rule> {
 
 fn location(type_field: &str) -> Vec<Rule> {
     let field = format!("spec.{type_field}");
-    let mut rules = vec![must(&field, format!("self in {STORAGE_TYPES:?}"), "be S3, ABS, GCS or OSS, in capitals")];
+    let mut rules = vec![must(
+        &field,
+        format!("self in {STORAGE_TYPES:?}"),
+        "be S3, ABS, GCS or OSS, in capitals",
+    )];
     for storage_type in STORAGE_TYPES {
         let block = storage_type.to_lowercase();
         rules.push(rule(
@@ -145,7 +180,11 @@ pub fn cluster() -> Vec<Rule> {
             format!("self.all(flag, !(flag in {OWNED_FLAGS:?}))"),
             "not set a member's name, directories, URLs, certificates, tokens or bootstrap settings, which the operator owns: remove the flag",
         ),
-        must("spec.etcd.autoCompaction.mode", "self in ['periodic', 'revision']", "be periodic or revision"),
+        must(
+            "spec.etcd.autoCompaction.mode",
+            "self in ['periodic', 'revision']",
+            "be periodic or revision",
+        ),
         must(
             "spec.etcd.autoCompaction.retention",
             "self.matches('^([0-9]+|([0-9]+[hms])+)$')",
@@ -177,19 +216,30 @@ pub fn cluster() -> Vec<Rule> {
 
 pub fn backup() -> Vec<Rule> {
     let mut rules = location("storageType");
-    let (named, listed) = ("has(self.etcdCluster)", "(has(self.etcdEndpoints) && size(self.etcdEndpoints) > 0)");
+    let (named, listed) = (
+        "has(self.etcdCluster)",
+        "(has(self.etcdEndpoints) && size(self.etcdEndpoints) > 0)",
+    );
     // The original's Helm chart makes one with neither a source nor a path. Refusing it would fail the whole release.
     let is_blank = format!("!{named} && !{listed} && has(self.s3) && !has(self.s3.path)");
-    let is_suspended = "has(self.backupPolicy) && has(self.backupPolicy.suspend) && self.backupPolicy.suspend";
+    let is_suspended =
+        "has(self.backupPolicy) && has(self.backupPolicy.suspend) && self.backupPolicy.suspend";
     rules.extend([
         rule(
             "spec",
             format!("{named} != {listed} || {is_blank} || !{named} && {is_suspended}"),
             "set exactly one of spec.etcdCluster.name and spec.etcdEndpoints",
         ),
-        rule("spec", format!("!has(self.s3) || has(self.s3.path) || {is_blank}"), "set spec.s3.path to bucket/key"),
+        rule(
+            "spec",
+            format!("!has(self.s3) || has(self.s3.path) || {is_blank}"),
+            "set spec.s3.path to bucket/key",
+        ),
     ]);
-    for field in ["spec.backupPolicy.backupIntervalInSecond", "spec.backupPolicy.maxBackups"] {
+    for field in [
+        "spec.backupPolicy.backupIntervalInSecond",
+        "spec.backupPolicy.maxBackups",
+    ] {
         rules.push(must(field, "self >= 0", "be 0 or more"));
     }
     rules.extend([
@@ -210,7 +260,11 @@ pub fn backup() -> Vec<Rule> {
 
 pub fn restore() -> Vec<Rule> {
     let mut rules = location("backupStorageType");
-    rules.push(rule("spec.s3", "has(self.path)", "set spec.s3.path to bucket/key"));
+    rules.push(rule(
+        "spec.s3",
+        "has(self.path)",
+        "set spec.s3.path to bucket/key",
+    ));
     rules.push(rule(
         "spec",
         "has(self.backup) != has(self.backupStorageType)",
@@ -240,10 +294,17 @@ pub fn restore() -> Vec<Rule> {
             "be a time with its zone, such as 2030-01-31T12:00:00Z",
         ),
     ]);
-    rules.extend([unreserved_keys("spec.pod.labels"), own_account("spec.pod.serviceAccountName")]);
+    rules.extend([
+        unreserved_keys("spec.pod.labels"),
+        own_account("spec.pod.serviceAccountName"),
+    ]);
     rules
 }
 
 pub fn rebuild() -> Vec<Rule> {
-    vec![must("spec", "self == oldSelf", "not change: create another EtcdMemberRebuild")]
+    vec![must(
+        "spec",
+        "self == oldSelf",
+        "not change: create another EtcdMemberRebuild",
+    )]
 }

@@ -1,6 +1,8 @@
 //! The security settings of every Pod that the operators make. They pass restricted Pod Security.
 
-use k8s_openapi::api::core::v1::{Capabilities, PodSecurityContext, SeccompProfile, SecurityContext};
+use k8s_openapi::api::core::v1::{
+    Capabilities, PodSecurityContext, SeccompProfile, SecurityContext,
+};
 
 const NON_ROOT: i64 = 65532;
 
@@ -18,7 +20,10 @@ pub fn pod_context(given: Option<&PodSecurityContext>) -> PodSecurityContext {
     }
     context
         .seccomp_profile
-        .get_or_insert_with(|| SeccompProfile { type_: "RuntimeDefault".into(), ..Default::default() });
+        .get_or_insert_with(|| SeccompProfile {
+            type_: "RuntimeDefault".into(),
+            ..Default::default()
+        });
     context
 }
 
@@ -26,7 +31,10 @@ pub fn container_context() -> SecurityContext {
     SecurityContext {
         allow_privilege_escalation: Some(false),
         read_only_root_filesystem: Some(true),
-        capabilities: Some(Capabilities { drop: Some(vec!["ALL".into()]), add: None }),
+        capabilities: Some(Capabilities {
+            drop: Some(vec!["ALL".into()]),
+            add: None,
+        }),
         ..Default::default()
     }
 }

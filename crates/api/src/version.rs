@@ -52,7 +52,9 @@ pub enum VersionError {
     NotARelease(String),
     #[error("etcd {0} is not supported: use a release from 3.1 to 3.7, such as {DEFAULT_VERSION}")]
     Unsupported(Version),
-    #[error("etcd cannot be downgraded from {from} to {to}: a downgrade stops at 3.5. Set spec.version back to {from}")]
+    #[error(
+        "etcd cannot be downgraded from {from} to {to}: a downgrade stops at 3.5. Set spec.version back to {from}"
+    )]
     NoDowngrade { from: Version, to: Version },
     #[error(
         "etcd adds no member during a downgrade, so members on emptyDir cannot have one. Move them to claims first, or set spec.version back to {0}"
@@ -79,7 +81,10 @@ impl Version {
 
     /// The row for this version, or the nearest one.
     fn series(self) -> &'static Series {
-        SERIES.iter().rfind(|series| series.minor <= self.minor).unwrap_or(&SERIES[0])
+        SERIES
+            .iter()
+            .rfind(|series| series.minor <= self.minor)
+            .unwrap_or(&SERIES[0])
     }
 
     fn waypoint(minor: u16) -> Self {
@@ -116,7 +121,11 @@ impl Version {
 
     /// What the containers that run its etcdctl need.
     pub fn tool_environment(self) -> Option<EnvVar> {
-        self.is_legacy().then(|| EnvVar { name: "ETCDCTL_API".into(), value: Some("3".into()), value_from: None })
+        self.is_legacy().then(|| EnvVar {
+            name: "ETCDCTL_API".into(),
+            value: Some("3".into()),
+            value_from: None,
+        })
     }
 
     pub fn allows_many_learners(self) -> bool {
@@ -138,7 +147,10 @@ impl Version {
 
     /// Turns off the check of a peer's source address against its certificate.
     pub fn skip_peer_address_flag(self) -> String {
-        format!("{}peer-skip-client-san-verification", self.series().flag_prefix)
+        format!(
+            "{}peer-skip-client-san-verification",
+            self.series().flag_prefix
+        )
     }
 
     /// The program in the etcd image that has `snapshot restore`.
@@ -148,7 +160,11 @@ impl Version {
 
     /// Passes while the member can serve reads. A full database must pass, or nobody could delete a key.
     pub fn readiness_path(self) -> &'static str {
-        if self.patch >= self.series().readyz_from { "/readyz?exclude=non_learner" } else { "/health?exclude=NOSPACE" }
+        if self.patch >= self.series().readyz_from {
+            "/readyz?exclude=non_learner"
+        } else {
+            "/health?exclude=NOSPACE"
+        }
     }
 
     pub fn image(self, repository: &str) -> String {
@@ -162,7 +178,9 @@ impl Version {
         while at != to {
             at = match to.minor.cmp(&at.minor) {
                 std::cmp::Ordering::Equal => to,
-                std::cmp::Ordering::Greater if at.patch < at.series().upgrade_floor => Self::waypoint(at.minor),
+                std::cmp::Ordering::Greater if at.patch < at.series().upgrade_floor => {
+                    Self::waypoint(at.minor)
+                }
                 std::cmp::Ordering::Less if !at.series().can_downgrade => {
                     return Err(VersionError::NoDowngrade { from: self, to });
                 }
@@ -215,14 +233,21 @@ mod tests {
 
     fn path(from: &str, to: &str) -> Result<String, VersionError> {
         let hops = from.parse::<Version>()?.path_to(to.parse()?)?;
-        Ok(hops.iter().map(Version::to_string).collect::<Vec<_>>().join(" "))
+        Ok(hops
+            .iter()
+            .map(Version::to_string)
+            .collect::<Vec<_>>()
+            .join(" "))
     }
 
     #[test]
     fn parses_releases_only() {
         assert_eq!("v3.5.30".parse(), Ok(Version::new(5, 30)));
         for text in ["3.5", "latest", "", "2.3.8", "3.5.x", "3.5.1.2"] {
-            assert_eq!(text.parse::<Version>(), Err(VersionError::NotARelease(text.into())));
+            assert_eq!(
+                text.parse::<Version>(),
+                Err(VersionError::NotARelease(text.into()))
+            );
         }
     }
 
@@ -232,7 +257,10 @@ mod tests {
         assert_eq!(path("3.5.30", "3.5.16").unwrap(), "3.5.16");
         assert_eq!(path("3.4.23", "3.5.16").unwrap(), "3.5.16");
         assert_eq!(path("3.4.23", "3.7.1").unwrap(), "3.5.37 3.6.18 3.7.1");
-        assert_eq!(path("3.1.8", "3.6.18").unwrap(), "3.2.21 3.3.15 3.4.23 3.5.37 3.6.18");
+        assert_eq!(
+            path("3.1.8", "3.6.18").unwrap(),
+            "3.2.21 3.3.15 3.4.23 3.5.37 3.6.18"
+        );
         assert_eq!(path("3.5.31", "3.6.2").unwrap(), "3.5.37 3.6.2");
         assert_eq!(path("3.5.32", "3.6.2").unwrap(), "3.6.2");
         assert_eq!(path("3.6.10", "3.7.5").unwrap(), "3.6.18 3.7.5");
@@ -241,8 +269,17 @@ mod tests {
     #[test]
     fn a_downgrade_stops_at_three_five() {
         assert_eq!(path("3.7.5", "3.5.30").unwrap(), "3.6.18 3.5.30");
-        assert!(matches!(path("3.5.30", "3.4.23"), Err(VersionError::NoDowngrade { .. })));
-        assert!(matches!(path("3.7.5", "3.4.23"), Err(VersionError::NoDowngrade { .. })));
-        assert!(matches!(path("3.7.5", "3.8.0"), Err(VersionError::Unsupported(_))));
+        assert!(matches!(
+            path("3.5.30", "3.4.23"),
+            Err(VersionError::NoDowngrade { .. })
+        ));
+        assert!(matches!(
+            path("3.7.5", "3.4.23"),
+            Err(VersionError::NoDowngrade { .. })
+        ));
+        assert!(matches!(
+            path("3.7.5", "3.8.0"),
+            Err(VersionError::Unsupported(_))
+        ));
     }
 }

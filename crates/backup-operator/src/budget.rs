@@ -50,18 +50,28 @@ struct KeyedTurns {
 }
 
 async fn take(turns: &Arc<Semaphore>) -> OwnedSemaphorePermit {
-    turns.clone().acquire_owned().await.expect("no semaphore is ever closed")
+    turns
+        .clone()
+        .acquire_owned()
+        .await
+        .expect("no semaphore is ever closed")
 }
 
 impl KeyedTurns {
     fn new(permits: usize) -> Self {
-        Self { permits, turns: Mutex::default() }
+        Self {
+            permits,
+            turns: Mutex::default(),
+        }
     }
 
     fn of(&self, key: &str) -> Arc<Semaphore> {
         let mut all = self.turns.lock().unwrap_or_else(PoisonError::into_inner);
         all.retain(|_, turns| turns.strong_count() > 0);
-        let turns = all.get(key).and_then(Weak::upgrade).unwrap_or_else(|| Arc::new(Semaphore::new(self.permits)));
+        let turns = all
+            .get(key)
+            .and_then(Weak::upgrade)
+            .unwrap_or_else(|| Arc::new(Semaphore::new(self.permits)));
         all.insert(key.to_owned(), Arc::downgrade(&turns));
         turns
     }
@@ -114,12 +124,23 @@ impl Budget {
 
     /// For a log that is behind, whose messages hold up to a thousand revisions each.
     pub async fn catch_up_turn(&self, is_large: bool) -> Turn {
-        let permit = take(if is_large { &self.large_message } else { &self.catch_ups }).await;
-        Turn { _permits: vec![permit], _ended: None }
+        let permit = take(if is_large {
+            &self.large_message
+        } else {
+            &self.catch_ups
+        })
+        .await;
+        Turn {
+            _permits: vec![permit],
+            _ended: None,
+        }
     }
 
     pub async fn merge_turn(&self) -> Turn {
-        Turn { _permits: vec![take(&self.merges).await, take(&self.uploads).await], _ended: None }
+        Turn {
+            _permits: vec![take(&self.merges).await, take(&self.uploads).await],
+            _ended: None,
+        }
     }
 
     /// `store` names the bucket, and `key` the path in it.
@@ -133,7 +154,10 @@ impl Budget {
             drop(tokio::time::timeout(SLOW_UPLOAD, ending).await);
             drop(slot);
         });
-        Turn { _permits: permits, _ended: Some(ended) }
+        Turn {
+            _permits: permits,
+            _ended: Some(ended),
+        }
     }
 }
 

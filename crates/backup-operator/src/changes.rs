@@ -32,19 +32,27 @@ pub struct Follower {
 }
 
 /// The follower is returned if it can go on.
-pub async fn read(around: &Surroundings, open: Option<Follower>, order: ReadOrder) -> (Read, Option<Follower>) {
+pub async fn read(
+    around: &Surroundings,
+    open: Option<Follower>,
+    order: ReadOrder,
+) -> (Read, Option<Follower>) {
     let mut probe = None;
     let attempt = async {
         let follower = match open.filter(|open| open.next == order) {
             Some(open) => Some(open),
             None => Follower::connect(around, order, &mut probe).await?,
         };
-        let Some(mut follower) = follower else { return Ok((ReadOutcome::NewHistory, None)) };
+        let Some(mut follower) = follower else {
+            return Ok((ReadOutcome::NewHistory, None));
+        };
         let outcome = follower.receive(around, &mut probe).await?;
         let goes_on = matches!(outcome, ReadOutcome::Revisions { .. });
         anyhow::Ok((outcome, goes_on.then_some(follower)))
     };
-    let (outcome, follower) = attempt.await.unwrap_or_else(|error| (ReadOutcome::Failed(explain(&error)), None));
+    let (outcome, follower) = attempt
+        .await
+        .unwrap_or_else(|error| (ReadOutcome::Failed(explain(&error)), None));
     (Read { probe, outcome }, follower)
 }
 
@@ -56,7 +64,8 @@ impl Follower {
         probe: &mut Option<Position>,
     ) -> anyhow::Result<Option<Self>> {
         let time = Timestamp::now();
-        let mut source = source::choose(&around.replica.context, &around.secrets, &around.backup).await?;
+        let mut source =
+            source::choose(&around.replica.context, &around.secrets, &around.backup).await?;
         let revision = source.status.revision;
         if source.status.cluster_id != order.cluster_id || revision < order.after {
             return Ok(None);
@@ -67,19 +76,37 @@ impl Follower {
         let mut catching_up = None;
         if is_large || revision > order.after {
             // A large message keeps its turn for as long as the watch may bring another.
-            catching_up = Some((budget.catch_up_turn(is_large).await, if is_large { i64::MAX } else { revision }));
+            catching_up = Some((
+                budget.catch_up_turn(is_large).await,
+                if is_large { i64::MAX } else { revision },
+            ));
             budget.room_to_queue().await;
         }
         let delivery = Delivery {
-            largest_message: if is_large { budget.largest_message() } else { USUAL_MESSAGE_BYTES },
+            largest_message: if is_large {
+                budget.largest_message()
+            } else {
+                USUAL_MESSAGE_BYTES
+            },
             in_fragments: order.size == MessageSize::LargeInFragments,
         };
         let keys_at_start = source.client.count_keys(order.after).await.ok();
         let watch = source.client.watch_with(order.after, delivery).await?;
-        Ok(Some(Self { client: source.client, watch, next: order, keys_at_start, probed_at: None, catching_up }))
+        Ok(Some(Self {
+            client: source.client,
+            watch,
+            next: order,
+            keys_at_start,
+            probed_at: None,
+            catching_up,
+        }))
     }
 
-    async fn receive(&mut self, around: &Surroundings, probe: &mut Option<Position>) -> anyhow::Result<ReadOutcome> {
+    async fn receive(
+        &mut self,
+        around: &Surroundings,
+        probe: &mut Option<Position>,
+    ) -> anyhow::Result<ReadOutcome> {
         let budget = &around.replica.budget;
         if self.catching_up.is_some() {
             budget.room_to_queue().await;
@@ -87,7 +114,10 @@ impl Follower {
         if self.probed_at.is_none_or(|at| at.elapsed() >= PROBE_EVERY) {
             let time = Timestamp::now();
             self.probed_at = Some(Instant::now());
-            *probe = Some(Position { revision: self.client.current_revision().await?, time });
+            *probe = Some(Position {
+                revision: self.client.current_revision().await?,
+                time,
+            });
         }
         let revisions = match self.watch.receive(PROBE_EVERY).await {
             Ok(Received::Revisions(revisions)) => revisions,
@@ -99,8 +129,14 @@ impl Follower {
             }
         };
         self.next.after += revisions.len() as i64;
-        self.catching_up.take_if(|(_, until)| self.next.after >= *until);
-        Ok(ReadOutcome::Revisions { revisions, keys: self.keys_at_start.map(|keys| keys + self.watch.keys_added()) })
+        self.catching_up
+            .take_if(|(_, until)| self.next.after >= *until);
+        Ok(ReadOutcome::Revisions {
+            revisions,
+            keys: self
+                .keys_at_start
+                .map(|keys| keys + self.watch.keys_added()),
+        })
     }
 
     /// Deletions take few bytes in a message and many once decoded, so they are counted first.
@@ -114,12 +150,20 @@ impl Follower {
         let revision = self.client.current_revision().await?;
         *probe = Some(Position { revision, time });
         let before = self.client.count_keys(self.next.after).await;
-        let after = self.client.count_keys(revision.min(self.next.after + REVISIONS_PER_MESSAGE)).await;
+        let after = self
+            .client
+            .count_keys(revision.min(self.next.after + REVISIONS_PER_MESSAGE))
+            .await;
         if let (Ok(before), Ok(after)) = (before, after)
             && before - after > (largest / BYTES_PER_EVENT) as i64
         {
-            return Ok(ReadOutcome::Missed("more keys were deleted at once than backupOperator.memoryBudget can hold"));
+            return Ok(ReadOutcome::Missed(
+                "more keys were deleted at once than backupOperator.memoryBudget can hold",
+            ));
         }
-        Ok(ReadOutcome::TooLarge { bytes, fits_large: bytes <= largest })
+        Ok(ReadOutcome::TooLarge {
+            bytes,
+            fits_large: bytes <= largest,
+        })
     }
 }

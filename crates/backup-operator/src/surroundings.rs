@@ -13,8 +13,8 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use etcd_operator_api::{EtcdBackup, backup::EtcdBackupStatus};
 use etcd_operator_backup::{
-    Cluster, Destination, Freshness, Job, Notice, Now, Pressure, Read, ReadOrder, Signals, SnapshotSource, SourceFacts,
-    World,
+    Cluster, Destination, Freshness, Job, Notice, Now, Pressure, Read, ReadOrder, Signals,
+    SnapshotSource, SourceFacts, World,
 };
 use etcd_operator_runtime::{
     cache::{self, get_custom},
@@ -66,7 +66,11 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 /// In the API server's own words, since the machine knows nothing of kube's errors.
 fn plainly(error: anyhow::Error) -> anyhow::Error {
-    if error.is::<kube::Error>() { anyhow!(explain(&error)) } else { error }
+    if error.is::<kube::Error>() {
+        anyhow!(explain(&error))
+    } else {
+        error
+    }
 }
 
 impl Surroundings {
@@ -95,11 +99,17 @@ impl Surroundings {
 
     async fn choose_member(&self) -> anyhow::Result<Source> {
         // coreos/etcd-operator's pruning takes every key that starts with the path, manifests included.
-        if let Some(why) = self.replica.predecessor.objection(Some(&self.key.namespace), cache::Freshness::Cached).await
+        if let Some(why) = self
+            .replica
+            .predecessor
+            .objection(Some(&self.key.namespace), cache::Freshness::Cached)
+            .await
         {
             bail!(why);
         }
-        source::choose(&self.replica.context, &self.secrets, &self.backup).await.map_err(plainly)
+        source::choose(&self.replica.context, &self.secrets, &self.backup)
+            .await
+            .map_err(plainly)
     }
 
     async fn get_backup(&self, namespace: &str, name: &str) -> anyhow::Result<Option<EtcdBackup>> {
@@ -116,7 +126,10 @@ impl Drop for Surroundings {
 #[async_trait]
 impl World for Surroundings {
     fn now(&self) -> Now {
-        Now { wall: Timestamp::now(), uptime: self.started.elapsed() }
+        Now {
+            wall: Timestamp::now(),
+            uptime: self.started.elapsed(),
+        }
     }
 
     fn random(&self) -> u32 {
@@ -141,9 +154,13 @@ impl World for Surroundings {
     }
 
     async fn is_still_wanted(&self) -> anyhow::Result<bool> {
-        let live = self.get_backup(&self.key.namespace, &self.key.name).await.map_err(plainly)?;
+        let live = self
+            .get_backup(&self.key.namespace, &self.key.name)
+            .await
+            .map_err(plainly)?;
         Ok(live.is_some_and(|live| {
-            live.uid() == self.backup.uid() && live.metadata.generation == self.backup.metadata.generation
+            live.uid() == self.backup.uid()
+                && live.metadata.generation == self.backup.metadata.generation
         }))
     }
 
@@ -153,7 +170,10 @@ impl World for Surroundings {
         if !is_served || !cache::is_object_name(&writer.namespace) {
             return Ok(false);
         }
-        let other = self.get_backup(&writer.namespace, &writer.name).await.map_err(plainly)?;
+        let other = self
+            .get_backup(&writer.namespace, &writer.name)
+            .await
+            .map_err(plainly)?;
         Ok(other.is_some_and(|other| {
             let location = other.spec.locations.select(&other.spec.storage_type);
             other.uid().as_ref() == Some(&writer.uid)
@@ -167,7 +187,12 @@ impl World for Surroundings {
         if self.job.has_source {
             self.replica.metrics.set(&self.key, status);
         }
-        let written = self.replica.context.reporter.status(&*self.backup, status).await;
+        let written = self
+            .replica
+            .context
+            .reporter
+            .status(&*self.backup, status)
+            .await;
         written.inspect_err(|error| tracing::warn!("cannot write the status: {error:#}"))
     }
 
@@ -176,12 +201,24 @@ impl World for Surroundings {
         let (is_warning, reason, message) = match notice {
             Notice::SegmentStored => return metrics.segments.inc(),
             Notice::AttemptFailed => return metrics.failed_attempts.inc(),
-            Notice::SnapshotStored { path, revision, bytes } => {
+            Notice::SnapshotStored {
+                path,
+                revision,
+                bytes,
+            } => {
                 metrics.stored.inc();
                 metrics.stored_bytes.inc_by(bytes);
-                (false, "Stored", format!("stored revision {revision} as {path}"))
+                (
+                    false,
+                    "Stored",
+                    format!("stored revision {revision} as {path}"),
+                )
             }
-            Notice::LineageDeleted(lineage) => (false, "LineageDeleted", format!("deleted the lineage {lineage}")),
+            Notice::LineageDeleted(lineage) => (
+                false,
+                "LineageDeleted",
+                format!("deleted the lineage {lineage}"),
+            ),
             Notice::Warning { reason, message } => (true, reason, message),
         };
         let reporter = self.replica.context.reporter.clone();
@@ -199,7 +236,9 @@ impl World for Surroundings {
         let open = lock(&self.opened).clone();
         let opened = match (freshness, open) {
             (Freshness::AsOpened, Some(open)) => return Ok(open.destination),
-            (Freshness::Preferred, Some(open)) => self.open_destination(Some(&open)).await.unwrap_or(open),
+            (Freshness::Preferred, Some(open)) => {
+                self.open_destination(Some(&open)).await.unwrap_or(open)
+            }
             _ => self.open_destination(None).await.map_err(plainly)?,
         };
         *lock(&self.opened) = Some(opened.clone());
@@ -219,7 +258,12 @@ impl World for Surroundings {
         drop(waiting);
         let mut source = self.choose_member().await?;
         let keys = source.client.count_keys(source.status.revision).await.ok();
-        Ok(Box::new(Prepared { source, keys, _turn: turn, _uploading: self.uploading.clone().lock_owned().await }))
+        Ok(Box::new(Prepared {
+            source,
+            keys,
+            _turn: turn,
+            _uploading: self.uploading.clone().lock_owned().await,
+        }))
     }
 
     async fn merge_turn(&self) -> Box<dyn Send> {
@@ -239,8 +283,14 @@ impl World for Surroundings {
 
     fn account(&self, queued_bytes: usize) -> Pressure {
         let budget = &self.replica.budget;
-        let pressure = budget.account(self.queued_bytes.swap(queued_bytes, Ordering::Relaxed), queued_bytes);
-        self.replica.metrics.queued_bytes.set(budget.queued_bytes() as i64);
+        let pressure = budget.account(
+            self.queued_bytes.swap(queued_bytes, Ordering::Relaxed),
+            queued_bytes,
+        );
+        self.replica
+            .metrics
+            .queued_bytes
+            .set(budget.queued_bytes() as i64);
         pressure
     }
 }
@@ -257,14 +307,29 @@ impl SnapshotSource for Prepared {
         }
     }
 
-    async fn open(&mut self) -> anyhow::Result<(BoxStream<'static, anyhow::Result<Bytes>>, Position)> {
+    async fn open(
+        &mut self,
+    ) -> anyhow::Result<(BoxStream<'static, anyhow::Result<Bytes>>, Position)> {
         let member = self.source.member.clone();
         let blame = move |error| anyhow!("cannot read a snapshot from {member}: {error}");
         let client = &mut self.source.client;
-        let mut snapshot = Box::pin(client.snapshot().await.map_err(&blame)?.map_err(blame.clone()).peekable());
+        let mut snapshot = Box::pin(
+            client
+                .snapshot()
+                .await
+                .map_err(&blame)?
+                .map_err(blame.clone())
+                .peekable(),
+        );
         // With its first bytes sent, the snapshot is fixed.
         snapshot.as_mut().peek().await;
         let revision = client.status().await.map_err(blame)?.revision;
-        Ok((snapshot, Position { revision, time: Timestamp::now() }))
+        Ok((
+            snapshot,
+            Position {
+                revision,
+                time: Timestamp::now(),
+            },
+        ))
     }
 }

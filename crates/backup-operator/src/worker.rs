@@ -50,14 +50,27 @@ pub struct Handle {
 /// What a worker is told of its backup, and of the restores that name it.
 pub fn signals_of(backup: &EtcdBackup, restores: &[EtcdRestore], now: Timestamp) -> Signals {
     let is_staging = |restore: &EtcdRestore| {
-        let Some(status) = restore.status.as_ref().filter(|status| status.phase == Some(RestorePhase::Staging)) else {
+        let Some(status) = restore
+            .status
+            .as_ref()
+            .filter(|status| status.phase == Some(RestorePhase::Staging))
+        else {
             return false;
         };
-        let edited = status.conditions.first().and_then(|ready| ready.last_transition_time.as_ref()?.parse().ok());
-        !restore.is_dry_run() && edited.is_none_or(|since| now.duration_since(since) < STAGING_PATIENCE)
+        let edited = status
+            .conditions
+            .first()
+            .and_then(|ready| ready.last_transition_time.as_ref()?.parse().ok());
+        !restore.is_dry_run()
+            && edited.is_none_or(|since| now.duration_since(since) < STAGING_PATIENCE)
     };
-    let drill = restores.iter().find(|restore| restore.name_any() == names::drill(&backup.name_any()));
-    let lineage_to_delete = backup.annotations().get(DELETE_LINEAGE_ANNOTATION).map(|id| lineage::normalise(id));
+    let drill = restores
+        .iter()
+        .find(|restore| restore.name_any() == names::drill(&backup.name_any()));
+    let lineage_to_delete = backup
+        .annotations()
+        .get(DELETE_LINEAGE_ANNOTATION)
+        .map(|id| lineage::normalise(id));
     Signals {
         request: backup.request().cloned(),
         lineage_to_delete: lineage_to_delete.filter(|id| !id.is_empty()),
@@ -71,10 +84,18 @@ fn drill_result(restore: &EtcdRestore) -> Option<DrillResult> {
     let status = restore.status.as_ref()?;
     let ended: Timestamp = status.ended_at.as_ref()?.parse().ok()?;
     Some(DrillResult {
-        result: if status.phase == Some(RestorePhase::Succeeded) { "Passed" } else { "Failed" }.into(),
+        result: if status.phase == Some(RestorePhase::Succeeded) {
+            "Passed"
+        } else {
+            "Failed"
+        }
+        .into(),
         message: status.conditions.first()?.message.clone()?,
         time: ended.to_string(),
-        duration_in_second: ended.duration_since(restore.creation_timestamp()?.0).as_secs().max(0),
+        duration_in_second: ended
+            .duration_since(restore.creation_timestamp()?.0)
+            .as_secs()
+            .max(0),
     })
 }
 
@@ -82,12 +103,18 @@ impl Handle {
     pub fn start(replica: Arc<Replica>, key: Key, backup: EtcdBackup, signals: Signals) -> Self {
         let (signals, told) = watch::channel(signals);
         let uploading = Arc::<Mutex<()>>::default();
-        let task = tokio::spawn(work(replica, key, backup, told, uploading.clone()).in_current_span());
-        Self { task, signals, uploading }
+        let task =
+            tokio::spawn(work(replica, key, backup, told, uploading.clone()).in_current_span());
+        Self {
+            task,
+            signals,
+            uploading,
+        }
     }
 
     pub fn tell(&self, now: Signals) {
-        self.signals.send_if_modified(|signals| std::mem::replace(signals, now.clone()) != now);
+        self.signals
+            .send_if_modified(|signals| std::mem::replace(signals, now.clone()) != now);
     }
 
     pub fn has_ended(&self) -> bool {
@@ -97,8 +124,15 @@ impl Handle {
     /// Returns once it can write nothing more.
     pub async fn stop(mut self, stop: Stop) {
         self.signals.send_modify(|signals| signals.stop = stop);
-        let _idle = if stop == Stop::AfterUpload { Some(self.uploading.clone().lock_owned().await) } else { None };
-        if tokio::time::timeout(LAST_FLUSH, &mut self.task).await.is_err() {
+        let _idle = if stop == Stop::AfterUpload {
+            Some(self.uploading.clone().lock_owned().await)
+        } else {
+            None
+        };
+        if tokio::time::timeout(LAST_FLUSH, &mut self.task)
+            .await
+            .is_err()
+        {
             self.task.abort();
             drop((&mut self.task).await);
         }
@@ -118,15 +152,28 @@ async fn work(
     mut told: watch::Receiver<Signals>,
     uploading: Arc<Mutex<()>>,
 ) {
-    let _held = replica.metrics.hold(&key, backup.status.as_ref().filter(|_| backup.has_source()));
-    let is_allowed = |job: Job| match replica.stores.allowed_endpoints().check(job.location.endpoint().as_deref()) {
+    let _held = replica
+        .metrics
+        .hold(&key, backup.status.as_ref().filter(|_| backup.has_source()));
+    let is_allowed = |job: Job| match replica
+        .stores
+        .allowed_endpoints()
+        .check(job.location.endpoint().as_deref())
+    {
         Ok(()) => Ok(job),
         Err(refusal) => Err(refusal.to_string()),
     };
     match Job::of(&backup).and_then(is_allowed) {
         Ok(job) => {
             let signals = told.borrow_and_update().clone();
-            let around = Surroundings::new(replica.clone(), key.clone(), Arc::new(backup), job, told, uploading);
+            let around = Surroundings::new(
+                replica.clone(),
+                key.clone(),
+                Arc::new(backup),
+                job,
+                told,
+                uploading,
+            );
             etcd_operator_backup::run(&around, &around.backup, &around.job, signals).await;
         }
         Err(why) => {
@@ -146,7 +193,11 @@ async fn refuse(replica: &Replica, key: &Key, backup: &EtcdBackup, why: &str) {
         tracing::warn!("cannot write the status: {error:#}");
         tokio::time::sleep(REPORT_AGAIN_AFTER).await;
     }
-    replica.context.reporter.warning(backup, "InvalidSpec", why).await;
+    replica
+        .context
+        .reporter
+        .warning(backup, "InvalidSpec", why)
+        .await;
 }
 
 #[cfg(test)]

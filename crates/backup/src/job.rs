@@ -36,27 +36,45 @@ pub struct LogPolicy {
 impl Job {
     /// Fails where only an edit of the spec can help.
     pub fn of(backup: &EtcdBackup) -> Result<Self, String> {
-        let (spec, policy) = (&backup.spec, backup.spec.backup_policy.clone().unwrap_or_default());
+        let (spec, policy) = (
+            &backup.spec,
+            backup.spec.backup_policy.clone().unwrap_or_default(),
+        );
         let has_source = backup.has_source();
         if !has_source && !backup.is_suspended() {
-            return Err("set spec.etcdCluster.name or spec.etcdEndpoints to what is to be backed up".into());
+            return Err(
+                "set spec.etcdCluster.name or spec.etcdEndpoints to what is to be backed up".into(),
+            );
         }
         let positive = |number: Option<i64>| number.filter(|number| *number > 0);
         let seconds = |number: i64| Duration::from_secs(number.unsigned_abs());
         let cron = |field: &str, text: &str| {
-            Schedule::cron(text, policy.time_zone.as_deref()).map_err(|error| format!("spec.{field}: {error}"))
+            Schedule::cron(text, policy.time_zone.as_deref())
+                .map_err(|error| format!("spec.{field}: {error}"))
         };
-        spec.drill.as_ref().map(|drill| cron("drill.schedule", &drill.schedule)).transpose()?;
-        let name = format!("{}/{}", backup.namespace().unwrap_or_default(), backup.name_any());
-        let interval = positive(policy.backup_interval_in_second).map(|seconds| Schedule::every(seconds, &name));
+        spec.drill
+            .as_ref()
+            .map(|drill| cron("drill.schedule", &drill.schedule))
+            .transpose()?;
+        let name = format!(
+            "{}/{}",
+            backup.namespace().unwrap_or_default(),
+            backup.name_any()
+        );
+        let interval = positive(policy.backup_interval_in_second)
+            .map(|seconds| Schedule::every(seconds, &name));
         let log = spec.continuous.as_ref().map(|log| LogPolicy {
             flush_every: seconds(positive(log.flush_interval_in_second).unwrap_or(1)),
-            snapshot_after: positive(log.snapshot_after_revisions).unwrap_or(SNAPSHOT_AFTER_REVISIONS),
+            snapshot_after: positive(log.snapshot_after_revisions)
+                .unwrap_or(SNAPSHOT_AFTER_REVISIONS),
             segments_per_merge: SEGMENTS_PER_MERGE,
         });
         Ok(Self {
             has_source,
-            location: spec.locations.select(&spec.storage_type).map_err(|error| error.to_string())?,
+            location: spec
+                .locations
+                .select(&spec.storage_type)
+                .map_err(|error| error.to_string())?,
             is_recurring: backup.is_recurring(),
             is_suspended: backup.is_suspended(),
             limit: positive(policy.timeout_in_second).map(seconds),
@@ -68,7 +86,11 @@ impl Job {
                 .or(interval),
             retention: Retention {
                 most: positive(policy.max_backups).map(|most| most as usize),
-                longest: policy.max_age.as_deref().and_then(quantity::duration).filter(|age| !age.is_zero()),
+                longest: policy
+                    .max_age
+                    .as_deref()
+                    .and_then(quantity::duration)
+                    .filter(|age| !age.is_zero()),
                 is_continuous: log.is_some(),
             },
             log: log.filter(|_| !backup.is_suspended()),
@@ -95,7 +117,9 @@ impl Job {
 }
 
 pub fn backoff(failures: u32) -> Duration {
-    FIRST_BACKOFF.saturating_mul(2u32.saturating_pow(failures.saturating_sub(1))).min(LONGEST_BACKOFF)
+    FIRST_BACKOFF
+        .saturating_mul(2u32.saturating_pow(failures.saturating_sub(1)))
+        .min(LONGEST_BACKOFF)
 }
 
 #[cfg(test)]
@@ -106,16 +130,26 @@ mod tests {
 
     fn backup(policy: Value, status: Value) -> EtcdBackup {
         let spec = json!({"etcdEndpoints": ["a"], "storageType": "S3", "s3": {"path": "b/k"}, "backupPolicy": policy});
-        serde_json::from_value(json!({"metadata": {"generation": 1}, "spec": spec, "status": status})).unwrap()
+        serde_json::from_value(
+            json!({"metadata": {"generation": 1}, "spec": spec, "status": status}),
+        )
+        .unwrap()
     }
 
     #[test]
     fn a_finished_backup_stays_inert_and_an_interrupted_or_recurring_one_goes_on() {
-        for status in [json!({"succeeded": true}), json!({"succeeded": false, "Reason": "from the original"})] {
+        for status in [
+            json!({"succeeded": true}),
+            json!({"succeeded": false, "Reason": "from the original"}),
+        ] {
             assert!(backup(json!(null), status.clone()).is_finished());
             assert!(!backup(json!({"backupIntervalInSecond": 5}), status).is_finished());
         }
-        for status in [json!(null), json!({"phase": "Running"}), json!({"phase": "Retrying", "Reason": "down"})] {
+        for status in [
+            json!(null),
+            json!({"phase": "Running"}),
+            json!({"phase": "Retrying", "Reason": "down"}),
+        ] {
             assert!(!backup(json!(null), status).is_finished());
         }
     }
@@ -129,12 +163,17 @@ mod tests {
             [next(None), next(at("03:59:59")), next(at("09:00:00"))],
             [at("09:30:00"), at("04:00:00"), at("10:00:00")]
         );
-        let wrong = Job::of(&backup(json!({"schedule": "hourly"}), json!(null))).err().unwrap();
+        let wrong = Job::of(&backup(json!({"schedule": "hourly"}), json!(null)))
+            .err()
+            .unwrap();
         assert!(wrong.starts_with("spec.backupPolicy.schedule: "));
     }
 
     #[test]
     fn retries_back_off_to_a_minute() {
-        assert_eq!([1, 2, 5, 6, 1000].map(|failures| backoff(failures).as_secs()), [2, 4, 32, 60, 60]);
+        assert_eq!(
+            [1, 2, 5, 6, 1000].map(|failures| backoff(failures).as_secs()),
+            [2, 4, 32, 60, 60]
+        );
     }
 }

@@ -14,6 +14,6 @@ pub use job::{Job, LogPolicy};
 pub use machine::refused_status;
 pub use worker::run;
 pub use world::{
-    Cluster, Destination, Freshness, MessageSize, Notice, Now, Pressure, Read, ReadOrder, ReadOutcome, Signals,
-    SnapshotSource, SourceFacts, Stop, World,
+    Cluster, Destination, Freshness, MessageSize, Notice, Now, Pressure, Read, ReadOrder,
+    ReadOutcome, Signals, SnapshotSource, SourceFacts, Stop, World,
 };

@@ -58,16 +58,25 @@ pub async fn run(world: &dyn World, backup: &EtcdBackup, job: &Job, signals: Sig
         if machine.is_finished() {
             return;
         }
-        worker.signals.get_or_insert_with(|| event(world.next_signals().map(Event::Signals)));
-        let mut timer = timers.wake_at.map(|deadline| world.sleep(deadline.saturating_sub(timers.now.uptime)));
+        worker
+            .signals
+            .get_or_insert_with(|| event(world.next_signals().map(Event::Signals)));
+        let mut timer = timers
+            .wake_at
+            .map(|deadline| world.sleep(deadline.saturating_sub(timers.now.uptime)));
         let next = std::future::poll_fn(|context| match worker.poll(context) {
             Poll::Ready(ended) => Poll::Ready(Some(ended)),
-            Poll::Pending => timer.as_mut().map_or(Poll::Pending, |timer| timer.poll_unpin(context).map(|()| None)),
+            Poll::Pending => timer.as_mut().map_or(Poll::Pending, |timer| {
+                timer.poll_unpin(context).map(|()| None)
+            }),
         });
         match next.await {
             Some(Ended::Event(event)) => machine.apply(event, world.now()),
             Some(Ended::Prepared(source)) => {
-                machine.apply(Event::ChoreEnded(ChoreOutcome::Prepared(Ok(source.facts()))), world.now());
+                machine.apply(
+                    Event::ChoreEnded(ChoreOutcome::Prepared(Ok(source.facts()))),
+                    world.now(),
+                );
                 worker.source = Some(source);
             }
             None => {}
@@ -93,14 +102,19 @@ impl<'a> Worker<'a> {
                     self.chore = None;
                 }
             }
-            Task::Read(order) => self.read = Some(event(world.read_changes(order).map(Event::Read))),
+            Task::Read(order) => {
+                self.read = Some(event(world.read_changes(order).map(Event::Read)))
+            }
             Task::HangUp => {
                 self.read = None;
                 world.hang_up();
             }
-            Task::Write(write) => self.write = Some(event(self.tasks.write_log(write).map(Event::Written))),
+            Task::Write(write) => {
+                self.write = Some(event(self.tasks.write_log(write).map(Event::Written)))
+            }
             Task::WriteStatus(status) => {
-                let write = async move { world.may_write() && world.write_status(&status).await.is_ok() };
+                let write =
+                    async move { world.may_write() && world.write_status(&status).await.is_ok() };
                 self.status = Some(event(write.map(Event::StatusWritten)));
             }
             Task::Notify(notice) => world.notify(notice),
@@ -111,33 +125,72 @@ impl<'a> Worker<'a> {
         let tasks = self.tasks;
         self.upload = None;
         match order {
-            Chore::Look(order) => chore(tasks.bounded(tasks.look(*order).boxed()).map(ChoreOutcome::Looked)),
-            Chore::Glance => chore(tasks.bounded(tasks.glance().boxed()).map(ChoreOutcome::Glanced)),
+            Chore::Look(order) => chore(
+                tasks
+                    .bounded(tasks.look(*order).boxed())
+                    .map(ChoreOutcome::Looked),
+            ),
+            Chore::Glance => chore(
+                tasks
+                    .bounded(tasks.glance().boxed())
+                    .map(ChoreOutcome::Glanced),
+            ),
             Chore::Prepare => {
-                let failed = |error| Ended::Event(Event::ChoreEnded(ChoreOutcome::Prepared(Err(error))));
-                tasks.world.snapshot_source().map(move |source| source.map_or_else(failed, Ended::Prepared)).boxed()
+                let failed =
+                    |error| Ended::Event(Event::ChoreEnded(ChoreOutcome::Prepared(Err(error))));
+                tasks
+                    .world
+                    .snapshot_source()
+                    .map(move |source| source.map_or_else(failed, Ended::Prepared))
+                    .boxed()
             }
             Chore::Upload(order) => {
-                let source = self.source.take().expect("an upload follows its preparation");
+                let source = self
+                    .source
+                    .take()
+                    .expect("an upload follows its preparation");
                 let (upload, cancel) = oneshot::channel();
                 self.upload = Some(upload);
-                chore(tasks.upload(*order, source, cancel).map(ChoreOutcome::Uploaded))
+                chore(
+                    tasks
+                        .upload(*order, source, cancel)
+                        .map(ChoreOutcome::Uploaded),
+                )
             }
-            Chore::Prune(deletion) => chore(tasks.bounded(tasks.prune(deletion).boxed()).map(ChoreOutcome::Pruned)),
-            Chore::Merge { log, done_through, size } => chore(async move {
-                let result = tasks.bounded(tasks.merge(&log, done_through, size).boxed()).await;
+            Chore::Prune(deletion) => chore(
+                tasks
+                    .bounded(tasks.prune(deletion).boxed())
+                    .map(ChoreOutcome::Pruned),
+            ),
+            Chore::Merge {
+                log,
+                done_through,
+                size,
+            } => chore(async move {
+                let result = tasks
+                    .bounded(tasks.merge(&log, done_through, size).boxed())
+                    .await;
                 ChoreOutcome::Merged { log, result }
             }),
             Chore::Remove { lineage, writers } => chore(async move {
                 let result = tasks.bounded(tasks.remove(&lineage, writers).boxed()).await;
-                ChoreOutcome::Removed { lineage: lineage.id, result }
+                ChoreOutcome::Removed {
+                    lineage: lineage.id,
+                    result,
+                }
             }),
         }
     }
 
     /// Reads come last, since a busy cluster always has one ready.
     fn poll(&mut self, context: &mut Context) -> Poll<Ended> {
-        for lane in [&mut self.signals, &mut self.write, &mut self.status, &mut self.chore, &mut self.read] {
+        for lane in [
+            &mut self.signals,
+            &mut self.write,
+            &mut self.status,
+            &mut self.chore,
+            &mut self.read,
+        ] {
             if let Some(Poll::Ready(ended)) = lane.as_mut().map(|task| task.poll_unpin(context)) {
                 *lane = None;
                 return Poll::Ready(ended);

@@ -53,7 +53,9 @@ pub trait World: Send + Sync {
 pub trait SnapshotSource: Send {
     fn facts(&self) -> SourceFacts;
     /// The snapshot's bytes, and a position that it holds nothing beyond.
-    async fn open(&mut self) -> anyhow::Result<(BoxStream<'static, anyhow::Result<Bytes>>, Position)>;
+    async fn open(
+        &mut self,
+    ) -> anyhow::Result<(BoxStream<'static, anyhow::Result<Bytes>>, Position)>;
 }
 
 /// The wall clock dates backups, and may jump. Timers use the uptime.
@@ -177,9 +179,16 @@ pub enum Pressure {
 /// For Events and counters.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Notice {
-    SnapshotStored { path: String, revision: i64, bytes: u64 },
+    SnapshotStored {
+        path: String,
+        revision: i64,
+        bytes: u64,
+    },
     SegmentStored,
     AttemptFailed,
     LineageDeleted(String),
-    Warning { reason: &'static str, message: String },
+    Warning {
+        reason: &'static str,
+        message: String,
+    },
 }

@@ -63,7 +63,14 @@ pub async fn run(context: Context, mut options: Options) -> anyhow::Result<()> {
     let queue = Queue::default();
     let observer = Observer::start(&context, options, queue.waker()).await;
     let (metrics, original_metrics) = (Metrics::register()?, OriginalMetrics::register()?);
-    queue.run(Controller { context, observer, metrics, original_metrics }).await;
+    queue
+        .run(Controller {
+            context,
+            observer,
+            metrics,
+            original_metrics,
+        })
+        .await;
     Ok(())
 }
 
@@ -74,7 +81,8 @@ impl Reconciler for Controller {
         let started = Instant::now();
         let outcome = self.look_and_act(key, memory).await;
         if memory.edition.is_some() {
-            self.original_metrics.note_pass(key, started.elapsed(), outcome.as_ref().err());
+            self.original_metrics
+                .note_pass(key, started.elapsed(), outcome.as_ref().err());
         }
         outcome
     }
@@ -88,26 +96,46 @@ impl Controller {
         {
             return Ok(next);
         }
-        Ok(self.pass(key, memory, Freshness::Live).await?.unwrap_or(AT_ONCE))
+        Ok(self
+            .pass(key, memory, Freshness::Live)
+            .await?
+            .unwrap_or(AT_ONCE))
     }
 
     fn serves(&self, cluster: &DynamicObject) -> bool {
         self.context.selects(cluster)
-            && self.context.scope.includes(cluster.annotations().get(SCOPE_ANNOTATION).map(String::as_str))
+            && self.context.scope.includes(
+                cluster
+                    .annotations()
+                    .get(SCOPE_ANNOTATION)
+                    .map(String::as_str),
+            )
     }
 
     /// `None` if there is something to write and the reads were not live.
-    async fn pass(&self, key: &Key, memory: &mut Memory, freshness: Freshness) -> anyhow::Result<Option<Next>> {
+    async fn pass(
+        &self,
+        key: &Key,
+        memory: &mut Memory,
+        freshness: Freshness,
+    ) -> anyhow::Result<Option<Next>> {
         let may_write = freshness == Freshness::Live;
         let object = self.observer.clusters.get(key, freshness).await?;
         let mut object = object.filter(|object| object.metadata.deletion_timestamp.is_none());
         let is_anothers = object.take_if(|object| !self.serves(object)).is_some();
-        let edition = object.as_ref().map(|object| (object.uid(), object.metadata.generation));
-        self.original_metrics.note_change(key, &memory.edition, &edition);
+        let edition = object
+            .as_ref()
+            .map(|object| (object.uid(), object.metadata.generation));
+        self.original_metrics
+            .note_change(key, &memory.edition, &edition);
         memory.belong_to(edition);
         let Some(object) = object else {
             self.metrics.forget(key);
-            return if is_anothers { Ok(Some(Next::Never)) } else { self.without_cluster(key, freshness).await };
+            return if is_anothers {
+                Ok(Some(Next::Never))
+            } else {
+                self.without_cluster(key, freshness).await
+            };
         };
         let cluster: EtcdCluster = match decode(&object) {
             Ok(cluster) => cluster,
@@ -122,34 +150,61 @@ impl Controller {
             }
         };
         let compare_data = memory.is_comparison_due();
-        let mut sight = self.observer.observe(key, &cluster, freshness, compare_data).await?;
+        let mut sight = self
+            .observer
+            .observe(key, &cluster, freshness, compare_data)
+            .await?;
         memory.inform(&mut sight.seen);
         if !sight.changes.is_empty()
             && sight.seen.obstacle.is_none()
             && !sight.seen.refused.contains_key(&Subject::Secrets)
         {
-            return Ok(if may_write { Some(self.change_secrets(&cluster, &sight, memory).await) } else { None });
+            return Ok(if may_write {
+                Some(self.change_secrets(&cluster, &sight, memory).await)
+            } else {
+                None
+            });
         }
 
         memory.secret_writes = 0;
         match plan(&sight.seen) {
             Step::Act { .. } if !may_write => Ok(None),
-            Step::Act { action, then_record, note, event } => {
+            Step::Act {
+                action,
+                then_record,
+                note,
+                event,
+            } => {
                 memory.in_flight = true;
                 if let Some(note) = &note {
                     self.report(key, &cluster, &sight, note, true).await?;
                 }
-                if matches!(action, Action::Etcd { call: Call::SetAccounts, .. }) {
+                if matches!(
+                    action,
+                    Action::Etcd {
+                        call: Call::SetAccounts,
+                        ..
+                    }
+                ) {
                     // A failure may leave them as neither the old spec nor the new one has them.
                     memory.forget_accounts();
                 }
-                let outcome = self.act(&cluster, &sight, memory, &action, then_record).await;
+                let outcome = self
+                    .act(&cluster, &sight, memory, &action, then_record)
+                    .await;
                 if let (Ok(()), Some((event, note))) = (&outcome, event.zip(note.as_ref())) {
-                    self.context.reporter.normal(&cluster, event, &note.message).await;
+                    self.context
+                        .reporter
+                        .normal(&cluster, event, &note.message)
+                        .await;
                 }
                 match (outcome, action.subject()) {
                     (Ok(()), _) => {
-                        if let Action::Etcd { via, call: Call::SetAccounts } = &action {
+                        if let Action::Etcd {
+                            via,
+                            call: Call::SetAccounts,
+                        } = &action
+                        {
                             memory.note_accounts(&sight.seen, via);
                         }
                         self.tidy_up(&cluster, &mut sight, action).await;
@@ -166,7 +221,14 @@ impl Controller {
                     }
                     (Err(error), None) if matches!(action, Action::Etcd { .. }) => Err(error),
                     (Err(error), None) => {
-                        self.report(key, &cluster, &sight, &Reason::Refused.because(explain(&error)), true).await?;
+                        self.report(
+                            key,
+                            &cluster,
+                            &sight,
+                            &Reason::Refused.because(explain(&error)),
+                            true,
+                        )
+                        .await?;
                         Err(error)
                     }
                 }
@@ -174,11 +236,17 @@ impl Controller {
             Step::Wait(note) => {
                 memory.forget_repeats();
                 if compare_data && note.reason != Reason::DataDiverged {
-                    memory.schedule_comparison(sight.seen.desired.hash_check_interval, sight.seen.now);
+                    memory.schedule_comparison(
+                        sight.seen.desired.hash_check_interval,
+                        sight.seen.now,
+                    );
                 }
                 let is_reported = self.report(key, &cluster, &sight, &note, may_write).await?;
-                let pause =
-                    if sight.rebuilds.is_empty() { self.poll_interval(note.reason) } else { Duration::from_secs(1) };
+                let pause = if sight.rebuilds.is_empty() {
+                    self.poll_interval(note.reason)
+                } else {
+                    Duration::from_secs(1)
+                };
                 Ok(is_reported.then_some(Next::After(pause)))
             }
         }
@@ -186,25 +254,44 @@ impl Controller {
 
     /// In a large fleet, clusters at rest are looked at less often. Watches still report a Pod's failure at once.
     fn poll_interval(&self, reason: Reason) -> Duration {
-        let round = LOOK_SPACING.saturating_mul(self.observer.clusters.count() as u32).min(LONGEST_ROUND);
-        reason.poll_interval().max(if reason.is_at_rest() { round } else { Duration::ZERO })
+        let round = LOOK_SPACING
+            .saturating_mul(self.observer.clusters.count() as u32)
+            .min(LONGEST_ROUND);
+        reason.poll_interval().max(if reason.is_at_rest() {
+            round
+        } else {
+            Duration::ZERO
+        })
     }
 
     fn actor<'a>(&'a self, cluster: &'a EtcdCluster, sight: &'a Sight) -> Actor<'a> {
-        Actor { client: &self.context.client, install: &self.observer.install, cluster, sight }
+        Actor {
+            client: &self.context.client,
+            install: &self.observer.install,
+            cluster,
+            sight,
+        }
     }
 
-    async fn change_secrets(&self, cluster: &EtcdCluster, sight: &Sight, memory: &mut Memory) -> Next {
+    async fn change_secrets(
+        &self,
+        cluster: &EtcdCluster,
+        sight: &Sight,
+        memory: &mut Memory,
+    ) -> Next {
         memory.in_flight = true;
         match self.actor(cluster, sight).change_secrets().await {
             Ok(()) if memory.are_secret_writes_futile() => {
                 memory.refuse(
                     Subject::Secrets,
-                    "a write to a Secret keeps being undone: is another controller changing it?".into(),
+                    "a write to a Secret keeps being undone: is another controller changing it?"
+                        .into(),
                 );
             }
             Ok(()) => {}
-            Err(error) if is_passing(&error) && !memory.are_secret_writes_futile() => return IN_A_MOMENT,
+            Err(error) if is_passing(&error) && !memory.are_secret_writes_futile() => {
+                return IN_A_MOMENT;
+            }
             Err(error) => memory.refuse(Subject::Secrets, explain(&error)),
         }
         AT_ONCE
@@ -261,11 +348,16 @@ impl Controller {
             reporter.status(cluster, &status).await?;
             if note.reason.is_warning() && status.reason != previous.reason {
                 self.original_metrics.note_warning(note.reason);
-                reporter.warning(cluster, &note.reason.to_string(), &note.message).await;
+                reporter
+                    .warning(cluster, &note.reason.to_string(), &note.message)
+                    .await;
             }
         }
         for (rebuild, request) in sight.rebuilds.iter().zip(&sight.seen.rebuilds) {
-            if !self.report_rebuild(rebuild, rebuild_progress(&view, request), may_write).await? {
+            if !self
+                .report_rebuild(rebuild, rebuild_progress(&view, request), may_write)
+                .await?
+            {
                 return Ok(false);
             }
         }
@@ -278,23 +370,41 @@ impl Controller {
         progress: RebuildProgress,
         may_write: bool,
     ) -> anyhow::Result<bool> {
-        let Some(status) = report::rebuild::change(rebuild, progress, jiff::Timestamp::now()) else { return Ok(true) };
+        let Some(status) = report::rebuild::change(rebuild, progress, jiff::Timestamp::now())
+        else {
+            return Ok(true);
+        };
         if may_write {
             self.context.reporter.status(rebuild, &status).await?;
             if status.phase == Some(RebuildPhase::Failed) {
-                self.context.reporter.warning(rebuild, "Failed", &status.message).await;
+                self.context
+                    .reporter
+                    .warning(rebuild, "Failed", &status.message)
+                    .await;
             }
         }
         Ok(may_write)
     }
 
     /// The garbage collector removes a deleted cluster's objects, so all that is left is to fail its rebuilds.
-    async fn without_cluster(&self, key: &Key, freshness: Freshness) -> anyhow::Result<Option<Next>> {
-        let rebuilds: Vec<EtcdMemberRebuild> = readable(&self.observer.rebuilds, key, freshness).await?;
+    async fn without_cluster(
+        &self,
+        key: &Key,
+        freshness: Freshness,
+    ) -> anyhow::Result<Option<Next>> {
+        let rebuilds: Vec<EtcdMemberRebuild> =
+            readable(&self.observer.rebuilds, key, freshness).await?;
         for rebuild in rebuilds.iter().filter(|rebuild| !rebuild.is_finished()) {
             let message = format!("there is no EtcdCluster {} in this namespace", key.name);
-            let progress = RebuildProgress { phase: RebuildPhase::Failed, message, new_member: None };
-            if !self.report_rebuild(rebuild, progress, freshness == Freshness::Live).await? {
+            let progress = RebuildProgress {
+                phase: RebuildPhase::Failed,
+                message,
+                new_member: None,
+            };
+            if !self
+                .report_rebuild(rebuild, progress, freshness == Freshness::Live)
+                .await?
+            {
                 return Ok(None);
             }
         }

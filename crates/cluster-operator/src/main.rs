@@ -23,11 +23,15 @@ enum Helper {
 }
 
 fn main() -> ExitCode {
-    let Arguments { options, own, helper } = parse_flags();
+    let Arguments {
+        options,
+        own,
+        helper,
+    } = parse_flags();
     match helper {
         Some(Helper::Save(save)) => etcd_operator_runtime::run_helper(save.run()),
-        None => {
-            etcd_operator_runtime::run(CLUSTER_OPERATOR, options, async |context| controller::run(context, own).await)
-        }
+        None => etcd_operator_runtime::run(CLUSTER_OPERATOR, options, async |context| {
+            controller::run(context, own).await
+        }),
     }
 }

@@ -25,15 +25,22 @@ pub type Edition = (Option<String>, Option<i64>);
 
 impl OriginalMetrics {
     pub fn register() -> prometheus::Result<Self> {
-        let counter =
-            |what: &str, help: &str| register_int_counter!(format!("etcd_operator_controller_clusters_{what}"), help);
+        let counter = |what: &str, help: &str| {
+            register_int_counter!(format!("etcd_operator_controller_clusters_{what}"), help)
+        };
         let buckets = exponential_buckets(0.1, 2.0, 10)?;
         Ok(Self {
-            clusters: register_int_gauge!("etcd_operator_controller_clusters", "The clusters that are served")?,
+            clusters: register_int_gauge!(
+                "etcd_operator_controller_clusters",
+                "The clusters that are served"
+            )?,
             created: counter("created", "Clusters that this process has begun to serve")?,
             deleted: counter("deleted", "Clusters that it has stopped serving")?,
             modified: counter("modified", "Edits of a spec")?,
-            failed: counter("failed", "Times that a cluster had an invalid spec or no survivor")?,
+            failed: counter(
+                "failed",
+                "Times that a cluster had an invalid spec or no survivor",
+            )?,
             durations: register_histogram_vec!(
                 "etcd_operator_cluster_reconcile_duration",
                 "The seconds of a pass",
@@ -67,12 +74,15 @@ impl OriginalMetrics {
     }
 
     pub fn note_warning(&self, reason: Reason) {
-        self.failed.inc_by(matches!(reason, Reason::InvalidSpec | Reason::NoSurvivor).into());
+        self.failed
+            .inc_by(matches!(reason, Reason::InvalidSpec | Reason::NoSurvivor).into());
     }
 
     /// The original's reason was the error's whole text. This is one of a few words.
     pub fn note_pass(&self, key: &Key, took: Duration, error: Option<&anyhow::Error>) {
-        self.durations.with_label_values(&[&key.name]).observe(took.as_secs_f64());
+        self.durations
+            .with_label_values(&[&key.name])
+            .observe(took.as_secs_f64());
         let Some(error) = error else { return };
         let reason = match error.downcast_ref::<etcd_operator_etcd::Error>() {
             Some(_) => "Etcd",

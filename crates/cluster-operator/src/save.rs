@@ -37,18 +37,29 @@ impl Save {
             return Ok(());
         }
         let token_key = std::fs::read(format!("{TOKEN_PATH}/{TOKEN_KEY}")).ok();
-        let mut access = Access { server_name: Some(self.server_name), token_key, ..Access::default() };
-        if let [Ok(chain), Ok(key), Ok(trust)] = CLIENT_TLS_KEYS.map(|key| std::fs::read(format!("{TLS_PATH}/{key}"))) {
-            access.tls = Some(client_config(&Identity::new(Bundle::read(&chain)?, &key)?, &Bundle::read(&trust)?)?);
+        let mut access = Access {
+            server_name: Some(self.server_name),
+            token_key,
+            ..Access::default()
+        };
+        if let [Ok(chain), Ok(key), Ok(trust)] =
+            CLIENT_TLS_KEYS.map(|key| std::fs::read(format!("{TLS_PATH}/{key}")))
+        {
+            access.tls = Some(client_config(
+                &Identity::new(Bundle::read(&chain)?, &key)?,
+                &Bundle::read(&trust)?,
+            )?);
         }
         let save = async {
-            let mut snapshot = std::pin::pin!(Client::new(&self.url, &access).await?.snapshot().await?);
+            let mut snapshot =
+                std::pin::pin!(Client::new(&self.url, &access).await?.snapshot().await?);
             let mut file = tokio::fs::File::create(&self.file).await?;
             while let Some(chunk) = snapshot.try_next().await? {
                 file.write_all(&chunk).await?;
             }
             anyhow::Ok(file.flush().await?)
         };
-        save.await.with_context(|| format!("cannot save a snapshot of {}", self.url))
+        save.await
+            .with_context(|| format!("cannot save a snapshot of {}", self.url))
     }
 }

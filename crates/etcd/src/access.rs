@@ -59,31 +59,58 @@ impl Dialler {
         let (tls, usual_port) = match uri.scheme_str() {
             Some("http") => (None, 80),
             Some("https") => {
-                let config = access
-                    .tls
-                    .clone()
-                    .ok_or(Error::Other("it needs a client certificate, and none is given".into()))?;
-                let name = access.server_name.as_deref().unwrap_or(host.trim_matches(['[', ']']));
-                (Some((config, name.to_owned().try_into().map_err(|_| bad())?)), 443)
+                let config = access.tls.clone().ok_or(Error::Other(
+                    "it needs a client certificate, and none is given".into(),
+                ))?;
+                let name = access
+                    .server_name
+                    .as_deref()
+                    .unwrap_or(host.trim_matches(['[', ']']));
+                (
+                    Some((config, name.to_owned().try_into().map_err(|_| bad())?)),
+                    443,
+                )
             }
             _ => return Err(bad()),
         };
-        Ok(Self { address: format!("{host}:{}", uri.port_u16().unwrap_or(usual_port)), tls })
+        Ok(Self {
+            address: format!("{host}:{}", uri.port_u16().unwrap_or(usual_port)),
+            tls,
+        })
     }
 
     pub async fn dial(self, protocol: &str) -> io::Result<Box<dyn Connection>> {
         let connection = TcpStream::connect(&self.address).await?;
         connection.set_nodelay(true)?;
-        let Some((config, name)) = self.tls else { return Ok(Box::new(connection)) };
-        Ok(Box::new(TlsConnector::from(config).with_alpn(vec![protocol.into()]).connect(name, connection).await?))
+        let Some((config, name)) = self.tls else {
+            return Ok(Box::new(connection));
+        };
+        Ok(Box::new(
+            TlsConnector::from(config)
+                .with_alpn(vec![protocol.into()])
+                .connect(name, connection)
+                .await?,
+        ))
     }
 
     /// Dials at the first call, and only once: a second time, the name or address might lead to another etcd.
-    pub fn channel(&self, token_key: Option<&[u8]>, limit: Duration) -> Result<etcd_client::Channel, Error> {
-        let (dialler, token) = (self.clone(), token_key.map(root_token).transpose().map_err(Error::other)?);
+    pub fn channel(
+        &self,
+        token_key: Option<&[u8]>,
+        limit: Duration,
+    ) -> Result<etcd_client::Channel, Error> {
+        let (dialler, token) = (
+            self.clone(),
+            token_key
+                .map(root_token)
+                .transpose()
+                .map_err(Error::other)?,
+        );
         let mut dialler = Some(dialler);
         let connector = tower::service_fn(move |_| {
-            let dialler = dialler.take().ok_or_else(|| io::Error::other("the connection was lost"));
+            let dialler = dialler
+                .take()
+                .ok_or_else(|| io::Error::other("the connection was lost"));
             async { dialler?.dial("h2").await.map(TokioIo::new) }
         });
         // Pings end a long call to a member whose node has died. etcd hangs up on pings while idle.
@@ -95,20 +122,26 @@ impl Dialler {
             .keep_alive_while_idle(false)
             .connect_with_connector_lazy(connector);
         let sign = move |mut request: Request<_>| {
-            request
-                .headers_mut()
-                .extend(token.clone().map(|token| (hyper::header::HeaderName::from_static("token"), token)));
+            request.headers_mut().extend(
+                token
+                    .clone()
+                    .map(|token| (hyper::header::HeaderName::from_static("token"), token)),
+            );
             request
         };
-        Ok(etcd_client::Channel::Custom(BoxCloneSyncService::new(channel.map_request(sign).map_err(BoxError::from))))
+        Ok(etcd_client::Channel::Custom(BoxCloneSyncService::new(
+            channel.map_request(sign).map_err(BoxError::from),
+        )))
     }
 }
 
 fn root_token(key: &[u8]) -> Result<HeaderValue, BoxError> {
     let expiry = (SystemTime::UNIX_EPOCH.elapsed()? + TOKEN_LIFE).as_secs();
-    let claims = serde_json::json!({"username": "root", "revision": LAST_AUTH_REVISION, "exp": expiry});
+    let claims =
+        serde_json::json!({"username": "root", "revision": LAST_AUTH_REVISION, "exp": expiry});
     let mut token: HeaderValue =
-        jsonwebtoken::encode(&Header::default(), &claims, &EncodingKey::from_secret(key)?)?.parse()?;
+        jsonwebtoken::encode(&Header::default(), &claims, &EncodingKey::from_secret(key)?)?
+            .parse()?;
     token.set_sensitive(true);
     Ok(token)
 }

@@ -45,13 +45,25 @@ impl Grant {
         };
         match prefix.as_bytes() {
             // No byte of UTF-8 is 0xff.
-            [start @ .., last] => Self { key: prefix.into(), end: [start, &[last + 1]].concat(), kind },
-            [] => Self { key: vec![0], end: vec![0], kind },
+            [start @ .., last] => Self {
+                key: prefix.into(),
+                end: [start, &[last + 1]].concat(),
+                kind,
+            },
+            [] => Self {
+                key: vec![0],
+                end: vec![0],
+                kind,
+            },
         }
     }
 
     fn entry(kind: &str, name: &str) -> Self {
-        Self { key: format!("{kind}/{name}").into(), end: vec![], kind: PermissionType::Read }
+        Self {
+            key: format!("{kind}/{name}").into(),
+            end: vec![],
+            kind: PermissionType::Read,
+        }
     }
 }
 
@@ -60,9 +72,18 @@ impl Client {
         if !wanted.enabled {
             return self.set_auth(false).await;
         }
-        let users = within(CHANGE, self.etcd.user_list()).await?.users().to_vec();
-        let roles = within(CHANGE, self.etcd.role_list()).await?.roles().to_vec();
-        for role in [REGISTER, ROOT].into_iter().filter(|role| !roles.iter().any(|it| it == role)) {
+        let users = within(CHANGE, self.etcd.user_list())
+            .await?
+            .users()
+            .to_vec();
+        let roles = within(CHANGE, self.etcd.role_list())
+            .await?
+            .roles()
+            .to_vec();
+        for role in [REGISTER, ROOT]
+            .into_iter()
+            .filter(|role| !roles.iter().any(|it| it == role))
+        {
             within(CHANGE, self.etcd.role_add(role)).await?;
         }
         self.remove_undeclared(wanted, &users, &roles).await?;
@@ -75,14 +96,26 @@ impl Client {
         }
         // One user that cannot be set must not keep authentication off, or another's old password alive.
         let mut outcome = Ok(());
-        for (name, account) in wanted.users.iter().filter_map(|(name, account)| Some((name, account.as_ref()?))) {
+        for (name, account) in wanted
+            .users
+            .iter()
+            .filter_map(|(name, account)| Some((name, account.as_ref()?)))
+        {
             let result = self.set_user(name, account, users.contains(name)).await;
-            outcome = outcome.and(result.map_err(|error| Error::Other(format!("cannot set the user {name}: {error}"))));
+            outcome = outcome.and(
+                result
+                    .map_err(|error| Error::Other(format!("cannot set the user {name}: {error}"))),
+            );
         }
         outcome.and(self.set_auth(true).await)
     }
 
-    async fn remove_undeclared(&mut self, wanted: &Accounts, users: &[String], roles: &[String]) -> Result<(), Error> {
+    async fn remove_undeclared(
+        &mut self,
+        wanted: &Accounts,
+        users: &[String],
+        roles: &[String],
+    ) -> Result<(), Error> {
         for entry in self.grants(REGISTER).await? {
             match String::from_utf8_lossy(&entry.key).split_once('/') {
                 Some(("user", name)) if !wanted.users.contains_key(name) => {
@@ -107,7 +140,12 @@ impl Client {
             self.grant(REGISTER, &Grant::entry("user", name)).await?;
             within(CHANGE, self.etcd.user_add(name, &wanted.password, None)).await?;
         }
-        let held = BTreeSet::from_iter(within(CHANGE, self.etcd.user_get(name)).await?.roles().to_vec());
+        let held = BTreeSet::from_iter(
+            within(CHANGE, self.etcd.user_get(name))
+                .await?
+                .roles()
+                .to_vec(),
+        );
         for role in held.difference(&wanted.roles) {
             within(CHANGE, self.etcd.user_revoke_role(name, role)).await?;
         }
@@ -118,25 +156,44 @@ impl Client {
         if !exists {
             return Ok(());
         }
-        match within(CHANGE, self.etcd.auth_client().authenticate(name.to_owned(), wanted.password.clone())).await {
+        match within(
+            CHANGE,
+            self.etcd
+                .auth_client()
+                .authenticate(name.to_owned(), wanted.password.clone()),
+        )
+        .await
+        {
             Ok(_) => return Ok(()),
             // etcd would take a new password for such a user, and ignore it.
             Err(Error::Denied(text)) if text.contains("no password user") => {
                 let advice = "it was created with --no-password. Delete it, to have it made again";
-                return if wanted.needs_password { Err(Error::other(advice)) } else { Ok(()) };
+                return if wanted.needs_password {
+                    Err(Error::other(advice))
+                } else {
+                    Ok(())
+                };
             }
             Err(Error::Denied(_)) => {}
             Err(Error::Other(text)) if text.contains("authentication is not enabled") => {}
             Err(error) => return Err(error),
         }
-        within(CHANGE, self.etcd.user_change_password(name, &wanted.password)).await.map(drop)
+        within(
+            CHANGE,
+            self.etcd.user_change_password(name, &wanted.password),
+        )
+        .await
+        .map(drop)
     }
 
     async fn set_grants(&mut self, role: &str, wanted: &BTreeSet<Grant>) -> Result<(), Error> {
         let held = self.grants(role).await?;
         // etcd revokes by range alone, and a grant replaces the kind of the same range.
-        for grant in held.iter().filter(|it| !wanted.iter().any(|other| (&other.key, &other.end) == (&it.key, &it.end)))
-        {
+        for grant in held.iter().filter(|it| {
+            !wanted
+                .iter()
+                .any(|other| (&other.key, &other.end) == (&it.key, &it.end))
+        }) {
             self.revoke(role, grant).await?;
         }
         for grant in wanted.difference(&held) {
@@ -146,7 +203,9 @@ impl Client {
     }
 
     async fn grants(&mut self, role: &str) -> Result<BTreeSet<Grant>, Error> {
-        let held = within(CHANGE, self.etcd.role_get(role)).await?.permissions();
+        let held = within(CHANGE, self.etcd.role_get(role))
+            .await?
+            .permissions();
         let grant = |it: &Permission| Grant {
             key: it.key().into(),
             end: it.range_end().into(),
@@ -156,12 +215,21 @@ impl Client {
     }
 
     async fn grant(&mut self, role: &str, grant: &Grant) -> Result<(), Error> {
-        let permission = Permission::new(grant.kind, grant.key.clone()).with_range_end(grant.end.clone());
-        within(CHANGE, self.etcd.role_grant_permission(role, permission)).await.map(drop)
+        let permission =
+            Permission::new(grant.kind, grant.key.clone()).with_range_end(grant.end.clone());
+        within(CHANGE, self.etcd.role_grant_permission(role, permission))
+            .await
+            .map(drop)
     }
 
     async fn revoke(&mut self, role: &str, grant: &Grant) -> Result<(), Error> {
         let range = RoleRevokePermissionOptions::new().with_range_end(grant.end.clone());
-        within(CHANGE, self.etcd.role_revoke_permission(role, grant.key.clone(), Some(range))).await.map(drop)
+        within(
+            CHANGE,
+            self.etcd
+                .role_revoke_permission(role, grant.key.clone(), Some(range)),
+        )
+        .await
+        .map(drop)
     }
 }

@@ -7,7 +7,8 @@ use std::{
 
 use bytes::Bytes;
 use etcd_client::{
-    Compare, CompareOp, DeleteOptions, LeaseGrantOptions, PutOptions, Txn, TxnOp, TxnOpResponse, TxnResponse,
+    Compare, CompareOp, DeleteOptions, LeaseGrantOptions, PutOptions, Txn, TxnOp, TxnOpResponse,
+    TxnResponse,
 };
 use futures::future::join_all;
 use tokio::sync::watch;
@@ -30,7 +31,11 @@ pub struct LeaseSurvey(HashMap<Vec<u8>, (i64, i64)>);
 impl LeaseSurvey {
     pub fn note(&mut self, revision: &Revision) {
         for change in &revision.changes {
-            match revision.lease_ttls.get(&change.lease).filter(|_| change.value.is_some()) {
+            match revision
+                .lease_ttls
+                .get(&change.lease)
+                .filter(|_| change.value.is_some())
+            {
                 Some(ttl) => self.0.insert(change.key.to_vec(), (change.lease, *ttl)),
                 None => self.0.remove(&change.key[..]),
             };
@@ -41,7 +46,10 @@ impl LeaseSurvey {
     pub fn lasting(self) -> BTreeMap<i64, i64> {
         let mut lasting = BTreeMap::new();
         for (id, ttl) in self.0.into_values() {
-            lasting.entry(id).and_modify(|known: &mut i64| *known = ttl.max(*known)).or_insert(ttl);
+            lasting
+                .entry(id)
+                .and_modify(|known: &mut i64| *known = ttl.max(*known))
+                .or_insert(ttl);
         }
         lasting
     }
@@ -69,34 +77,59 @@ impl Replay {
         })?;
         let (renewed, ids) = watch::channel(leases.leases().iter().map(|it| it.id()).collect());
         // On a thread of its own, which a huge revision cannot hold up.
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Error::other)?;
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()
+            .map_err(Error::other)?;
         let url = url.to_owned();
         std::thread::spawn(move || runtime.block_on(renew(&url, ids)));
         // A backup of a full database brings its alarm along.
         client.disarm(Alarm::NoSpace).await?;
-        Ok(Self { revision: client.status().await?.revision, client, renewed, passing: BTreeSet::new(), window: 1 })
+        Ok(Self {
+            revision: client.status().await?.revision,
+            client,
+            renewed,
+            passing: BTreeSet::new(),
+            window: 1,
+        })
     }
 
     /// Skips those that the snapshot has already.
     ///
     /// Several are sent at once. etcd may take them in any order, so each is conditional on the one before it, and
     /// what is turned away, which takes no revision, is sent again. That is rare when both ends run on one thread.
-    pub async fn apply(&mut self, revisions: &[Revision], lasting: &BTreeMap<i64, i64>) -> Result<(), Error> {
-        while let rest @ [_, ..] = &revisions[revisions.partition_point(|it| it.number <= self.revision)..] {
+    pub async fn apply(
+        &mut self,
+        revisions: &[Revision],
+        lasting: &BTreeMap<i64, i64>,
+    ) -> Result<(), Error> {
+        while let rest @ [_, ..] =
+            &revisions[revisions.partition_point(|it| it.number <= self.revision)..]
+        {
             let flight = first_flight(rest, self.window);
-            for id in flight.iter().flat_map(|revision| revision.lease_ttls.keys()) {
+            for id in flight
+                .iter()
+                .flat_map(|revision| revision.lease_ttls.keys())
+            {
                 self.grant(*id, lasting.get(id).copied()).await?;
             }
             let conditions = [None].into_iter().chain(flight.iter().map(witness));
             let send = |(revision, condition): (&Revision, Option<Compare>)| {
-                let mut kv = self.client.etcd.kv_client().max_decoding_message_size(usize::MAX);
-                let txn = Txn::new().when(Vec::from_iter(condition)).and_then(operations(&revision.changes));
+                let mut kv = self
+                    .client
+                    .etcd
+                    .kv_client()
+                    .max_decoding_message_size(usize::MAX);
+                let txn = Txn::new()
+                    .when(Vec::from_iter(condition))
+                    .and_then(operations(&revision.changes));
                 async move { within(SCAN, kv.txn(txn)).await }
             };
             let answers = join_all(flight.iter().zip(conditions).map(send)).await;
             let mut taken = 0;
             for (revision, answer) in flight.iter().zip(answers) {
-                let answer = answer.map_err(|why| Error::Other(format!("revision {}: {why}", revision.number)))?;
+                let answer = answer
+                    .map_err(|why| Error::Other(format!("revision {}: {why}", revision.number)))?;
                 if !answer.succeeded() {
                     break;
                 }
@@ -113,7 +146,13 @@ impl Replay {
             return Ok(());
         }
         let seconds = ttl.map_or(NEVER, |ttl| if ttl > 0 { ttl } else { UNKNOWN_TTL });
-        within(CHANGE, self.client.etcd.lease_grant(seconds, Some(LeaseGrantOptions::new().with_id(id)))).await?;
+        within(
+            CHANGE,
+            self.client
+                .etcd
+                .lease_grant(seconds, Some(LeaseGrantOptions::new().with_id(id))),
+        )
+        .await?;
         match ttl {
             Some(_) => self.renewed.send_modify(|ids| ids.extend([id])),
             None => self.passing.extend([id]),
@@ -130,25 +169,46 @@ impl Replay {
         if got == self.revision {
             Ok(())
         } else {
-            Err(Error::Other(format!("revision {} has moved on to {got}", self.revision)))
+            Err(Error::Other(format!(
+                "revision {} has moved on to {got}",
+                self.revision
+            )))
         }
     }
 }
 
 /// What holds just after this revision, and at no time before. One that ends with a deletion leaves no such mark.
 fn witness(revision: &Revision) -> Option<Compare> {
-    let put = revision.changes.last().filter(|change| change.value.is_some())?;
-    Some(Compare::mod_revision(put.key.clone(), CompareOp::Equal, revision.number))
+    let put = revision
+        .changes
+        .last()
+        .filter(|change| change.value.is_some())?;
+    Some(Compare::mod_revision(
+        put.key.clone(),
+        CompareOp::Equal,
+        revision.number,
+    ))
 }
 
 fn first_flight(revisions: &[Revision], most: usize) -> &[Revision] {
-    let followed = revisions.iter().take(most - 1).take_while(|revision| witness(revision).is_some()).count();
+    let followed = revisions
+        .iter()
+        .take(most - 1)
+        .take_while(|revision| witness(revision).is_some())
+        .count();
     &revisions[..revisions.len().min(followed + 1)]
 }
 
 fn check(revision: &Revision, answer: &TxnResponse) -> Result<(), Error> {
-    let (got, deleted) = (answer.header().map_or(0, |header| header.revision()), deletions(answer.op_responses()));
-    let expected = revision.changes.iter().filter(|change| change.value.is_none()).count() as i64;
+    let (got, deleted) = (
+        answer.header().map_or(0, |header| header.revision()),
+        deletions(answer.op_responses()),
+    );
+    let expected = revision
+        .changes
+        .iter()
+        .filter(|change| change.value.is_none())
+        .count() as i64;
     if (got, deleted) == (revision.number, expected) {
         return Ok(());
     }
@@ -165,7 +225,8 @@ async fn renew(url: &str, ids: watch::Receiver<BTreeSet<i64>>) -> Result<(), Err
     while ids.has_changed().is_ok() {
         let all = ids.borrow().clone();
         let round = async {
-            let (mut keeper, mut answers) = client.etcd.lease_keep_alive(*all.first()?).await.ok()?;
+            let (mut keeper, mut answers) =
+                client.etcd.lease_keep_alive(*all.first()?).await.ok()?;
             let send = async {
                 for id in &all {
                     keeper.id = *id;
@@ -191,14 +252,21 @@ async fn renew(url: &str, ids: watch::Receiver<BTreeSet<i64>>) -> Result<(), Err
 /// One operation for each change, unless a key changes twice, which etcd allows only in the two ways used here.
 fn operations(changes: &[Change]) -> Vec<TxnOp> {
     let plain = |change: &Change| match &change.value {
-        Some(value) => TxnOp::put(change.key.clone(), value.clone(), Some(PutOptions::new().with_lease(change.lease))),
+        Some(value) => TxnOp::put(
+            change.key.clone(),
+            value.clone(),
+            Some(PutOptions::new().with_lease(change.lease)),
+        ),
         None => TxnOp::delete(change.key.clone(), None),
     };
     let mut keys = HashSet::new();
     if changes.iter().all(|change| keys.insert(&change.key)) {
         return changes.iter().map(plain).collect();
     }
-    let puts = changes.iter().enumerate().filter(|(_, change)| change.value.is_some());
+    let puts = changes
+        .iter()
+        .enumerate()
+        .filter(|(_, change)| change.value.is_some());
     let put_at: HashMap<&Bytes, usize> = puts.map(|(at, change)| (&change.key, at)).collect();
     let (mut nested, mut swept): (Vec<_>, Option<&Bytes>) = (Vec::new(), None);
     for (at, change) in changes.iter().enumerate() {
@@ -207,8 +275,17 @@ fn operations(changes: &[Change]) -> Vec<TxnOp> {
         let sweeps = change.value.is_none() && put_at.get(&change.key).is_some_and(|put| *put > at);
         swept = (is_swept || sweeps).then_some(&change.key);
         if !is_swept {
-            let sweep = || TxnOp::delete(change.key.clone(), Some(DeleteOptions::new().with_from_key()));
-            nested.push(TxnOp::txn(Txn::new().and_then([if sweeps { sweep() } else { plain(change) }])));
+            let sweep = || {
+                TxnOp::delete(
+                    change.key.clone(),
+                    Some(DeleteOptions::new().with_from_key()),
+                )
+            };
+            nested.push(TxnOp::txn(Txn::new().and_then([if sweeps {
+                sweep()
+            } else {
+                plain(change)
+            }])));
         }
     }
     nested

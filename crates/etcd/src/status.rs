@@ -76,11 +76,20 @@ impl From<etcd_client::StatusResponse> for Status {
             revision: header.map_or(0, |header| header.revision()),
             applied_index: or_else(response.raft_applied_index(), response.raft_index()),
             db_bytes: response.db_size().unsigned_abs(),
-            db_bytes_in_use: or_else(response.raft_used_db_size().unsigned_abs(), response.db_size().unsigned_abs()),
-            quota_bytes: u64::try_from(response.db_size_quota()).ok().filter(|bytes| *bytes > 0),
+            db_bytes_in_use: or_else(
+                response.raft_used_db_size().unsigned_abs(),
+                response.db_size().unsigned_abs(),
+            ),
+            quota_bytes: u64::try_from(response.db_size_quota())
+                .ok()
+                .filter(|bytes| *bytes > 0),
             storage_minor: minor_of(response.storage_version()),
             downgrading: response.downgrade_info().is_some_and(|info| info.enabled()),
-            alarms: alarms.into_iter().filter(|(name, _)| raised(name)).map(|(_, alarm)| alarm).collect(),
+            alarms: alarms
+                .into_iter()
+                .filter(|(name, _)| raised(name))
+                .map(|(_, alarm)| alarm)
+                .collect(),
             version: response.version().to_owned(),
         }
     }

@@ -77,18 +77,37 @@ pub struct Watch {
 
 impl Client {
     pub async fn watch_after(&self, last: i64) -> Result<Watch, Error> {
-        self.watch_with(last, Delivery { largest_message: LARGEST_REVISION, in_fragments: true }).await
+        self.watch_with(
+            last,
+            Delivery {
+                largest_message: LARGEST_REVISION,
+                in_fragments: true,
+            },
+        )
+        .await
     }
 
     /// Watches every key, from the revision that follows `last`.
     pub async fn watch_with(&self, last: i64, delivery: Delivery) -> Result<Watch, Error> {
-        let mut options = WatchOptions::new().with_all_keys().with_start_revision(last + 1);
+        let mut options = WatchOptions::new()
+            .with_all_keys()
+            .with_start_revision(last + 1);
         if delivery.in_fragments {
             options = options.with_fragment();
         }
-        let mut watcher = self.etcd.watch_client().max_decoding_message_size(delivery.largest_message);
+        let mut watcher = self
+            .etcd
+            .watch_client()
+            .max_decoding_message_size(delivery.largest_message);
         let stream = within(CHANGE, watcher.watch("", Some(options))).await?;
-        Ok(Watch { client: self.clone(), stream, last, unfinished: None, has_checked_start: false, keys_added: 0 })
+        Ok(Watch {
+            client: self.clone(),
+            stream,
+            last,
+            unfinished: None,
+            has_checked_start: false,
+            keys_added: 0,
+        })
     }
 }
 
@@ -107,9 +126,14 @@ impl Watch {
             return Ok(Received::Missed(COMPACTED));
         }
         if response.canceled() {
-            return Err(Error::Other(format!("etcd ended the watch: {}", response.cancel_reason())));
+            return Err(Error::Other(format!(
+                "etcd ended the watch: {}",
+                response.cancel_reason()
+            )));
         }
-        let received_at = SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_millis() as i64);
+        let received_at = SystemTime::UNIX_EPOCH
+            .elapsed()
+            .map_or(0, |since| since.as_millis() as i64);
         // Some versions silently drop the deletions of the very revision that was compacted at.
         if !self.has_checked_start && !response.events().is_empty() {
             if self.client.is_compacted(self.last).await? {
@@ -119,38 +143,83 @@ impl Watch {
         }
         let (is_cut, mut whole) = (response.0.fragment, Vec::new());
         for event in response.0.events {
-            let Some(entry) = event.kv.filter(|entry| entry.mod_revision > self.last) else { continue };
-            whole.extend(self.unfinished.take_if(|(it, _)| it.number != entry.mod_revision).map(|(it, _)| it));
-            let fresh = || (Revision { number: entry.mod_revision, received_at, ..Revision::default() }, 0);
+            let Some(entry) = event.kv.filter(|entry| entry.mod_revision > self.last) else {
+                continue;
+            };
+            whole.extend(
+                self.unfinished
+                    .take_if(|(it, _)| it.number != entry.mod_revision)
+                    .map(|(it, _)| it),
+            );
+            let fresh = || {
+                (
+                    Revision {
+                        number: entry.mod_revision,
+                        received_at,
+                        ..Revision::default()
+                    },
+                    0,
+                )
+            };
             let (revision, bytes) = self.unfinished.get_or_insert_with(fresh);
             *bytes += entry.key.len() + entry.value.len() + CHANGE_OVERHEAD;
             if *bytes > LARGEST_REVISION {
                 return Ok(Received::Missed("one revision is too large to log"));
             }
             let value = (event.r#type != EventType::Delete as i32).then(|| entry.value.into());
-            self.keys_added += if value.is_some() { i64::from(entry.version == 1) } else { -1 };
-            revision.changes.push(Change { key: entry.key.into(), value, lease: entry.lease });
+            self.keys_added += if value.is_some() {
+                i64::from(entry.version == 1)
+            } else {
+                -1
+            };
+            revision.changes.push(Change {
+                key: entry.key.into(),
+                value,
+                lease: entry.lease,
+            });
         }
         whole.extend(self.unfinished.take_if(|_| !is_cut).map(|(it, _)| it));
         self.finish(whole).await
     }
 
     async fn finish(&mut self, mut whole: Vec<Revision>) -> Result<Received, Error> {
-        if !whole.iter().map(|it| it.number).eq((self.last + 1..).take(whole.len())) {
+        if !whole
+            .iter()
+            .map(|it| it.number)
+            .eq((self.last + 1..).take(whole.len()))
+        {
             return Ok(Received::Missed("etcd has skipped them"));
         }
         let leases = |revision: &Revision| {
-            revision.changes.iter().map(|it| it.lease).filter(|id| *id != 0).collect::<BTreeSet<_>>()
+            revision
+                .changes
+                .iter()
+                .map(|it| it.lease)
+                .filter(|id| *id != 0)
+                .collect::<BTreeSet<_>>()
         };
         let ask = |id| {
             let mut leases = self.client.etcd.lease_client();
-            async move { Ok::<_, Error>((id, within(CHANGE, leases.time_to_live(id, None)).await?.granted_ttl())) }
+            async move {
+                Ok::<_, Error>((
+                    id,
+                    within(CHANGE, leases.time_to_live(id, None))
+                        .await?
+                        .granted_ttl(),
+                ))
+            }
         };
         let ids: BTreeSet<_> = whole.iter().flat_map(leases).collect();
-        let ttls: BTreeMap<_, _> =
-            futures::stream::iter(ids).map(ask).buffer_unordered(CALLS_AT_ONCE).try_collect().await?;
+        let ttls: BTreeMap<_, _> = futures::stream::iter(ids)
+            .map(ask)
+            .buffer_unordered(CALLS_AT_ONCE)
+            .try_collect()
+            .await?;
         for revision in &mut whole {
-            revision.lease_ttls = leases(revision).into_iter().map(|id| (id, ttls[&id].max(0))).collect();
+            revision.lease_ttls = leases(revision)
+                .into_iter()
+                .map(|id| (id, ttls[&id].max(0)))
+                .collect();
         }
         self.last += whole.len() as i64;
         Ok(Received::Revisions(whole))

@@ -43,16 +43,25 @@ pub struct Bundle {
 
 impl Bundle {
     pub fn write(&self, output: &Output) -> anyhow::Result<()> {
-        let rendered: Vec<Value> = serde_saphyr::from_multiple(&fs::read_to_string(&self.rendered)?)?;
+        let rendered: Vec<Value> =
+            serde_saphyr::from_multiple(&fs::read_to_string(&self.rendered)?)?;
         let (crds, package) = (etcd_operator_api::crd::all(), &self.package);
         let csv = self.service_version(&rendered, &crds)?;
         let folder = format!("operators/{package}/{}", self.release);
-        output.yaml(&format!("{folder}/manifests/{package}.clusterserviceversion.yaml"), &csv)?;
+        output.yaml(
+            &format!("{folder}/manifests/{package}.clusterserviceversion.yaml"),
+            &csv,
+        )?;
         // Among the CSV's permissions, the Leases' rights would hold in every namespace that is served.
-        let own_roles =
-            rendered.iter().filter(|it| it["kind"] == "Role" || it["kind"] == "RoleBinding").map(without_namespace);
+        let own_roles = rendered
+            .iter()
+            .filter(|it| it["kind"] == "Role" || it["kind"] == "RoleBinding")
+            .map(without_namespace);
         for object in crds.iter().cloned().chain(own_roles) {
-            let (name, kind) = (text(&object["metadata"]["name"]), text(&object["kind"]).to_lowercase());
+            let (name, kind) = (
+                text(&object["metadata"]["name"]),
+                text(&object["kind"]).to_lowercase(),
+            );
             output.yaml(&format!("{folder}/manifests/{name}.{kind}.yaml"), &object)?;
         }
         let annotations = [
@@ -63,12 +72,23 @@ impl Bundle {
             ("channels.v1", CHANNEL),
             ("channel.default.v1", CHANNEL),
         ];
-        let annotations: Value =
-            annotations.iter().map(|(key, value)| (format!("{ANNOTATION}.{key}"), *value)).collect();
-        output.yaml(&format!("{folder}/metadata/annotations.yaml"), &json!({"annotations": annotations}))?;
-        output.yaml(&format!("operators/{package}/ci.yaml"), &json!({"updateGraph": "replaces-mode"}))?;
+        let annotations: Value = annotations
+            .iter()
+            .map(|(key, value)| (format!("{ANNOTATION}.{key}"), *value))
+            .collect();
+        output.yaml(
+            &format!("{folder}/metadata/annotations.yaml"),
+            &json!({"annotations": annotations}),
+        )?;
+        output.yaml(
+            &format!("operators/{package}/ci.yaml"),
+            &json!({"updateGraph": "replaces-mode"}),
+        )?;
         let entries = self.catalog(&csv).map(|entry| format!("{entry:#}\n"));
-        output.text(&format!("catalog/{package}/catalog.json"), &entries.concat())
+        output.text(
+            &format!("catalog/{package}/catalog.json"),
+            &entries.concat(),
+        )
     }
 
     fn name_of(&self, release: &str) -> String {
@@ -81,16 +101,32 @@ impl Bundle {
 
     fn service_version(&self, rendered: &[Value], crds: &[Value]) -> anyhow::Result<Value> {
         let mut csv: Value = serde_saphyr::from_str(&self.read("olm/listing.yaml")?)?;
-        let (name, address) =
-            self.maintainer.trim_end_matches('>').split_once(" <").context("give the maintainer as Name <address>")?;
-        let sample = |name| Ok(serde_saphyr::from_str(&self.read(&format!("samples/{name}.yaml"))?)?);
-        let samples = SAMPLES.into_iter().map(sample).collect::<anyhow::Result<Vec<Value>>>()?;
-        let deployments: Vec<_> = rendered.iter().filter(|it| it["kind"] == "Deployment").map(deployment).collect();
-        let image =
-            |it: &Value| json!({"name": it["name"], "image": it["spec"]["template"]["spec"]["containers"][0]["image"]});
+        let (name, address) = self
+            .maintainer
+            .trim_end_matches('>')
+            .split_once(" <")
+            .context("give the maintainer as Name <address>")?;
+        let sample = |name| {
+            Ok(serde_saphyr::from_str(
+                &self.read(&format!("samples/{name}.yaml"))?,
+            )?)
+        };
+        let samples = SAMPLES
+            .into_iter()
+            .map(sample)
+            .collect::<anyhow::Result<Vec<Value>>>()?;
+        let deployments: Vec<_> = rendered
+            .iter()
+            .filter(|it| it["kind"] == "Deployment")
+            .map(deployment)
+            .collect();
+        let image = |it: &Value| json!({"name": it["name"], "image": it["spec"]["template"]["spec"]["containers"][0]["image"]});
         let etcd = json!({"name": "etcd", "image": DEFAULT_VERSION.image(DEFAULT_REPOSITORY)});
         let images: Vec<_> = deployments.iter().map(image).chain([etcd]).collect();
-        let main = images.iter().find(|it| it["name"] == OPERATORS[0]).context("the chart has no cluster operator")?;
+        let main = images
+            .iter()
+            .find(|it| it["name"] == OPERATORS[0])
+            .context("the chart has no cluster operator")?;
 
         csv["metadata"]["name"] = json!(self.name_of(&self.release));
         let annotations = json!({
@@ -101,8 +137,9 @@ impl Bundle {
             "support": name,
         });
         extend(&mut csv["metadata"]["annotations"], annotations);
-        let rights =
-            |reach: &str| OPERATORS.map(|it| json!({"serviceAccountName": it, "rules": rbac::rules()[it][reach]}));
+        let rights = |reach: &str| {
+            OPERATORS.map(|it| json!({"serviceAccountName": it, "rules": rbac::rules()[it][reach]}))
+        };
         let install = json!({"deployments": deployments, "permissions": rights("served"), "clusterPermissions": rights("cluster")});
         let icon = base64::engine::general_purpose::STANDARD.encode(self.read("olm/icon.svg")?);
         let spec = json!({
@@ -118,7 +155,11 @@ impl Bundle {
         if let Some(earlier) = &self.replaces {
             csv["spec"]["replaces"] = json!(self.name_of(earlier));
         }
-        for owned in csv["spec"]["customresourcedefinitions"]["owned"].as_array_mut().into_iter().flatten() {
+        for owned in csv["spec"]["customresourcedefinitions"]["owned"]
+            .as_array_mut()
+            .into_iter()
+            .flatten()
+        {
             describe(owned, crds)?;
         }
         Ok(csv)
@@ -126,7 +167,10 @@ impl Bundle {
 
     fn catalog(&self, csv: &Value) -> [Value; 3] {
         let (package, name, spec) = (&self.package, &csv["metadata"]["name"], &csv["spec"]);
-        let owned = spec["customresourcedefinitions"]["owned"].as_array().into_iter().flatten();
+        let owned = spec["customresourcedefinitions"]["owned"]
+            .as_array()
+            .into_iter()
+            .flatten();
         let provides = owned.map(|it| {
             let group = text(&it["name"]).split_once('.').map(|(_, group)| group);
             json!({"type": "olm.gvk", "value": {"group": group, "version": it["version"], "kind": it["kind"]}})
@@ -142,7 +186,10 @@ impl Bundle {
             "minKubeVersion",
             "provider",
         ];
-        let mut listing: Value = shown.into_iter().map(|field| (field, spec[field].clone())).collect();
+        let mut listing: Value = shown
+            .into_iter()
+            .map(|field| (field, spec[field].clone()))
+            .collect();
         extend(
             &mut listing,
             json!({"annotations": csv["metadata"]["annotations"], "crdDescriptions": spec["customresourcedefinitions"]}),
@@ -184,7 +231,10 @@ fn extend(object: &mut Value, more: Value) {
 fn without_namespace(object: &Value) -> Value {
     let mut object = object.clone();
     for place in ["/metadata", "/subjects/0"] {
-        object.pointer_mut(place).and_then(Value::as_object_mut).map(|fields| fields.remove("namespace"));
+        object
+            .pointer_mut(place)
+            .and_then(Value::as_object_mut)
+            .map(|fields| fields.remove("namespace"));
     }
     object
 }
@@ -193,7 +243,12 @@ fn without_namespace(object: &Value) -> Value {
 fn deployment(rendered: &Value) -> Value {
     let mut spec = rendered["spec"].clone();
     let container = &mut spec["template"]["spec"]["containers"][0];
-    for argument in container["args"].as_array_mut().into_iter().flatten().filter(|it| *it == "--all-namespaces") {
+    for argument in container["args"]
+        .as_array_mut()
+        .into_iter()
+        .flatten()
+        .filter(|it| *it == "--all-namespaces")
+    {
         *argument = json!("--namespaces=$(TARGET_NAMESPACES)");
     }
     let source = json!({"fieldRef": {"fieldPath": "metadata.annotations['olm.targetNamespaces']"}});
@@ -216,9 +271,15 @@ fn describe(owned: &mut Value, crds: &[Value]) -> anyhow::Result<()> {
         json!({"name": crd["metadata"]["name"], "version": version["name"], "description": root["description"]}),
     );
     for half in ["spec", "status"] {
-        for descriptor in owned[format!("{half}Descriptors")].as_array_mut().into_iter().flatten() {
+        for descriptor in owned[format!("{half}Descriptors")]
+            .as_array_mut()
+            .into_iter()
+            .flatten()
+        {
             let path = format!("{half}.{}", text(&descriptor["path"]));
-            let field = path.split('.').fold(root, |parent, name| &parent["properties"][name]);
+            let field = path
+                .split('.')
+                .fold(root, |parent, name| &parent["properties"][name]);
             descriptor["description"] = json!(
                 field["description"]
                     .as_str()

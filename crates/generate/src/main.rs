@@ -35,8 +35,14 @@ struct Output {
 fn main() -> anyhow::Result<()> {
     let Arguments { root, instead } = Arguments::parse();
     match instead {
-        Some(Instead::Bundle(bundle)) => bundle.write(&Output { root, heading: String::new() }),
-        None => write_sources(&Output { root, heading: format!("# {NOTICE}\n") }),
+        Some(Instead::Bundle(bundle)) => bundle.write(&Output {
+            root,
+            heading: String::new(),
+        }),
+        None => write_sources(&Output {
+            root,
+            heading: format!("# {NOTICE}\n"),
+        }),
     }
 }
 
@@ -44,14 +50,25 @@ fn write_sources(output: &Output) -> anyhow::Result<()> {
     let crds = etcd_operator_api::crd::all();
     let mut names = Vec::new();
     for crd in &crds {
-        let name = format!("{}.yaml", crd["spec"]["names"]["plural"].as_str().context("a CRD has no name")?);
+        let name = format!(
+            "{}.yaml",
+            crd["spec"]["names"]["plural"]
+                .as_str()
+                .context("a CRD has no name")?
+        );
         output.yaml(&format!("config/crd/{name}"), crd)?;
         output.yaml(&format!("{CHART_FILES}/crds/{name}"), crd)?;
         names.push(name);
     }
-    output.yaml("config/crd/kustomization.yaml", &serde_json::json!({"resources": names}))?;
+    output.yaml(
+        "config/crd/kustomization.yaml",
+        &serde_json::json!({"resources": names}),
+    )?;
     output.yaml(&format!("{CHART_FILES}/rbac.yaml"), &rbac::rules())?;
-    output.text("docs/api.md", &format!("<!-- {NOTICE} -->\n{}", reference::page(&crds)))
+    output.text(
+        "docs/api.md",
+        &format!("<!-- {NOTICE} -->\n{}", reference::page(&crds)),
+    )
 }
 
 impl Output {
@@ -64,6 +81,9 @@ impl Output {
     fn yaml(&self, path: &str, value: &Value) -> anyhow::Result<()> {
         let mut value = value.clone();
         value.sort_all_objects();
-        self.text(path, &format!("{}{}", self.heading, serde_saphyr::to_string(&value)?))
+        self.text(
+            path,
+            &format!("{}{}", self.heading, serde_saphyr::to_string(&value)?),
+        )
     }
 }

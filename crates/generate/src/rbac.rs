@@ -17,7 +17,11 @@ pub fn rules() -> Value {
         let mut held = rule("coordination.k8s.io", "leases", "get update patch");
         held["resourceNames"] = json!([name]);
         // Creation cannot be limited by name. Its own Pod names its image.
-        json!([held, rule("coordination.k8s.io", "leases", "create"), rule("", "pods", "get")])
+        json!([
+            held,
+            rule("coordination.k8s.io", "leases", "create"),
+            rule("", "pods", "get")
+        ])
     };
     let original_lock = |name: &str| {
         let mut lock = rule("", "endpoints", "list watch");

@@ -22,7 +22,11 @@ pub fn page(crds: &[Value]) -> String {
         .to_owned();
     for crd in crds {
         let root = &crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"];
-        page += &format!("\n## {}\n\n{}\n", text(&crd["spec"]["names"]["kind"]), text(&root["description"]));
+        page += &format!(
+            "\n## {}\n\n{}\n",
+            text(&crd["spec"]["names"]["kind"]),
+            text(&root["description"])
+        );
         for half in ["spec", "status"] {
             page += &format!("\n| `{half}` | Type | Meaning |\n|---|---|---|\n");
             page.extend(rows("", &root["properties"][half]));
@@ -32,11 +36,17 @@ pub fn page(crds: &[Value]) -> String {
 }
 
 fn rows(prefix: &str, schema: &Value) -> Vec<String> {
-    let mut fields: Vec<_> = schema["properties"].as_object().into_iter().flatten().collect();
+    let mut fields: Vec<_> = schema["properties"]
+        .as_object()
+        .into_iter()
+        .flatten()
+        .collect();
     fields.sort_by_key(|(name, _)| name.to_lowercase());
     let mut table = Vec::new();
     for (name, field) in fields {
-        let is_required = schema["required"].as_array().is_some_and(|all| all.iter().any(|it| it == name));
+        let is_required = schema["required"]
+            .as_array()
+            .is_some_and(|all| all.iter().any(|it| it == name));
         let bold = if is_required { "**" } else { "" };
         table.push(format!(
             "| {bold}`{prefix}{name}`{bold} | {} | {} |\n",

@@ -82,15 +82,28 @@ pub struct BackupSummary {
 pub fn backs_up(backup: &EtcdBackup, cluster: &EtcdCluster) -> bool {
     let (name, namespace) = (cluster.name_any(), cluster.namespace().unwrap_or_default());
     let leads_there = |url: &String| {
-        let host = url.rsplit("://").next().and_then(|it| it.split([':', '/']).next()).unwrap_or_default();
+        let host = url
+            .rsplit("://")
+            .next()
+            .and_then(|it| it.split([':', '/']).next())
+            .unwrap_or_default();
         let is_service = |host: &str| {
             let mut labels = host.split('.');
-            labels.next().is_some_and(|it| it == name || it == client_service(&name))
+            labels
+                .next()
+                .is_some_and(|it| it == name || it == client_service(&name))
                 && labels.next().is_none_or(|it| it == namespace)
         };
-        is_service(host) || host.split_once('.').is_some_and(|(_, parent)| parent.contains('.') && is_service(parent))
+        is_service(host)
+            || host
+                .split_once('.')
+                .is_some_and(|(_, parent)| parent.contains('.') && is_service(parent))
     };
-    backup.spec.etcd_cluster.as_ref().is_some_and(|it| it.name == name)
+    backup
+        .spec
+        .etcd_cluster
+        .as_ref()
+        .is_some_and(|it| it.name == name)
         || backup.spec.etcd_endpoints.iter().flatten().any(leads_there)
 }
 
@@ -125,7 +138,8 @@ impl BackupSummary {
             .as_ref()
             .filter(|it| it.result != "Passed")
             .map(|it| format!("its drill failed: {}", it.message));
-        let sharing = condition::find(&status.conditions, PATH_SHARED).and_then(|shared| shared.message.clone());
+        let sharing = condition::find(&status.conditions, PATH_SHARED)
+            .and_then(|shared| shared.message.clone());
         Self {
             lineages: lineages_in(&status),
             lineage: status.lineage,
@@ -139,7 +153,11 @@ impl BackupSummary {
             path: status.last_backup.map(|it| it.path),
             recoverable: status.recoverable,
             drill: status.drill,
-            problem: status.reason.filter(|it| !it.is_empty()).or(failed_drill).or(sharing),
+            problem: status
+                .reason
+                .filter(|it| !it.is_empty())
+                .or(failed_drill)
+                .or(sharing),
         }
     }
 
@@ -147,12 +165,16 @@ impl BackupSummary {
         let range = self.recoverable.as_ref()?;
         let from = whole_seconds(&range.from_time);
         let to = whole_seconds(&range.to_time);
-        Some(format!("revisions {} to {}, {from} to {to}", range.from_revision, range.to_revision))
+        Some(format!(
+            "revisions {} to {}, {from} to {to}",
+            range.from_revision, range.to_revision
+        ))
     }
 }
 
 pub fn whole_seconds(time: &str) -> String {
-    time.parse::<Timestamp>().map_or(time.into(), |parsed| format!("{parsed:.0}"))
+    time.parse::<Timestamp>()
+        .map_or(time.into(), |parsed| format!("{parsed:.0}"))
 }
 
 impl Backups {
@@ -174,7 +196,11 @@ impl Backups {
             vec![
                 name_of(it),
                 or_dash(it.phase.map(|phase| format!("{phase:?}"))),
-                or_dash(it.last.as_ref().map(|last| relative(last, Timestamp::now()))),
+                or_dash(
+                    it.last
+                        .as_ref()
+                        .map(|last| relative(last, Timestamp::now())),
+                ),
                 or_dash(it.revision),
                 or_dash(it.size.map(HumanBytes)),
                 or_dash(it.drill.as_ref().map(|drill| &drill.result)),
@@ -182,17 +208,28 @@ impl Backups {
                 or_dash(it.problem.as_ref()),
             ]
         };
-        let rows = [heading("NAME PHASE LAST REVISION SIZE DRILL RECOVERABLE PROBLEM")]
-            .into_iter()
-            .chain(summaries.iter().map(row));
+        let rows = [heading(
+            "NAME PHASE LAST REVISION SIZE DRILL RECOVERABLE PROBLEM",
+        )]
+        .into_iter()
+        .chain(summaries.iter().map(row));
         let mut lineage_rows = vec![heading(&format!("BACKUP OWN {LINEAGE_HEADING}"))];
         for summary in &summaries {
             for lineage in &summary.lineages {
-                let own = if summary.lineage.as_ref() == Some(&lineage.id) { "yes" } else { "no" };
-                lineage_rows.push([vec![name_of(summary), own.to_owned()], lineage_row(lineage)].concat());
+                let own = if summary.lineage.as_ref() == Some(&lineage.id) {
+                    "yes"
+                } else {
+                    "no"
+                };
+                lineage_rows
+                    .push([vec![name_of(summary), own.to_owned()], lineage_row(lineage)].concat());
             }
         }
-        let lineages = if lineage_rows.len() > 1 { format!("\n{}", table(lineage_rows)) } else { String::new() };
+        let lineages = if lineage_rows.len() > 1 {
+            format!("\n{}", table(lineage_rows))
+        } else {
+            String::new()
+        };
         session.show(&json!({"items": summaries}), table(rows) + &lineages)
     }
 }
@@ -202,36 +239,71 @@ impl Backup {
         let cluster = session.cluster(self.name.as_deref()).await?;
         let request = self.to.is_none().then(|| Timestamp::now().to_string());
         let name = match &self.to {
-            Some(url) => session.create::<EtcdBackup>(&cluster.name_any(), &cluster, self.spec(url, &cluster)?).await?,
+            Some(url) => {
+                session
+                    .create::<EtcdBackup>(&cluster.name_any(), &cluster, self.spec(url, &cluster)?)
+                    .await?
+            }
             None => {
                 let backup = choose(session, &cluster, self.backup.as_deref(), true).await?;
                 let name = backup.name_any();
-                anyhow::ensure!(backs_up(&backup, &cluster), "{name} is not a backup of {}", cluster.name_any());
+                anyhow::ensure!(
+                    backs_up(&backup, &cluster),
+                    "{name} is not a backup of {}",
+                    cluster.name_any()
+                );
                 let run = json!({"metadata": {"annotations": {RUN_ANNOTATION: request}}});
-                session.patch::<EtcdBackup>(&name, run).await.map(|()| name)?
+                session
+                    .patch::<EtcdBackup>(&name, run)
+                    .await
+                    .map(|()| name)?
             }
         };
         let started = Instant::now();
         let judge = |backup: &EtcdBackup| {
             let status = backup.status.clone().unwrap_or_default();
-            match (status.last_backup.filter(|_| status.last_request == request), status.phase) {
-                (Some(stored), _) => Progress::Done(format!("stored revision {} as {}", stored.revision, stored.path)),
-                (_, Some(BackupPhase::Failed)) => Progress::Failed(ready_message(&status.conditions)),
-                (_, Some(BackupPhase::Retrying)) if started.elapsed() >= RETRY_PATIENCE => Progress::Failed(format!(
-                    "{}. The EtcdBackup {name} keeps trying",
-                    ready_message(&status.conditions)
+            match (
+                status
+                    .last_backup
+                    .filter(|_| status.last_request == request),
+                status.phase,
+            ) {
+                (Some(stored), _) => Progress::Done(format!(
+                    "stored revision {} as {}",
+                    stored.revision, stored.path
                 )),
-                (_, Some(BackupPhase::Running | BackupPhase::Retrying)) => {
-                    Progress::At { step: 1, of: 2, saying: ready_message(&status.conditions) }
+                (_, Some(BackupPhase::Failed)) => {
+                    Progress::Failed(ready_message(&status.conditions))
                 }
-                _ => Progress::At { step: 0, of: 2, saying: "waiting for the backup operator".into() },
+                (_, Some(BackupPhase::Retrying)) if started.elapsed() >= RETRY_PATIENCE => {
+                    Progress::Failed(format!(
+                        "{}. The EtcdBackup {name} keeps trying",
+                        ready_message(&status.conditions)
+                    ))
+                }
+                (_, Some(BackupPhase::Running | BackupPhase::Retrying)) => Progress::At {
+                    step: 1,
+                    of: 2,
+                    saying: ready_message(&status.conditions),
+                },
+                _ => Progress::At {
+                    step: 0,
+                    of: 2,
+                    saying: "waiting for the backup operator".into(),
+                },
             }
         };
         session.follow(&name, &self.patience, judge).await
     }
 
     fn spec(&self, url: &str, cluster: &EtcdCluster) -> anyhow::Result<Value> {
-        let mut spec = Place::parse("--to", url, self.secret.as_deref(), self.endpoint.as_deref())?.backup_spec();
+        let mut spec = Place::parse(
+            "--to",
+            url,
+            self.secret.as_deref(),
+            self.endpoint.as_deref(),
+        )?
+        .backup_spec();
         spec["etcdCluster"] = json!({"name": cluster.name_any()});
         Ok(spec)
     }
@@ -246,15 +318,27 @@ mod tests {
         let mut cluster = EtcdCluster::new("main", Default::default());
         cluster.metadata.namespace = Some("team".into());
         let belongs = |url: &str| {
-            let spec = serde_json::from_value(json!({"storageType": "S3", "etcdEndpoints": [url]})).unwrap();
+            let spec = serde_json::from_value(json!({"storageType": "S3", "etcdEndpoints": [url]}))
+                .unwrap();
             backs_up(&EtcdBackup::new("b", spec), &cluster)
         };
         assert_eq!(
-            ["main-client:2379", "https://main-client.team.svc:2379", "http://main-x.main.team.svc:2379"].map(belongs),
+            [
+                "main-client:2379",
+                "https://main-client.team.svc:2379",
+                "http://main-x.main.team.svc:2379"
+            ]
+            .map(belongs),
             [true; 3]
         );
         assert_eq!(
-            ["main-2-client:2379", "main-client.other.svc:2379", "http://10.0.0.1:2379", "x.main:2379"].map(belongs),
+            [
+                "main-2-client:2379",
+                "main-client.other.svc:2379",
+                "http://10.0.0.1:2379",
+                "x.main:2379"
+            ]
+            .map(belongs),
             [false; 4]
         );
     }

@@ -51,31 +51,50 @@ impl Connection {
             cluster: self.kubernetes.clone(),
             user: self.user.clone(),
         };
-        let is_chosen = [&chosen.context, &chosen.cluster, &chosen.user].iter().any(|it| it.is_some());
+        let is_chosen = [&chosen.context, &chosen.cluster, &chosen.user]
+            .iter()
+            .any(|it| it.is_some());
         let mut config = match &self.kubeconfig {
             Some(path) => {
-                let file = Kubeconfig::read_from(path).with_context(|| format!("cannot read {}", path.display()))?;
+                let file = Kubeconfig::read_from(path)
+                    .with_context(|| format!("cannot read {}", path.display()))?;
                 kube::Config::from_custom_kubeconfig(file, &chosen).await?
             }
             None if is_chosen => kube::Config::from_kubeconfig(&chosen).await?,
-            None => kube::Config::infer().await.context("no Kubernetes to talk to: set KUBECONFIG")?,
+            None => kube::Config::infer()
+                .await
+                .context("no Kubernetes to talk to: set KUBECONFIG")?,
         };
         if let Some(server) = &self.server {
-            config.cluster_url = server.parse().with_context(|| format!("--server {server} is no URL"))?;
+            config.cluster_url = server
+                .parse()
+                .with_context(|| format!("--server {server} is no URL"))?;
         }
         if let Some(token) = &self.token {
-            config.auth_info = kube::config::AuthInfo { token: Some(token.clone().into()), ..Default::default() };
+            config.auth_info = kube::config::AuthInfo {
+                token: Some(token.clone().into()),
+                ..Default::default()
+            };
         }
         let user = &mut config.auth_info;
         user.impersonate = self.impersonate.clone().or(user.impersonate.take());
-        user.impersonate_groups =
-            Some(self.as_group.clone()).filter(|it| !it.is_empty()).or(user.impersonate_groups.take());
+        user.impersonate_groups = Some(self.as_group.clone())
+            .filter(|it| !it.is_empty())
+            .or(user.impersonate_groups.take());
         config.accept_invalid_certs |= self.insecure_skip_tls_verify;
-        let namespace = self.namespace.clone().unwrap_or_else(|| config.default_namespace.clone());
+        let namespace = self
+            .namespace
+            .clone()
+            .unwrap_or_else(|| config.default_namespace.clone());
         // A tunnel may be quiet for as long as it likes.
         config.read_timeout = None;
         let tunnels = config.clone().try_into()?;
         config.read_timeout = self.request_timeout.filter(|limit| !limit.is_zero());
-        Ok(Session { client: config.try_into()?, tunnels, namespace, format: None })
+        Ok(Session {
+            client: config.try_into()?,
+            tunnels,
+            namespace,
+            format: None,
+        })
     }
 }

@@ -36,14 +36,31 @@ impl Ctl {
             .iter()
             .find(|member| wanted.map_or(member.version.is_some(), |it| *it == member.name));
         let member = member.with_context(|| {
-            format!("{} has no {} that answers", cluster.name_any(), wanted.map_or("member", |it| it))
+            format!(
+                "{} has no {} that answers",
+                cluster.name_any(),
+                wanted.map_or("member", |it| it)
+            )
         })?;
-        let (credentials, tunnel) = tokio::try_join!(Credentials::of(session, &cluster), Tunnel::to(session, member))?;
+        let (credentials, tunnel) = tokio::try_join!(
+            Credentials::of(session, &cluster),
+            Tunnel::to(session, member)
+        )?;
 
         let (mut etcdctl, private) = (Command::new(&self.etcdctl), tempfile::tempdir()?);
-        etcdctl.args(&self.arguments).env("ETCDCTL_ENDPOINTS", &tunnel.url).kill_on_drop(true);
-        let files = credentials.tls().filter(|_| tunnel.url.starts_with("https")).into_iter().flatten();
-        for (variable, content) in ["ETCDCTL_CERT", "ETCDCTL_KEY", "ETCDCTL_CACERT"].into_iter().zip(files) {
+        etcdctl
+            .args(&self.arguments)
+            .env("ETCDCTL_ENDPOINTS", &tunnel.url)
+            .kill_on_drop(true);
+        let files = credentials
+            .tls()
+            .filter(|_| tunnel.url.starts_with("https"))
+            .into_iter()
+            .flatten();
+        for (variable, content) in ["ETCDCTL_CERT", "ETCDCTL_KEY", "ETCDCTL_CACERT"]
+            .into_iter()
+            .zip(files)
+        {
             let mut file = tempfile::NamedTempFile::new_in(&private)?;
             std::io::Write::write_all(&mut file, content)?;
             etcdctl.env(variable, file.keep()?.1);
@@ -51,7 +68,9 @@ impl Ctl {
         // etcdctl refuses a flag that is also set as a variable.
         let names_user = self.arguments.iter().any(|word| word.starts_with("--user"));
         if let Some((user, password)) = credentials.login().filter(|_| !names_user) {
-            etcdctl.env("ETCDCTL_USER", user).env("ETCDCTL_PASSWORD", password);
+            etcdctl
+                .env("ETCDCTL_USER", user)
+                .env("ETCDCTL_PASSWORD", password);
         }
         let missing = || {
             format!(

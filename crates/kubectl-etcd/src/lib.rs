@@ -89,12 +89,19 @@ pub fn run(words: Vec<String>) -> ExitCode {
     let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
     let work = async {
         match words.split_first() {
-            Some((program, typed)) if program.contains(complete::PROGRAM) => complete::suggest(typed).await,
+            Some((program, typed)) if program.contains(complete::PROGRAM) => {
+                complete::suggest(typed).await
+            }
             _ => Arguments::parse_from(words).carry_out().await,
         }
     };
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-    let Err(error) = runtime.map_err(Into::into).and_then(|runtime| runtime.block_on(work)) else {
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build();
+    let Err(error) = runtime
+        .map_err(Into::into)
+        .and_then(|runtime| runtime.block_on(work))
+    else {
         return ExitCode::SUCCESS;
     };
     let message = output::explain(&error);
@@ -112,7 +119,12 @@ pub fn run(words: Vec<String>) -> ExitCode {
 
 impl Arguments {
     async fn carry_out(self) -> anyhow::Result<()> {
-        let session = async || anyhow::Ok(Session { format: self.output, ..self.connection.open().await? });
+        let session = async || {
+            anyhow::Ok(Session {
+                format: self.output,
+                ..self.connection.open().await?
+            })
+        };
         match self.command {
             Command::Status(status) => status.run(&session().await?).await,
             Command::Backup(backup) => backup.run(&session().await?).await,

@@ -14,20 +14,33 @@ pub struct Place {
 
 impl Place {
     /// `flag` gave the URL, and is named if that is wrong.
-    pub fn parse(flag: &str, url: &str, secret: Option<&str>, endpoint: Option<&str>) -> anyhow::Result<Self> {
+    pub fn parse(
+        flag: &str,
+        url: &str,
+        secret: Option<&str>,
+        endpoint: Option<&str>,
+    ) -> anyhow::Result<Self> {
         let url = url.trim();
-        let is_known =
-            |(scheme, _): &(&str, &str)| STORAGE_TYPES.iter().any(|known| known.eq_ignore_ascii_case(scheme));
+        let is_known = |(scheme, _): &(&str, &str)| {
+            STORAGE_TYPES
+                .iter()
+                .any(|known| known.eq_ignore_ascii_case(scheme))
+        };
         let known = url.split_once("://").filter(is_known);
-        let (scheme, path) =
-            known.with_context(|| format!("{flag} {url} must start with s3://, abs://, gcs:// or oss://"))?;
+        let (scheme, path) = known.with_context(|| {
+            format!("{flag} {url} must start with s3://, abs://, gcs:// or oss://")
+        })?;
         let block = scheme.to_lowercase();
         let secret_field = format!("{}Secret", block.replace("s3", "aws").replace("gcs", "gcp"));
         let mut location = json!({"path": path, secret_field: secret, "endpoint": endpoint});
         if block == "s3" {
             location["forcePathStyle"] = json!(endpoint.is_some());
         }
-        Ok(Self { storage_type: scheme.to_uppercase(), block, location })
+        Ok(Self {
+            storage_type: scheme.to_uppercase(),
+            block,
+            location,
+        })
     }
 
     /// As an EtcdBackup's spec has it.
@@ -52,7 +65,14 @@ pub struct FromFlags {
 
 impl FromFlags {
     pub fn place(&self) -> anyhow::Result<Option<Place>> {
-        let parse = |url: &String| Place::parse("--from", url, self.secret.as_deref(), self.endpoint.as_deref());
+        let parse = |url: &String| {
+            Place::parse(
+                "--from",
+                url,
+                self.secret.as_deref(),
+                self.endpoint.as_deref(),
+            )
+        };
         self.from.as_ref().map(parse).transpose()
     }
 }

@@ -52,9 +52,17 @@ pub fn explain(error: &anyhow::Error) -> String {
 
 pub fn table(rows: impl IntoIterator<Item = Vec<String>>) -> String {
     let rows: Vec<_> = rows.into_iter().collect();
-    let width = |column: usize| rows.iter().filter_map(|row| row.get(column)).map(|it| it.chars().count()).max();
+    let width = |column: usize| {
+        rows.iter()
+            .filter_map(|row| row.get(column))
+            .map(|it| it.chars().count())
+            .max()
+    };
     let line = |row: &Vec<String>| {
-        let cells = row.iter().enumerate().map(|(column, cell)| format!("{cell:0$}  ", width(column).unwrap_or(0)));
+        let cells = row
+            .iter()
+            .enumerate()
+            .map(|(column, cell)| format!("{cell:0$}  ", width(column).unwrap_or(0)));
         cells.collect::<String>().trim_end().to_owned() + "\n"
     };
     rows.iter().map(line).collect()
@@ -70,13 +78,19 @@ pub fn or_dash(value: Option<impl ToString>) -> String {
 
 /// Such as `3m ago` or `in 89d`.
 pub fn relative(time: &str, now: Timestamp) -> String {
-    let Ok(then) = time.parse::<Timestamp>() else { return time.to_owned() };
+    let Ok(then) = time.parse::<Timestamp>() else {
+        return time.to_owned();
+    };
     let seconds = (then.as_second() - now.as_second()).abs();
     let (length, unit) = [(86400, 'd'), (3600, 'h'), (60, 'm')]
         .into_iter()
         .find(|(length, _)| seconds >= 2 * length)
         .unwrap_or((1, 's'));
-    if then > now { format!("in {}{unit}", seconds / length) } else { format!("{}{unit} ago", seconds / length) }
+    if then > now {
+        format!("in {}{unit}", seconds / length)
+    } else {
+        format!("{}{unit} ago", seconds / length)
+    }
 }
 
 #[cfg(test)]
@@ -84,8 +98,12 @@ mod tests {
     #[test]
     fn a_time_is_told_in_the_unit_that_suits_it() {
         let now = "2030-01-10T00:00:00Z".parse().unwrap();
-        let told =
-            ["2030-01-09T23:58:31Z", "2030-01-09T21:00:00Z", "2030-04-10T00:00:00Z"].map(|it| super::relative(it, now));
+        let told = [
+            "2030-01-09T23:58:31Z",
+            "2030-01-09T21:00:00Z",
+            "2030-04-10T00:00:00Z",
+        ]
+        .map(|it| super::relative(it, now));
         assert_eq!(told, ["89s ago", "3h ago", "in 90d"]);
     }
 }

@@ -17,7 +17,9 @@ pub struct Secrets {
 }
 
 fn is_telling(name: &str) -> bool {
-    TELLING_NAMES.iter().any(|word| name.to_uppercase().contains(word))
+    TELLING_NAMES
+        .iter()
+        .any(|word| name.to_uppercase().contains(word))
 }
 
 impl Secrets {
@@ -25,22 +27,39 @@ impl Secrets {
     pub fn take_from<'a>(objects: impl Iterator<Item = &'a mut Value>) -> Self {
         let (mut secrets, mut objects) = (Self::default(), objects.collect::<Vec<_>>());
         objects.iter_mut().for_each(|object| secrets.find(object));
-        objects.iter_mut().for_each(|object| secrets.scrub_within(object));
+        objects
+            .iter_mut()
+            .for_each(|object| secrets.scrub_within(object));
         secrets
     }
 
     pub fn scrub(&self, text: &str) -> String {
-        let tells = |line: &str| self.variables.iter().any(|name| line.contains(name) && line != name);
-        let lines =
-            text.split_inclusive('\n').map(|line| if tells(line) { format!("{HIDDEN}\n") } else { line.into() });
+        let tells = |line: &str| {
+            self.variables
+                .iter()
+                .any(|name| line.contains(name) && line != name)
+        };
+        let lines = text.split_inclusive('\n').map(|line| {
+            if tells(line) {
+                format!("{HIDDEN}\n")
+            } else {
+                line.into()
+            }
+        });
         // In reverse, a value comes before any that it starts with.
-        self.values.iter().rfold(lines.collect(), |text: String, value| text.replace(value, HIDDEN))
+        self.values
+            .iter()
+            .rfold(lines.collect(), |text: String, value| {
+                text.replace(value, HIDDEN)
+            })
     }
 
     /// It opens the JSON that annotations and the ledger hold.
     fn find(&mut self, object: &mut Value) {
         match object {
-            Value::String(text) if let Ok(inner @ Value::Object(_)) = serde_json::from_str(text) => {
+            Value::String(text)
+                if let Ok(inner @ Value::Object(_)) = serde_json::from_str(text) =>
+            {
                 *object = inner;
                 self.find(object);
             }
@@ -54,27 +73,56 @@ impl Secrets {
     }
 
     fn find_among(&mut self, fields: &mut Map<String, Value>) {
-        let flags = fields.get_mut("extraArgs").and_then(Value::as_object_mut).into_iter().flatten();
-        flags.filter(|(flag, _)| is_telling(flag)).for_each(|(_, value)| self.take(value));
-        let Some(name) = fields.get("name").and_then(Value::as_str).map(str::to_owned) else { return };
-        if let Some(value) = fields.get_mut("value").filter(|_| !name.starts_with("ETCD") || is_telling(&name)) {
+        let flags = fields
+            .get_mut("extraArgs")
+            .and_then(Value::as_object_mut)
+            .into_iter()
+            .flatten();
+        flags
+            .filter(|(flag, _)| is_telling(flag))
+            .for_each(|(_, value)| self.take(value));
+        let Some(name) = fields
+            .get("name")
+            .and_then(Value::as_str)
+            .map(str::to_owned)
+        else {
+            return;
+        };
+        if let Some(value) = fields
+            .get_mut("value")
+            .filter(|_| !name.starts_with("ETCD") || is_telling(&name))
+        {
             self.take(value);
         }
-        self.variables.extend(fields.get("valueFrom").and_then(|from| from.get("secretKeyRef")).map(|_| name));
+        self.variables.extend(
+            fields
+                .get("valueFrom")
+                .and_then(|from| from.get("secretKeyRef"))
+                .map(|_| name),
+        );
     }
 
     fn take(&mut self, value: &mut Value) {
         let Value::String(text) = value else { return };
-        let (quoted, plain) = (json!(text).to_string(), std::mem::replace(text, HIDDEN.into()));
+        let (quoted, plain) = (
+            json!(text).to_string(),
+            std::mem::replace(text, HIDDEN.into()),
+        );
         let forms = [quoted[1..quoted.len() - 1].to_owned(), plain];
-        self.values.extend(forms.into_iter().filter(|form| form.len() >= SHORTEST_SECRET));
+        self.values.extend(
+            forms
+                .into_iter()
+                .filter(|form| form.len() >= SHORTEST_SECRET),
+        );
     }
 
     fn scrub_within(&self, object: &mut Value) {
         match object {
             Value::String(text) => *text = self.scrub(text),
             Value::Array(items) => items.iter_mut().for_each(|item| self.scrub_within(item)),
-            Value::Object(fields) => fields.values_mut().for_each(|field| self.scrub_within(field)),
+            Value::Object(fields) => fields
+                .values_mut()
+                .for_each(|field| self.scrub_within(field)),
             _ => {}
         }
     }
@@ -94,9 +142,15 @@ mod tests {
         let spec = json!({"etcdEnv": variables, "extraArgs": {"discovery-password": "hunter3"}});
         let mut pod = json!({"env": variables, "copy": spec.to_string(), "args": ["--discovery-password=hunter3"], "message": "ETCD_OTHER=hunter4"});
         let secrets = Secrets::take_from([&mut pod].into_iter());
-        let log = secrets.scrub(&format!("{}\nETCD_OTHER=hunter4\nkept\n", json!("ETCD_ROOT_PASSWORD=hun\"ter2")));
+        let log = secrets.scrub(&format!(
+            "{}\nETCD_OTHER=hunter4\nkept\n",
+            json!("ETCD_ROOT_PASSWORD=hun\"ter2")
+        ));
         assert_eq!(log, "\"ETCD_ROOT_PASSWORD=(hidden)\"\n(hidden)\nkept\n");
         let pod = pod.to_string();
-        assert!(!pod.contains("hun") && pod.contains("12345") && pod.contains("ETCD_OTHER"), "{pod}");
+        assert!(
+            !pod.contains("hun") && pod.contains("12345") && pod.contains("ETCD_OTHER"),
+            "{pod}"
+        );
     }
 }

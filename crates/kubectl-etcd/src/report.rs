@@ -50,25 +50,46 @@ impl Report {
         let cluster = session.cluster(self.name.as_deref()).await?;
         let name = cluster.name_any();
         let mut findings = Findings::default();
-        findings.add("status", Summary::of(session, &cluster).await.map(|summary| json!(summary)));
-        findings
-            .add("etcdcluster", session.api::<EtcdCluster>().get(&name).await.map(|it| json!(it)).map_err(Into::into));
+        findings.add(
+            "status",
+            Summary::of(session, &cluster)
+                .await
+                .map(|summary| json!(summary)),
+        );
+        findings.add(
+            "etcdcluster",
+            session
+                .api::<EtcdCluster>()
+                .get(&name)
+                .await
+                .map(|it| json!(it))
+                .map_err(Into::into),
+        );
         findings.add_objects(session, &name).await;
         findings.add_logs(session, &name).await;
 
-        let stem = format!("{name}-report-{}", jiff::Timestamp::now().strftime("%Y%m%dT%H%M%SZ"));
+        let stem = format!(
+            "{name}-report-{}",
+            jiff::Timestamp::now().strftime("%Y%m%dT%H%M%SZ")
+        );
         let path = self.file.unwrap_or_else(|| format!("{stem}.tar.gz").into());
         let gaps = findings.gaps.clone();
-        let file = File::create_new(&path).with_context(|| format!("cannot create {}", path.display()))?;
+        let file =
+            File::create_new(&path).with_context(|| format!("cannot create {}", path.display()))?;
         findings.save(file, &stem)?;
-        gaps.iter().for_each(|gap| eprintln!("warning: left out {gap}"));
-        session.show(&json!({"file": path, "leftOut": gaps}), format!("saved {}\n", path.display()))
+        gaps.iter()
+            .for_each(|gap| eprintln!("warning: left out {gap}"));
+        session.show(
+            &json!({"file": path, "leftOut": gaps}),
+            format!("saved {}\n", path.display()),
+        )
     }
 }
 
 /// By its name alone, since the Events of a member that is gone are often the telling ones.
 fn is_member(cluster: &str, name: &str) -> bool {
-    name.rsplit_once('-').is_some_and(|(start, suffix)| start == cluster && suffix.len() == MEMBER_SUFFIX_LENGTH)
+    name.rsplit_once('-')
+        .is_some_and(|(start, suffix)| start == cluster && suffix.len() == MEMBER_SUFFIX_LENGTH)
 }
 
 impl Findings {
@@ -86,56 +107,95 @@ impl Findings {
         keep: impl Fn(&Value) -> bool,
     ) {
         let found = session.api::<K>().list(which).await.map_err(Into::into);
-        self.add(&K::plural(&()), found.map(|all| all.iter().map(|it| json!(it)).filter(&keep).collect()));
+        self.add(
+            &K::plural(&()),
+            found.map(|all| all.iter().map(|it| json!(it)).filter(&keep).collect()),
+        );
     }
 
     async fn add_objects(&mut self, session: &Session, name: &str) {
         let (labelled, all) = (members_of(name), ListParams::default());
         self.add_kind::<Pod>(session, &labelled, |_| true).await;
-        self.add_kind::<PersistentVolumeClaim>(session, &labelled, |_| true).await;
+        self.add_kind::<PersistentVolumeClaim>(session, &labelled, |_| true)
+            .await;
         self.add_kind::<Service>(session, &labelled, |_| true).await;
-        self.add_kind::<PodDisruptionBudget>(session, &labelled, |_| true).await;
-        self.add_kind::<NetworkPolicy>(session, &labelled, |_| true).await;
+        self.add_kind::<PodDisruptionBudget>(session, &labelled, |_| true)
+            .await;
+        self.add_kind::<NetworkPolicy>(session, &labelled, |_| true)
+            .await;
         // A user's own ConfigMap may have the labels too, and hold anything.
         let ledger = etcd_operator_api::names::ledger(name);
-        self.add_kind::<ConfigMap>(session, &labelled, |it| it["metadata"]["name"] == ledger).await;
-        let is_about_it = |it: &Value| it["spec"]["etcdCluster"]["name"].as_str().is_none_or(|it| it == name);
-        self.add_kind::<EtcdBackup>(session, &all, is_about_it).await;
-        self.add_kind::<EtcdRestore>(session, &all, is_about_it).await;
-        self.add_kind::<EtcdMemberRebuild>(session, &all, is_about_it).await;
-        let found =
-            self.objects.iter().flat_map(|(_, it)| it.as_array().map_or(std::slice::from_ref(it), Vec::as_slice));
-        let uids: Vec<_> = found.filter_map(|it| it["metadata"].get("uid").cloned()).collect();
-        let is_ours = |about: &Value| {
-            uids.contains(&about["uid"]) || about["name"].as_str().is_some_and(|it| is_member(name, it))
+        self.add_kind::<ConfigMap>(session, &labelled, |it| it["metadata"]["name"] == ledger)
+            .await;
+        let is_about_it = |it: &Value| {
+            it["spec"]["etcdCluster"]["name"]
+                .as_str()
+                .is_none_or(|it| it == name)
         };
-        self.add_kind::<Event>(session, &all, |event| is_ours(&event["involvedObject"])).await;
+        self.add_kind::<EtcdBackup>(session, &all, is_about_it)
+            .await;
+        self.add_kind::<EtcdRestore>(session, &all, is_about_it)
+            .await;
+        self.add_kind::<EtcdMemberRebuild>(session, &all, is_about_it)
+            .await;
+        let found = self.objects.iter().flat_map(|(_, it)| {
+            it.as_array()
+                .map_or(std::slice::from_ref(it), Vec::as_slice)
+        });
+        let uids: Vec<_> = found
+            .filter_map(|it| it["metadata"].get("uid").cloned())
+            .collect();
+        let is_ours = |about: &Value| {
+            uids.contains(&about["uid"])
+                || about["name"].as_str().is_some_and(|it| is_member(name, it))
+        };
+        self.add_kind::<Event>(session, &all, |event| is_ours(&event["involvedObject"]))
+            .await;
     }
 
     async fn add_logs(&mut self, session: &Session, name: &str) {
-        let members = Api::<Pod>::namespaced(session.client.clone(), &session.namespace).list(&members_of(name)).await;
+        let members = Api::<Pod>::namespaced(session.client.clone(), &session.namespace)
+            .list(&members_of(name))
+            .await;
         let ours = ListParams::default().labels("app.kubernetes.io/part-of=etcd-operator");
         let operators = Api::<Pod>::all(session.client.clone()).list(&ours).await;
-        let operators =
-            operators.map_err(|error| self.gaps.push(format!("the operators' logs: {}", explain(&error.into()))));
+        let operators = operators.map_err(|error| {
+            self.gaps
+                .push(format!("the operators' logs: {}", explain(&error.into())))
+        });
         for pod in members.into_iter().flatten() {
             self.add_log(session, &pod, |_| true).await;
         }
         // Their other lines are about other people's clusters.
-        let forms =
-            [format!("namespace=\"{}\"", session.namespace), format!("\"namespace\":\"{}\"", session.namespace)];
+        let forms = [
+            format!("namespace=\"{}\"", session.namespace),
+            format!("\"namespace\":\"{}\"", session.namespace),
+        ];
         for pod in operators.into_iter().flatten() {
-            self.add_log(session, &pod, |line| !line.contains("namespace") || forms.iter().any(|it| line.contains(it)))
-                .await;
+            self.add_log(session, &pod, |line| {
+                !line.contains("namespace") || forms.iter().any(|it| line.contains(it))
+            })
+            .await;
         }
     }
 
     async fn add_log(&mut self, session: &Session, pod: &Pod, keep: impl Fn(&str) -> bool) {
-        let pods = Api::<Pod>::namespaced(session.client.clone(), &pod.namespace().unwrap_or_default());
-        let containers =
-            pod.status.iter().flat_map(|it| it.init_container_statuses.iter().chain(&it.container_statuses)).flatten();
+        let pods =
+            Api::<Pod>::namespaced(session.client.clone(), &pod.namespace().unwrap_or_default());
+        let containers = pod
+            .status
+            .iter()
+            .flat_map(|it| {
+                it.init_container_statuses
+                    .iter()
+                    .chain(&it.container_statuses)
+            })
+            .flatten();
         for container in containers {
-            for previous in [false].into_iter().chain((container.restart_count > 0).then_some(true)) {
+            for previous in [false]
+                .into_iter()
+                .chain((container.restart_count > 0).then_some(true))
+            {
                 let title = format!(
                     "logs/{}.{}{}.log",
                     pod.name_any(),
@@ -149,8 +209,15 @@ impl Findings {
                     ..Default::default()
                 };
                 match pods.logs(&pod.name_any(), &which).await {
-                    Ok(log) => self.logs.push((title, log.split_inclusive('\n').filter(|line| keep(line)).collect())),
-                    Err(error) => self.gaps.push(format!("{title}: {}", explain(&error.into()))),
+                    Ok(log) => self.logs.push((
+                        title,
+                        log.split_inclusive('\n')
+                            .filter(|line| keep(line))
+                            .collect(),
+                    )),
+                    Err(error) => self
+                        .gaps
+                        .push(format!("{title}: {}", explain(&error.into()))),
                 }
             }
         }
@@ -170,11 +237,18 @@ impl Findings {
 
     fn without_secrets(mut self) -> anyhow::Result<Vec<(String, String)>> {
         let secrets = Secrets::take_from(self.objects.iter_mut().map(|(_, object)| object));
-        let mut files: Vec<_> = self.logs.into_iter().map(|(title, log)| (title, secrets.scrub(&log))).collect();
+        let mut files: Vec<_> = self
+            .logs
+            .into_iter()
+            .map(|(title, log)| (title, secrets.scrub(&log)))
+            .collect();
         for (title, object) in self.objects {
             files.push((title, Format::Yaml.render(&object)?));
         }
-        files.extend((!self.gaps.is_empty()).then(|| ("left-out.txt".to_owned(), self.gaps.join("\n") + "\n")));
+        files.extend(
+            (!self.gaps.is_empty())
+                .then(|| ("left-out.txt".to_owned(), self.gaps.join("\n") + "\n")),
+        );
         Ok(files)
     }
 }

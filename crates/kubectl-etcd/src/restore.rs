@@ -52,16 +52,32 @@ impl Restore {
         let name = cluster.name_any();
         let (mut spec, source, window) = match self.from.place()? {
             Some(place) => {
-                let source = format!("the backup at {}", place.location["path"].as_str().unwrap_or_default());
-                (json!({"backupStorageType": place.storage_type, place.block: place.location}), source, None)
+                let source = format!(
+                    "the backup at {}",
+                    place.location["path"].as_str().unwrap_or_default()
+                );
+                (
+                    json!({"backupStorageType": place.storage_type, place.block: place.location}),
+                    source,
+                    None,
+                )
             }
             None => {
-                let backup = backup::choose(session, &cluster, self.backup.as_deref(), false).await?;
+                let backup =
+                    backup::choose(session, &cluster, self.backup.as_deref(), false).await?;
                 let source = format!("the EtcdBackup {}", backup.name_any());
-                (json!({"backup": {"name": backup.name_any()}}), source, BackupSummary::of(&backup).window())
+                (
+                    json!({"backup": {"name": backup.name_any()}}),
+                    source,
+                    BackupSummary::of(&backup).window(),
+                )
             }
         };
-        let time = self.ago.map(|ago| Timestamp::now().checked_sub(ago)).transpose()?.or(self.time);
+        let time = self
+            .ago
+            .map(|ago| Timestamp::now().checked_sub(ago))
+            .transpose()?
+            .or(self.time);
         let point = match (time, self.revision) {
             (Some(time), _) => format!("its state at {time:.0}"),
             (_, Some(revision)) => format!("its revision {revision}"),
@@ -84,21 +100,51 @@ impl Restore {
         if time.is_some() || self.revision.is_some() {
             spec["target"] = json!({"time": time, "revision": self.revision});
         }
-        spec["encryption"] = json!(self.encryption_secret.map(|secret| json!({"secret": secret})));
+        spec["encryption"] = json!(
+            self.encryption_secret
+                .map(|secret| json!({"secret": secret}))
+        );
         spec["overwrite"] = json!(!self.dry_run);
         spec["dryRun"] = json!(self.dry_run);
-        session.follow(&session.create::<EtcdRestore>(&name, &cluster, spec).await?, &self.patience, judge).await
+        session
+            .follow(
+                &session.create::<EtcdRestore>(&name, &cluster, spec).await?,
+                &self.patience,
+                judge,
+            )
+            .await
     }
 }
 
 fn judge(restore: &EtcdRestore) -> Progress {
     let status = restore.status.clone().unwrap_or_default();
-    let (saying, of) = (ready_message(&status.conditions), if restore.spec.dry_run == Some(true) { 2 } else { 3 });
+    let (saying, of) = (
+        ready_message(&status.conditions),
+        if restore.spec.dry_run == Some(true) {
+            2
+        } else {
+            3
+        },
+    );
     match status.phase {
-        None | Some(RestorePhase::Pending) => Progress::At { step: 0, of, saying },
-        Some(RestorePhase::Staging) => Progress::At { step: 1, of, saying },
-        Some(RestorePhase::Restoring) => Progress::At { step: 2, of, saying },
+        None | Some(RestorePhase::Pending) => Progress::At {
+            step: 0,
+            of,
+            saying,
+        },
+        Some(RestorePhase::Staging) => Progress::At {
+            step: 1,
+            of,
+            saying,
+        },
+        Some(RestorePhase::Restoring) => Progress::At {
+            step: 2,
+            of,
+            saying,
+        },
         Some(RestorePhase::Succeeded) => Progress::Done(saying),
-        Some(RestorePhase::Failed) => Progress::Failed(saying.replace("Set spec.lineage to", "Give --lineage with")),
+        Some(RestorePhase::Failed) => {
+            Progress::Failed(saying.replace("Set spec.lineage to", "Give --lineage with"))
+        }
     }
 }

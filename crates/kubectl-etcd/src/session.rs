@@ -61,7 +61,8 @@ pub enum Progress {
 }
 
 pub fn span(text: &str) -> Result<Duration, &'static str> {
-    quantity::duration(if text == "0" { "0s" } else { text }).ok_or("give a duration, such as 90s or 1h30m")
+    quantity::duration(if text == "0" { "0s" } else { text })
+        .ok_or("give a duration, such as 90s or 1h30m")
 }
 
 pub fn ready_message(conditions: &[Condition]) -> String {
@@ -72,17 +73,28 @@ pub fn ready_message(conditions: &[Condition]) -> String {
 impl Patience {
     /// For work that ends when the command does.
     pub fn until_done() -> Self {
-        Self { timeout: Duration::MAX }
+        Self {
+            timeout: Duration::MAX,
+        }
     }
 }
 
 impl Consent {
     pub fn ask(&self, warning: &str, cluster: &str) -> anyhow::Result<()> {
-        if self.yes { Ok(()) } else { read_consent(warning, cluster, "that is not the cluster's name") }
+        if self.yes {
+            Ok(())
+        } else {
+            read_consent(warning, cluster, "that is not the cluster's name")
+        }
     }
 
     /// The same for another word, with the runtime left free to notice Ctrl-C.
-    pub async fn ask_for(&self, warning: &str, word: &str, mismatch: &'static str) -> anyhow::Result<()> {
+    pub async fn ask_for(
+        &self,
+        warning: &str,
+        word: &str,
+        mismatch: &'static str,
+    ) -> anyhow::Result<()> {
         if self.yes {
             return Ok(());
         }
@@ -99,7 +111,9 @@ fn read_consent(warning: &str, word: &str, mismatch: &'static str) -> anyhow::Re
     eprint!("{warning}\nType {word} to go on: ");
     let mut answer = String::new();
     match std::io::stdin().read_line(&mut answer)? {
-        0 => bail!(Ending::Declined("there was no answer. In a script, give --yes")),
+        0 => bail!(Ending::Declined(
+            "there was no answer. In a script, give --yes"
+        )),
         _ if answer.trim() != word => bail!(Ending::Declined(mismatch)),
         _ => Ok(()),
     }
@@ -107,19 +121,29 @@ fn read_consent(warning: &str, word: &str, mismatch: &'static str) -> anyhow::Re
 
 impl Session {
     pub fn within(&self, object: &impl Resource) -> Self {
-        Self { namespace: object.namespace().unwrap_or_default(), ..self.clone() }
+        Self {
+            namespace: object.namespace().unwrap_or_default(),
+            ..self.clone()
+        }
     }
 
     pub fn api<K: Resource<DynamicType = ()>>(&self) -> Api<DynamicObject> {
-        Api::namespaced_with(self.client.clone(), &self.namespace, &ApiResource::erase::<K>(&()))
+        Api::namespaced_with(
+            self.client.clone(),
+            &self.namespace,
+            &ApiResource::erase::<K>(&()),
+        )
     }
 
     pub async fn get<K: Kind>(&self, name: &str) -> anyhow::Result<K> {
         let found = self.api::<K>().get_opt(name).await?;
-        Ok(decode(
-            &found
-                .with_context(|| format!("there is no {} {name} in the namespace {}", K::kind(&()), self.namespace))?,
-        )?)
+        Ok(decode(&found.with_context(|| {
+            format!(
+                "there is no {} {name} in the namespace {}",
+                K::kind(&()),
+                self.namespace
+            )
+        })?)?)
     }
 
     /// One that cannot be read is named on standard error, and left out.
@@ -135,34 +159,60 @@ impl Session {
             }
             objects => objects?,
         };
-        let read =
-            |it: &DynamicObject| decode(it).inspect_err(|why| eprintln!("warning: {}: {why}", it.name_any())).ok();
+        let read = |it: &DynamicObject| {
+            decode(it)
+                .inspect_err(|why| eprintln!("warning: {}: {why}", it.name_any()))
+                .ok()
+        };
         Ok(objects.iter().filter_map(read).collect())
     }
 
     pub async fn cluster(&self, name: Option<&str>) -> anyhow::Result<EtcdCluster> {
         match name {
             Some(name) => self.get(name).await,
-            None => the_only(self.list(false).await?, &format!("the namespace {}", self.namespace), "name one"),
+            None => the_only(
+                self.list(false).await?,
+                &format!("the namespace {}", self.namespace),
+                "name one",
+            ),
         }
     }
 
     /// Returns the name, which starts with `stem`.
-    pub async fn create<K: Kind>(&self, stem: &str, cluster: &EtcdCluster, spec: Value) -> anyhow::Result<String> {
-        let name = self.create_labelled::<K>(stem, json!(names::inherited_labels(cluster.labels())), spec).await?;
+    pub async fn create<K: Kind>(
+        &self,
+        stem: &str,
+        cluster: &EtcdCluster,
+        spec: Value,
+    ) -> anyhow::Result<String> {
+        let name = self
+            .create_labelled::<K>(stem, json!(names::inherited_labels(cluster.labels())), spec)
+            .await?;
         eprintln!("created the {} {name}", K::kind(&()));
         Ok(name)
     }
 
-    pub async fn create_labelled<K: Kind>(&self, stem: &str, labels: Value, spec: Value) -> anyhow::Result<String> {
+    pub async fn create_labelled<K: Kind>(
+        &self,
+        stem: &str,
+        labels: Value,
+        spec: Value,
+    ) -> anyhow::Result<String> {
         let metadata = json!({"generateName": format!("{stem}-"), "labels": labels});
-        let object =
-            json!({"apiVersion": K::api_version(&()), "kind": K::kind(&()), "metadata": metadata, "spec": spec});
-        Ok(self.api::<K>().create(&Default::default(), &serde_json::from_value(object)?).await?.name_any())
+        let object = json!({"apiVersion": K::api_version(&()), "kind": K::kind(&()), "metadata": metadata, "spec": spec});
+        Ok(self
+            .api::<K>()
+            .create(&Default::default(), &serde_json::from_value(object)?)
+            .await?
+            .name_any())
     }
 
     pub async fn patch<K: Kind>(&self, name: &str, patch: Value) -> anyhow::Result<()> {
-        Ok(self.api::<K>().patch(name, &Default::default(), &Patch::Merge(patch)).await.map(drop)?)
+        Ok(self
+            .api::<K>()
+            .patch(name, &Default::default(), &Patch::Merge(patch))
+            .await
+            .map(drop)?)
     }
 
     /// Shows a progress bar on a terminal, and elsewhere a line for each change.
@@ -172,14 +222,21 @@ impl Session {
         patience: &Patience,
         judge: impl Fn(&K) -> Progress,
     ) -> anyhow::Result<()> {
-        let bar = ProgressBar::new(1).with_style(ProgressStyle::with_template("{bar:24} {elapsed:>3} {wide_msg}")?);
+        let bar = ProgressBar::new(1).with_style(ProgressStyle::with_template(
+            "{bar:24} {elapsed:>3} {wide_msg}",
+        )?);
         let (started, mut last) = (Instant::now(), String::new());
         let (object, text) = loop {
-            let object: K = self.get(name).await.inspect_err(|_| bar.finish_and_clear())?;
+            let object: K = self
+                .get(name)
+                .await
+                .inspect_err(|_| bar.finish_and_clear())?;
             match judge(&object) {
                 Progress::Done(text) => break (object, Ok(text)),
                 Progress::Failed(why) => break (object, Err(anyhow::anyhow!(why))),
-                Progress::At { .. } if patience.timeout.is_zero() => break (object, Ok("not waiting".into())),
+                Progress::At { .. } if patience.timeout.is_zero() => {
+                    break (object, Ok("not waiting".into()));
+                }
                 Progress::At { saying, .. } if started.elapsed() >= patience.timeout => {
                     break (object, Err(Ending::TimedOut(saying).into()));
                 }
@@ -206,6 +263,12 @@ impl Session {
 
 pub fn the_only<K: Kind>(mut all: Vec<K>, place: &str, advice: &str) -> anyhow::Result<K> {
     let names: Vec<_> = all.iter().map(ResourceExt::name_any).collect();
-    anyhow::ensure!(names.len() <= 1, "{place} has several {}s ({}): {advice}", K::kind(&()), names.join(", "));
-    all.pop().with_context(|| format!("{place} has no {}", K::kind(&())))
+    anyhow::ensure!(
+        names.len() <= 1,
+        "{place} has several {}s ({}): {advice}",
+        K::kind(&()),
+        names.join(", ")
+    );
+    all.pop()
+        .with_context(|| format!("{place} has no {}", K::kind(&())))
 }

@@ -24,10 +24,25 @@ pub struct Credentials(BTreeMap<String, Vec<u8>>);
 
 impl Credentials {
     pub async fn of(session: &Session, cluster: &EtcdCluster) -> anyhow::Result<Self> {
-        let (secrets, mut entries) =
-            (Api::<Secret>::namespaced(session.client.clone(), &session.namespace), BTreeMap::new());
-        for name in cluster.status.iter().flat_map(|it| [&it.client_secret, &it.root_secret]).flatten() {
-            entries.extend(secrets.get(name).await?.data.into_iter().flatten().map(|(key, value)| (key, value.0)));
+        let (secrets, mut entries) = (
+            Api::<Secret>::namespaced(session.client.clone(), &session.namespace),
+            BTreeMap::new(),
+        );
+        for name in cluster
+            .status
+            .iter()
+            .flat_map(|it| [&it.client_secret, &it.root_secret])
+            .flatten()
+        {
+            entries.extend(
+                secrets
+                    .get(name)
+                    .await?
+                    .data
+                    .into_iter()
+                    .flatten()
+                    .map(|(key, value)| (key, value.0)),
+            );
         }
         Ok(Self(entries))
     }
@@ -53,30 +68,51 @@ pub struct Tunnel {
 
 impl Tunnel {
     pub async fn to(session: &Session, member: &MemberDetail) -> anyhow::Result<Self> {
-        let (pods, name) = (Api::<Pod>::namespaced(session.tunnels.clone(), &session.namespace), member.name.clone());
+        let (pods, name) = (
+            Api::<Pod>::namespaced(session.tunnels.clone(), &session.namespace),
+            member.name.clone(),
+        );
         // Here a refusal can be reported. Later it would only look like a closed connection.
         let first = pods.portforward(&name, &[CLIENT_PORT]).await;
-        first.map_err(|error| anyhow::anyhow!("cannot forward a port to {name}: {error}"))?.abort();
+        first
+            .map_err(|error| anyhow::anyhow!("cannot forward a port to {name}: {error}"))?
+            .abort();
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
-        let (their_scheme, address) = member.client_url.split_once("://").context("the member has no client URL")?;
-        let url = format!("{}://localhost:{}", scheme(their_scheme == "https"), listener.local_addr()?.port());
+        let (their_scheme, address) = member
+            .client_url
+            .split_once("://")
+            .context("the member has no client URL")?;
+        let url = format!(
+            "{}://localhost:{}",
+            scheme(their_scheme == "https"),
+            listener.local_addr()?.port()
+        );
         let task = tokio::spawn(async move {
             while let Ok((connection, _)) = listener.accept().await {
                 tokio::spawn(forward(pods.clone(), name.clone(), connection));
             }
         });
-        Ok(Self { url, host: address.split(':').next().unwrap_or_default().to_owned(), task })
+        Ok(Self {
+            url,
+            host: address.split(':').next().unwrap_or_default().to_owned(),
+            task,
+        })
     }
 
     pub async fn client(&self, credentials: &Credentials, cluster: &str) -> anyhow::Result<Client> {
         let config = |[chain, key, trust]: [&[u8]; 3]| {
-            client_config(&Identity::new(Bundle::read(chain)?, key)?, &Bundle::read(trust)?)
+            client_config(
+                &Identity::new(Bundle::read(chain)?, key)?,
+                &Bundle::read(trust)?,
+            )
         };
         // Every server certificate names the members under the headless Service, which a learner's own URL is not.
         let (member, rest) = self.host.split_once('.').unwrap_or_default();
         let server_name = format!(
             "{member}.{cluster}.{}",
-            rest.strip_prefix(&format!("{cluster}.")).filter(|it| !it.starts_with("svc")).unwrap_or(rest)
+            rest.strip_prefix(&format!("{cluster}."))
+                .filter(|it| !it.starts_with("svc"))
+                .unwrap_or(rest)
         );
         let access = Access {
             tls: credentials.tls().map(config).transpose()?,
@@ -97,5 +133,8 @@ impl Drop for Tunnel {
 async fn forward(pods: Api<Pod>, name: String, mut connection: TcpStream) -> Option<()> {
     let mut forwarder = pods.portforward(&name, &[CLIENT_PORT]).await.ok()?;
     connection.set_nodelay(true).ok()?;
-    tokio::io::copy_bidirectional(&mut connection, &mut forwarder.take_stream(CLIENT_PORT)?).await.ok().map(drop)
+    tokio::io::copy_bidirectional(&mut connection, &mut forwarder.take_stream(CLIENT_PORT)?)
+        .await
+        .ok()
+        .map(drop)
 }

@@ -33,7 +33,9 @@ impl Certificate {
     }
 
     pub(crate) fn fields(&self) -> X509Certificate<'_> {
-        x509_parser::parse_x509_certificate(&self.0).expect("it was parsed when it was made").1
+        x509_parser::parse_x509_certificate(&self.0)
+            .expect("it was parsed when it was made")
+            .1
     }
 
     pub fn fingerprint(&self) -> String {
@@ -49,18 +51,34 @@ impl Certificate {
     }
 
     pub fn common_name(&self) -> Option<String> {
-        Some(self.fields().subject().iter_common_name().next()?.as_str().ok()?.to_owned())
+        Some(
+            self.fields()
+                .subject()
+                .iter_common_name()
+                .next()?
+                .as_str()
+                .ok()?
+                .to_owned(),
+        )
     }
 
     /// Its DNS names and IP addresses.
     pub fn names(&self) -> BTreeSet<String> {
         let fields = self.fields();
-        let names = fields.subject_alternative_name().into_iter().flatten().flat_map(|it| &it.value.general_names);
+        let names = fields
+            .subject_alternative_name()
+            .into_iter()
+            .flatten()
+            .flat_map(|it| &it.value.general_names);
         let text = |name: &GeneralName| match *name {
             GeneralName::DNSName(name) => Some(name.to_lowercase()),
             GeneralName::IPAddress(bytes) => {
                 let v4 = <[u8; 4]>::try_from(bytes).map(IpAddr::from);
-                Some(v4.or_else(|_| <[u8; 16]>::try_from(bytes).map(IpAddr::from)).ok()?.to_string())
+                Some(
+                    v4.or_else(|_| <[u8; 16]>::try_from(bytes).map(IpAddr::from))
+                        .ok()?
+                        .to_string(),
+                )
             }
             _ => None,
         };
@@ -69,14 +87,25 @@ impl Certificate {
 
     pub fn covers(&self, host: &str) -> bool {
         let names = self.names();
-        names.contains(host) || host.split_once('.').is_some_and(|(_, parent)| names.contains(&format!("*.{parent}")))
+        names.contains(host)
+            || host
+                .split_once('.')
+                .is_some_and(|(_, parent)| names.contains(&format!("*.{parent}")))
     }
 
     pub fn serves(&self, purpose: Purpose) -> bool {
-        self.fields().extended_key_usage().ok().flatten().is_none_or(|usage| {
-            usage.value.any
-                || if purpose == Purpose::Server { usage.value.server_auth } else { usage.value.client_auth }
-        })
+        self.fields()
+            .extended_key_usage()
+            .ok()
+            .flatten()
+            .is_none_or(|usage| {
+                usage.value.any
+                    || if purpose == Purpose::Server {
+                        usage.value.server_auth
+                    } else {
+                        usage.value.client_auth
+                    }
+            })
     }
 
     pub fn is_signed_by(&self, issuer: &Self) -> bool {
@@ -91,13 +120,21 @@ impl Certificate {
 impl Bundle {
     pub fn read(pem: &[u8]) -> Result<Self, Error> {
         let blocks = CertificateDer::pem_slice_iter(without_mark(pem));
-        let all: Vec<_> =
-            blocks.map(|der| Certificate::new(der.map_err(|_| Error::BadCertificate)?)).collect::<Result<_, _>>()?;
-        if all.is_empty() { Err(Error::NoCertificate) } else { Ok(Self(all)) }
+        let all: Vec<_> = blocks
+            .map(|der| Certificate::new(der.map_err(|_| Error::BadCertificate)?))
+            .collect::<Result<_, _>>()?;
+        if all.is_empty() {
+            Err(Error::NoCertificate)
+        } else {
+            Ok(Self(all))
+        }
     }
 
     pub fn pem(&self) -> String {
-        self.0.iter().map(|certificate| to_pem("CERTIFICATE", &certificate.0)).collect()
+        self.0
+            .iter()
+            .map(|certificate| to_pem("CERTIFICATE", &certificate.0))
+            .collect()
     }
 
     pub fn fingerprints(&self) -> BTreeSet<String> {
@@ -105,7 +142,13 @@ impl Bundle {
     }
 
     pub fn unexpired(&self, now: Timestamp) -> Self {
-        Self(self.0.iter().filter(|certificate| now <= certificate.not_after()).cloned().collect())
+        Self(
+            self.0
+                .iter()
+                .filter(|certificate| now <= certificate.not_after())
+                .cloned()
+                .collect(),
+        )
     }
 
     /// These, and then those of `more` that are not among them.
@@ -120,9 +163,19 @@ impl Bundle {
 
     /// Those of these trusted certificates that vouch for a chain's leaf. A trusted leaf vouches for itself.
     pub fn anchors_of(&self, chain: &Self) -> Self {
-        let signer = |link: &&Certificate| chain.0.iter().find(|it| it != link && link.is_signed_by(it));
-        let path: Vec<_> = std::iter::successors(chain.0.first(), signer).take(chain.0.len()).collect();
-        let vouches = |anchor: &&Certificate| path.iter().any(|link| link == anchor || link.is_signed_by(anchor));
+        let signer = |link: &&Certificate| {
+            chain
+                .0
+                .iter()
+                .find(|it| it != link && link.is_signed_by(it))
+        };
+        let path: Vec<_> = std::iter::successors(chain.0.first(), signer)
+            .take(chain.0.len())
+            .collect();
+        let vouches = |anchor: &&Certificate| {
+            path.iter()
+                .any(|link| link == anchor || link.is_signed_by(anchor))
+        };
         Self(self.0.iter().filter(vouches).cloned().collect())
     }
 }

@@ -21,10 +21,17 @@ pub fn client_config(identity: &Identity, trust: &Bundle) -> Result<Arc<ClientCo
     let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
     let mut roots = RootCertStore::empty();
     roots.add_parsable_certificates(trust.0.iter().map(|certificate| certificate.0.clone()));
-    let chains = WebPkiServerVerifier::builder_with_provider(roots.into(), provider.clone()).build();
-    let verifier = Verifier { chains: chains.map_err(|_| Error::BadCertificate)?, trust: trust.clone() };
+    let chains =
+        WebPkiServerVerifier::builder_with_provider(roots.into(), provider.clone()).build();
+    let verifier = Verifier {
+        chains: chains.map_err(|_| Error::BadCertificate)?,
+        trust: trust.clone(),
+    };
     // rustls' shorter way refuses the version 1 certificates that `openssl x509 -req` makes.
-    let own = CertifiedKey::new(identity.chain().0.iter().map(|it| it.0.clone()).collect(), identity.key.clone());
+    let own = CertifiedKey::new(
+        identity.chain().0.iter().map(|it| it.0.clone()).collect(),
+        identity.key.clone(),
+    );
     let config = ClientConfig::builder_with_provider(provider)
         .with_safe_default_protocol_versions()?
         .dangerous()
@@ -60,11 +67,25 @@ impl ServerCertVerifier for Verifier {
         if !(own.not_before()..=own.not_after()).contains(&now) {
             return Err(CertificateError::Expired.into());
         }
-        let chain = Bundle([leaf].into_iter().chain(links).map(read).collect::<Result<_, _>>()?);
-        if !own.serves(Purpose::Server) || self.trust.unexpired(now).anchors_of(&chain.unexpired(now)).0.is_empty() {
+        let chain = Bundle(
+            [leaf]
+                .into_iter()
+                .chain(links)
+                .map(read)
+                .collect::<Result<_, _>>()?,
+        );
+        if !own.serves(Purpose::Server)
+            || self
+                .trust
+                .unexpired(now)
+                .anchors_of(&chain.unexpired(now))
+                .0
+                .is_empty()
+        {
             return Err(CertificateError::UnknownIssuer.into());
         }
-        verify_server_name(&ParsedCertificate::try_from(leaf)?, name).map(|()| ServerCertVerified::assertion())
+        verify_server_name(&ParsedCertificate::try_from(leaf)?, name)
+            .map(|()| ServerCertVerified::assertion())
     }
 
     fn verify_tls12_signature(

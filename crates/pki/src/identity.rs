@@ -29,7 +29,11 @@ impl Identity {
             PrivateKeyDer::Sec1(_) => "EC PRIVATE KEY",
             _ => "PRIVATE KEY",
         };
-        Ok(Self { chain, key_pem: to_pem(label, der.secret_der()), key })
+        Ok(Self {
+            chain,
+            key_pem: to_pem(label, der.secret_der()),
+            key,
+        })
     }
 
     pub fn leaf(&self) -> &Certificate {
@@ -46,7 +50,10 @@ impl Identity {
 
     /// The same leaf, followed by these certificates.
     pub fn followed_by(self, links: &Bundle) -> Self {
-        Self { chain: Bundle(vec![self.leaf().clone()]).with(links), ..self }
+        Self {
+            chain: Bundle(vec![self.leaf().clone()]).with(links),
+            ..self
+        }
     }
 }
 

@@ -56,8 +56,16 @@ pub async fn run(context: Context, image: Option<String>) -> anyhow::Result<()> 
 }
 
 /// Serves restores and drills. `image` is this program's own, by default its Pod's.
-pub async fn run_with(context: Context, image: Option<String>, stores: StoreOptions) -> anyhow::Result<()> {
-    let own_image = if image.is_some() { image } else { context.own_image(RESTORE_OPERATOR).await? };
+pub async fn run_with(
+    context: Context,
+    image: Option<String>,
+    stores: StoreOptions,
+) -> anyhow::Result<()> {
+    let own_image = if image.is_some() {
+        image
+    } else {
+        context.own_image(RESTORE_OPERATOR).await?
+    };
     let own_image = own_image.context("outside a Pod, give --image")?;
     let install = Install::from_environment(own_image, stores.ca_bundle()?.is_some());
     let allowed_endpoints = stores.allowed_endpoints();
@@ -66,12 +74,36 @@ pub async fn run_with(context: Context, image: Option<String>, stores: StoreOpti
     let (backups, restores, pods) = tokio::join!(
         Cache::custom::<EtcdBackup>(&context, drill_queue.waker(), Grouping::OwnName),
         Cache::custom::<EtcdRestore>(&context, queue.waker(), Grouping::OwnName),
-        Cache::built_in(&context, queue.waker(), Grouping::Label { label: RESTORE_LABEL, selector: SELECTOR }),
+        Cache::built_in(
+            &context,
+            queue.waker(),
+            Grouping::Label {
+                label: RESTORE_LABEL,
+                selector: SELECTOR
+            }
+        ),
     );
-    let ended = register_int_counter_vec!("etcd_operator_restores_total", "Restores that ended", &["reason"])?;
-    let drills = Drills { context: context.clone(), backups, restores: restores.clone() };
+    let ended = register_int_counter_vec!(
+        "etcd_operator_restores_total",
+        "Restores that ended",
+        &["reason"]
+    )?;
+    let drills = Drills {
+        context: context.clone(),
+        backups,
+        restores: restores.clone(),
+    };
     tokio::join!(
-        queue.run(Controller { context, install, stores, allowed_endpoints, predecessor, restores, pods, ended }),
+        queue.run(Controller {
+            context,
+            install,
+            stores,
+            allowed_endpoints,
+            predecessor,
+            restores,
+            pods,
+            ended
+        }),
         drill_queue.run(drills)
     );
     Ok(())
@@ -84,9 +116,9 @@ impl Reconciler for Controller {
         for freshness in [Freshness::Cached, Freshness::Live] {
             // The garbage collector takes a deleted restore's Pod.
             let object = self.restores.get(key, freshness).await?;
-            let Some(object) =
-                object.filter(|it| it.metadata.deletion_timestamp.is_none() && self.context.selects(&**it))
-            else {
+            let Some(object) = object.filter(|it| {
+                it.metadata.deletion_timestamp.is_none() && self.context.selects(&**it)
+            }) else {
                 break;
             };
             let restore: EtcdRestore = match decode(&object) {
@@ -117,14 +149,28 @@ impl Reconciler for Controller {
 }
 
 fn is_owned(pod: &Pod, restore: &EtcdRestore) -> bool {
-    pod.owner_references().iter().any(|owner| Some(&owner.uid) == restore.metadata.uid.as_ref())
+    pod.owner_references()
+        .iter()
+        .any(|owner| Some(&owner.uid) == restore.metadata.uid.as_ref())
 }
 
 impl Controller {
-    async fn advance(&self, key: &Key, restore: &EtcdRestore, pods: &[Arc<Pod>]) -> anyhow::Result<Next> {
-        let is_current = |pod: &&Arc<Pod>| pod.annotations().get(RUN_ANNOTATION) == Some(&restore.run());
-        let current = pods.iter().find(is_current).filter(|_| !is_finished(restore));
-        for stale in pods.iter().filter(|pod| current.is_none_or(|current| !Arc::ptr_eq(current, pod))) {
+    async fn advance(
+        &self,
+        key: &Key,
+        restore: &EtcdRestore,
+        pods: &[Arc<Pod>],
+    ) -> anyhow::Result<Next> {
+        let is_current =
+            |pod: &&Arc<Pod>| pod.annotations().get(RUN_ANNOTATION) == Some(&restore.run());
+        let current = pods
+            .iter()
+            .find(is_current)
+            .filter(|_| !is_finished(restore));
+        for stale in pods
+            .iter()
+            .filter(|pod| current.is_none_or(|current| !Arc::ptr_eq(current, pod)))
+        {
             self.delete(key, stale).await?;
         }
         if is_finished(restore) {
@@ -133,7 +179,10 @@ impl Controller {
         let current = current.map(Arc::as_ref);
         let state = async {
             // It would delete the cluster, and found another.
-            if let Some(why) = self.predecessor.objection(Some(&key.namespace), Freshness::Cached).await
+            if let Some(why) = self
+                .predecessor
+                .objection(Some(&key.namespace), Freshness::Cached)
+                .await
                 && current.is_none()
             {
                 return Ok(State::Pending(why));
@@ -141,23 +190,31 @@ impl Controller {
             let step = plan(&self.observe(key, restore, current).await?);
             self.act(key, restore, current, step).await
         };
-        let is_proving = restore.staged().is_none() && matches!(current.map(progress::of), Some(Progress::Running(_)));
+        let is_proving = restore.staged().is_none()
+            && matches!(current.map(progress::of), Some(Progress::Running(_)));
         let in_time = |state| drill::enforce_deadlines(restore, state, Timestamp::now());
         match state.await {
             // A restore that was staged under an earlier release keeps its status while it is marked.
-            Ok(State::Pending(_)) if restore.staged().is_some() && moment::missing_mark(restore).is_some() => {
+            Ok(State::Pending(_))
+                if restore.staged().is_some() && moment::missing_mark(restore).is_some() =>
+            {
                 Ok(WAITING)
             }
-            Ok(state) => {
-                self.report(restore, in_time(state)).await.map(|()| if is_proving { PROVING } else { WAITING })
-            }
+            Ok(state) => self
+                .report(restore, in_time(state))
+                .await
+                .map(|()| if is_proving { PROVING } else { WAITING }),
             // Saying so would withdraw the snapshot from a founding.
             Err(error) if restore.staged().is_some() => Err(error),
             // A backoff would let a drill's deadline pass unnoticed.
-            Err(error) if restore.is_dry_run() => {
-                self.report(restore, in_time(State::Pending(explain(&error)))).await.map(|()| AFTER_REFUSAL)
-            }
-            Err(error) => self.report(restore, State::Pending(explain(&error))).await.and(Err(error)),
+            Err(error) if restore.is_dry_run() => self
+                .report(restore, in_time(State::Pending(explain(&error))))
+                .await
+                .map(|()| AFTER_REFUSAL),
+            Err(error) => self
+                .report(restore, State::Pending(explain(&error)))
+                .await
+                .and(Err(error)),
         }
     }
 
@@ -175,7 +232,12 @@ impl Controller {
         let pod = pod.map(|pod| (pod.name_any(), progress::of(pod)));
         let (proof, is_cut_off) = match &pod {
             Some((_, Progress::Running(ip))) => {
-                match http::get_text(&format!("{}/proof", http_url(*ip, STAGING_PORT)), Duration::from_secs(2)).await {
+                match http::get_text(
+                    &format!("{}/proof", http_url(*ip, STAGING_PORT)),
+                    Duration::from_secs(2),
+                )
+                .await
+                {
                     Ok(json) => (serde_json::from_str(&json).ok(), false),
                     Err(error) => (None, error.is::<tokio::time::error::Elapsed>()),
                 }
@@ -196,7 +258,13 @@ impl Controller {
         })
     }
 
-    async fn act(&self, key: &Key, restore: &EtcdRestore, pod: Option<&Pod>, step: Step) -> anyhow::Result<State> {
+    async fn act(
+        &self,
+        key: &Key,
+        restore: &EtcdRestore,
+        pod: Option<&Pod>,
+        step: Step,
+    ) -> anyhow::Result<State> {
         let message = match (step, pod) {
             (Step::Say(state), _) => return Ok(state),
             (Step::Stage(order), _) => {
@@ -204,7 +272,12 @@ impl Controller {
                 let stem = key.name[..key.name.len().min(46)].trim_end_matches(['.', '-']);
                 let name = format!("{stem}-staging-{:08x}", fastrand::u32(..));
                 let pod = staging::pod(restore, *order, &name, &self.install);
-                let pod = match self.pods.api(&key.namespace).create(&Default::default(), &pod).await {
+                let pod = match self
+                    .pods
+                    .api(&key.namespace)
+                    .create(&Default::default(), &pod)
+                    .await
+                {
                     // Without the name, which is new each time, so that status stays as it is while the cause does.
                     Err(kube::Error::Api(refusal)) => {
                         anyhow::bail!(
@@ -217,10 +290,14 @@ impl Controller {
                 self.give_key(key, restore, &pod).await?;
                 "starting the staging Pod".to_owned()
             }
-            (Step::GiveKey(state), Some(pod)) => return self.give_key(key, restore, pod).await.map(|()| state),
+            (Step::GiveKey(state), Some(pod)) => {
+                return self.give_key(key, restore, pod).await.map(|()| state);
+            }
             (Step::Mark(mark), _) => {
                 self.mark(key, restore, mark).await?;
-                return Ok(State::Pending("noting that this restore was asked for".into()));
+                return Ok(State::Pending(
+                    "noting that this restore was asked for".into(),
+                ));
             }
             (Step::Restage, Some(pod)) => {
                 self.delete(key, pod).await?;
@@ -233,8 +310,7 @@ impl Controller {
 
     async fn mark(&self, key: &Key, restore: &EtcdRestore, mark: String) -> anyhow::Result<()> {
         // The UID cannot change, so this fails on an object that has been created again.
-        let patch =
-            serde_json::json!({"metadata": {"uid": restore.uid(), "annotations": {FIRST_SEEN_ANNOTATION: mark}}});
+        let patch = serde_json::json!({"metadata": {"uid": restore.uid(), "annotations": {FIRST_SEEN_ANNOTATION: mark}}});
         Ok(self
             .restores
             .api(&key.namespace)
@@ -245,26 +321,49 @@ impl Controller {
 
     async fn give_key(&self, key: &Key, restore: &EtcdRestore, pod: &Pod) -> anyhow::Result<()> {
         let secrets = Api::<Secret>::namespaced(self.context.client.clone(), &key.namespace);
-        match secrets.create(&Default::default(), &staging::key(restore, pod, self.stores.ca_bundle()?)).await {
+        match secrets
+            .create(
+                &Default::default(),
+                &staging::key(restore, pod, self.stores.ca_bundle()?),
+            )
+            .await
+        {
             Err(kube::Error::Api(refusal)) if refusal.is_already_exists() => Ok(()),
             result => Ok(result.map(drop)?),
         }
     }
 
     async fn delete(&self, key: &Key, pod: &Pod) -> anyhow::Result<()> {
-        Ok(self.pods.api(&key.namespace).delete(&pod.name_any(), &Default::default()).await.map(drop)?)
+        Ok(self
+            .pods
+            .api(&key.namespace)
+            .delete(&pod.name_any(), &Default::default())
+            .await
+            .map(drop)?)
     }
 
     async fn report(&self, restore: &EtcdRestore, state: State) -> anyhow::Result<()> {
-        let (reporter, status) = (&self.context.reporter, report::status(restore, state, Timestamp::now()));
+        let (reporter, status) = (
+            &self.context.reporter,
+            report::status(restore, state, Timestamp::now()),
+        );
         let previous = restore.status.clone().unwrap_or_default();
         if status != previous {
             reporter.status(restore, &status).await?;
         }
-        let has_ended = matches!(status.phase, Some(RestorePhase::Succeeded | RestorePhase::Failed));
-        if let Some(ready) = status.conditions.first().filter(|_| has_ended || status.phase != previous.phase) {
-            let (reason, message) =
-                (ready.reason.as_deref().unwrap_or_default(), ready.message.as_deref().unwrap_or_default());
+        let has_ended = matches!(
+            status.phase,
+            Some(RestorePhase::Succeeded | RestorePhase::Failed)
+        );
+        if let Some(ready) = status
+            .conditions
+            .first()
+            .filter(|_| has_ended || status.phase != previous.phase)
+        {
+            let (reason, message) = (
+                ready.reason.as_deref().unwrap_or_default(),
+                ready.message.as_deref().unwrap_or_default(),
+            );
             match status.phase {
                 Some(RestorePhase::Failed) => reporter.warning(restore, reason, message).await,
                 _ => reporter.normal(restore, reason, message).await,

@@ -21,7 +21,12 @@ struct Arguments {
 }
 
 fn main() -> ExitCode {
-    let Arguments { options, image, stores, helper } = parse_flags();
+    let Arguments {
+        options,
+        image,
+        stores,
+        helper,
+    } = parse_flags();
     match helper {
         Some(helper) => etcd_operator_runtime::run_helper(helper.run()),
         None => etcd_operator_runtime::run(RESTORE_OPERATOR, options, async |context| {

@@ -12,8 +12,8 @@ use etcd_operator_api::{
 };
 use k8s_openapi::{
     api::core::v1::{
-        Container, EnvVar, KeyToPath, Pod, PodSpec, ResourceRequirements, Secret, SecretVolumeSource, Volume,
-        VolumeMount,
+        Container, EnvVar, KeyToPath, Pod, PodSpec, ResourceRequirements, Secret,
+        SecretVolumeSource, Volume, VolumeMount,
     },
     apimachinery::pkg::{api::resource::Quantity, apis::meta::v1::ObjectMeta},
 };
@@ -35,7 +35,14 @@ const IDENTITY: [&str; 3] = [
 
 /// The key, in a staging Secret, of the install's CAs.
 const CA_BUNDLE_KEY: &str = "ca.crt";
-const PROXY_VARIABLES: [&str; 6] = ["HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY", "https_proxy", "http_proxy", "no_proxy"];
+const PROXY_VARIABLES: [&str; 6] = [
+    "HTTPS_PROXY",
+    "HTTP_PROXY",
+    "NO_PROXY",
+    "https_proxy",
+    "http_proxy",
+    "no_proxy",
+];
 
 /// What every staging Pod takes from the operator that makes it.
 pub struct Install {
@@ -48,9 +55,17 @@ impl Install {
     pub fn from_environment(image: String, has_ca_bundle: bool) -> Self {
         let variable = |name: &str| {
             let value = std::env::var(name).ok()?;
-            Some(EnvVar { name: name.to_owned(), value: Some(literal(&value)), value_from: None })
+            Some(EnvVar {
+                name: name.to_owned(),
+                value: Some(literal(&value)),
+                value_from: None,
+            })
         };
-        Self { image, proxy: PROXY_VARIABLES.into_iter().filter_map(variable).collect(), has_ca_bundle }
+        Self {
+            image,
+            proxy: PROXY_VARIABLES.into_iter().filter_map(variable).collect(),
+            has_ca_bundle,
+        }
     }
 }
 
@@ -65,7 +80,12 @@ pub struct Order {
 }
 
 pub fn pod(restore: &EtcdRestore, order: Order, name: &str, install: &Install) -> Pod {
-    let Order { wanted, version, repository, members } = order;
+    let Order {
+        wanted,
+        version,
+        repository,
+        members,
+    } = order;
     let container = |name: &str, image: &str, command: &[&str], volumes: &[&str]| Container {
         name: name.to_owned(),
         image: Some(image.to_owned()),
@@ -77,25 +97,61 @@ pub fn pod(restore: &EtcdRestore, order: Order, name: &str, install: &Install) -
         ..Default::default()
     };
     let helper = |name, arguments: &[&str], secrets: &[&str]| {
-        let command = [&["/usr/local/bin/etcd-restore-operator", name, "--file", SNAPSHOT], arguments].concat();
+        let command = [
+            &[
+                "/usr/local/bin/etcd-restore-operator",
+                name,
+                "--file",
+                SNAPSHOT,
+            ],
+            arguments,
+        ]
+        .concat();
         // Where members name resources a quota may demand them, but twice a member's would fit on no node.
         let resources = members.resources.as_ref().map(|_| helper_resources());
-        Container { resources, ..container(name, &install.image, &command, &[&["work"], secrets].concat()) }
+        Container {
+            resources,
+            ..container(
+                name,
+                &install.image,
+                &command,
+                &[&["work"], secrets].concat(),
+            )
+        }
     };
     let etcd = |name, command: &[&str]| {
         let command = [command, &[DATA_DIR], &IDENTITY].concat();
         let env = version.tool_environment().map(|variable| vec![variable]);
-        Container { env, ..container(name, &version.image(&repository), &command, &["work", "key"]) }
+        Container {
+            env,
+            ..container(
+                name,
+                &version.image(&repository),
+                &command,
+                &["work", "key"],
+            )
+        }
     };
 
     let json = serde_json::to_string(&wanted).expect("it serialises");
     let ca_bundle = format!("--ca-bundle=/trust/{CA_BUNDLE_KEY}");
-    let mut download = vec!["--wanted", &json, "--pod", name, "--secret-dir=/store", "--keys-dir=/keys"];
+    let mut download = vec![
+        "--wanted",
+        &json,
+        "--pod",
+        name,
+        "--secret-dir=/store",
+        "--keys-dir=/keys",
+    ];
     download.extend(install.has_ca_bundle.then_some(ca_bundle.as_str()));
-    let download =
-        Container { env: Some(install.proxy.clone()), ..helper("download", &download, &["store", "keys", "trust"]) };
-    let (key_file, address) =
-        (format!("--key-file=/key/{STAGING_KEY}"), format!("--listen-addr=0.0.0.0:{STAGING_PORT}"));
+    let download = Container {
+        env: Some(install.proxy.clone()),
+        ..helper("download", &download, &["store", "keys", "trust"])
+    };
+    let (key_file, address) = (
+        format!("--key-file=/key/{STAGING_KEY}"),
+        format!("--listen-addr=0.0.0.0:{STAGING_PORT}"),
+    );
     let scratch = [
         "/usr/local/bin/etcd",
         &format!("--listen-client-urls={SCRATCH_URL}"),
@@ -111,14 +167,36 @@ pub fn pod(restore: &EtcdRestore, order: Order, name: &str, install: &Install) -
     let spec = PodSpec {
         init_containers: Some(vec![
             download,
-            etcd("load", &[&version.restore_tool(), "snapshot", "restore", SNAPSHOT]),
+            etcd(
+                "load",
+                &[&version.restore_tool(), "snapshot", "restore", SNAPSHOT],
+            ),
         ]),
         containers: vec![
-            helper("serve", &["--pod", name, "--etcd", SCRATCH_URL, &key_file, &signs_tokens, &address], &["key"]),
-            Container { env: Some(scratch_environment(version)), ..etcd("etcd", &scratch) },
+            helper(
+                "serve",
+                &[
+                    "--pod",
+                    name,
+                    "--etcd",
+                    SCRATCH_URL,
+                    &key_file,
+                    &signs_tokens,
+                    &address,
+                ],
+                &["key"],
+            ),
+            Container {
+                env: Some(scratch_environment(version)),
+                ..etcd("etcd", &scratch)
+            },
         ],
         volumes: Some(vec![
-            Volume { name: "work".into(), empty_dir: Some(Default::default()), ..Default::default() },
+            Volume {
+                name: "work".into(),
+                empty_dir: Some(Default::default()),
+                ..Default::default()
+            },
             // Optional, so that a missing Secret fails the download with a message and does not hang the Pod.
             secret_volume("store", wanted.location.secret(), true),
             secret_volume("keys", wanted.encryption_secret.as_deref(), true),
@@ -130,7 +208,9 @@ pub fn pod(restore: &EtcdRestore, order: Order, name: &str, install: &Install) -
         automount_service_account_token: Some(false),
         enable_service_links: Some(false),
         security_context: Some(security::pod_context(members.security_context.as_ref())),
-        service_account_name: settings.service_account_name.or(members.service_account_name),
+        service_account_name: settings
+            .service_account_name
+            .or(members.service_account_name),
         node_selector: members.node_selector,
         tolerations: members.tolerations,
         priority_class_name: members.priority_class_name,
@@ -139,28 +219,56 @@ pub fn pod(restore: &EtcdRestore, order: Order, name: &str, install: &Install) -
     };
     let metadata = ObjectMeta {
         name: Some(name.to_owned()),
-        labels: Some(settings.labels.into_iter().flatten().chain(labels(restore)).collect()),
+        labels: Some(
+            settings
+                .labels
+                .into_iter()
+                .flatten()
+                .chain(labels(restore))
+                .collect(),
+        ),
         annotations: Some([(RUN_ANNOTATION.to_owned(), restore.run())].into()),
         owner_references: Some(restore.controller_owner_ref(&()).into_iter().collect()),
         ..Default::default()
     };
-    Pod { metadata, spec: Some(spec), status: None }
+    Pod {
+        metadata,
+        spec: Some(spec),
+        status: None,
+    }
 }
 
 /// As variables, which a version that lacks them ignores.
 fn scratch_environment(version: Version) -> Vec<EnvVar> {
     let tokens = etcd_operator_etcd::token_flag(&format!("/key/{STAGING_KEY}"));
     // One revision is one transaction, however large.
-    let settings = [("unsafe-no-fsync", "true"), ("max-txn-ops", "100000000"), ("max-request-bytes", "1073741824")];
-    let settings = settings.into_iter().chain((!version.is_legacy()).then_some(("auth-token", &*tokens)));
+    let settings = [
+        ("unsafe-no-fsync", "true"),
+        ("max-txn-ops", "100000000"),
+        ("max-request-bytes", "1073741824"),
+    ];
+    let settings = settings
+        .into_iter()
+        .chain((!version.is_legacy()).then_some(("auth-token", &*tokens)));
     // On one thread etcd takes a replay's requests in the order that they were sent, which halves its work.
-    let variables = settings.map(|(flag, value)| (variable_of(flag), value)).chain([("GOMAXPROCS".into(), "1")]);
-    variables.map(|(name, value)| EnvVar { name, value: Some(value.into()), value_from: None }).collect()
+    let variables = settings
+        .map(|(flag, value)| (variable_of(flag), value))
+        .chain([("GOMAXPROCS".into(), "1")]);
+    variables
+        .map(|(name, value)| EnvVar {
+            name,
+            value: Some(value.into()),
+            value_from: None,
+        })
+        .collect()
 }
 
 /// A fresh one-time key. The Pod owns it, so the operator needs no right to read or delete Secrets.
 pub fn key(restore: &EtcdRestore, pod: &Pod, ca_bundle: Option<String>) -> Secret {
-    let identity = age::pq::Identity::generate().to_string().expose_secret().to_owned();
+    let identity = age::pq::Identity::generate()
+        .to_string()
+        .expose_secret()
+        .to_owned();
     let metadata = ObjectMeta {
         name: pod.metadata.name.clone(),
         labels: Some(labels(restore)),
@@ -169,36 +277,64 @@ pub fn key(restore: &EtcdRestore, pod: &Pod, ca_bundle: Option<String>) -> Secre
     };
     let mut entries = BTreeMap::from([(STAGING_KEY.to_owned(), identity)]);
     entries.extend(ca_bundle.map(|pem| (CA_BUNDLE_KEY.to_owned(), pem)));
-    Secret { metadata, string_data: Some(entries), immutable: Some(true), ..Default::default() }
+    Secret {
+        metadata,
+        string_data: Some(entries),
+        immutable: Some(true),
+        ..Default::default()
+    }
 }
 
 /// Not the cluster's labels, which would put the Pod into its Services and anti-affinity.
 fn labels(restore: &EtcdRestore) -> BTreeMap<String, String> {
-    let ours = SELECTOR.split_once('=').map(|(key, value)| (key.to_owned(), value.to_owned()));
+    let ours = SELECTOR
+        .split_once('=')
+        .map(|(key, value)| (key.to_owned(), value.to_owned()));
     ours.into_iter()
         .chain([
             (RESTORE_LABEL.to_owned(), restore.name_any()),
-            (STAGING_FOR_LABEL.to_owned(), restore.spec.etcd_cluster.name.clone()),
+            (
+                STAGING_FOR_LABEL.to_owned(),
+                restore.spec.etcd_cluster.name.clone(),
+            ),
         ])
         .collect()
 }
 
 fn helper_resources() -> ResourceRequirements {
     let amounts = |cpu: &str, memory: &str| {
-        Some([("cpu".into(), Quantity(cpu.into())), ("memory".into(), Quantity(memory.into()))].into())
+        Some(
+            [
+                ("cpu".into(), Quantity(cpu.into())),
+                ("memory".into(), Quantity(memory.into())),
+            ]
+            .into(),
+        )
     };
-    ResourceRequirements { requests: amounts("100m", "64Mi"), limits: amounts("1", "1Gi"), claims: None }
+    ResourceRequirements {
+        requests: amounts("100m", "64Mi"),
+        limits: amounts("1", "1Gi"),
+        claims: None,
+    }
 }
 
 fn mount(volume: &str) -> VolumeMount {
-    VolumeMount { name: volume.to_owned(), mount_path: format!("/{volume}"), ..Default::default() }
+    VolumeMount {
+        name: volume.to_owned(),
+        mount_path: format!("/{volume}"),
+        ..Default::default()
+    }
 }
 
 /// The install's CAs, from the Pod's own Secret, without the one-time key.
 fn trust_volume(secret: Option<&str>) -> Volume {
     let mut volume = secret_volume("trust", secret, false);
     if let Some(source) = &mut volume.secret {
-        source.items = Some(vec![KeyToPath { key: CA_BUNDLE_KEY.into(), path: CA_BUNDLE_KEY.into(), mode: None }]);
+        source.items = Some(vec![KeyToPath {
+            key: CA_BUNDLE_KEY.into(),
+            path: CA_BUNDLE_KEY.into(),
+            mode: None,
+        }]);
     }
     volume
 }

@@ -94,9 +94,23 @@ impl<K: Resource + Clone + Debug + DeserializeOwned + Serialize + Send + Sync + 
         Self::start(context, waker, grouping, api).await
     }
 
-    async fn start(context: &Context, waker: Waker, grouping: Grouping<K>, api: MakeApi<K>) -> Arc<Self> {
-        let state = State { groups: HashMap::new(), homes: HashMap::new(), filled: HashSet::new() };
-        let cache = Arc::new(Self { api, grouping, waker, state: Mutex::new(state) });
+    async fn start(
+        context: &Context,
+        waker: Waker,
+        grouping: Grouping<K>,
+        api: MakeApi<K>,
+    ) -> Arc<Self> {
+        let state = State {
+            groups: HashMap::new(),
+            homes: HashMap::new(),
+            filled: HashSet::new(),
+        };
+        let cache = Arc::new(Self {
+            api,
+            grouping,
+            waker,
+            state: Mutex::new(state),
+        });
         let scopes: HashSet<_> = match &*context.namespaces {
             [] => [None].into(),
             listed => listed.iter().cloned().map(Some).collect(),
@@ -125,18 +139,34 @@ impl<K: Resource + Clone + Debug + DeserializeOwned + Serialize + Send + Sync + 
         }
         let api = self.api(&key.namespace);
         let objects = match &self.grouping {
-            Grouping::OwnName | Grouping::Named(_) => api.get_opt(&key.name).await?.into_iter().collect(),
+            Grouping::OwnName | Grouping::Named(_) => {
+                api.get_opt(&key.name).await?.into_iter().collect()
+            }
             Grouping::Label { label, selector } => {
-                api.list(&ListParams::default().labels(&format!("{selector},{label}={}", key.name))).await?.items
+                api.list(&ListParams::default().labels(&format!("{selector},{label}={}", key.name)))
+                    .await?
+                    .items
             }
             Grouping::By(_) => api.list(&ListParams::default()).await?.items,
         };
-        Ok(objects.into_iter().filter(|object| self.group_of(object).as_ref() == Some(key)).map(Arc::new).collect())
+        Ok(objects
+            .into_iter()
+            .filter(|object| self.group_of(object).as_ref() == Some(key))
+            .map(Arc::new)
+            .collect())
     }
 
     fn cached(&self, key: &Key) -> Option<Vec<Packed>> {
         let is_filled = self.is_filled(None) || self.is_filled(Some(key.namespace.clone()));
-        is_filled.then(|| self.state().groups.get(key).into_iter().flat_map(BTreeMap::values).cloned().collect())
+        is_filled.then(|| {
+            self.state()
+                .groups
+                .get(key)
+                .into_iter()
+                .flat_map(BTreeMap::values)
+                .cloned()
+                .collect()
+        })
     }
 
     pub(crate) fn is_filled(&self, namespace: Option<String>) -> bool {
@@ -151,7 +181,10 @@ impl<K: Resource + Clone + Debug + DeserializeOwned + Serialize + Send + Sync + 
     /// Every object that is cached, with its group.
     pub fn all(&self) -> impl Iterator<Item = (Key, Arc<K>)> + use<K> {
         let state = self.state();
-        let packed = state.groups.iter().flat_map(|(key, group)| group.values().map(|it| (key.clone(), it.clone())));
+        let packed = state
+            .groups
+            .iter()
+            .flat_map(|(key, group)| group.values().map(|it| (key.clone(), it.clone())));
         packed
             .collect::<Vec<_>>()
             .into_iter()
@@ -164,7 +197,9 @@ impl<K: Resource + Clone + Debug + DeserializeOwned + Serialize + Send + Sync + 
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+        self.state
+            .lock()
+            .unwrap_or_else(std::sync::PoisonError::into_inner)
     }
 
     fn group_of(&self, object: &K) -> Option<Key> {
@@ -173,23 +208,40 @@ impl<K: Resource + Clone + Debug + DeserializeOwned + Serialize + Send + Sync + 
             Grouping::Label { label, .. } => object.labels().get(*label).cloned(),
             Grouping::By(name) => name(object),
         };
-        Some(Key { namespace: object.namespace()?, name: name.filter(|name| is_object_name(name))? })
+        Some(Key {
+            namespace: object.namespace()?,
+            name: name.filter(|name| is_object_name(name))?,
+        })
     }
 
     async fn follow(self: Arc<Self>, scope: Option<String>) {
         let mut config = watcher::Config::default().page_size(100);
         match &self.grouping {
-            Grouping::Label { label, selector } => config = config.labels(&format!("{selector},{label}")),
+            Grouping::Label { label, selector } => {
+                config = config.labels(&format!("{selector},{label}"))
+            }
             Grouping::Named(name) => config = config.fields(&format!("metadata.name={name}")),
             Grouping::OwnName | Grouping::By(_) => {}
         }
-        let mut events = watcher((self.api)(scope.as_deref()), config).default_backoff().boxed();
+        let mut events = watcher((self.api)(scope.as_deref()), config)
+            .default_backoff()
+            .boxed();
         let mut unlisted: HashSet<Key> = HashSet::new();
         while let Some(event) = events.next().await {
             match event {
                 Ok(watcher::Event::Init) => {
-                    let in_scope = |key: &&Key| scope.as_ref().is_none_or(|namespace| *namespace == key.namespace);
-                    unlisted = self.state().homes.keys().filter(in_scope).cloned().collect();
+                    let in_scope = |key: &&Key| {
+                        scope
+                            .as_ref()
+                            .is_none_or(|namespace| *namespace == key.namespace)
+                    };
+                    unlisted = self
+                        .state()
+                        .homes
+                        .keys()
+                        .filter(in_scope)
+                        .cloned()
+                        .collect();
                 }
                 Ok(watcher::Event::InitApply(object) | watcher::Event::Apply(object)) => {
                     unlisted.remove(&own_key(&object));
@@ -197,10 +249,15 @@ impl<K: Resource + Clone + Debug + DeserializeOwned + Serialize + Send + Sync + 
                 }
                 Ok(watcher::Event::Delete(object)) => self.put(own_key(&object), None),
                 Ok(watcher::Event::InitDone) => {
-                    std::mem::take(&mut unlisted).into_iter().for_each(|gone| self.put(gone, None));
+                    std::mem::take(&mut unlisted)
+                        .into_iter()
+                        .for_each(|gone| self.put(gone, None));
                     self.state().filled.insert(scope.clone());
                 }
-                Err(error) => tracing::warn!(namespace = scope, "a watch failed and will be retried: {error}"),
+                Err(error) => tracing::warn!(
+                    namespace = scope,
+                    "a watch failed and will be retried: {error}"
+                ),
             }
         }
     }
@@ -218,32 +275,58 @@ impl<K: Resource + Clone + Debug + DeserializeOwned + Serialize + Send + Sync + 
             self.waker.wake(home);
         }
         let Some(mut object) = object else { return };
-        let Some(home) = self.group_of(&object) else { return };
+        let Some(home) = self.group_of(&object) else {
+            return;
+        };
         object.meta_mut().managed_fields = None;
         let packed = serde_json::to_vec(&object).expect("what was read from JSON serialises");
-        state.groups.entry(home.clone()).or_default().insert(key.name.clone(), packed.into());
+        state
+            .groups
+            .entry(home.clone())
+            .or_default()
+            .insert(key.name.clone(), packed.into());
         state.homes.insert(key, home.clone());
         self.waker.wake(home);
     }
 }
 
 /// Reads the custom resource that a spec refers to, live.
-pub async fn get_custom<K>(client: &kube::Client, namespace: &str, name: &str) -> anyhow::Result<Option<K>>
+pub async fn get_custom<K>(
+    client: &kube::Client,
+    namespace: &str,
+    name: &str,
+) -> anyhow::Result<Option<K>>
 where
     K: Resource<DynamicType = ()> + DeserializeOwned,
 {
-    let api = Api::<DynamicObject>::namespaced_with(client.clone(), namespace, &ApiResource::erase::<K>(&()));
-    let object = if is_object_name(name) { api.get_opt(name).await? } else { None };
-    let decoded = object.as_ref().map(etcd_operator_api::decode::decode).transpose();
+    let api = Api::<DynamicObject>::namespaced_with(
+        client.clone(),
+        namespace,
+        &ApiResource::erase::<K>(&()),
+    );
+    let object = if is_object_name(name) {
+        api.get_opt(name).await?
+    } else {
+        None
+    };
+    let decoded = object
+        .as_ref()
+        .map(etcd_operator_api::decode::decode)
+        .transpose();
     decoded.map_err(|error| anyhow::anyhow!("the {} {name}: {error}", K::kind(&())))
 }
 
 /// A reference in a spec is free text, and must not reach a URL or a selector unless it could name an object.
 pub fn is_object_name(name: &str) -> bool {
     name.starts_with(|first: char| first.is_ascii_alphanumeric())
-        && name.chars().all(|letter| letter.is_ascii_alphanumeric() || "-.".contains(letter))
+        && name
+            .chars()
+            .all(|letter| letter.is_ascii_alphanumeric() || "-.".contains(letter))
 }
 
 fn own_key(object: &impl Resource) -> Key {
-    Key { namespace: object.namespace().unwrap_or_default(), name: object.name_any() }
+    Key {
+        namespace: object.namespace().unwrap_or_default(),
+        name: object.name_any(),
+    }
 }

@@ -30,12 +30,21 @@ pub struct Election {
 }
 
 pub fn leader_gauge() -> prometheus::Result<IntGauge> {
-    register_int_gauge!("etcd_operator_leader", "1 in a replica that works, and 0 in a standby")
+    register_int_gauge!(
+        "etcd_operator_leader",
+        "1 in a replica that works, and 0 in a standby"
+    )
 }
 
 impl Election {
-    pub async fn join(client: &kube::Client, namespace: &str, name: &'static str) -> anyhow::Result<Self> {
-        let host = std::env::var("MY_POD_NAME").or_else(|_| std::env::var("HOSTNAME")).unwrap_or_default();
+    pub async fn join(
+        client: &kube::Client,
+        namespace: &str,
+        name: &'static str,
+    ) -> anyhow::Result<Self> {
+        let host = std::env::var("MY_POD_NAME")
+            .or_else(|_| std::env::var("HOSTNAME"))
+            .unwrap_or_default();
         let identity = format!("{host}_{:08x}", fastrand::u32(..));
         let manager = LeaseManagerBuilder::new(client.clone(), name)
             .with_namespace(namespace)
@@ -47,11 +56,21 @@ impl Election {
             .with_context(|| format!("cannot use the Lease {namespace}/{name}"))?;
         let (leading, manager) = manager.watch().await;
         let gauge = leader_gauge()?;
-        Ok(Self { leases: Api::namespaced(client.clone(), namespace), name, identity, leading, manager, gauge })
+        Ok(Self {
+            leases: Api::namespaced(client.clone(), namespace),
+            name,
+            identity,
+            leading,
+            manager,
+            gauge,
+        })
     }
 
     pub async fn won(&mut self) -> anyhow::Result<()> {
-        self.leading.wait_for(|leading| *leading).await.context("the election stopped")?;
+        self.leading
+            .wait_for(|leading| *leading)
+            .await
+            .context("the election stopped")?;
         self.gauge.set(1);
         Ok(())
     }
@@ -61,7 +80,10 @@ impl Election {
         let (mut renewal, mut deadline) = (None, Instant::now() + RENEW_DEADLINE);
         while Instant::now() < deadline && *self.leading.borrow() {
             let asked = Instant::now();
-            if let Ok(Ok(Lease { spec: Some(lease), .. })) = timeout_at(deadline, self.leases.get(self.name)).await {
+            if let Ok(Ok(Lease {
+                spec: Some(lease), ..
+            })) = timeout_at(deadline, self.leases.get(self.name)).await
+            {
                 if lease.holder_identity.as_ref() != Some(&self.identity) {
                     break;
                 }
@@ -77,7 +99,10 @@ impl Election {
     /// Releases the Lease, so that a standby need not wait for it to run out.
     pub async fn resign(self) {
         drop(self.leading);
-        if !matches!(timeout(Duration::from_secs(3), self.manager).await, Ok(Ok(Ok(_)))) {
+        if !matches!(
+            timeout(Duration::from_secs(3), self.manager).await,
+            Ok(Ok(Ok(_)))
+        ) {
             tracing::warn!("could not release the Lease; it will expire");
         }
     }

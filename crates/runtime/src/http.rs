@@ -21,9 +21,16 @@ const MAX_TEXT_BYTES: usize = 4 << 20;
 pub type Response = hyper::Response<UnsyncBoxBody<Bytes, io::Error>>;
 
 pub fn text(status: StatusCode, body: impl Into<Bytes>) -> Response {
-    let mut response = Response::new(Full::new(body.into()).map_err(|never| match never {}).boxed_unsync());
+    let mut response = Response::new(
+        Full::new(body.into())
+            .map_err(|never| match never {})
+            .boxed_unsync(),
+    );
     *response.status_mut() = status;
-    response.headers_mut().insert(header::CONTENT_TYPE, header::HeaderValue::from_static("text/plain; version=0.0.4"));
+    response.headers_mut().insert(
+        header::CONTENT_TYPE,
+        header::HeaderValue::from_static("text/plain; version=0.0.4"),
+    );
     response
 }
 
@@ -33,13 +40,20 @@ pub fn stream(chunks: impl Stream<Item = io::Result<Bytes>> + Send + 'static) ->
 
 /// `0.0.0.0` means both IP families where the host has both.
 pub fn listen(address: SocketAddr) -> io::Result<TcpListener> {
-    let both = address.ip().is_unspecified().then(|| SocketAddr::new(Ipv6Addr::UNSPECIFIED.into(), address.port()));
-    let listener = std::net::TcpListener::bind(&*both.into_iter().chain([address]).collect::<Vec<_>>())?;
+    let both = address
+        .ip()
+        .is_unspecified()
+        .then(|| SocketAddr::new(Ipv6Addr::UNSPECIFIED.into(), address.port()));
+    let listener =
+        std::net::TcpListener::bind(&*both.into_iter().chain([address]).collect::<Vec<_>>())?;
     listener.set_nonblocking(true)?;
     TcpListener::from_std(listener)
 }
 
-pub async fn serve(listener: TcpListener, respond: impl Fn(&str) -> Response + Clone + Send + Sync + 'static) {
+pub async fn serve(
+    listener: TcpListener,
+    respond: impl Fn(&str) -> Response + Clone + Send + Sync + 'static,
+) {
     loop {
         let Ok((connection, _)) = listener.accept().await else {
             tokio::time::sleep(Duration::from_millis(100)).await;
@@ -49,7 +63,10 @@ pub async fn serve(listener: TcpListener, respond: impl Fn(&str) -> Response + C
         let service = hyper::service::service_fn(move |request: Request<Incoming>| {
             std::future::ready(Ok::<_, Infallible>(respond(request.uri().path())))
         });
-        tokio::spawn(hyper::server::conn::http1::Builder::new().serve_connection(TokioIo::new(connection), service));
+        tokio::spawn(
+            hyper::server::conn::http1::Builder::new()
+                .serve_connection(TokioIo::new(connection), service),
+        );
     }
 }
 
@@ -59,25 +76,53 @@ async fn get(url: &str) -> anyhow::Result<Incoming> {
     let connection = TokioIo::new(TcpStream::connect(authority).await?);
     let (mut sender, connection) = hyper::client::conn::http1::handshake(connection).await?;
     tokio::spawn(connection);
-    let request = Request::get(uri.path()).header(header::HOST, authority).body(Empty::<Bytes>::new())?;
+    let request = Request::get(uri.path())
+        .header(header::HOST, authority)
+        .body(Empty::<Bytes>::new())?;
     let response = sender.send_request(request).await?;
-    ensure!(response.status().is_success(), "it answered {}", response.status());
+    ensure!(
+        response.status().is_success(),
+        "it answered {}",
+        response.status()
+    );
     Ok(response.into_body())
 }
 
 pub async fn get_text(url: &str, limit: Duration) -> anyhow::Result<String> {
-    let read =
-        async { Limited::new(get(url).await?, MAX_TEXT_BYTES).collect().await.map_err(anyhow::Error::from_boxed) };
-    let body = tokio::time::timeout(limit, read).await.unwrap_or_else(|late| Err(late.into()));
-    Ok(String::from_utf8(body.with_context(|| format!("cannot get {url}"))?.to_bytes().into())?)
+    let read = async {
+        Limited::new(get(url).await?, MAX_TEXT_BYTES)
+            .collect()
+            .await
+            .map_err(anyhow::Error::from_boxed)
+    };
+    let body = tokio::time::timeout(limit, read)
+        .await
+        .unwrap_or_else(|late| Err(late.into()));
+    Ok(String::from_utf8(
+        body.with_context(|| format!("cannot get {url}"))?
+            .to_bytes()
+            .into(),
+    )?)
 }
 
 /// Fails when the server has been quiet for `silence`.
-pub async fn get_stream(url: &str, silence: Duration) -> anyhow::Result<impl Stream<Item = io::Result<Bytes>> + use<>> {
-    let body = tokio::time::timeout(silence, get(url)).await.unwrap_or_else(|late| Err(late.into()));
-    let chunks = body.with_context(|| format!("cannot get {url}"))?.into_data_stream();
-    Ok(futures::stream::try_unfold(chunks, move |mut chunks| async move {
-        let chunk = tokio::time::timeout(silence, chunks.try_next()).await?.map_err(io::Error::other)?;
-        Ok(chunk.map(|chunk| (chunk, chunks)))
-    }))
+pub async fn get_stream(
+    url: &str,
+    silence: Duration,
+) -> anyhow::Result<impl Stream<Item = io::Result<Bytes>> + use<>> {
+    let body = tokio::time::timeout(silence, get(url))
+        .await
+        .unwrap_or_else(|late| Err(late.into()));
+    let chunks = body
+        .with_context(|| format!("cannot get {url}"))?
+        .into_data_stream();
+    Ok(futures::stream::try_unfold(
+        chunks,
+        move |mut chunks| async move {
+            let chunk = tokio::time::timeout(silence, chunks.try_next())
+                .await?
+                .map_err(io::Error::other)?;
+            Ok(chunk.map(|chunk| (chunk, chunks)))
+        },
+    ))
 }

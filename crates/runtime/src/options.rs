@@ -13,7 +13,11 @@ pub struct Options {
     pub all_namespaces: bool,
     /// As coreos/etcd-operator does: serve every namespace, but only the clusters whose scope is clusterwide
     #[arg(long, conflicts_with_all = ["namespaces", "all_namespaces"], action = ArgAction::Set, num_args = 0..=1)]
-    #[arg(require_equals = true, default_value_t = false, default_missing_value = "true")]
+    #[arg(
+        require_equals = true,
+        default_value_t = false,
+        default_missing_value = "true"
+    )]
     pub cluster_wide: bool,
     /// Serve only the objects that this label selector matches, such as shard=a
     #[arg(long, value_parser = crate::selector::parse)]
@@ -58,7 +62,10 @@ pub enum Scope {
 
 impl Options {
     pub(crate) fn scope(&self) -> Scope {
-        match (self.cluster_wide, self.all_namespaces || !self.namespaces.is_empty()) {
+        match (
+            self.cluster_wide,
+            self.all_namespaces || !self.namespaces.is_empty(),
+        ) {
             (true, _) => Scope::ClusterWide,
             (_, true) => Scope::Any,
             _ => Scope::Unannotated,
@@ -69,7 +76,12 @@ impl Options {
     pub(crate) fn served(&self, own: &str) -> Vec<String> {
         match self.scope() {
             Scope::Unannotated => vec![own.to_owned()],
-            _ => self.namespaces.iter().filter(|name| !name.is_empty()).cloned().collect(),
+            _ => self
+                .namespaces
+                .iter()
+                .filter(|name| !name.is_empty())
+                .cloned()
+                .collect(),
         }
     }
 }
@@ -86,7 +98,9 @@ impl Scope {
 
 /// Go's form, too, which may leave out the host.
 fn listen_address(text: &str) -> Result<SocketAddr, std::net::AddrParseError> {
-    text.strip_prefix(':').map_or(text.to_owned(), |port| format!("0.0.0.0:{port}")).parse()
+    text.strip_prefix(':')
+        .map_or(text.to_owned(), |port| format!("0.0.0.0:{port}"))
+        .parse()
 }
 
 /// Reads the command line, where a long flag may have one dash, as in Go.
@@ -95,8 +109,14 @@ pub fn parse_flags<Flags: clap::Parser>() -> Flags {
 }
 
 fn with_two_dashes(word: String) -> String {
-    let name = word.strip_prefix('-').filter(|name| name.len() > 1 && name.starts_with(char::is_alphabetic));
-    if name.is_some() { format!("-{word}") } else { word }
+    let name = word
+        .strip_prefix('-')
+        .filter(|name| name.len() > 1 && name.starts_with(char::is_alphabetic));
+    if name.is_some() {
+        format!("-{word}")
+    } else {
+        word
+    }
 }
 
 #[derive(Clone, Copy, Debug, clap::ValueEnum)]
@@ -118,28 +138,48 @@ mod tests {
     }
 
     fn parse(line: &str) -> Options {
-        Flags::try_parse_from(format!("operator {line}").split_whitespace().map(|it| with_two_dashes(it.into())))
-            .unwrap()
-            .options
+        Flags::try_parse_from(
+            format!("operator {line}")
+                .split_whitespace()
+                .map(|it| with_two_dashes(it.into())),
+        )
+        .unwrap()
+        .options
     }
 
     #[test]
     fn the_originals_flags_keep_their_meaning() {
-        let options = parse("-cluster-wide -create-crd=false -gc-interval 10m -chaos-level -1 -listen-addr=:9");
-        assert_eq!((options.served("own"), options.scope()), (vec![], Scope::ClusterWide));
+        let options = parse(
+            "-cluster-wide -create-crd=false -gc-interval 10m -chaos-level -1 -listen-addr=:9",
+        );
+        assert_eq!(
+            (options.served("own"), options.scope()),
+            (vec![], Scope::ClusterWide)
+        );
         assert_eq!(options.listen_addr.port(), 9);
         for line in ["", "--cluster-wide=false -create-crd"] {
-            assert_eq!((parse(line).served("own"), parse(line).scope()), (vec!["own".into()], Scope::Unannotated));
+            assert_eq!(
+                (parse(line).served("own"), parse(line).scope()),
+                (vec!["own".into()], Scope::Unannotated)
+            );
         }
-        let serves = |scope: Scope| [None, Some("clusterwide"), Some("other")].map(|it| scope.includes(it));
+        let serves =
+            |scope: Scope| [None, Some("clusterwide"), Some("other")].map(|it| scope.includes(it));
         assert_eq!(serves(Scope::Unannotated), [true, false, false]);
         assert_eq!(serves(Scope::ClusterWide), [false, true, false]);
     }
 
     #[test]
     fn naming_the_namespaces_serves_every_cluster_in_them() {
-        for (line, served) in [("--all-namespaces", 0), ("--namespaces=", 0), ("--namespaces=a,b", 2)] {
-            assert_eq!((parse(line).served("own").len(), parse(line).scope()), (served, Scope::Any));
+        for (line, served) in [
+            ("--all-namespaces", 0),
+            ("--namespaces=", 0),
+            ("--namespaces=a,b", 2),
+        ] {
+            assert_eq!(
+                (parse(line).served("own").len(), parse(line).scope()),
+                (served, Scope::Any)
+            );
         }
     }
 }

@@ -39,30 +39,60 @@ struct Sighting {
 impl Predecessor {
     /// In every namespace, since one that serves them all may run in any.
     pub async fn watch(context: &Context, name: &'static str) -> Self {
-        let everywhere = Context { namespaces: vec![], ..context.clone() };
-        let locks = Cache::built_in(&everywhere, Queue::default().waker(), Grouping::Named(name)).await;
-        Self { client: context.client.clone(), name, locks, sightings: Mutex::default() }
+        let everywhere = Context {
+            namespaces: vec![],
+            ..context.clone()
+        };
+        let locks =
+            Cache::built_in(&everywhere, Queue::default().waker(), Grouping::Named(name)).await;
+        Self {
+            client: context.client.clone(),
+            name,
+            locks,
+            sightings: Mutex::default(),
+        }
     }
 
     /// Says which lock is being renewed in this namespace, or with `None` in any.
     pub async fn objection(&self, namespace: Option<&str>, freshness: Freshness) -> Option<String> {
-        let freshness = if self.locks.is_filled(None) { freshness } else { Freshness::Live };
+        let freshness = if self.locks.is_filled(None) {
+            freshness
+        } else {
+            Freshness::Live
+        };
         let locked = self.live_lock(namespace, freshness).await;
         locked.unwrap_or_else(|error| {
-            Some(format!("cannot tell whether coreos/etcd-operator runs: {}", explain(&error.into())))
+            Some(format!(
+                "cannot tell whether coreos/etcd-operator runs: {}",
+                explain(&error.into())
+            ))
         })
     }
 
-    async fn live_lock(&self, namespace: Option<&str>, freshness: Freshness) -> kube::Result<Option<String>> {
+    async fn live_lock(
+        &self,
+        namespace: Option<&str>,
+        freshness: Freshness,
+    ) -> kube::Result<Option<String>> {
         let mut locks: Vec<_> = match freshness {
             Freshness::Cached => self.locks.all().map(|(_, lock)| lock).collect(),
             Freshness::Live => {
                 let named = ListParams::default().fields(&format!("metadata.name={}", self.name));
-                kube::Api::all(self.client.clone()).list(&named).await?.into_iter().map(Arc::new).collect()
+                kube::Api::all(self.client.clone())
+                    .list(&named)
+                    .await?
+                    .into_iter()
+                    .map(Arc::new)
+                    .collect()
             }
         };
         locks.sort_by_key(|lock| lock.namespace());
-        let (mut sightings, now) = (self.sightings.lock().unwrap_or_else(PoisonError::into_inner), Timestamp::now());
+        let (mut sightings, now) = (
+            self.sightings
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner),
+            Timestamp::now(),
+        );
         Ok(locks.iter().find_map(|lock| {
             let home = lock.namespace().filter(|home| namespace.is_none_or(|wanted| wanted == home))?;
             let sighting = Sighting::after(sightings.remove(&home), lock.annotations().get(RECORD_ANNOTATION)?, now);
@@ -82,14 +112,19 @@ impl Predecessor {
 impl Sighting {
     fn after(last: Option<Self>, record: &str, now: Timestamp) -> Self {
         let json: serde_json::Value = serde_json::from_str(record).unwrap_or_default();
-        let is_recent =
-            json["renewTime"].as_str().and_then(|it| it.parse().ok()).is_some_and(|it| now - CLOCK_SLACK < it);
+        let is_recent = json["renewTime"]
+            .as_str()
+            .and_then(|it| it.parse().ok())
+            .is_some_and(|it| now - CLOCK_SLACK < it);
         let live_until = match last {
             Some(last) if last.record == record => return last,
             None if !is_recent => now,
             _ => now + EXPIRY,
         };
-        Self { record: record.to_owned(), live_until }
+        Self {
+            record: record.to_owned(),
+            live_until,
+        }
     }
 }
 
@@ -102,9 +137,18 @@ mod tests {
         let at = |second: i64| Timestamp::from_second(second).unwrap();
         let live_until = |looks: &[(i64, i64)]| {
             let look = |last, (now, renewed): &(i64, i64)| {
-                Some(Sighting::after(last, &format!(r#"{{"renewTime":"{}"}}"#, at(*renewed)), at(*now)))
+                Some(Sighting::after(
+                    last,
+                    &format!(r#"{{"renewTime":"{}"}}"#, at(*renewed)),
+                    at(*now),
+                ))
             };
-            looks.iter().fold(None, look).unwrap().live_until.as_second()
+            looks
+                .iter()
+                .fold(None, look)
+                .unwrap()
+                .live_until
+                .as_second()
         };
         assert_eq!(live_until(&[(1000, 999)]), 1020);
         assert_eq!(live_until(&[(1000, 5)]), 1000);

@@ -55,16 +55,31 @@ impl Context {
 
     /// The image of the Pod that this runs in, which follows any mirror or overlay. `None` outside a Pod.
     pub async fn own_image(&self, program: &str) -> anyhow::Result<Option<String>> {
-        let Ok(name) = std::env::var("MY_POD_NAME") else { return Ok(None) };
-        let pod = Api::<Pod>::namespaced(self.client.clone(), &self.own_namespace).get(&name).await;
-        let containers =
-            pod.context("cannot read the operator's own Pod: give --image")?.spec.unwrap_or_default().containers;
-        Ok(containers.iter().find(|it| it.name == program).or(containers.first()).and_then(|it| it.image.clone()))
+        let Ok(name) = std::env::var("MY_POD_NAME") else {
+            return Ok(None);
+        };
+        let pod = Api::<Pod>::namespaced(self.client.clone(), &self.own_namespace)
+            .get(&name)
+            .await;
+        let containers = pod
+            .context("cannot read the operator's own Pod: give --image")?
+            .spec
+            .unwrap_or_default()
+            .containers;
+        Ok(containers
+            .iter()
+            .find(|it| it.name == program)
+            .or(containers.first())
+            .and_then(|it| it.image.clone()))
     }
 }
 
 /// Runs `work` while this process holds the Lease called `name`. Losing it ends the process.
-pub fn run(name: &'static str, options: Options, work: impl AsyncFnOnce(Context) -> anyhow::Result<()>) -> ExitCode {
+pub fn run(
+    name: &'static str,
+    options: Options,
+    work: impl AsyncFnOnce(Context) -> anyhow::Result<()>,
+) -> ExitCode {
     operate(name, options, async |context, unthrottled, ready, stop| {
         let mut election = Election::join(&unthrottled, &context.own_namespace, name).await?;
         // A standby is ready too, or a rolling update of the Deployment could never finish.
@@ -115,7 +130,10 @@ fn operate(
         let (stop, ready) = (Box::pin(terminated()?), Arc::new(AtomicBool::new(false)));
         serve_probes(&options, ready.clone()).await?;
         let client = connect(&options).await?;
-        let own_namespace = options.own_namespace.clone().unwrap_or_else(|| client.default_namespace().to_owned());
+        let own_namespace = options
+            .own_namespace
+            .clone()
+            .unwrap_or_else(|| client.default_namespace().to_owned());
         let context = Context {
             reporter: Reporter::new(&client, name),
             namespaces: options.served(&own_namespace),
@@ -148,10 +166,16 @@ pub fn run_helper(work: impl Future<Output = anyhow::Result<()>>) -> ExitCode {
     })
 }
 
-fn block_on(threads: &mut Builder, task: impl Future<Output = anyhow::Result<()>>) -> anyhow::Result<()> {
+fn block_on(
+    threads: &mut Builder,
+    task: impl Future<Output = anyhow::Result<()>>,
+) -> anyhow::Result<()> {
     // Fails only if a provider is installed already.
     let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
-    let runtime = threads.thread_stack_size(STACK_BYTES).enable_all().build()?;
+    let runtime = threads
+        .thread_stack_size(STACK_BYTES)
+        .enable_all()
+        .build()?;
     let result = runtime.block_on(task);
     runtime.shutdown_background();
     result
@@ -159,7 +183,10 @@ fn block_on(threads: &mut Builder, task: impl Future<Output = anyhow::Result<()>
 
 /// Resolves at SIGTERM or SIGINT. As PID 1 of a container, a process that does not ask for them never gets them.
 fn terminated() -> anyhow::Result<impl Future<Output = ()>> {
-    let (mut term, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let (mut term, mut interrupt) = (
+        signal(SignalKind::terminate())?,
+        signal(SignalKind::interrupt())?,
+    );
     Ok(async move {
         tokio::select! { _ = term.recv() => {}, _ = interrupt.recv() => {} }
     })
@@ -168,10 +195,13 @@ fn terminated() -> anyhow::Result<impl Future<Output = ()>> {
 async fn connect(options: &Options) -> anyhow::Result<kube::Client> {
     let mut config = match &options.kubeconfig {
         Some(path) => {
-            let file = Kubeconfig::read_from(path).with_context(|| format!("cannot read {}", path.display()))?;
+            let file = Kubeconfig::read_from(path)
+                .with_context(|| format!("cannot read {}", path.display()))?;
             kube::Config::from_custom_kubeconfig(file, &KubeConfigOptions::default()).await?
         }
-        None => kube::Config::infer().await.context("no Kubernetes to talk to: run in a Pod, or give --kubeconfig")?,
+        None => kube::Config::infer()
+            .await
+            .context("no Kubernetes to talk to: run in a Pod, or give --kubeconfig")?,
     };
     config.connect_timeout = Some(Duration::from_secs(5));
     // Just above the life of a watch, so that a dead connection cannot hang a request for good.
@@ -182,14 +212,18 @@ async fn connect(options: &Options) -> anyhow::Result<kube::Client> {
 }
 
 async fn serve_probes(options: &Options, ready: Arc<AtomicBool>) -> anyhow::Result<()> {
-    let listener =
-        http::listen(options.listen_addr).with_context(|| format!("cannot listen on {}", options.listen_addr))?;
+    let listener = http::listen(options.listen_addr)
+        .with_context(|| format!("cannot listen on {}", options.listen_addr))?;
     tokio::spawn(http::serve(listener, move |path| match path {
-        "/metrics" => match prometheus::TextEncoder::new().encode_to_string(&prometheus::gather()) {
-            Ok(text) => http::text(StatusCode::OK, text),
-            Err(error) => http::text(StatusCode::INTERNAL_SERVER_ERROR, error.to_string()),
-        },
-        "/readyz" if !ready.load(Ordering::Relaxed) => http::text(StatusCode::SERVICE_UNAVAILABLE, "starting"),
+        "/metrics" => {
+            match prometheus::TextEncoder::new().encode_to_string(&prometheus::gather()) {
+                Ok(text) => http::text(StatusCode::OK, text),
+                Err(error) => http::text(StatusCode::INTERNAL_SERVER_ERROR, error.to_string()),
+            }
+        }
+        "/readyz" if !ready.load(Ordering::Relaxed) => {
+            http::text(StatusCode::SERVICE_UNAVAILABLE, "starting")
+        }
         "/readyz" | "/healthz" => http::text(StatusCode::OK, "ok"),
         _ => http::text(StatusCode::NOT_FOUND, "not found"),
     }));
@@ -198,12 +232,23 @@ async fn serve_probes(options: &Options, ready: Arc<AtomicBool>) -> anyhow::Resu
 
 fn start_logging(options: &Options) {
     // Libraries log request bodies at their lower levels, and those can hold Secrets.
-    let ours = ["etcd_operator", "etcd_backup_operator", "etcd_restore_operator"].map(|name| (name, options.log_level));
-    let filter = Targets::new().with_default(options.log_level.min(tracing::Level::WARN)).with_targets(ours);
-    let (logs, lines) =
-        (tracing_subscriber::registry().with(filter), tracing_subscriber::fmt::layer().with_target(false));
+    let ours = [
+        "etcd_operator",
+        "etcd_backup_operator",
+        "etcd_restore_operator",
+    ]
+    .map(|name| (name, options.log_level));
+    let filter = Targets::new()
+        .with_default(options.log_level.min(tracing::Level::WARN))
+        .with_targets(ours);
+    let (logs, lines) = (
+        tracing_subscriber::registry().with(filter),
+        tracing_subscriber::fmt::layer().with_target(false),
+    );
     match options.log_format {
         LogFormat::Text => logs.with(lines).init(),
-        LogFormat::Json => logs.with(lines.json().flatten_event(true).with_span_list(false)).init(),
+        LogFormat::Json => logs
+            .with(lines.json().flatten_event(true).with_span_list(false))
+            .init(),
     }
 }

@@ -22,11 +22,15 @@ const LONGEST_BACKOFF: Duration = Duration::from_secs(15);
 const FIRST_PASS_SPACING: Duration = Duration::from_millis(15);
 
 static DURATION: LazyLock<Histogram> = LazyLock::new(|| {
-    register_histogram!("etcd_operator_reconcile_duration_seconds", "The time of one pass over one object")
-        .expect("registered once")
+    register_histogram!(
+        "etcd_operator_reconcile_duration_seconds",
+        "The time of one pass over one object"
+    )
+    .expect("registered once")
 });
 static ERRORS: LazyLock<IntCounter> = LazyLock::new(|| {
-    register_int_counter!("etcd_operator_reconcile_errors_total", "Passes that failed").expect("registered once")
+    register_int_counter!("etcd_operator_reconcile_errors_total", "Passes that failed")
+        .expect("registered once")
 });
 
 /// Names the object that a pass is about.
@@ -59,7 +63,11 @@ pub trait Reconciler: Send + Sync + 'static {
     /// Kept between passes over one object. Correctness must not depend on it.
     type Memory: Default + Send;
 
-    fn reconcile(&self, key: &Key, memory: &mut Self::Memory) -> impl Future<Output = anyhow::Result<Next>> + Send;
+    fn reconcile(
+        &self,
+        key: &Key,
+        memory: &mut Self::Memory,
+    ) -> impl Future<Output = anyhow::Result<Next>> + Send;
 }
 
 #[derive(Clone)]
@@ -80,7 +88,10 @@ pub struct Queue {
 impl Default for Queue {
     fn default() -> Self {
         let (sender, wakes) = mpsc::unbounded_channel();
-        Self { waker: Waker(sender), wakes }
+        Self {
+            waker: Waker(sender),
+            wakes,
+        }
     }
 }
 
@@ -121,13 +132,19 @@ impl Queue {
 }
 
 /// Hands the channel back, since it may ring between the last pass and the queue noticing that the task has ended.
-async fn tend<R: Reconciler>(reconciler: Arc<R>, key: Key, mut rings: mpsc::Receiver<()>) -> (Key, mpsc::Receiver<()>) {
+async fn tend<R: Reconciler>(
+    reconciler: Arc<R>,
+    key: Key,
+    mut rings: mpsc::Receiver<()>,
+) -> (Key, mpsc::Receiver<()>) {
     let mut memory = R::Memory::default();
     let mut backoff = FIRST_BACKOFF;
     loop {
         let _ = rings.try_recv();
         let timer = DURATION.start_timer();
-        let pass = AssertUnwindSafe(Box::pin(reconciler.reconcile(&key, &mut memory))).catch_unwind().await;
+        let pass = AssertUnwindSafe(Box::pin(reconciler.reconcile(&key, &mut memory)))
+            .catch_unwind()
+            .await;
         timer.observe_duration();
         let pause = match pass.unwrap_or_else(|_| Err(anyhow::anyhow!("the pass panicked"))) {
             Ok(Next::Never) => return (key, rings),
@@ -174,9 +191,19 @@ mod tests {
     async fn neither_a_stuck_object_nor_a_panic_stops_the_rest() {
         let (queue, (sender, mut passes)) = (Queue::default(), mpsc::unbounded_channel());
         let waker = queue.waker();
-        let wake = |name: &str| waker.wake(Key { namespace: "a".into(), name: name.into() });
+        let wake = |name: &str| {
+            waker.wake(Key {
+                namespace: "a".into(),
+                name: name.into(),
+            })
+        };
         tokio::spawn(queue.run(Script(sender)));
-        for (name, expected) in [("stuck", 1..=1), ("panics", 1..=2), ("fine", 1..=1), ("fine", 1..=1)] {
+        for (name, expected) in [
+            ("stuck", 1..=1),
+            ("panics", 1..=2),
+            ("fine", 1..=1),
+            ("fine", 1..=1),
+        ] {
             wake(name);
             for pass in expected {
                 assert_eq!(passes.recv().await.unwrap(), (name.to_owned(), pass));

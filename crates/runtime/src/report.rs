@@ -23,7 +23,10 @@ pub struct Reporter {
 
 impl Reporter {
     pub(crate) fn new(client: &kube::Client, operator: &str) -> Self {
-        Self { client: client.clone(), recorder: Recorder::new(client.clone(), operator.into()) }
+        Self {
+            client: client.clone(),
+            recorder: Recorder::new(client.clone(), operator.into()),
+        }
     }
 
     /// Replaces the whole status, unless the object has been deleted or recreated since it was read.
@@ -32,7 +35,12 @@ impl Reporter {
         object: &K,
         status: &impl Serialize,
     ) -> anyhow::Result<()> {
-        self.replace_status(&ApiResource::erase::<K>(&()), object, serde_json::to_value(status)?).await
+        self.replace_status(
+            &ApiResource::erase::<K>(&()),
+            object,
+            serde_json::to_value(status)?,
+        )
+        .await
     }
 
     /// Reports an object whose spec cannot be read, keeping the rest of its status.
@@ -42,27 +50,48 @@ impl Reporter {
         error: &Undecodable,
     ) -> anyhow::Result<()> {
         let (kind, message) = (ApiResource::erase::<K>(&()), error.to_string());
-        let mut status = object.data.get("status").filter(|status| status.is_object()).cloned().unwrap_or(json!({}));
+        let mut status = object
+            .data
+            .get("status")
+            .filter(|status| status.is_object())
+            .cloned()
+            .unwrap_or(json!({}));
         let generation = object.metadata.generation;
-        if status["conditions"][0]["message"] == message && status["observedGeneration"] == json!(generation) {
+        if status["conditions"][0]["message"] == message
+            && status["observedGeneration"] == json!(generation)
+        {
             return Ok(());
         }
         let condition = Condition::new(READY, false, "InvalidSpec", &message);
-        status["conditions"] = json!([condition.succeeding(&[], generation, jiff::Timestamp::now())]);
+        status["conditions"] =
+            json!([condition.succeeding(&[], generation, jiff::Timestamp::now())]);
         status["observedGeneration"] = json!(generation);
         self.replace_status(&kind, object, status).await?;
-        self.publish(object.object_ref(&kind), EventType::Warning, "InvalidSpec", &message).await;
+        self.publish(
+            object.object_ref(&kind),
+            EventType::Warning,
+            "InvalidSpec",
+            &message,
+        )
+        .await;
         Ok(())
     }
 
     pub async fn normal(&self, object: &impl Resource<DynamicType = ()>, reason: &str, note: &str) {
         tracing::info!(reason, "{note}");
-        self.publish(object.object_ref(&()), EventType::Normal, reason, note).await;
+        self.publish(object.object_ref(&()), EventType::Normal, reason, note)
+            .await;
     }
 
-    pub async fn warning(&self, object: &impl Resource<DynamicType = ()>, reason: &str, note: &str) {
+    pub async fn warning(
+        &self,
+        object: &impl Resource<DynamicType = ()>,
+        reason: &str,
+        note: &str,
+    ) {
         tracing::warn!(reason, "{note}");
-        self.publish(object.object_ref(&()), EventType::Warning, reason, note).await;
+        self.publish(object.object_ref(&()), EventType::Warning, reason, note)
+            .await;
     }
 
     async fn replace_status(
@@ -71,14 +100,20 @@ impl Reporter {
         object: &impl Resource,
         status: serde_json::Value,
     ) -> anyhow::Result<()> {
-        let api =
-            Api::<DynamicObject>::namespaced_with(self.client.clone(), &object.namespace().unwrap_or_default(), kind);
+        let api = Api::<DynamicObject>::namespaced_with(
+            self.client.clone(),
+            &object.namespace().unwrap_or_default(),
+            kind,
+        );
         let patch = json!([
             {"op": "test", "path": "/metadata/uid", "value": object.uid()},
             {"op": "add", "path": "/status", "value": status},
         ]);
         let patch = Patch::<()>::Json(serde_json::from_value(patch)?);
-        match api.patch_status(&object.name_any(), &PatchParams::default(), &patch).await {
+        match api
+            .patch_status(&object.name_any(), &PatchParams::default(), &patch)
+            .await
+        {
             Err(kube::Error::Api(refusal)) if refusal.is_not_found() => Ok(()),
             result => Ok(result.map(drop)?),
         }
@@ -95,7 +130,13 @@ impl Reporter {
         // The recorder folds Events that differ only in their note into one series, which would hide the later notes.
         let action = format!("{reason}-{}", etcd_operator_api::digest(&note));
         let note = Some(note[..note.floor_char_boundary(MAX_NOTE_BYTES)].to_owned());
-        let event = Event { type_, reason: reason.to_owned(), note, action, secondary: None };
+        let event = Event {
+            type_,
+            reason: reason.to_owned(),
+            note,
+            action,
+            secondary: None,
+        };
         if let Err(error) = self.recorder.publish(&event, &about).await {
             tracing::warn!("cannot write an Event: {error}");
         }

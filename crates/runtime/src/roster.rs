@@ -40,7 +40,11 @@ pub struct Roster {
 }
 
 impl Roster {
-    pub(crate) async fn join(client: &kube::Client, namespace: &str, operator: &'static str) -> anyhow::Result<Self> {
+    pub(crate) async fn join(
+        client: &kube::Client,
+        namespace: &str,
+        operator: &'static str,
+    ) -> anyhow::Result<Self> {
         let pod = std::env::var("MY_POD_NAME").unwrap_or_else(|_| operator.to_owned());
         let roster = Self {
             leases: Api::namespaced(client.clone(), namespace),
@@ -54,7 +58,10 @@ impl Roster {
             labels: Some([(LABEL.into(), operator.into())].into()),
             ..Default::default()
         };
-        let lease = Lease { metadata, spec: Some(roster.fresh()) };
+        let lease = Lease {
+            metadata,
+            spec: Some(roster.fresh()),
+        };
         roster
             .leases
             .create(&Default::default(), &lease)
@@ -103,30 +110,53 @@ impl Roster {
     }
 
     /// `seen` has each Lease's last version, and since when. Returns whether this replica's still exists.
-    async fn look(&self, seen: &mut BTreeMap<String, (Option<String>, Instant)>) -> kube::Result<bool> {
+    async fn look(
+        &self,
+        seen: &mut BTreeMap<String, (Option<String>, Instant)>,
+    ) -> kube::Result<bool> {
         let asked = Instant::now();
-        let leases =
-            self.leases.list(&ListParams::default().labels(&format!("{LABEL}={}", self.operator))).await?.items;
-        let Some(own) = leases.iter().find(|lease| lease.name_any() == self.identity) else { return Ok(false) };
+        let leases = self
+            .leases
+            .list(&ListParams::default().labels(&format!("{LABEL}={}", self.operator)))
+            .await?
+            .items;
+        let Some(own) = leases
+            .iter()
+            .find(|lease| lease.name_any() == self.identity)
+        else {
+            return Ok(false);
+        };
         self.leases
-            .replace(&self.identity, &Default::default(), &Lease { spec: Some(self.fresh()), ..own.clone() })
+            .replace(
+                &self.identity,
+                &Default::default(),
+                &Lease {
+                    spec: Some(self.fresh()),
+                    ..own.clone()
+                },
+            )
             .await?;
         self.valid_until.send_replace(asked + RENEW_DEADLINE);
 
         let earlier = std::mem::take(seen);
         for lease in leases {
             let (name, version) = (lease.name_any(), lease.resource_version());
-            let since =
-                earlier.get(&name).filter(|(last, _)| *last == version).map_or(Instant::now(), |(_, since)| *since);
+            let since = earlier
+                .get(&name)
+                .filter(|(last, _)| *last == version)
+                .map_or(Instant::now(), |(_, since)| *since);
             // The precondition fails if it has renewed after all.
-            let unrenewed =
-                DeleteParams::default().preconditions(Preconditions { uid: None, resource_version: version.clone() });
+            let unrenewed = DeleteParams::default().preconditions(Preconditions {
+                uid: None,
+                resource_version: version.clone(),
+            });
             if since.elapsed() < EXPIRY || self.leases.delete(&name, &unrenewed).await.is_err() {
                 seen.insert(name, (version, since));
             }
         }
         let now = Arc::new(seen.keys().cloned().collect());
-        self.replicas.send_if_modified(|replicas| std::mem::replace(replicas, Arc::clone(&now)) != now);
+        self.replicas
+            .send_if_modified(|replicas| std::mem::replace(replicas, Arc::clone(&now)) != now);
         Ok(true)
     }
 
@@ -134,7 +164,11 @@ impl Roster {
     pub(crate) async fn leave(self) {
         self.valid_until.send_replace(Instant::now());
         if !matches!(
-            timeout(Duration::from_secs(3), self.leases.delete(&self.identity, &Default::default())).await,
+            timeout(
+                Duration::from_secs(3),
+                self.leases.delete(&self.identity, &Default::default())
+            )
+            .await,
             Ok(Ok(_))
         ) {
             tracing::warn!("could not delete the Lease; it will expire");

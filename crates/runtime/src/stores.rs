@@ -24,9 +24,15 @@ impl StoreOptions {
 
     /// Read at each use, since kubelet replaces the file.
     pub fn ca_bundle(&self) -> anyhow::Result<Option<String>> {
-        let Some(path) = &self.ca_bundle else { return Ok(None) };
+        let Some(path) = &self.ca_bundle else {
+            return Ok(None);
+        };
         let blame = || format!("cannot use the CA bundle {}", path.display());
         let pem = std::fs::read(path).with_context(blame)?;
-        Ok(Some(etcd_operator_pki::Bundle::read(&pem).with_context(blame)?.pem()))
+        Ok(Some(
+            etcd_operator_pki::Bundle::read(&pem)
+                .with_context(blame)?
+                .pem(),
+        ))
     }
 }

@@ -18,11 +18,18 @@ pub fn throttled(client: Client) -> Client {
 }
 
 fn in_turns(client: Client, reads_at_once: usize, longest_turn: Duration) -> Client {
-    let (turns, namespace) = (Arc::new(Semaphore::new(reads_at_once)), client.default_namespace().to_owned());
+    let (turns, namespace) = (
+        Arc::new(Semaphore::new(reads_at_once)),
+        client.default_namespace().to_owned(),
+    );
     let service = tower::service_fn(move |request: Request<Body>| {
         let (client, turns) = (client.clone(), turns.clone());
         async move {
-            let turn = if request.method() == Method::GET { turns.acquire().await.ok() } else { None };
+            let turn = if request.method() == Method::GET {
+                turns.acquire().await.ok()
+            } else {
+                None
+            };
             let mut answer = pin!(client.send(request));
             if let Ok(answer) = timeout(longest_turn, &mut answer).await {
                 return answer;
@@ -51,8 +58,14 @@ mod tests {
             answered
         });
         let client = in_turns(Client::new(server, "default"), 2, longest_turn);
-        let requests =
-            methods.map(|method| client.send(Request::builder().method(method).body(Body::empty()).unwrap()));
+        let requests = methods.map(|method| {
+            client.send(
+                Request::builder()
+                    .method(method)
+                    .body(Body::empty())
+                    .unwrap(),
+            )
+        });
         let serve = async {
             let mut order = vec![];
             for together in [3, 1] {
@@ -74,7 +87,11 @@ mod tests {
 
     #[tokio::test]
     async fn reads_take_turns_and_a_write_passes_them() {
-        let order = arrivals(Duration::MAX, [Method::GET, Method::GET, Method::GET, Method::PUT]).await;
+        let order = arrivals(
+            Duration::MAX,
+            [Method::GET, Method::GET, Method::GET, Method::PUT],
+        )
+        .await;
         assert_eq!(order, [Method::GET, Method::GET, Method::PUT, Method::GET]);
     }
 

@@ -17,11 +17,15 @@ pub enum Error {
     Unavailable { path: String, why: String },
     #[error("the snapshot is empty")]
     Empty,
-    #[error("the snapshot is truncated, or is not from `etcdctl snapshot save`: its {0} bytes end in no checksum")]
+    #[error(
+        "the snapshot is truncated, or is not from `etcdctl snapshot save`: its {0} bytes end in no checksum"
+    )]
     Truncated(u64),
     #[error("the snapshot has been altered: it does not match its own checksum")]
     Altered,
-    #[error("{0} is not the snapshot that its manifest describes. If it was replaced on purpose, delete the manifest")]
+    #[error(
+        "{0} is not the snapshot that its manifest describes. If it was replaced on purpose, delete the manifest"
+    )]
     Replaced(String),
     #[error("{path} cannot be read: {why}")]
     Unreadable { path: String, why: String },
@@ -39,12 +43,20 @@ pub enum Error {
     )]
     Ambiguous { earlier: String, available: String },
     #[error("{path} holds no lineage {lineage}. It holds: {available}")]
-    UnknownLineage { path: String, lineage: String, available: String },
+    UnknownLineage {
+        path: String,
+        lineage: String,
+        available: String,
+    },
     #[error(
         "the changes between {from:.0} and {to:.0} were logged late, so their times are unknown. Choose a time outside \
          that, or a revision: {revision} is the last from before"
     )]
-    TimeUnknown { from: jiff::Timestamp, to: jiff::Timestamp, revision: i64 },
+    TimeUnknown {
+        from: jiff::Timestamp,
+        to: jiff::Timestamp,
+        revision: i64,
+    },
     #[error("set spec.{0}: this Pod has no cloud identity that it may use")]
     NoIdentity(&'static str),
     #[error("this replica may no longer write: it has lost its Lease")]

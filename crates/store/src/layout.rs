@@ -38,9 +38,17 @@ impl Snapshot {
     }
 
     /// On a shared path a tag keeps apart two writers' snapshots of the same revision and second.
-    pub fn tagged_key(base: &str, revision: i64, taken_at: Timestamp, tag: Option<&str>, packing: &Packing) -> String {
+    pub fn tagged_key(
+        base: &str,
+        revision: i64,
+        taken_at: Timestamp,
+        tag: Option<&str>,
+        packing: &Packing,
+    ) -> String {
         let time = taken_at.strftime(SNAPSHOT_TIME);
-        let tag = tag.map(|tag| format!("{TAG_MARK}{tag}")).unwrap_or_default();
+        let tag = tag
+            .map(|tag| format!("{TAG_MARK}{tag}"))
+            .unwrap_or_default();
         let compressed = if packing.compress { ".zst" } else { "" };
         let encrypted = if packing.encrypts() { ".age" } else { "" };
         format!("{base}_v{revision}_{time}{tag}{compressed}{encrypted}")
@@ -49,18 +57,31 @@ impl Snapshot {
     /// Only a name that a backup to this path could have written, to the letter.
     pub(crate) fn parse(base: &str, key: &str) -> Option<Self> {
         let name = ENDINGS.iter().find_map(|ending| key.strip_suffix(ending))?;
-        let (revision, rest) = name.strip_prefix(base)?.strip_prefix("_v")?.split_once('_')?;
+        let (revision, rest) = name
+            .strip_prefix(base)?
+            .strip_prefix("_v")?
+            .split_once('_')?;
         let tag = tag_of(base, key);
         let time = rest.split_once(TAG_MARK).map_or(rest, |(time, _)| time);
-        let taken_at = TimeZone::UTC.to_timestamp(DateTime::strptime(SNAPSHOT_TIME, time).ok()?).ok()?;
+        let taken_at = TimeZone::UTC
+            .to_timestamp(DateTime::strptime(SNAPSHOT_TIME, time).ok()?)
+            .ok()?;
         let revision = revision.parse().ok().filter(|revision| *revision >= 0)?;
         let is_exact = Self::tagged_key(base, revision, taken_at, tag, &Packing::default()) == name;
-        is_exact.then(|| Self { key: key.to_owned(), revision, taken_at, has_manifest: false })
+        is_exact.then(|| Self {
+            key: key.to_owned(),
+            revision,
+            taken_at,
+            has_manifest: false,
+        })
     }
 
     /// By time, since revisions sort wrongly as text. `keys` is in order.
     pub(crate) fn all_among(base: &str, keys: &[String]) -> Vec<Self> {
-        let mut all: Vec<_> = keys.iter().filter_map(|key| Self::parse(base, key)).collect();
+        let mut all: Vec<_> = keys
+            .iter()
+            .filter_map(|key| Self::parse(base, key))
+            .collect();
         for snapshot in &mut all {
             snapshot.has_manifest = keys.binary_search(&manifest_key(&snapshot.key)).is_ok();
         }
@@ -71,8 +92,14 @@ impl Snapshot {
 
 /// The tag in a snapshot's name.
 pub fn tag_of<'a>(base: &str, key: &'a str) -> Option<&'a str> {
-    let tag = key.strip_prefix(base)?.split_once(TAG_MARK)?.1.get(..TAG_LENGTH)?;
-    tag.bytes().all(|digit| digit.is_ascii_hexdigit()).then_some(tag)
+    let tag = key
+        .strip_prefix(base)?
+        .split_once(TAG_MARK)?
+        .1
+        .get(..TAG_LENGTH)?;
+    tag.bytes()
+        .all(|digit| digit.is_ascii_hexdigit())
+        .then_some(tag)
 }
 
 /// An EtcdBackup that writes a lineage to a path. Its marker lets the path's other writers notice it.
@@ -87,7 +114,14 @@ pub struct Writer {
 impl Writer {
     /// The key of its marker. No Kubernetes name holds an underscore.
     pub fn key(&self, base: &str) -> String {
-        format!("{}{}_{}_{}_{}", writers_prefix(base), self.lineage, self.namespace, self.name, self.uid)
+        format!(
+            "{}{}_{}_{}_{}",
+            writers_prefix(base),
+            self.lineage,
+            self.namespace,
+            self.name,
+            self.uid
+        )
     }
 
     /// Sets its snapshots' names apart from every other writer's.
@@ -98,7 +132,12 @@ impl Writer {
     pub(crate) fn parse(name: &str) -> Option<Self> {
         let parts: Vec<_> = name.split('_').map(str::to_owned).collect();
         let [lineage, namespace, name, uid] = parts.try_into().ok()?;
-        Some(Self { lineage, namespace, name, uid })
+        Some(Self {
+            lineage,
+            namespace,
+            name,
+            uid,
+        })
     }
 }
 
@@ -153,7 +192,11 @@ pub struct SegmentName {
 impl SegmentName {
     /// The last revision leads, so that a listing can start at the first segment that a snapshot needs.
     pub fn key(&self, base: &str, log: &str) -> String {
-        Piece { name: *self, is_merged: false }.key(base, log)
+        Piece {
+            name: *self,
+            is_merged: false,
+        }
+        .key(base, log)
     }
 }
 
@@ -167,19 +210,36 @@ pub struct Piece {
 impl Piece {
     pub fn key(&self, base: &str, log: &str) -> String {
         let SegmentName { first, last } = self.name;
-        let ending = if self.is_merged { MERGED_ENDING } else { SEGMENT_ENDING };
-        format!("{base}.log/{log}/{:019}-{first:019}-{}{ending}", last.revision, last.time.as_millisecond())
+        let ending = if self.is_merged {
+            MERGED_ENDING
+        } else {
+            SEGMENT_ENDING
+        };
+        format!(
+            "{base}.log/{log}/{:019}-{first:019}-{}{ending}",
+            last.revision,
+            last.time.as_millisecond()
+        )
     }
 
     pub fn parse(file: &str) -> Option<Self> {
         let merged = file.strip_suffix(MERGED_ENDING);
-        let mut numbers = merged.or(file.strip_suffix(SEGMENT_ENDING))?.split('-').map(str::parse::<i64>);
+        let mut numbers = merged
+            .or(file.strip_suffix(SEGMENT_ENDING))?
+            .split('-')
+            .map(str::parse::<i64>);
         let revision = numbers.next()?.ok()?;
         let first = numbers.next()?.ok()?;
         let time = Timestamp::from_millisecond(numbers.next()?.ok()?).ok()?;
-        let name = SegmentName { first, last: Position { revision, time } };
+        let name = SegmentName {
+            first,
+            last: Position { revision, time },
+        };
         let is_valid = numbers.next().is_none() && first <= revision && revision < i64::MAX;
-        is_valid.then_some(Self { name, is_merged: merged.is_some() })
+        is_valid.then_some(Self {
+            name,
+            is_merged: merged.is_some(),
+        })
     }
 }
 
@@ -189,7 +249,8 @@ pub fn is_upload_of(base: &str, key: &str, writer: &Writer, is_alone: bool) -> b
         let lineage = rest.split('/').next().and_then(lineage_of_log);
         return lineage.map_or(is_alone, |lineage| lineage == writer.lineage);
     }
-    Snapshot::parse(base, key).is_some() && tag_of(base, key).map_or(is_alone, |tag| tag == writer.tag())
+    Snapshot::parse(base, key).is_some()
+        && tag_of(base, key).map_or(is_alone, |tag| tag == writer.tag())
 }
 
 pub fn pins_prefix(base: &str) -> String {
@@ -219,7 +280,10 @@ mod tests {
         keys.sort();
         let found = Snapshot::all_among("b/etcd", &keys.map(String::from));
         assert_eq!(
-            found.iter().map(|it| (it.revision, it.has_manifest)).collect::<Vec<_>>(),
+            found
+                .iter()
+                .map(|it| (it.revision, it.has_manifest))
+                .collect::<Vec<_>>(),
             [(99, true), (100, false), (7, false), (8, false)]
         );
     }

@@ -43,7 +43,10 @@ pub struct Chain {
 
 impl Position {
     pub fn max(self, other: Self) -> Self {
-        Self { revision: self.revision.max(other.revision), time: self.time.max(other.time) }
+        Self {
+            revision: self.revision.max(other.revision),
+            time: self.time.max(other.time),
+        }
     }
 }
 
@@ -99,8 +102,12 @@ impl Chain {
 
     /// A merged object is proven only once the segments in it begin to go, so while they are all there they are read.
     fn prefer(&mut self, piece: Piece) {
-        let [earlier @ .., last] = &mut self.segments[..] else { return };
-        let reached = earlier.last().map_or(self.after, |earlier| earlier.last.revision);
+        let [earlier @ .., last] = &mut self.segments[..] else {
+            return;
+        };
+        let reached = earlier
+            .last()
+            .map_or(self.after, |earlier| earlier.last.revision);
         if !piece.is_merged
             && piece.name.last == last.last
             && piece.name.first <= reached + 1
@@ -111,24 +118,52 @@ impl Chain {
     }
 
     fn ends_in_merged(&self) -> bool {
-        self.segments.last().is_some_and(|last| self.merged.contains(last))
+        self.segments
+            .last()
+            .is_some_and(|last| self.merged.contains(last))
     }
 
     pub(crate) fn pieces(&self) -> Vec<Piece> {
-        self.segments.iter().map(|name| Piece { name: *name, is_merged: self.merged.contains(name) }).collect()
+        self.segments
+            .iter()
+            .map(|name| Piece {
+                name: *name,
+                is_merged: self.merged.contains(name),
+            })
+            .collect()
     }
 }
 
 impl Store {
     /// Writing the same revisions again gives the same name, so a retry leaves no second copy.
-    pub async fn append(&self, log: &str, revisions: &[Revision], packing: &Packing) -> Result<(), Error> {
-        let Some(name) = segment::name(revisions) else { return Ok(()) };
-        self.put(&name.key(&self.key, log), packing.pack(&segment::encode(log, revisions))?.into()).await
+    pub async fn append(
+        &self,
+        log: &str,
+        revisions: &[Revision],
+        packing: &Packing,
+    ) -> Result<(), Error> {
+        let Some(name) = segment::name(revisions) else {
+            return Ok(());
+        };
+        self.put(
+            &name.key(&self.key, log),
+            packing.pack(&segment::encode(log, revisions))?.into(),
+        )
+        .await
     }
 
     /// Writes a head that names no lineage.
     pub async fn set_head(&self, log: &str, head: Position) -> Result<(), Error> {
-        self.put_head(log, &Head { end: head, lineage: None, writer: None, keys: None }).await
+        self.put_head(
+            log,
+            &Head {
+                end: head,
+                lineage: None,
+                writer: None,
+                keys: None,
+            },
+        )
+        .await
     }
 
     /// Says that nothing changed between the last segment and this time, and betrays a last segment that is missing.
@@ -145,9 +180,16 @@ impl Store {
     }
 
     /// The pieces of a log that end after this revision, in order.
-    pub(crate) fn pieces(&self, log: &str, after: i64) -> impl Stream<Item = Result<Piece, Error>> + Send {
+    pub(crate) fn pieces(
+        &self,
+        log: &str,
+        after: i64,
+    ) -> impl Stream<Item = Result<Piece, Error>> + Send {
         let prefix = layout::log_prefix(&self.key, log);
-        let keys = self.list(prefix.clone(), Some(layout::boundary(&self.key, log, after)));
+        let keys = self.list(
+            prefix.clone(),
+            Some(layout::boundary(&self.key, log, after)),
+        );
         keys.try_filter_map(move |key| ready(Ok(Piece::parse(&key[prefix.len()..]))))
     }
 
@@ -182,10 +224,19 @@ mod tests {
     use super::*;
 
     fn follow(after: i64, ranges: &[(i64, i64)]) -> (i64, usize, bool) {
-        let at = |revision| Position { revision, time: Timestamp::UNIX_EPOCH };
+        let at = |revision| Position {
+            revision,
+            time: Timestamp::UNIX_EPOCH,
+        };
         let mut chain = Chain::starting_at("", at(after));
         for (first, last) in ranges {
-            chain.extend(Piece { name: SegmentName { first: *first, last: at(*last) }, is_merged: false });
+            chain.extend(Piece {
+                name: SegmentName {
+                    first: *first,
+                    last: at(*last),
+                },
+                is_merged: false,
+            });
         }
         (chain.end.revision, chain.segments.len(), chain.is_broken)
     }
@@ -193,7 +244,10 @@ mod tests {
     #[test]
     fn an_overlap_is_harmless_and_a_missing_segment_ends_the_chain() {
         assert_eq!(follow(4, &[(2, 6), (7, 9)]), (9, 2, false));
-        assert_eq!(follow(0, &[(3, 5), (1, 10), (6, 10), (9, 12)]), (12, 2, false));
+        assert_eq!(
+            follow(0, &[(3, 5), (1, 10), (6, 10), (9, 12)]),
+            (12, 2, false)
+        );
         assert_eq!(follow(0, &[(1, 2), (4, 5), (6, 7)]), (2, 1, true));
     }
 }

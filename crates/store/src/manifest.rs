@@ -113,7 +113,10 @@ impl Manifest {
 
     /// The snapshot holds nothing later than this.
     pub fn bound(&self) -> Position {
-        self.at_most.unwrap_or(Position { revision: self.revision, time: self.taken_at })
+        self.at_most.unwrap_or(Position {
+            revision: self.revision,
+            time: self.taken_at,
+        })
     }
 }
 
@@ -126,7 +129,10 @@ pub fn parse<T: DeserializeOwned>(path: &str, json: &[u8]) -> Result<T, Error> {
     };
     let fields: serde_json::Value = serde_json::from_slice(json).map_err(unreadable)?;
     match fields["format"].as_u64() {
-        Some(format) if format > Manifest::FORMAT.into() => Err(Error::LaterFormat { path: path.into(), format }),
+        Some(format) if format > Manifest::FORMAT.into() => Err(Error::LaterFormat {
+            path: path.into(),
+            format,
+        }),
         _ => serde_json::from_value(fields).map_err(unreadable),
     }
 }
@@ -139,7 +145,10 @@ mod tests {
 
     #[test]
     fn format_1_opens_whole() {
-        assert_eq!(serde_json::to_string(&parse::<Manifest>("m", FORMAT_1.as_bytes()).unwrap()).unwrap(), FORMAT_1);
+        assert_eq!(
+            serde_json::to_string(&parse::<Manifest>("m", FORMAT_1.as_bytes()).unwrap()).unwrap(),
+            FORMAT_1
+        );
     }
 
     #[test]
@@ -151,14 +160,24 @@ mod tests {
             match random.u8(..3) {
                 0 => bytes[at] = random.u8(..),
                 1 => bytes.truncate(at),
-                _ => drop(bytes.splice(at..at, vec![*random.choice(b"[{\"9a").unwrap(); random.usize(..2000)])),
+                _ => drop(bytes.splice(
+                    at..at,
+                    vec![*random.choice(b"[{\"9a").unwrap(); random.usize(..2000)],
+                )),
             }
-            assert!(parse::<Manifest>("m", &bytes).err().is_none_or(|why| why.to_string().len() < 1000));
+            assert!(
+                parse::<Manifest>("m", &bytes)
+                    .err()
+                    .is_none_or(|why| why.to_string().len() < 1000)
+            );
         }
     }
 
     #[test]
     fn a_later_format_is_not_taken_for_damage() {
-        assert!(matches!(parse::<Manifest>("m", br#"{"format":3}"#), Err(Error::LaterFormat { format: 3, .. })));
+        assert!(matches!(
+            parse::<Manifest>("m", br#"{"format":3}"#),
+            Err(Error::LaterFormat { format: 3, .. })
+        ));
     }
 }

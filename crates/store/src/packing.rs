@@ -1,6 +1,9 @@
 //! zstd, then age, each optional. A reader tells them by their first bytes.
 
-#![allow(deprecated, reason = "X25519 is what `age-keygen` makes unless it is told otherwise")]
+#![allow(
+    deprecated,
+    reason = "X25519 is what `age-keygen` makes unless it is told otherwise"
+)]
 
 use std::{
     io::{self, BufRead, BufReader, Read, Write},
@@ -37,20 +40,36 @@ fn parse_lines<T>(
     key: &str,
     parse: impl Fn(&str) -> Option<T>,
 ) -> Result<Vec<T>, Error> {
-    let fault = |problem| Error::Credentials { secret: secret.to_owned(), problem };
+    let fault = |problem| Error::Credentials {
+        secret: secret.to_owned(),
+        problem,
+    };
     let text = String::from_utf8_lossy(entries.get(key).map_or(&[], Vec::as_slice));
     let lines = (1..).zip(text.trim_start_matches('\u{feff}').lines().map(str::trim));
     let keys = lines.filter(|(_, line)| !line.is_empty() && !line.starts_with('#'));
     let read = |(number, line)| {
-        parse(line).ok_or_else(|| fault(format!("has no age key of that kind on line {number} of {key}")))
+        parse(line).ok_or_else(|| {
+            fault(format!(
+                "has no age key of that kind on line {number} of {key}"
+            ))
+        })
     };
     let all: Vec<_> = keys.map(read).collect::<Result<_, _>>()?;
-    if all.is_empty() { Err(fault(format!("does not exist, or has no age key in a key named {key}"))) } else { Ok(all) }
+    if all.is_empty() {
+        Err(fault(format!(
+            "does not exist, or has no age key in a key named {key}"
+        )))
+    } else {
+        Ok(all)
+    }
 }
 
 impl Packing {
     pub fn plain(compress: bool) -> Self {
-        Self { compress, recipients: vec![] }
+        Self {
+            compress,
+            recipients: vec![],
+        }
     }
 
     pub fn encrypting(compress: bool, secret: &str, entries: &Entries) -> Result<Self, Error> {
@@ -60,12 +79,18 @@ impl Packing {
                 Err(_) => Some(Arc::new(line.parse::<age::pq::Recipient>().ok()?)),
             }
         };
-        let packing = Self { compress, recipients: parse_lines(secret, entries, RECIPIENTS_KEY, parse)? };
+        let packing = Self {
+            compress,
+            recipients: parse_lines(secret, entries, RECIPIENTS_KEY, parse)?,
+        };
         let problem = "mixes post-quantum recipients with others, which age refuses".to_owned();
         packing
             .pack(&[])
             .map(|_| packing.clone())
-            .map_err(|_| Error::Credentials { secret: secret.to_owned(), problem })
+            .map_err(|_| Error::Credentials {
+                secret: secret.to_owned(),
+                problem,
+            })
     }
 
     pub fn encrypts(&self) -> bool {
@@ -75,9 +100,15 @@ impl Packing {
     pub(crate) fn packer(&self, sink: Sink) -> io::Result<Box<dyn Packer>> {
         let mut packer: Box<dyn Packer> = Box::new(sink);
         if self.encrypts() {
-            let recipients = self.recipients.iter().map(|recipient| &**recipient as &dyn age::Recipient);
-            packer =
-                Box::new(age::Encryptor::with_recipients(recipients).map_err(io::Error::other)?.wrap_output(packer)?);
+            let recipients = self
+                .recipients
+                .iter()
+                .map(|recipient| &**recipient as &dyn age::Recipient);
+            packer = Box::new(
+                age::Encryptor::with_recipients(recipients)
+                    .map_err(io::Error::other)?
+                    .wrap_output(packer)?,
+            );
         }
         if self.compress {
             packer = Box::new(zstd::Encoder::new(packer, LEVEL)?);
@@ -112,13 +143,19 @@ impl Keys {
     pub(crate) fn unpack<'a>(&self, stored: impl Read + 'a) -> io::Result<Box<dyn BufRead + 'a>> {
         let mut reader: Box<dyn BufRead> = Box::new(BufReader::new(stored));
         if reader.fill_buf()?.starts_with(AGE_MAGIC) {
-            let identities = self.0.iter().map(|identity| &**identity as &dyn age::Identity);
-            let opened = age::Decryptor::new_buffered(reader).and_then(|file| file.decrypt(identities));
+            let identities = self
+                .0
+                .iter()
+                .map(|identity| &**identity as &dyn age::Identity);
+            let opened =
+                age::Decryptor::new_buffered(reader).and_then(|file| file.decrypt(identities));
             reader = Box::new(BufReader::new(opened.map_err(|error| match error {
                 age::DecryptError::NoMatchingKeys if self.0.is_empty() => {
                     io::Error::other("it is encrypted: set spec.encryption.secret")
                 }
-                age::DecryptError::NoMatchingKeys => io::Error::other("it is encrypted to none of the keys given"),
+                age::DecryptError::NoMatchingKeys => {
+                    io::Error::other("it is encrypted to none of the keys given")
+                }
                 other => io::Error::other(format!("its encryption is damaged: {other}")),
             })?));
         }
@@ -135,7 +172,9 @@ pub(crate) struct Sink(Arc<std::sync::Mutex<Vec<u8>>>);
 
 impl Sink {
     pub fn bytes(&self) -> std::sync::MutexGuard<'_, Vec<u8>> {
-        self.0.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+        self.0
+            .lock()
+            .unwrap_or_else(std::sync::PoisonError::into_inner)
     }
 }
 

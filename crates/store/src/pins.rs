@@ -16,20 +16,34 @@ const MOST_PINS: usize = 1000;
 impl Store {
     /// Keeps every object until the pin is deleted or expires. Returns the pin's key.
     pub async fn pin(&self, holder: &str, now: Timestamp) -> Result<String, Error> {
-        let key = format!("{}{}-{holder}", layout::pins_prefix(&self.key), (now + PIN_LIFE).as_second());
-        self.put(&key, "a restore is reading this backup\n".into()).await.map(|()| key)
+        let key = format!(
+            "{}{}-{holder}",
+            layout::pins_prefix(&self.key),
+            (now + PIN_LIFE).as_second()
+        );
+        self.put(&key, "a restore is reading this backup\n".into())
+            .await
+            .map(|()| key)
     }
 
     /// Also deletes the pins that have expired.
     pub async fn is_pinned(&self, now: Timestamp) -> Result<bool, Error> {
         let prefix = layout::pins_prefix(&self.key);
-        let keys: Vec<_> = match self.list(prefix.clone(), None).take(MOST_PINS).try_collect().await {
+        let keys: Vec<_> = match self
+            .list(prefix.clone(), None)
+            .take(MOST_PINS)
+            .try_collect()
+            .await
+        {
             Err(Error::Refused { .. }) => vec![],
             keys => keys?,
         };
         let valid = now.as_second() + 1..=(now + LONGEST_PIN_LIFE).as_second();
         for key in keys {
-            match key[prefix.len()..].split_once('-').and_then(|(until, _)| until.parse::<i64>().ok()) {
+            match key[prefix.len()..]
+                .split_once('-')
+                .and_then(|(until, _)| until.parse::<i64>().ok())
+            {
                 Some(until) if valid.contains(&until) => return Ok(true),
                 Some(_) => self.delete(&key).await?,
                 None => {}

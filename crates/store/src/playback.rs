@@ -24,26 +24,45 @@ impl Cursor {
     /// Drops what has been seen, and what lies beyond the target.
     fn trim(&mut self, revisions: &mut Vec<Revision>) -> Result<(), Error> {
         revisions.retain(|revision| revision.number > self.last.revision);
-        let beyond = revisions.iter().position(|revision| !self.target.includes(segment::position(revision)));
-        if let (Target::Time(time), Some(next)) = (self.target, beyond.map(|index| &revisions[index]))
-            && let Some(from) = next.late_since.and_then(|since| Timestamp::from_millisecond(since).ok())
+        let beyond = revisions
+            .iter()
+            .position(|revision| !self.target.includes(segment::position(revision)));
+        if let (Target::Time(time), Some(next)) =
+            (self.target, beyond.map(|index| &revisions[index]))
+            && let Some(from) = next
+                .late_since
+                .and_then(|since| Timestamp::from_millisecond(since).ok())
             && from < time
         {
-            return Err(Error::TimeUnknown { from, to: segment::position(next).time, revision: next.number - 1 });
+            return Err(Error::TimeUnknown {
+                from,
+                to: segment::position(next).time,
+                revision: next.number - 1,
+            });
         }
         revisions.truncate(beyond.unwrap_or(revisions.len()));
         if let Some(last) = revisions.last() {
             self.last = segment::position(last);
             self.has_moved = true;
         }
-        self.has_met_target = beyond.is_some() || self.target == Target::Revision(self.last.revision);
+        self.has_met_target =
+            beyond.is_some() || self.target == Target::Revision(self.last.revision);
         Ok(())
     }
 
     fn say_what_is_sound(&self, error: Error) -> Error {
-        let Error::Unreadable { path, why } = error else { return error };
-        let sound = if self.has_moved { self.last.to_string() } else { "its snapshot".to_owned() };
-        Error::Unreadable { path, why: format!("{why}. The backup can be restored up to {sound}") }
+        let Error::Unreadable { path, why } = error else {
+            return error;
+        };
+        let sound = if self.has_moved {
+            self.last.to_string()
+        } else {
+            "its snapshot".to_owned()
+        };
+        Error::Unreadable {
+            path,
+            why: format!("{why}. The backup can be restored up to {sound}"),
+        }
     }
 }
 
@@ -56,8 +75,16 @@ impl Store {
         target: Target,
         mut take: impl FnMut(Vec<Revision>) -> Result<(), Error>,
     ) -> Result<Option<Position>, Error> {
-        let start = Position { revision: chain.after, time: Timestamp::UNIX_EPOCH };
-        let mut cursor = Cursor { target, last: start, has_moved: false, has_met_target: false };
+        let start = Position {
+            revision: chain.after,
+            time: Timestamp::UNIX_EPOCH,
+        };
+        let mut cursor = Cursor {
+            target,
+            last: start,
+            has_moved: false,
+            has_met_target: false,
+        };
         let mut rest = chain.clone();
         loop {
             match self.play_pieces(&rest, keys, &mut cursor, &mut take).await {
@@ -65,7 +92,8 @@ impl Store {
                 // A merge has moved segments since the listing.
                 Err(missing @ Error::NotFound(_)) => {
                     let relisted = self.chain(&chain.log, cursor.last, target).await?;
-                    let is_whole = relisted.end.revision >= chain.end.revision || target.is_reached_at(relisted.end);
+                    let is_whole = relisted.end.revision >= chain.end.revision
+                        || target.is_reached_at(relisted.end);
                     if !is_whole || relisted.segments == rest.segments {
                         return Err(missing);
                     }
@@ -103,11 +131,16 @@ impl Store {
             let key = piece.key(&self.key, &chain.log);
             let stored = match piece.is_merged {
                 true => self.read_merged(key.clone()),
-                false => stream::iter([Ok(self.read(&key, segment::LARGEST).await?.into())]).boxed(),
+                false => {
+                    stream::iter([Ok(self.read(&key, segment::LARGEST).await?.into())]).boxed()
+                }
             };
             Ok::<_, Error>(self.decode_piece(piece, &chain.log, stored, keys))
         };
-        stream::iter(chain.pieces()).map(open).buffered(READS_AT_ONCE).try_flatten()
+        stream::iter(chain.pieces())
+            .map(open)
+            .buffered(READS_AT_ONCE)
+            .try_flatten()
     }
 
     /// Checks that the segments hold just what the piece is named for.
@@ -118,19 +151,30 @@ impl Store {
         stored: BoxStream<'a, Result<Bytes, Error>>,
         keys: &'a Keys,
     ) -> impl Stream<Item = Result<Vec<Revision>, Error>> {
-        stream::try_unfold((stored, piece.name.first - 1), move |(mut stored, reached)| async move {
-            let fault = |why: &str| self.unreadable(&piece.key(&self.key, log), why);
-            let misnamed = || fault("it holds other revisions than it is named for");
-            let Some(bytes) = stored.try_next().await? else {
-                return if reached == piece.name.last.revision { Ok(None) } else { Err(misnamed()) };
-            };
-            let revisions = segment::decode(log, &bytes, keys).map_err(|why| fault(&why))?;
-            let name = segment::name(&revisions).ok_or_else(misnamed)?;
-            let fits = if piece.is_merged { name.first <= reached + 1 } else { name == piece.name };
-            if !fits {
-                return Err(misnamed());
-            }
-            Ok(Some((revisions, (stored, reached.max(name.last.revision)))))
-        })
+        stream::try_unfold(
+            (stored, piece.name.first - 1),
+            move |(mut stored, reached)| async move {
+                let fault = |why: &str| self.unreadable(&piece.key(&self.key, log), why);
+                let misnamed = || fault("it holds other revisions than it is named for");
+                let Some(bytes) = stored.try_next().await? else {
+                    return if reached == piece.name.last.revision {
+                        Ok(None)
+                    } else {
+                        Err(misnamed())
+                    };
+                };
+                let revisions = segment::decode(log, &bytes, keys).map_err(|why| fault(&why))?;
+                let name = segment::name(&revisions).ok_or_else(misnamed)?;
+                let fits = if piece.is_merged {
+                    name.first <= reached + 1
+                } else {
+                    name == piece.name
+                };
+                if !fits {
+                    return Err(misnamed());
+                }
+                Ok(Some((revisions, (stored, reached.max(name.last.revision)))))
+            },
+        )
     }
 }

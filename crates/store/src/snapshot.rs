@@ -42,7 +42,10 @@ impl Verifier {
             return Err(Error::Altered);
         }
         self.hasher.update(&self.tail);
-        Ok(Fingerprint { size: self.size, sha256: hex::encode(self.hasher.finalize()) })
+        Ok(Fingerprint {
+            size: self.size,
+            sha256: hex::encode(self.hasher.finalize()),
+        })
     }
 }
 
@@ -63,7 +66,10 @@ mod tests {
 
     #[test]
     fn chunk_boundaries_do_not_matter() {
-        let expected = Fingerprint { size: 4128, sha256: hex::encode(Sha256::digest(snapshot())) };
+        let expected = Fingerprint {
+            size: 4128,
+            sha256: hex::encode(Sha256::digest(snapshot())),
+        };
         for chunk in [1, 31, 32, 33, 4096, 5000] {
             assert_eq!(verify(&snapshot(), chunk).unwrap(), expected);
         }

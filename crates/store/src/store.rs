@@ -24,12 +24,20 @@ impl Store {
     /// `ambient` is used only where the location has no credentials of its own.
     pub fn open(location: &Location, secret: &Entries, ambient: &Ambient) -> Result<Self, Error> {
         let (bucket, key) = location.bucket_and_key()?;
-        Ok(Self { backend: backend::open(location, secret, ambient)?, bucket: bucket.to_owned(), key: key.to_owned() })
+        Ok(Self {
+            backend: backend::open(location, secret, ambient)?,
+            bucket: bucket.to_owned(),
+            key: key.to_owned(),
+        })
     }
 
     /// On a backend of the caller's own, such as a simulator's.
     pub fn on(backend: Box<dyn Backend>, bucket: &str, key: &str) -> Self {
-        Self { backend, bucket: bucket.to_owned(), key: key.to_owned() }
+        Self {
+            backend,
+            bucket: bucket.to_owned(),
+            key: key.to_owned(),
+        }
     }
 
     /// `bucket/key`.
@@ -41,8 +49,14 @@ impl Store {
         let path = self.path(key);
         move |fault| match fault {
             Fault::NotFound => Error::NotFound(path.clone()),
-            Fault::Refused(why) => Error::Refused { path: path.clone(), why },
-            Fault::Unavailable(why) => Error::Unavailable { path: path.clone(), why },
+            Fault::Refused(why) => Error::Refused {
+                path: path.clone(),
+                why,
+            },
+            Fault::Unavailable(why) => Error::Unavailable {
+                path: path.clone(),
+                why,
+            },
         }
     }
 
@@ -74,18 +88,33 @@ impl Store {
         let mut bytes = Vec::new();
         let take = |chunk: &[u8]| {
             bytes.extend_from_slice(chunk);
-            if bytes.len() > limit { Err(self.unreadable(key, "it is too large")) } else { Ok(()) }
+            if bytes.len() > limit {
+                Err(self.unreadable(key, "it is too large"))
+            } else {
+                Ok(())
+            }
         };
         self.read_chunks(key, take).await.map(|()| bytes)
     }
 
     pub(crate) fn unreadable(&self, key: &str, why: impl ToString) -> Error {
-        Error::Unreadable { path: self.path(key), why: why.to_string() }
+        Error::Unreadable {
+            path: self.path(key),
+            why: why.to_string(),
+        }
     }
 
     /// Over every page, in order.
-    pub fn list(&self, prefix: String, after: Option<String>) -> impl Stream<Item = Result<String, Error>> + Send {
-        self.list_pages(Listing { prefix, after, stops_at_folders: false })
+    pub fn list(
+        &self,
+        prefix: String,
+        after: Option<String>,
+    ) -> impl Stream<Item = Result<String, Error>> + Send {
+        self.list_pages(Listing {
+            prefix,
+            after,
+            stops_at_folders: false,
+        })
     }
 
     /// The same, with each folder as one entry that ends in a slash.
@@ -94,7 +123,11 @@ impl Store {
         prefix: String,
         after: Option<String>,
     ) -> impl Stream<Item = Result<String, Error>> + Send {
-        self.list_pages(Listing { prefix, after, stops_at_folders: true })
+        self.list_pages(Listing {
+            prefix,
+            after,
+            stops_at_folders: true,
+        })
     }
 
     fn list_pages(&self, listing: Listing) -> impl Stream<Item = Result<String, Error>> + Send {
@@ -102,8 +135,14 @@ impl Store {
             let listing = listing.clone();
             async move {
                 let Some(page) = page else { return Ok(None) };
-                let mut found = self.backend.list(&listing, page).await.map_err(self.blame(&listing.prefix))?;
-                found.keys.retain(|key| key.starts_with(&listing.prefix) && Some(key) > listing.after.as_ref());
+                let mut found = self
+                    .backend
+                    .list(&listing, page)
+                    .await
+                    .map_err(self.blame(&listing.prefix))?;
+                found.keys.retain(|key| {
+                    key.starts_with(&listing.prefix) && Some(key) > listing.after.as_ref()
+                });
                 found.keys.sort();
                 let next = found.next.filter(|token| !token.is_empty()).map(Some);
                 Ok::<_, Error>(Some((stream::iter(found.keys.into_iter().map(Ok)), next)))
@@ -113,21 +152,34 @@ impl Store {
     }
 
     /// All of a listing, unless it is too long to hold.
-    pub(crate) async fn collect(&self, keys: impl Stream<Item = Result<String, Error>>) -> Result<Vec<String>, Error> {
+    pub(crate) async fn collect(
+        &self,
+        keys: impl Stream<Item = Result<String, Error>>,
+    ) -> Result<Vec<String>, Error> {
         let mut keys: Vec<_> = keys.take(MOST_KEYS).try_collect().await?;
         if keys.len() == MOST_KEYS {
-            return Err(self.unreadable(&self.key, format!("it has {MOST_KEYS} objects or more. Choose another path")));
+            return Err(self.unreadable(
+                &self.key,
+                format!("it has {MOST_KEYS} objects or more. Choose another path"),
+            ));
         }
         keys.sort();
         Ok(keys)
     }
 
     pub(crate) async fn put_json(&self, key: &str, value: &impl Serialize) -> Result<(), Error> {
-        self.put(key, serde_json::to_vec(value).expect("it serialises").into()).await
+        self.put(
+            key,
+            serde_json::to_vec(value).expect("it serialises").into(),
+        )
+        .await
     }
 
     /// `None` also if it may not be read, since S3 says that of a missing object to one who may not list.
-    pub(crate) async fn read_json<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>, Error> {
+    pub(crate) async fn read_json<T: DeserializeOwned>(
+        &self,
+        key: &str,
+    ) -> Result<Option<T>, Error> {
         match self.read(key, LARGEST_JSON).await {
             Err(Error::NotFound(_) | Error::Refused { .. }) => Ok(None),
             json => crate::manifest::parse(&self.path(key), &json?).map(Some),
@@ -157,7 +209,9 @@ impl Store {
     pub(crate) async fn dated_keys(&self) -> Result<Vec<String>, Error> {
         let prefix = format!("{}_v", self.key);
         let after_digits = format!("{prefix}:");
-        let keys = self.list_level(prefix, None).try_take_while(|key| ready(Ok(*key < after_digits)));
+        let keys = self
+            .list_level(prefix, None)
+            .try_take_while(|key| ready(Ok(*key < after_digits)));
         self.collect(keys).await
     }
 }

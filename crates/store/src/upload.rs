@@ -27,14 +27,24 @@ impl<'a> Upload<'a> {
     /// For a backup that has its path to itself. It also aborts the uploads that a killed operator left behind.
     pub async fn begin(store: &'a Store, key: &str) -> Result<Self, Error> {
         let is_dated = |left: &str| key != store.key && Snapshot::parse(&store.key, left).is_some();
-        store.abort_uploads(|left| left == key || is_dated(left)).await;
+        store
+            .abort_uploads(|left| left == key || is_dated(left))
+            .await;
         Self::begin_beside_others(store, key).await
     }
 
     /// Leaves every other upload alone.
     pub async fn begin_beside_others(store: &'a Store, key: &str) -> Result<Self, Error> {
         let id = store.backend.begin(key).await.map_err(store.blame(key))?;
-        Ok(Self { store, session: Session { key: key.to_owned(), id }, receipts: vec![], unsent: None })
+        Ok(Self {
+            store,
+            session: Session {
+                key: key.to_owned(),
+                id,
+            },
+            receipts: vec![],
+            unsent: None,
+        })
     }
 
     /// Sends a whole snapshot, one part while the next is read, and checks it against its own checksum.
@@ -43,7 +53,8 @@ impl<'a> Upload<'a> {
         snapshot: impl Stream<Item = Result<Bytes, E>>,
         packing: &Packing,
     ) -> Result<Fingerprint, E> {
-        self.send_cut(snapshot, Cutter::new(packing, Some(Verifier::default()))?).await
+        self.send_cut(snapshot, Cutter::new(packing, Some(Verifier::default()))?)
+            .await
     }
 
     /// Sends bytes as they are.
@@ -51,7 +62,9 @@ impl<'a> Upload<'a> {
         &mut self,
         bytes: impl Stream<Item = Result<Bytes, Error>>,
     ) -> Result<(), Error> {
-        self.send_cut(bytes, Cutter::new(&Packing::default(), None)?).await.map(drop)
+        self.send_cut(bytes, Cutter::new(&Packing::default(), None)?)
+            .await
+            .map(drop)
     }
 
     async fn send_cut<E: From<Error>>(
@@ -71,12 +84,19 @@ impl<'a> Upload<'a> {
             true => self.unsent = Some(part),
             false => self.send_part(part).await?,
         }
-        Ok(Fingerprint { size: cutter.size, sha256: hex::encode(cutter.hasher.finalize()) })
+        Ok(Fingerprint {
+            size: cutter.size,
+            sha256: hex::encode(cutter.hasher.finalize()),
+        })
     }
 
     async fn send_part(&mut self, part: Part) -> Result<(), Error> {
-        let receipt =
-            self.store.backend.send(&self.session, part).await.map_err(self.store.blame(&self.session.key))?;
+        let receipt = self
+            .store
+            .backend
+            .send(&self.session, part)
+            .await
+            .map_err(self.store.blame(&self.session.key))?;
         self.receipts.push(receipt);
         Ok(())
     }
@@ -91,9 +111,14 @@ impl<'a> Upload<'a> {
         }
         // Until the commit the key holds the earlier snapshot, which the new checksum would condemn.
         let earlier = store.manifest(&store.key).await.ok().flatten();
-        let is_own = |earlier: &Manifest| earlier.lineage.is_none() || earlier.lineage == manifest.lineage;
+        let is_own =
+            |earlier: &Manifest| earlier.lineage.is_none() || earlier.lineage == manifest.lineage;
         let standing = earlier.filter(is_own).unwrap_or_else(|| manifest.clone());
-        let pending = Manifest { sha256: String::new(), size: 0, ..standing };
+        let pending = Manifest {
+            sha256: String::new(),
+            size: 0,
+            ..standing
+        };
         match store.put_json(&manifest_key, &pending).await {
             // A policy written for coreos/etcd-operator may allow the one key only. The snapshot needs no manifest.
             Err(refusal @ Error::Refused { .. }) if store.manifest(&store.key).await?.is_none() => {
@@ -107,14 +132,21 @@ impl<'a> Upload<'a> {
     }
 
     pub(crate) async fn commit(&mut self) -> Result<(), Error> {
-        let committed = self.store.backend.commit(&self.session, self.receipts.clone(), self.unsent.take()).await;
+        let committed = self
+            .store
+            .backend
+            .commit(&self.session, self.receipts.clone(), self.unsent.take())
+            .await;
         committed.map_err(self.store.blame(&self.session.key))
     }
 
     /// If this fails, the next upload tries again.
     pub async fn abort(self) {
         if let Err(fault) = self.store.backend.abort(&self.session).await {
-            tracing::warn!("cannot abort an upload: {}", self.store.blame(&self.session.key)(fault));
+            tracing::warn!(
+                "cannot abort an upload: {}",
+                self.store.blame(&self.session.key)(fault)
+            );
         }
     }
 }
@@ -126,7 +158,14 @@ impl Store {
         let unfinished = self.backend.unfinished(&self.key).await.unwrap_or_default();
         for session in unfinished {
             if is_ours(&session.key) {
-                Upload { store: self, session, receipts: vec![], unsent: None }.abort().await;
+                Upload {
+                    store: self,
+                    session,
+                    receipts: vec![],
+                    unsent: None,
+                }
+                .abort()
+                .await;
             }
         }
     }
@@ -145,7 +184,13 @@ struct Cutter {
 impl Cutter {
     fn new(packing: &Packing, verifier: Option<Verifier>) -> Result<Self, Error> {
         let output = Sink::default();
-        Ok(Self { packer: Some(packing.packer(output.clone())?), verifier, output, hasher: Sha256::new(), size: 0 })
+        Ok(Self {
+            packer: Some(packing.packer(output.clone())?),
+            verifier,
+            output,
+            hasher: Sha256::new(),
+            size: 0,
+        })
     }
 
     /// Spares the next part the page faults of a new buffer.
@@ -163,7 +208,9 @@ impl Cutter {
         snapshot: &mut (impl Stream<Item = Result<Bytes, E>> + Unpin),
     ) -> Result<(Part, bool), E> {
         let held = self.output.bytes().len();
-        self.output.bytes().reserve_exact(BUFFER_BYTES.saturating_sub(held));
+        self.output
+            .bytes()
+            .reserve_exact(BUFFER_BYTES.saturating_sub(held));
         while self.output.bytes().len() <= PART_BYTES
             && let Some(mut packer) = self.packer.take()
         {
@@ -185,6 +232,13 @@ impl Cutter {
         self.hasher.update(&bytes);
         let offset = self.size;
         self.size += bytes.len() as u64;
-        Ok((Part { index: offset as usize / PART_BYTES, offset, bytes }, !output.is_empty()))
+        Ok((
+            Part {
+                index: offset as usize / PART_BYTES,
+                offset,
+                bytes,
+            },
+            !output.is_empty(),
+        ))
     }
 }

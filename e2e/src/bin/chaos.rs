@@ -54,12 +54,19 @@ const MIX: [(Fault, usize); 11] = [
 ];
 
 fn number(name: &str, default: u64) -> u64 {
-    std::env::var(name).map_or(default, |text| text.parse().unwrap_or_else(|_| panic!("{name} must be a number")))
+    std::env::var(name).map_or(default, |text| {
+        text.parse()
+            .unwrap_or_else(|_| panic!("{name} must be a number"))
+    })
 }
 
 #[tokio::main]
 async fn main() {
-    let (seed, wanted, started) = (number("SEED", fastrand::u64(..1 << 32)), number("FAULTS", 200), Instant::now());
+    let (seed, wanted, started) = (
+        number("SEED", fastrand::u64(..1 << 32)),
+        number("FAULTS", 200),
+        Instant::now(),
+    );
     let limit = Duration::from_secs(60 * number("MINUTES", 60));
     println!("SEED={seed}");
     let (mut random, space) = (fastrand::Rng::with_seed(seed), Namespace::new().await);
@@ -78,7 +85,10 @@ async fn main() {
     log["encryption"] = json!({"secret": "age"});
     log["continuous"]["snapshotAfterRevisions"] = json!(10_000);
     space.start_log(log).await;
-    let mix: Vec<_> = MIX.iter().flat_map(|(fault, weight)| std::iter::repeat_n(*fault, *weight)).collect();
+    let mix: Vec<_> = MIX
+        .iter()
+        .flat_map(|(fault, weight)| std::iter::repeat_n(*fault, *weight))
+        .collect();
     let writers = join_all((0..WRITERS).map(|_| Writer::start(&cluster))).await;
     let cluster_id = writers[0].acknowledged()[0].cluster_id;
 
@@ -90,7 +100,10 @@ async fn main() {
             if let Some(what) = strike(&cluster, &mut minio, fault, &mut random.fork()).await {
                 count += 1;
                 *tally.entry(fault).or_insert(0) += 1;
-                println!("{:5} s  {count:3} {fault:?} {what}", started.elapsed().as_secs());
+                println!(
+                    "{:5} s  {count:3} {fault:?} {what}",
+                    started.elapsed().as_secs()
+                );
                 tokio::time::sleep(Duration::from_millis(random.u64(..3500))).await;
                 assert_one_cluster(&cluster, cluster_id).await;
             }
@@ -98,10 +111,18 @@ async fn main() {
         for writer in &writers {
             assert_eq!(writer.verify_kept(&cluster, |_| true).await, [cluster_id]);
         }
-        println!("{:5} s  whole, with every write", started.elapsed().as_secs());
+        println!(
+            "{:5} s  whole, with every write",
+            started.elapsed().as_secs()
+        );
     }
-    let writes: usize = writers.iter().map(|writer| writer.acknowledged().len()).sum();
-    println!("SEED={seed}: {count} faults {tally:?}; {writes} acknowledged writes, none lost; one cluster ID");
+    let writes: usize = writers
+        .iter()
+        .map(|writer| writer.acknowledged().len())
+        .sum();
+    println!(
+        "SEED={seed}: {count} faults {tally:?}; {writes} acknowledged writes, none lost; one cluster ID"
+    );
     assert!(count >= wanted, "time ran out before {wanted} faults");
 
     let written: Vec<_> = writers.iter().flat_map(Writer::acknowledged).collect();
@@ -145,19 +166,48 @@ async fn restore_and_compare(
         "target": {"revision": revision},
     });
     let status = space.restore("main", restore).await;
-    assert_eq!(status.restored_revision, Some(revision), "{:?}", status.reason);
+    assert_eq!(
+        status.restored_revision,
+        Some(revision),
+        "{:?}",
+        status.reason
+    );
     let entries = history::state_at(&copy.client().await, 0).await;
-    assert!(entries.iter().all(|(key, value, _, changed, ..)| key == value && *changed <= revision));
-    let found: HashSet<_> = entries.iter().map(|(key, _, _, changed, ..)| (&key[..], *changed)).collect();
-    let due: Vec<_> = written.iter().filter(|write| write.revision <= revision).collect();
-    let lost = due.iter().find(|write| !found.contains(&(write.key.as_bytes(), write.revision)));
-    assert!(lost.is_none(), "revision {revision} lacks {}", lost.unwrap().key);
+    assert!(
+        entries
+            .iter()
+            .all(|(key, value, _, changed, ..)| key == value && *changed <= revision)
+    );
+    let found: HashSet<_> = entries
+        .iter()
+        .map(|(key, _, _, changed, ..)| (&key[..], *changed))
+        .collect();
+    let due: Vec<_> = written
+        .iter()
+        .filter(|write| write.revision <= revision)
+        .collect();
+    let lost = due
+        .iter()
+        .find(|write| !found.contains(&(write.key.as_bytes(), write.revision)));
+    assert!(
+        lost.is_none(),
+        "revision {revision} lacks {}",
+        lost.unwrap().key
+    );
     due.len()
 }
 
 /// Says what it struck, or `None` if the fault cannot be given now.
-async fn strike(cluster: &Cluster<'_>, minio: &mut Minio, fault: Fault, random: &mut fastrand::Rng) -> Option<String> {
-    let (member, node) = (random.choice(cluster.members().await)?.name, random.choice(NODES)?);
+async fn strike(
+    cluster: &Cluster<'_>,
+    minio: &mut Minio,
+    fault: Fault,
+    random: &mut fastrand::Rng,
+) -> Option<String> {
+    let (member, node) = (
+        random.choice(cluster.members().await)?.name,
+        random.choice(NODES)?,
+    );
     let edit = async |spec: serde_json::Value| {
         cluster.edit(spec.clone()).await;
         Some(spec.to_string())
@@ -165,7 +215,12 @@ async fn strike(cluster: &Cluster<'_>, minio: &mut Minio, fault: Fault, random: 
     let pause = tokio::time::sleep(Duration::from_secs(random.u64(2..9)));
     match fault {
         Fault::DeletePod => {
-            cluster.space.api::<k8s_openapi::api::core::v1::Pod>().delete(&member, &Default::default()).await.ok()?;
+            cluster
+                .space
+                .api::<k8s_openapi::api::core::v1::Pod>()
+                .delete(&member, &Default::default())
+                .await
+                .ok()?;
             Some(member)
         }
         Fault::KillMember => (lab::signal_member(&member, "KILL") > 0).then_some(member),
@@ -191,7 +246,10 @@ async fn strike(cluster: &Cluster<'_>, minio: &mut Minio, fault: Fault, random: 
             let how = if random.u8(..4) == 0 { "KILL" } else { "TERM" };
             (lab::signal("/usr/local/bin/etcd-operator", how) > 0).then_some(())?;
             // A new Pod spares the run kubelet's growing back-off.
-            target::run(&format!("kubectl -n {} delete pod {pod} --wait=false --ignore-not-found", target::HOME));
+            target::run(&format!(
+                "kubectl -n {} delete pod {pod} --wait=false --ignore-not-found",
+                target::HOME
+            ));
             Some(format!("SIG{how}"))
         }
         Fault::StoreOutage => {
@@ -203,21 +261,42 @@ async fn strike(cluster: &Cluster<'_>, minio: &mut Minio, fault: Fault, random: 
         Fault::KillBackupReplica => {
             let pod = random.choice(target::pod_fields(BACKUP_OPERATOR, ".metadata.name"))?;
             (lab::signal_pod(&pod, "KILL") > 0).then_some(())?;
-            target::run(&format!("kubectl -n {} delete pod {pod} --wait=false --ignore-not-found", target::HOME));
+            target::run(&format!(
+                "kubectl -n {} delete pod {pod} --wait=false --ignore-not-found",
+                target::HOME
+            ));
             Some(pod)
         }
         Fault::Resize => edit(json!({"size": random.u8(3..=5)})).await,
-        Fault::EditPod => edit(json!({"pod": {"labels": {"round": random.u16(..).to_string()}}})).await,
-        Fault::ChangeVersion => edit(json!({"version": random.choice(["3.5.37", "3.6.18", "3.7.5"])})).await,
+        Fault::EditPod => {
+            edit(json!({"pod": {"labels": {"round": random.u16(..).to_string()}}})).await
+        }
+        Fault::ChangeVersion => {
+            edit(json!({"version": random.choice(["3.5.37", "3.6.18", "3.7.5"])})).await
+        }
     }
 }
 
 /// No operator can keep a write whose every copy is destroyed, so a disk goes only while all voters serve.
 async fn can_spare_a_disk(cluster: &Cluster<'_>, member: &str) -> Option<()> {
-    let listed = cluster.member_client(member).await?.member_list().await.ok()?;
-    let voters: Vec<_> = listed.members().iter().filter(|member| !member.is_learner()).collect();
+    let listed = cluster
+        .member_client(member)
+        .await?
+        .member_list()
+        .await
+        .ok()?;
+    let voters: Vec<_> = listed
+        .members()
+        .iter()
+        .filter(|member| !member.is_learner())
+        .collect();
     for voter in &voters {
-        cluster.member_client(voter.name()).await?.get("health", None).await.ok()?;
+        cluster
+            .member_client(voter.name())
+            .await?
+            .get("health", None)
+            .await
+            .ok()?;
     }
     (voters.len() >= 3).then_some(())
 }
@@ -226,8 +305,24 @@ async fn can_spare_a_disk(cluster: &Cluster<'_>, member: &str) -> Option<()> {
 async fn assert_one_cluster(cluster: &Cluster<'_>, expected: u64) {
     let ask = async |name: String| {
         let status = async { cluster.member_client(&name).await?.status().await.ok() };
-        Some(tokio::time::timeout(Duration::from_millis(500), status).await.ok()??.header()?.cluster_id())
+        Some(
+            tokio::time::timeout(Duration::from_millis(500), status)
+                .await
+                .ok()??
+                .header()?
+                .cluster_id(),
+        )
     };
-    let ids = join_all(cluster.members().await.into_iter().map(|member| ask(member.name))).await;
-    assert!(ids.iter().flatten().all(|id| *id == expected), "two cluster IDs serve: {ids:x?}");
+    let ids = join_all(
+        cluster
+            .members()
+            .await
+            .into_iter()
+            .map(|member| ask(member.name)),
+    )
+    .await;
+    assert!(
+        ids.iter().flatten().all(|id| *id == expected),
+        "two cluster IDs serve: {ids:x?}"
+    );
 }

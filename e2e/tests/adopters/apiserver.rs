@@ -41,11 +41,17 @@ async fn start(space: &Namespace) -> String {
     });
     spec["containers"][0]["securityContext"]["readOnlyRootFilesystem"] = json!(false);
     space.apply(&json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "apiserver"}, "spec": spec}));
-    let address = eventually("its address", async || space.get::<Pod>("apiserver").await.status?.pod_ip).await;
+    let address = eventually("its address", async || {
+        space.get::<Pod>("apiserver").await.status?.pod_ip
+    })
+    .await;
     let kubectl = format!(
         "kubectl --kubeconfig /dev/null -s https://{address}:6443 --insecure-skip-tls-verify --token token -n default"
     );
-    eventually("the API server", async || target::try_line(&format!("{kubectl} create configmap kept")).ok()).await;
+    eventually("the API server", async || {
+        target::try_line(&format!("{kubectl} create configmap kept")).ok()
+    })
+    .await;
     kubectl
 }
 
@@ -56,12 +62,23 @@ async fn a_kube_apiserver_serves_through_a_rollout_a_new_ca_and_a_restore() {
     let kubectl = start(&space).await;
     let (old, mut acknowledged, mut failed) = (space.login("main-etcd-client").await, vec![], 0);
     let disturb = async {
-        cluster.change(json!({"pod": {"labels": {"rolled": "yes"}}})).await;
+        cluster
+            .change(json!({"pod": {"labels": {"rolled": "yes"}}}))
+            .await;
         space.kubectl(&format!("annotate etcd main {ROTATE_CA_ANNOTATION}=1"));
         // Time for kubelet to bring the new certificate to the server's Pod.
         cluster.edit(json!({"TLS": {"caOverlap": "100s"}})).await;
-        let is_dropped = async || !space.login("main-etcd-client").await.get("ca.crt").contains(old.get("ca.crt"));
-        eventually("the old CA to go", async || is_dropped().await.then_some(())).await;
+        let is_dropped = async || {
+            !space
+                .login("main-etcd-client")
+                .await
+                .get("ca.crt")
+                .contains(old.get("ca.crt"))
+        };
+        eventually("the old CA to go", async || {
+            is_dropped().await.then_some(())
+        })
+        .await;
         cluster.ready().await;
     };
     let write = async {
@@ -78,21 +95,59 @@ async fn a_kube_apiserver_serves_through_a_rollout_a_new_ca_and_a_restore() {
     assert!(acknowledged.len() > 100 && failed * 50 <= acknowledged.len());
     let names = || target::run(&format!("{kubectl} get configmap -o name"));
     let stored = names();
-    assert!(acknowledged.iter().all(|name| stored.contains(&format!("/{name}\n"))));
+    assert!(
+        acknowledged
+            .iter()
+            .all(|name| stored.contains(&format!("/{name}\n")))
+    );
 
     space.back_up("one").await;
     target::run(&format!("{kubectl} delete configmap kept"));
     target::run(&format!("{kubectl} create configmap later"));
     let mut watch = Daemon::start(&format!("{kubectl} get configmap --watch -o name"));
-    let informer = Daemon::start(&format!("{kubectl} wait --for=delete configmap/later --timeout=1h"));
-    eventually("the watch", async || watch.log().contains("configmap/later").then_some(())).await;
-    assert!(space.restore("main", json!({"etcdCluster": {"name": "main"}, "backup": {"name": "one"}})).await.succeeded);
+    let informer = Daemon::start(&format!(
+        "{kubectl} wait --for=delete configmap/later --timeout=1h"
+    ));
+    eventually("the watch", async || {
+        watch.log().contains("configmap/later").then_some(())
+    })
+    .await;
+    assert!(
+        space
+            .restore(
+                "main",
+                json!({"etcdCluster": {"name": "main"}, "backup": {"name": "one"}})
+            )
+            .await
+            .succeeded
+    );
     let is_restored = |listing: String| listing.contains("kept") && !listing.contains("later");
-    let cached = format!("{kubectl} get --raw /api/v1/namespaces/default/configmaps?resourceVersion=0");
-    eventually("the cache", async || target::try_line(&cached).is_ok_and(is_restored).then_some(())).await;
+    let cached =
+        format!("{kubectl} get --raw /api/v1/namespaces/default/configmaps?resourceVersion=0");
+    eventually("the cache", async || {
+        target::try_line(&cached)
+            .is_ok_and(is_restored)
+            .then_some(())
+    })
+    .await;
     assert!(is_restored(names()));
-    eventually("the informer", async || informer.log().contains("condition met").then_some(())).await;
+    eventually("the informer", async || {
+        informer.log().contains("condition met").then_some(())
+    })
+    .await;
     // `kubectl get` never lists a second time, so the best that it can do is to end, and not wait on stale state.
-    eventually("the plain watch to end", async || watch.has_ended().then_some(())).await;
-    assert_eq!(space.get::<Pod>("apiserver").await.status.unwrap().phase.unwrap(), "Running");
+    eventually("the plain watch to end", async || {
+        watch.has_ended().then_some(())
+    })
+    .await;
+    assert_eq!(
+        space
+            .get::<Pod>("apiserver")
+            .await
+            .status
+            .unwrap()
+            .phase
+            .unwrap(),
+        "Running"
+    );
 }

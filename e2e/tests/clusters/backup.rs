@@ -21,22 +21,36 @@ async fn a_backup_is_etcds_own_snapshot_with_a_manifest_and_is_taken_once() {
     let status = space.back_up("one").await.status.unwrap();
     assert_ne!(status.source_member, cluster.status().await.leader);
 
-    let (stored, file) = (status.last_backup.clone().unwrap(), tempfile::NamedTempFile::new().unwrap());
+    let (stored, file) = (
+        status.last_backup.clone().unwrap(),
+        tempfile::NamedTempFile::new().unwrap(),
+    );
     std::fs::write(&file, bucket::read(&space, "one").await.unwrap()).unwrap();
-    assert!(target::run(&format!("sha256sum {}", file.path().display())).starts_with(&stored.sha256));
+    assert!(
+        target::run(&format!("sha256sum {}", file.path().display())).starts_with(&stored.sha256)
+    );
     let by_hand = tempfile::tempdir().unwrap();
     target::run(&format!(
         "etcdutl snapshot restore {} --data-dir {}/d",
         file.path().display(),
         by_hand.path().display()
     ));
-    let manifest: Value = serde_json::from_slice(&bucket::read(&space, "one.manifest.json").await.unwrap()).unwrap();
-    assert_eq!(json!([manifest["sha256"], manifest["revision"]]), json!([stored.sha256, 19]));
+    let manifest: Value =
+        serde_json::from_slice(&bucket::read(&space, "one.manifest.json").await.unwrap()).unwrap();
+    assert_eq!(
+        json!([manifest["sha256"], manifest["revision"]]),
+        json!([stored.sha256, 19])
+    );
 
     cluster.put("later", "write").await;
     space.kubectl(r#"patch etcdbackup one --subresource status --type merge -p {"status":null}"#);
     assert_eq!(
-        space.until("one", "its status", EtcdBackup::is_finished).await.status.unwrap().last_backup,
+        space
+            .until("one", "its status", EtcdBackup::is_finished)
+            .await
+            .status
+            .unwrap()
+            .last_backup,
         Some(stored)
     );
     space.kubectl("delete etcdbackup/one etcd/main");
@@ -44,14 +58,24 @@ async fn a_backup_is_etcds_own_snapshot_with_a_manifest_and_is_taken_once() {
     // The same manifests, applied again after a disaster.
     space.cluster(json!({"size": 1})).await;
     let s3 = bucket::location(&space, "one");
-    space.create("EtcdBackup", "one", json!({"etcdCluster": {"name": "main"}, "storageType": "S3", "s3": s3}));
+    space.create(
+        "EtcdBackup",
+        "one",
+        json!({"etcdCluster": {"name": "main"}, "storageType": "S3", "s3": s3}),
+    );
     fails_with(&space, "one", "holds revision 19 of another etcd cluster").await;
-    assert_eq!(bucket::read(&space, "one").await.unwrap(), std::fs::read(&file).unwrap());
+    assert_eq!(
+        bucket::read(&space, "one").await.unwrap(),
+        std::fs::read(&file).unwrap()
+    );
 
     // And after a rollback of the operators.
     bucket::write(&space, "one.manifest.json", br#"{"format":3}"#).await;
     fails_with(&space, "one", "has format 3, from a later release").await;
-    assert_eq!(bucket::read(&space, "one").await.unwrap(), std::fs::read(&file).unwrap());
+    assert_eq!(
+        bucket::read(&space, "one").await.unwrap(),
+        std::fs::read(&file).unwrap()
+    );
 }
 
 #[tokio::test]
@@ -62,7 +86,10 @@ async fn a_backup_names_each_obstacle_and_succeeds_once_they_are_gone() {
     let spec = json!({"etcdEndpoints": endpoints, "storageType": "S3", "s3": bucket::location(&space, "one")});
     space.create("EtcdBackup", "one", spec);
     fails_with(&space, "one", "there is no Secret aws").await;
-    space.secret("aws", json!({"credentials": "[default]\naws_access_key_id = a\naws_secret_access_key = b"}));
+    space.secret(
+        "aws",
+        json!({"credentials": "[default]\naws_access_key_id = a\naws_secret_access_key = b"}),
+    );
     fails_with(&space, "one", "no member is in touch with a quorum").await;
     space.cluster(json!({"size": 1})).await;
     fails_with(&space, "one", "InvalidAccessKeyId").await;
@@ -80,7 +107,10 @@ async fn lab_an_upload_that_breaks_off_leaves_the_old_object_and_is_retried() {
     let cluster = space.cluster(json!({"size": 1})).await;
     let mut client = cluster.client().await;
     for nth in 0..120 {
-        client.put(format!("key{nth}"), vec![nth; 1 << 20], None).await.unwrap();
+        client
+            .put(format!("key{nth}"), vec![nth; 1 << 20], None)
+            .await
+            .unwrap();
     }
     bucket::write(&space, "one", b"an earlier backup").await;
     space.secret("aws", bucket::credentials());
@@ -88,14 +118,30 @@ async fn lab_an_upload_that_breaks_off_leaves_the_old_object_and_is_retried() {
     let s3 = bucket::location(&space, "one");
     let spec = json!({"etcdCluster": {"name": "main"}, "storageType": "S3", "s3": s3});
     let manifest = serde_json::from_value(Namespace::manifest("EtcdBackup", "one", spec)).unwrap();
-    space.api::<EtcdBackup>().create(&Default::default(), &manifest).await.unwrap();
+    space
+        .api::<EtcdBackup>()
+        .create(&Default::default(), &manifest)
+        .await
+        .unwrap();
     while bucket::unfinished_uploads(&space, "one").await == 0 {}
     assert_eq!(lab::signal_member(&member, "STOP"), 1);
 
     fails_with(&space, "one", "").await;
-    assert_eq!(bucket::read(&space, "one").await.unwrap(), b"an earlier backup");
+    assert_eq!(
+        bucket::read(&space, "one").await.unwrap(),
+        b"an earlier backup"
+    );
     assert_eq!(bucket::unfinished_uploads(&space, "one").await, 0);
     lab::signal_member(&member, "CONT");
-    let stored = space.until("one", "the retry", EtcdBackup::is_finished).await.status.unwrap().last_backup.unwrap();
-    assert_eq!(bucket::read(&space, "one").await.unwrap().len() as i64, stored.size);
+    let stored = space
+        .until("one", "the retry", EtcdBackup::is_finished)
+        .await
+        .status
+        .unwrap()
+        .last_backup
+        .unwrap();
+    assert_eq!(
+        bucket::read(&space, "one").await.unwrap().len() as i64,
+        stored.size
+    );
 }

@@ -13,21 +13,41 @@ async fn a_size_alone_gives_a_durable_spread_cluster_and_deleting_it_leaves_noth
     space.kubectl("wait --for=condition=Ready --timeout=7m etcd/main");
     let table = space.kubectl("get etcd");
     let words: Vec<_> = table.split_whitespace().collect();
-    assert_eq!(words[..11].join(" "), "NAME READY VERSION PHASE REASON AGE main 3/3 3.6.18 Running Ready");
+    assert_eq!(
+        words[..11].join(" "),
+        "NAME READY VERSION PHASE REASON AGE main 3/3 3.6.18 Running Ready"
+    );
 
-    let (status, answer) = (cluster.status().await, cluster.client().await.status().await.unwrap());
-    assert_eq!(status.cluster_id.unwrap(), format!("{:x}", answer.header().unwrap().cluster_id()));
+    let (status, answer) = (
+        cluster.status().await,
+        cluster.client().await.status().await.unwrap(),
+    );
+    assert_eq!(
+        status.cluster_id.unwrap(),
+        format!("{:x}", answer.header().unwrap().cluster_id())
+    );
     assert_eq!(answer.version(), "3.6.18");
-    let nodes: std::collections::BTreeSet<_> = status.members.details.iter().map(|it| &it.node).collect();
+    let nodes: std::collections::BTreeSet<_> =
+        status.members.details.iter().map(|it| &it.node).collect();
     assert_eq!(nodes.len(), 3);
     assert_eq!(space.list::<PersistentVolumeClaim>().await.len(), 3);
-    assert_eq!(space.kubectl("get pdb main -o jsonpath={.spec.minAvailable}"), "2");
-    assert!(space.kubectl("get pod -o jsonpath={..args}").contains("--auto-compaction-retention=1h"));
+    assert_eq!(
+        space.kubectl("get pdb main -o jsonpath={.spec.minAvailable}"),
+        "2"
+    );
+    assert!(
+        space
+            .kubectl("get pod -o jsonpath={..args}")
+            .contains("--auto-compaction-retention=1h")
+    );
     assert_eq!(space.events("Founded").await.len(), 1);
 
     space.kubectl("delete etcd main");
     let leftovers = || space.kubectl("get pod,pvc,service,pdb,configmap -l app=etcd -o name");
-    eventually("everything to go", async || leftovers().is_empty().then_some(())).await;
+    eventually("everything to go", async || {
+        leftovers().is_empty().then_some(())
+    })
+    .await;
 }
 
 #[tokio::test]
@@ -40,8 +60,10 @@ async fn it_grows_and_shrinks_through_learners() {
     assert_eq!(space.events("MemberPromoted").await.len(), 2);
     assert_eq!(cluster.change(json!({"size": 1})).await.size, 1);
     writer.verify(&cluster).await;
-    eventually("the claims to go", async || (space.list::<PersistentVolumeClaim>().await.len() == 1).then_some(()))
-        .await;
+    eventually("the claims to go", async || {
+        (space.list::<PersistentVolumeClaim>().await.len() == 1).then_some(())
+    })
+    .await;
 }
 
 #[tokio::test]
@@ -68,15 +90,36 @@ async fn nothing_changes_while_paused_and_all_is_put_back_after() {
     cluster.edit(json!({"paused": true})).await;
     cluster.reason("Paused").await;
 
-    space.kubectl(&format!("delete service/main service/{} pdb/main configmap/main-etcd-members", members[0].0));
-    space.patch::<Service>("main-client", json!({"spec": {"selector": {"app": "other"}}})).await;
-    space.kubectl(&format!("label pod/{0} pvc/{0} app- etcd_cluster-", members[1].0));
-    throughout(3, async || assert!(space.list::<PodDisruptionBudget>().await.is_empty())).await;
+    space.kubectl(&format!(
+        "delete service/main service/{} pdb/main configmap/main-etcd-members",
+        members[0].0
+    ));
+    space
+        .patch::<Service>(
+            "main-client",
+            json!({"spec": {"selector": {"app": "other"}}}),
+        )
+        .await;
+    space.kubectl(&format!(
+        "label pod/{0} pvc/{0} app- etcd_cluster-",
+        members[1].0
+    ));
+    throughout(3, async || {
+        assert!(space.list::<PodDisruptionBudget>().await.is_empty())
+    })
+    .await;
     let no_status = kube::api::Patch::Merge(json!({"status": null}));
-    space.api::<EtcdCluster>().patch_status("main", &Default::default(), &no_status).await.unwrap();
+    space
+        .api::<EtcdCluster>()
+        .patch_status("main", &Default::default(), &no_status)
+        .await
+        .unwrap();
 
     cluster.change(json!({"paused": false})).await;
-    assert_eq!((cluster.identities().await, space.identities::<Pod>().await), (members, pods));
+    assert_eq!(
+        (cluster.identities().await, space.identities::<Pod>().await),
+        (members, pods)
+    );
     assert_eq!(space.list::<Service>().await.len(), 5);
     space.get::<PodDisruptionBudget>("main").await;
     space.get::<ConfigMap>("main-etcd-members").await;
@@ -88,7 +131,10 @@ async fn nothing_changes_while_paused_and_all_is_put_back_after() {
 async fn a_cluster_that_is_recreated_without_its_uid_and_status_keeps_its_pods() {
     let (space, spec) = (Namespace::new().await, json!({"size": 1}));
     let cluster = space.cluster(spec.clone()).await;
-    let (writer, pods) = (Writer::start(&cluster).await, space.identities::<Pod>().await);
+    let (writer, pods) = (
+        Writer::start(&cluster).await,
+        space.identities::<Pod>().await,
+    );
     space.kubectl("delete etcd main --cascade=orphan");
     let cluster = space.cluster(spec).await;
     assert_eq!(space.identities::<Pod>().await, pods);

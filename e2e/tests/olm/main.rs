@@ -22,7 +22,10 @@ fn resource(version: &str, kind: &str, spec: Value) -> Value {
 fn the_validators_find_no_fault() {
     let dist = tempfile::tempdir().unwrap();
     target::dist(dist.path(), &["bundle"]);
-    let (at, verify) = (dist.path().join("olm").display().to_string(), tool("olm/operator-verify"));
+    let (at, verify) = (
+        dist.path().join("olm").display().to_string(),
+        tool("olm/operator-verify"),
+    );
     // It exits with 0 whatever it finds.
     let findings = || {
         let line = format!(
@@ -32,14 +35,32 @@ fn the_validators_find_no_fault() {
     };
     // One warning is about the validator itself. The other takes any right on Events and budgets for a use of their
     // beta versions, though a right names no version.
-    let is_known =
-        |line: &&str| line.contains("validator is deprecated") || line.contains("deprecated and removed in v1.25");
-    assert_eq!(findings().lines().filter(|line| !is_known(line)).collect::<Vec<_>>(), [""; 0]);
+    let is_known = |line: &&str| {
+        line.contains("validator is deprecated") || line.contains("deprecated and removed in v1.25")
+    };
+    assert_eq!(
+        findings()
+            .lines()
+            .filter(|line| !is_known(line))
+            .collect::<Vec<_>>(),
+        [""; 0]
+    );
     target::run(&format!("{} validate {at}/catalog", tool("olm/opm")));
 
-    let csv = format!("{at}/operators/{PACKAGE}/{VERSION}/manifests/{PACKAGE}.clusterserviceversion.yaml");
-    std::fs::write(&csv, std::fs::read_to_string(&csv).unwrap().replace("Auto Pilot", "Wishful")).unwrap();
-    assert!(findings().contains("Wishful"), "the validator does not read the bundle");
+    let csv = format!(
+        "{at}/operators/{PACKAGE}/{VERSION}/manifests/{PACKAGE}.clusterserviceversion.yaml"
+    );
+    std::fs::write(
+        &csv,
+        std::fs::read_to_string(&csv)
+            .unwrap()
+            .replace("Auto Pilot", "Wishful"),
+    )
+    .unwrap();
+    assert!(
+        findings().contains("Wishful"),
+        "the validator does not read the bundle"
+    );
 }
 
 #[tokio::test]
@@ -48,11 +69,17 @@ async fn olm_installs_the_bundle_in_every_mode() {
     let (system, home, first, second) = tokio::join!(system, home, first, second);
     target::uninstall();
     olm::start(&system);
-    let (dist, catalog) =
-        (tempfile::tempdir().unwrap(), format!("{}/catalog:{}", setting("E2E_REGISTRY"), setting("E2E_TAG")));
+    let (dist, catalog) = (
+        tempfile::tempdir().unwrap(),
+        format!("{}/catalog:{}", setting("E2E_REGISTRY"), setting("E2E_TAG")),
+    );
     target::dist(dist.path(), &["bundle"]);
     let script = concat!(env!("CARGO_MANIFEST_DIR"), "/../scripts/bundle-images");
-    target::run(&format!("{script} {}/olm {catalog} {}", dist.path().display(), olm::image("opm")));
+    target::run(&format!(
+        "{script} {}/olm {catalog} {}",
+        dist.path().display(),
+        olm::image("opm")
+    ));
     target::run(&format!(
         "kubectl label --overwrite namespace {} pod-security.kubernetes.io/enforce=baseline",
         home.name
@@ -69,7 +96,11 @@ async fn olm_installs_the_bundle_in_every_mode() {
         home.apply(&resource(
             "v1",
             "OperatorGroup",
-            if names.is_empty() { json!({}) } else { json!({"targetNamespaces": names}) },
+            if names.is_empty() {
+                json!({})
+            } else {
+                json!({"targetNamespaces": names})
+            },
         ));
         home.apply(&resource(
             "v1alpha1",
@@ -82,17 +113,29 @@ async fn olm_installs_the_bundle_in_every_mode() {
                 home.name
             ))
         };
-        eventually(&format!("the install for {names:?}"), async || (phase().ok()? == "Succeeded").then_some(())).await;
+        eventually(&format!("the install for {names:?}"), async || {
+            (phase().ok()? == "Succeeded").then_some(())
+        })
+        .await;
 
         let served = *targets.last().unwrap_or(&&second);
         let outside = Cluster::apply(&system, "main", json!({"size": 0}));
         served.cluster(json!({"size": 1})).await;
         served.back_up("one").await;
         assert!(
-            served.restore("try", json!({"backup": {"name": "one"}, "dryRun": true})).await.restored_revision.is_some()
+            served
+                .restore("try", json!({"backup": {"name": "one"}, "dryRun": true}))
+                .await
+                .restored_revision
+                .is_some()
         );
-        throughout(1, async || assert_eq!(outside.status().await.observed_generation.is_some(), names.is_empty()))
-            .await;
+        throughout(1, async || {
+            assert_eq!(
+                outside.status().await.observed_generation.is_some(),
+                names.is_empty()
+            )
+        })
+        .await;
         served.kubectl("delete etcd,etcdbackup,etcdrestore --all --cascade=foreground");
         home.kubectl("delete subscription,csv,operatorgroup --all --cascade=foreground");
     }

@@ -22,7 +22,12 @@ async fn lab_backups_and_staging_pods_use_the_installs_proxy_and_cas_and_only_it
     // Nothing listens here, so only the proxy leads to the store.
     let endpoint = format!("https://{}:1", lab::hub());
     let bundle = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "store-ca"}, "data": {"ca.crt": minio.ca}});
-    target::try_run("kubectl", &["-n", HOME, "apply", "-f", "-"], &bundle.to_string()).unwrap();
+    target::try_run(
+        "kubectl",
+        &["-n", HOME, "apply", "-f", "-"],
+        &bundle.to_string(),
+    )
+    .unwrap();
     let env = json!([{"name": "HTTPS_PROXY", "value": proxy.url()}, {"name": "NO_PROXY", "value": "direct.example"}]);
     target::helm_install(&format!(
         "--set caBundle.configMap=store-ca --set allowedEndpoints={{{endpoint}}} --set-json env={env}"
@@ -35,14 +40,29 @@ async fn lab_backups_and_staging_pods_use_the_installs_proxy_and_cas_and_only_it
     space.start_log(continuous(s3)).await;
     cluster.put("key", "value").await;
     let revision = cluster.all_logged().await;
-    assert_eq!(space.rehearse(json!({"backup": {"name": "log"}})).await.restored_revision, Some(revision));
+    assert_eq!(
+        space
+            .rehearse(json!({"backup": {"name": "log"}}))
+            .await
+            .restored_revision,
+        Some(revision)
+    );
     assert!(proxy.count("connect ") >= 2);
 
     let elsewhere = bucket::location(&space, "other");
     space.create("EtcdBackup", "other", continuous(elsewhere.clone()));
-    let refused = space.backup_when("other", "the refusal", |status| status.phase == Some(BackupPhase::Failed)).await;
-    let restore = space.rehearse(json!({"backupStorageType": "S3", "s3": elsewhere})).await;
+    let refused = space
+        .backup_when("other", "the refusal", |status| {
+            status.phase == Some(BackupPhase::Failed)
+        })
+        .await;
+    let restore = space
+        .rehearse(json!({"backupStorageType": "S3", "s3": elsewhere}))
+        .await;
     for reason in [refused.reason.unwrap(), restore.reason.unwrap()] {
-        assert!(reason.contains("does not allow the endpoint") && reason.contains(&endpoint), "{reason}");
+        assert!(
+            reason.contains("does not allow the endpoint") && reason.contains(&endpoint),
+            "{reason}"
+        );
     }
 }

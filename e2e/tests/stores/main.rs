@@ -15,12 +15,18 @@ use serde_json::{Value, json};
 const LOOPBACK: IpAddr = IpAddr::V4(Ipv4Addr::LOCALHOST);
 
 fn entries(secret: &Value) -> Entries {
-    secret.as_object().unwrap().iter().map(|(key, value)| (key.clone(), value.as_str().unwrap().into())).collect()
+    secret
+        .as_object()
+        .unwrap()
+        .iter()
+        .map(|(key, value)| (key.clone(), value.as_str().unwrap().into()))
+        .collect()
 }
 
 /// `block` is what a spec has under the storage type's name.
 fn location(storage_type: &str, block: Value) -> Location {
-    let locations: Locations = serde_json::from_value(json!({storage_type.to_lowercase(): block})).unwrap();
+    let locations: Locations =
+        serde_json::from_value(json!({storage_type.to_lowercase(): block})).unwrap();
     locations.select(storage_type).unwrap()
 }
 

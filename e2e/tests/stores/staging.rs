@@ -37,10 +37,21 @@ fn identity(home: &Path) -> (String, String) {
 
 impl Etcd {
     pub async fn fresh(version: &str, home: &Path) -> Self {
-        Self::start(version, identity(home), format!("http://{}", free_address(LOOPBACK)), "").await
+        Self::start(
+            version,
+            identity(home),
+            format!("http://{}", free_address(LOOPBACK)),
+            "",
+        )
+        .await
     }
 
-    async fn start(version: &str, (identity, peer): (String, String), url: String, more: &str) -> Self {
+    async fn start(
+        version: &str,
+        (identity, peer): (String, String),
+        url: String,
+        more: &str,
+    ) -> Self {
         let flags = format!(
             "{identity} --listen-peer-urls {peer} --listen-client-urls {url} --advertise-client-urls {url} {more}"
         );
@@ -48,8 +59,14 @@ impl Etcd {
             "{} {flags} --unsafe-no-fsync --heartbeat-interval 10 --election-timeout 100",
             tool(&format!("etcd/{version}/etcd"))
         );
-        let process = Daemon::start(&line).listening_at(url[7..].parse().unwrap()).await;
-        Self { _process: process, client: Client::connect([&url], None).await.unwrap(), url }
+        let process = Daemon::start(&line)
+            .listening_at(url[7..].parse().unwrap())
+            .await;
+        Self {
+            _process: process,
+            client: Client::connect([&url], None).await.unwrap(),
+            url,
+        }
     }
 }
 
@@ -60,16 +77,25 @@ pub struct Staged {
 }
 
 /// `secrets` has the entries of the store's Secret, and of the one with the private keys.
-pub async fn stage(version: &str, location: &Location, secrets: [&Value; 2], target: Target) -> Result<Staged, String> {
+pub async fn stage(
+    version: &str,
+    location: &Location,
+    secrets: [&Value; 2],
+    target: Target,
+) -> Result<Staged, String> {
     let home = tempfile::tempdir().unwrap();
-    let (at, helper) = (home.path().display(), format!("{}/etcd-restore-operator", setting("E2E_BINARIES")));
-    for (directory, secret) in
-        ["store", "keys", "once"].into_iter().zip(secrets.into_iter().chain([&age::key_pair("-pq")]))
+    let (at, helper) = (
+        home.path().display(),
+        format!("{}/etcd-restore-operator", setting("E2E_BINARIES")),
+    );
+    for (directory, secret) in ["store", "keys", "once"]
+        .into_iter()
+        .zip(secrets.into_iter().chain([&age::key_pair("-pq")]))
     {
         fs::create_dir(home.path().join(directory)).unwrap();
-        entries(secret)
-            .iter()
-            .for_each(|(key, value)| fs::write(home.path().join(directory).join(key), value).unwrap());
+        entries(secret).iter().for_each(|(key, value)| {
+            fs::write(home.path().join(directory).join(key), value).unwrap()
+        });
     }
     let once = fs::read_to_string(format!("{at}/once/identity")).unwrap();
     fs::write(format!("{at}/key"), once.lines().last().unwrap()).unwrap();
@@ -78,13 +104,19 @@ pub async fn stage(version: &str, location: &Location, secrets: [&Value; 2], tar
         "{helper} download --wanted {wanted} --pod a --secret-dir {at}/store --keys-dir {at}/keys --file {at}/snapshot"
     ))?;
 
-    let (identity, restore_tool) = (identity(home.path()), version.parse::<Version>().unwrap().restore_tool());
+    let (identity, restore_tool) = (
+        identity(home.path()),
+        version.parse::<Version>().unwrap().restore_tool(),
+    );
     target::run(&format!(
         "{} snapshot restore {at}/snapshot {}",
         restore_tool.replace("/usr/local/bin", &tool(&format!("etcd/{version}"))),
         identity.0
     ));
-    let (url, address) = (format!("http://{}", free_address(LOOPBACK)), free_address(LOOPBACK));
+    let (url, address) = (
+        format!("http://{}", free_address(LOOPBACK)),
+        free_address(LOOPBACK),
+    );
     let serve = Daemon::start(&format!(
         "{helper} serve --pod a --etcd {url} --file {at}/snapshot --key-file {at}/key --listen-addr {address}"
     ));
@@ -98,8 +130,17 @@ pub async fn stage(version: &str, location: &Location, secrets: [&Value; 2], tar
     .await;
     let proof = eventually("the proof", async || match serve.log() {
         failure if !failure.is_empty() => Some(Err(failure)),
-        _ => http::get_text(&format!("http://{address}/proof"), Duration::from_secs(5)).await.ok().map(Ok),
+        _ => http::get_text(&format!("http://{address}/proof"), Duration::from_secs(5))
+            .await
+            .ok()
+            .map(Ok),
     });
-    let revision = serde_json::from_str::<Value>(&proof.await?).unwrap()["revision"].as_i64().unwrap();
-    Ok(Staged { etcd, revision, _home: home })
+    let revision = serde_json::from_str::<Value>(&proof.await?).unwrap()["revision"]
+        .as_i64()
+        .unwrap();
+    Ok(Staged {
+        etcd,
+        revision,
+        _home: home,
+    })
 }

@@ -1,8 +1,8 @@
 use std::collections::BTreeMap;
 
 use k8s_openapi::api::core::v1::{
-    Affinity, EnvVar, LocalObjectReference, PersistentVolumeClaimSpec, PodSecurityContext, ResourceRequirements,
-    Toleration, TopologySpreadConstraint,
+    Affinity, EnvVar, LocalObjectReference, PersistentVolumeClaimSpec, PodSecurityContext,
+    ResourceRequirements, Toleration, TopologySpreadConstraint,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -69,6 +69,13 @@ impl PodPolicy {
     /// The value of the variable that stands for an etcd flag. Empty if it comes from a reference.
     pub fn variable(&self, flag: &str) -> Option<&str> {
         let (variables, name) = (self.etcd_env.as_ref()?, super::variable_of(flag));
-        Some(variables.iter().find(|variable| variable.name == name)?.value.as_deref().unwrap_or_default())
+        Some(
+            variables
+                .iter()
+                .find(|variable| variable.name == name)?
+                .value
+                .as_deref()
+                .unwrap_or_default(),
+        )
     }
 }

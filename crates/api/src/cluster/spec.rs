@@ -23,12 +23,23 @@ pub const MAX_LEARNERS: i32 = 9;
     namespaced,
     doc = "An etcd cluster, kept healthy by the cluster operator.",
     status = "EtcdClusterStatus",
-    scale(spec_replicas_path = ".spec.size", status_replicas_path = ".status.size"),
+    scale(
+        spec_replicas_path = ".spec.size",
+        status_replicas_path = ".status.size"
+    ),
     printcolumn(name = "Ready", type_ = "string", json_path = ".status.ready"),
-    printcolumn(name = "Version", type_ = "string", json_path = ".status.currentVersion"),
+    printcolumn(
+        name = "Version",
+        type_ = "string",
+        json_path = ".status.currentVersion"
+    ),
     printcolumn(name = "Phase", type_ = "string", json_path = ".status.phase"),
     printcolumn(name = "Reason", type_ = "string", json_path = ".status.reason"),
-    printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp")
+    printcolumn(
+        name = "Age",
+        type_ = "date",
+        json_path = ".metadata.creationTimestamp"
+    )
 )]
 #[serde(rename_all = "camelCase")]
 pub struct EtcdClusterSpec {
@@ -148,23 +159,40 @@ impl AutoCompaction {
 impl EtcdPolicy {
     /// The value that the user gave a flag, directly or as a variable. Empty if that comes from a reference.
     pub fn given<'a>(&'a self, pod: &'a PodPolicy, flag: &str) -> Option<&'a str> {
-        self.extra_args.as_ref().and_then(|flags| flags.get(flag)).map(String::as_str).or_else(|| pod.variable(flag))
+        self.extra_args
+            .as_ref()
+            .and_then(|flags| flags.get(flag))
+            .map(String::as_str)
+            .or_else(|| pod.variable(flag))
     }
 
     pub fn quota_bytes(&self, pod: &PodPolicy) -> u64 {
-        let field = self.quota_backend_bytes.as_ref().map(|amount| amount.0.as_str());
-        let given = field.or_else(|| self.given(pod, QUOTA_FLAG)).and_then(crate::quantity::bytes);
-        given.filter(|bytes| *bytes > 0).unwrap_or(ETCD_DEFAULT_QUOTA)
+        let field = self
+            .quota_backend_bytes
+            .as_ref()
+            .map(|amount| amount.0.as_str());
+        let given = field
+            .or_else(|| self.given(pod, QUOTA_FLAG))
+            .and_then(crate::quantity::bytes);
+        given
+            .filter(|bytes| *bytes > 0)
+            .unwrap_or(ETCD_DEFAULT_QUOTA)
     }
 }
 
 impl EtcdClusterSpec {
     pub fn quota_bytes(&self) -> u64 {
-        self.etcd.clone().unwrap_or_default().quota_bytes(&self.pod.clone().unwrap_or_default())
+        self.etcd
+            .clone()
+            .unwrap_or_default()
+            .quota_bytes(&self.pod.clone().unwrap_or_default())
     }
 
     pub fn repository(&self) -> &str {
-        self.repository.as_deref().filter(|repository| !repository.is_empty()).unwrap_or(DEFAULT_REPOSITORY)
+        self.repository
+            .as_deref()
+            .filter(|repository| !repository.is_empty())
+            .unwrap_or(DEFAULT_REPOSITORY)
     }
 }
 

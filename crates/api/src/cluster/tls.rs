@@ -83,8 +83,10 @@ impl StaticTls {
     /// The peer, server and operator Secrets. An empty name is none.
     pub fn secrets(&self) -> [Option<&str>; 3] {
         let member = self.member.as_ref();
-        let (peer, server) =
-            (member.and_then(|it| it.peer_secret.as_ref()), member.and_then(|it| it.server_secret.as_ref()));
+        let (peer, server) = (
+            member.and_then(|it| it.peer_secret.as_ref()),
+            member.and_then(|it| it.server_secret.as_ref()),
+        );
         [peer, server, self.operator_secret.as_ref()]
             .map(|name| name.map(String::as_str).filter(|name| !name.is_empty()))
     }

@@ -45,11 +45,16 @@ impl Machine {
         if self.activity != Activity::Idle || self.signals.stop != Stop::No || is_log_closing {
             return;
         }
-        let chore = self.next_urgent_chore(timers).or_else(|| self.next_upkeep(timers));
+        let chore = self
+            .next_urgent_chore(timers)
+            .or_else(|| self.next_upkeep(timers));
         if let Some(chore) = chore {
             let is_snapshot = matches!(chore, Chore::Prepare);
-            self.activity =
-                if is_snapshot { Activity::Preparing(self.signals.request.clone()) } else { Activity::Busy };
+            self.activity = if is_snapshot {
+                Activity::Preparing(self.signals.request.clone())
+            } else {
+                Activity::Busy
+            };
             self.orders.push(Task::Chore(chore));
         }
     }
@@ -62,7 +67,8 @@ impl Machine {
         if !(self.must_look || is_due) || !timers.has_reached(self.retry_at) {
             return None;
         }
-        let is_fresh = |view: &View| view.placed().is_some() && timers.now.uptime < view.at + FRESH_FOR;
+        let is_fresh =
+            |view: &View| view.placed().is_some() && timers.now.uptime < view.at + FRESH_FOR;
         if !self.must_look && self.view.as_ref().is_some_and(is_fresh) {
             return Some(Chore::Prepare);
         }
@@ -81,7 +87,10 @@ impl Machine {
             wants_cluster: self.job.has_source && (!self.job.is_suspended || is_due),
             lineage: status.lineage.clone(),
             last: last(),
-            placed: self.view.as_ref().and_then(|view| view.placed.clone()?.ok()),
+            placed: self
+                .view
+                .as_ref()
+                .and_then(|view| view.placed.clone()?.ok()),
             open_log: self.log.as_ref().map(|log| log.name.clone()),
         })))
     }
@@ -90,10 +99,18 @@ impl Machine {
     fn next_upkeep(&mut self, timers: &mut Timers) -> Option<Chore> {
         if self.must_look {
             // A snapshot that keeps failing may be waiting for this very deletion.
-            let has_just_failed = self.failures > 0 && timers.now.uptime < self.view.as_ref()?.at + FRESH_FOR;
-            return if has_just_failed { self.next_removal(timers) } else { None };
+            let has_just_failed =
+                self.failures > 0 && timers.now.uptime < self.view.as_ref()?.at + FRESH_FOR;
+            return if has_just_failed {
+                self.next_removal(timers)
+            } else {
+                None
+            };
         }
-        if let Some(chore) = self.next_pruning(timers).or_else(|| self.next_removal(timers)) {
+        if let Some(chore) = self
+            .next_pruning(timers)
+            .or_else(|| self.next_removal(timers))
+        {
             return Some(chore);
         }
         if self.job.is_recurring && timers.has_reached(self.glance_at) {
@@ -104,7 +121,11 @@ impl Machine {
         // The first release cannot read a merged object, and a snapshot of this format tells it so.
         let has_own_snapshot = self.view.as_ref()?.own.as_ref()?.is_named();
         let size = self.job.log?.segments_per_merge;
-        let merge = || Chore::Merge { log: log.to_owned(), done_through: merging.done_through, size };
+        let merge = || Chore::Merge {
+            log: log.to_owned(),
+            done_through: merging.done_through,
+            size,
+        };
         (has_own_snapshot && !self.has_rival() && timers.has_reached(self.merge_at)).then(merge)
     }
 
@@ -117,17 +138,28 @@ impl Machine {
         self.prune_at = None;
         let stored = self.stored.as_ref()?;
         // If the cluster has been made again meanwhile, what was stored is another lineage's now.
-        let lineage =
-            self.view.as_ref()?.own.as_ref().filter(|own| Some(&own.id) == stored.manifest.lineage.as_ref())?;
+        let lineage = self
+            .view
+            .as_ref()?
+            .own
+            .as_ref()
+            .filter(|own| Some(&own.id) == stored.manifest.lineage.as_ref())?;
         Some(Chore::Prune(self.job.retention.prune(lineage, &stored.key)))
     }
 
     fn has_rival(&self) -> bool {
-        let Some((view, own)) = self.view.as_ref().and_then(|view| Some((view, view.own.as_ref()?))) else {
+        let Some((view, own)) = self
+            .view
+            .as_ref()
+            .and_then(|view| Some((view, view.own.as_ref()?)))
+        else {
             return false;
         };
         let uid = self.backup.uid().unwrap_or_default();
-        view.catalog.writers.iter().any(|writer| writer.lineage == own.id && writer.uid != uid)
+        view.catalog
+            .writers
+            .iter()
+            .any(|writer| writer.lineage == own.id && writer.uid != uid)
     }
 
     pub(super) fn end_chore(&mut self, outcome: ChoreOutcome, now: Now) {
@@ -138,14 +170,18 @@ impl Machine {
             ChoreOutcome::Looked(Err(error)) => self.fail(format!("{error:#}"), now),
             ChoreOutcome::Glanced(Ok(writers)) => {
                 let is_known = |view: &View| {
-                    view.catalog.writers == writers && view.knows_every_writer() && !view.awaits_cluster()
+                    view.catalog.writers == writers
+                        && view.knows_every_writer()
+                        && !view.awaits_cluster()
                 };
                 self.must_look |= !self.view.as_ref().is_some_and(is_known);
             }
             // The log, or the next snapshot, says what is wrong with the store.
             ChoreOutcome::Glanced(Err(_)) => {}
             ChoreOutcome::Prepared(Ok(facts)) => {
-                let Activity::Preparing(request) = activity else { return };
+                let Activity::Preparing(request) = activity else {
+                    return;
+                };
                 self.announce(facts, request, now);
             }
             ChoreOutcome::Uploaded(Ok((key, manifest))) => self.note_snapshot(key, manifest, now),
@@ -154,14 +190,24 @@ impl Machine {
                 self.fail(format!("{error:#}"), now)
             }
             ChoreOutcome::Pruned(Ok(Progress::MoreToDo)) => self.prune_again(now.uptime),
-            ChoreOutcome::Pruned(Ok(Progress::Pinned)) => self.prune_at = Some(now.uptime + PRUNE_AGAIN_AFTER),
+            ChoreOutcome::Pruned(Ok(Progress::Pinned)) => {
+                self.prune_at = Some(now.uptime + PRUNE_AGAIN_AFTER)
+            }
             ChoreOutcome::Pruned(Ok(_)) => self.must_look = true,
             // That is no failure of the backup, and the next snapshot tries again.
             ChoreOutcome::Pruned(Err(error)) => self.warn("PruningFailed", format!("{error:#}")),
-            ChoreOutcome::Merged { log, result: Ok(merging) } => {
-                self.log.iter_mut().filter(|open| open.name == log).for_each(|open| open.note_merge(merging));
+            ChoreOutcome::Merged {
+                log,
+                result: Ok(merging),
+            } => {
+                self.log
+                    .iter_mut()
+                    .filter(|open| open.name == log)
+                    .for_each(|open| open.note_merge(merging));
             }
-            ChoreOutcome::Merged { result: Err(error), .. } => {
+            ChoreOutcome::Merged {
+                result: Err(error), ..
+            } => {
                 self.merge_at = now.uptime + MERGE_AGAIN_AFTER;
                 self.warn("MergingFailed", format!("{error:#}"));
             }
@@ -176,14 +222,28 @@ impl Machine {
 
     pub(super) fn fail(&mut self, why: String, now: Now) {
         self.failures += 1;
-        let log_waits = self.job.log.is_some() && self.log.is_none() && self.failures <= QUICK_RETRIES;
+        let log_waits =
+            self.job.log.is_some() && self.log.is_none() && self.failures <= QUICK_RETRIES;
         let pause = backoff(self.failures);
-        self.retry_at = now.uptime + if log_waits { pause.min(QUICK_RETRY) } else { pause };
+        self.retry_at = now.uptime
+            + if log_waits {
+                pause.min(QUICK_RETRY)
+            } else {
+                pause
+            };
         self.must_look = true;
         self.status.set_failure(Some(why));
         self.orders.push(Task::Notify(Notice::AttemptFailed));
         // The stall that these were to get past was a wider fault, and the old log may go on once that is mended.
-        self.last_ending.take_if(|ending| matches!(ending, Ending::Gap { is_final: false, .. }));
+        self.last_ending.take_if(|ending| {
+            matches!(
+                ending,
+                Ending::Gap {
+                    is_final: false,
+                    ..
+                }
+            )
+        });
         if let Some(log) = self.log.as_mut().filter(|log| log.is_tentative) {
             log.abandon(Ending::Stopped, &mut self.orders);
         }
@@ -192,7 +252,13 @@ impl Machine {
     fn note_view(&mut self, view: View, now: Now) {
         self.glance_at = now.uptime + GLANCE_EVERY;
         self.review_log(&view, now);
-        let newly_shared = self.status.note_view(&view, &self.backup, &self.job, self.signals.request.as_ref(), now);
+        let newly_shared = self.status.note_view(
+            &view,
+            &self.backup,
+            &self.job,
+            self.signals.request.as_ref(),
+            now,
+        );
         if let Some(message) = newly_shared {
             self.warn("PathShared", message);
         }

@@ -43,13 +43,21 @@ impl Timers {
 
     fn has_reached(&mut self, deadline: Duration) -> bool {
         if self.now.uptime < deadline {
-            self.wake_at = Some(self.wake_at.map_or(deadline, |earlier| earlier.min(deadline)));
+            self.wake_at = Some(
+                self.wake_at
+                    .map_or(deadline, |earlier| earlier.min(deadline)),
+            );
         }
         self.now.uptime >= deadline
     }
 
     fn has_reached_time(&mut self, time: Timestamp) -> bool {
-        let wait = self.now.wall.duration_until(time).try_into().unwrap_or_default();
+        let wait = self
+            .now
+            .wall
+            .duration_until(time)
+            .try_into()
+            .unwrap_or_default();
         self.has_reached(self.now.uptime.saturating_add(wait))
     }
 }
@@ -154,7 +162,9 @@ impl Machine {
     /// Whether nothing is left to do.
     pub fn is_finished(&self) -> bool {
         let is_quiet = self.activity == Activity::Idle && self.log.is_none();
-        let has_run_once = !self.job.is_recurring && self.backup.spec.drill.is_none() && self.has_its_single_snapshot();
+        let has_run_once = !self.job.is_recurring
+            && self.backup.spec.drill.is_none()
+            && self.has_its_single_snapshot();
         is_quiet && (self.is_stopping() || (has_run_once && self.status.is_written()))
     }
 
@@ -163,7 +173,10 @@ impl Machine {
             self.removal = Removal::of(signals.lineage_to_delete.clone(), self.status.conditions());
             self.must_look |= self.removal.is_open();
         }
-        if let Some(drill) = signals.drill.clone().filter(|_| self.backup.spec.drill.is_some())
+        if let Some(drill) = signals
+            .drill
+            .clone()
+            .filter(|_| self.backup.spec.drill.is_some())
             && let Some(failure) = self.status.note_drill(drill)
         {
             self.warn("DrillFailed", failure);
@@ -189,14 +202,24 @@ impl Machine {
         }
         if !matches!(self.activity, Activity::Idle | Activity::Aborting) {
             // An upload has parts to take back.
-            self.activity = if self.activity == Activity::Uploading { Activity::Aborting } else { Activity::Idle };
+            self.activity = if self.activity == Activity::Uploading {
+                Activity::Aborting
+            } else {
+                Activity::Idle
+            };
             self.orders.push(Task::CancelChore);
         }
     }
 
     fn close_ended_log(&mut self) {
-        let Some(log) = self.log.take_if(|log| log.is_closed()) else { return };
-        self.barren_logs = if log.has_advanced() { 0 } else { self.barren_logs + 1 };
+        let Some(log) = self.log.take_if(|log| log.is_closed()) else {
+            return;
+        };
+        self.barren_logs = if log.has_advanced() {
+            0
+        } else {
+            self.barren_logs + 1
+        };
         self.last_ending = log.into_ending();
         self.must_look = true;
         self.status.invalidate();
@@ -208,6 +231,7 @@ impl Machine {
     }
 
     fn warn(&mut self, reason: &'static str, message: String) {
-        self.orders.push(Task::Notify(Notice::Warning { reason, message }));
+        self.orders
+            .push(Task::Notify(Notice::Warning { reason, message }));
     }
 }

@@ -19,19 +19,41 @@ pub struct Removal {
 }
 
 fn deleted(lineage: &str) -> Condition {
-    Condition::new(LINEAGE_DELETED, true, "Deleted", format!("the lineage {lineage} is deleted"))
+    Condition::new(
+        LINEAGE_DELETED,
+        true,
+        "Deleted",
+        format!("the lineage {lineage} is deleted"),
+    )
 }
 
 impl Removal {
     /// One that status shows as done is not done again, in case a writer elsewhere has brought the lineage back.
     pub fn of(lineage: Option<String>, conditions: &[Condition]) -> Self {
-        let Some(id) = &lineage else { return Self::default() };
+        let Some(id) = &lineage else {
+            return Self::default();
+        };
         let done = deleted(id);
-        if condition::find(conditions, LINEAGE_DELETED).is_some_and(|shown| shown.message == done.message) {
-            return Self { lineage, verdict: Some(done), try_at: None };
+        if condition::find(conditions, LINEAGE_DELETED)
+            .is_some_and(|shown| shown.message == done.message)
+        {
+            return Self {
+                lineage,
+                verdict: Some(done),
+                try_at: None,
+            };
         }
-        let verdict = Condition::new(LINEAGE_DELETED, false, "Deleting", format!("deleting the lineage {id}"));
-        Self { lineage, verdict: Some(verdict), try_at: Some(Duration::ZERO) }
+        let verdict = Condition::new(
+            LINEAGE_DELETED,
+            false,
+            "Deleting",
+            format!("deleting the lineage {id}"),
+        );
+        Self {
+            lineage,
+            verdict: Some(verdict),
+            try_at: Some(Duration::ZERO),
+        }
     }
 
     pub fn is_open(&self) -> bool {
@@ -63,15 +85,28 @@ impl Machine {
         let is_own = view.own.as_ref().is_some_and(|own| own.id == id);
         match view.catalog.lineage(&id) {
             Some(_) if is_own => {
-                let message = format!("{id} is this backup's own lineage, which only its retention deletes");
+                let message =
+                    format!("{id} is this backup's own lineage, which only its retention deletes");
                 self.removal.refuse("StillWritten", message);
             }
             Some(lineage) => {
-                let writers = view.catalog.writers.iter().filter(|writer| writer.lineage == id).cloned().collect();
-                return Some(Chore::Remove { lineage: Box::new(lineage.clone()), writers });
+                let writers = view
+                    .catalog
+                    .writers
+                    .iter()
+                    .filter(|writer| writer.lineage == id)
+                    .cloned()
+                    .collect();
+                return Some(Chore::Remove {
+                    lineage: Box::new(lineage.clone()),
+                    writers,
+                });
             }
             None => {
-                let message = format!("the path holds no lineage {id}. It holds: {}", view.catalog.describe());
+                let message = format!(
+                    "the path holds no lineage {id}. It holds: {}",
+                    view.catalog.describe()
+                );
                 self.removal.refuse("UnknownLineage", message);
             }
         }
@@ -93,7 +128,9 @@ impl Machine {
                 self.orders.push(Task::Notify(Notice::LineageDeleted(id)));
             }
             Ok(Progress::MoreToDo) => self.must_look = true,
-            Ok(Progress::Pinned) => self.removal.put_off("waiting for a restore that is reading the path".into(), now),
+            Ok(Progress::Pinned) => self
+                .removal
+                .put_off("waiting for a restore that is reading the path".into(), now),
             Ok(Progress::StillWritten(writer)) => {
                 let message = format!(
                     "the EtcdBackup {}/{} writes the lineage {id}, so it is the present backup of that one's cluster. \
@@ -102,7 +139,9 @@ impl Machine {
                 );
                 self.removal.refuse("StillWritten", message);
             }
-            Err(error) => self.removal.put_off(format!("cannot delete the lineage {id}: {error:#}"), now),
+            Err(error) => self
+                .removal
+                .put_off(format!("cannot delete the lineage {id}: {error:#}"), now),
         }
     }
 }

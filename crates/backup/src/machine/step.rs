@@ -53,8 +53,14 @@ pub struct UploadOrder {
 }
 
 pub enum LogWrite {
-    Append { log: String, revisions: Arc<[Revision]> },
-    Head { log: String, head: Head },
+    Append {
+        log: String,
+        revisions: Arc<[Revision]>,
+    },
+    Head {
+        log: String,
+        head: Head,
+    },
 }
 
 pub enum Event {

@@ -61,7 +61,11 @@ pub struct CheckedLog {
 impl View {
     /// The placement, if this backup may write.
     pub fn placed(&self) -> Option<&Placed> {
-        self.placed.as_ref()?.as_ref().ok().filter(|placed| placed.yields_to.is_none())
+        self.placed
+            .as_ref()?
+            .as_ref()
+            .ok()
+            .filter(|placed| placed.yields_to.is_none())
     }
 
     /// Why it may not.
@@ -84,20 +88,32 @@ impl View {
 
     /// When the last own snapshot was taken.
     pub fn last_taken(&self, now: Timestamp) -> Option<Timestamp> {
-        let times = self.own.iter().flat_map(Lineage::dated).map(|snapshot| snapshot.start.time);
+        let times = self
+            .own
+            .iter()
+            .flat_map(Lineage::dated)
+            .map(|snapshot| snapshot.start.time);
         times.filter(|time| *time < now + CLOCK_SLACK).max()
     }
 
     /// The other lineages, the latest to arrive first.
     pub fn others(&self) -> impl Iterator<Item = &Lineage> {
-        self.catalog.lineages.iter().rev().filter(|lineage| self.own.as_ref().is_none_or(|own| own.id != lineage.id))
+        self.catalog
+            .lineages
+            .iter()
+            .rev()
+            .filter(|lineage| self.own.as_ref().is_none_or(|own| own.id != lineage.id))
     }
 
     /// Whether every marker on the path is of a writer whose snapshots it has seen. Another is about to store its first.
     pub fn knows_every_writer(&self) -> bool {
         self.catalog.writers.iter().all(|writer| {
             let is_own = self.placed().is_some_and(|placed| placed.writer == *writer);
-            let is_rival = self.own.as_ref().is_some_and(|own| own.id == writer.lineage) && self.placed().is_some();
+            let is_rival = self
+                .own
+                .as_ref()
+                .is_some_and(|own| own.id == writer.lineage)
+                && self.placed().is_some();
             is_own || (!is_rival && self.catalog.lineage(&writer.lineage).is_some())
         })
     }

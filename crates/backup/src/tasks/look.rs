@@ -22,37 +22,61 @@ impl Tasks<'_> {
         let store = &destination.store;
         let mut catalog = store.survey(order.earlier.as_deref()).await?;
         if let Some(why) = catalog.refusal.clone().filter(|_| self.job.must_list()) {
-            bail!(Error::Refused { path: store.path(&store.key), why });
+            bail!(Error::Refused {
+                path: store.path(&store.key),
+                why
+            });
         }
         let mut placed = None;
         if order.wants_cluster {
-            placed = Some(self.place(&catalog, &order).await.map_err(|error| format!("{error:#}")));
+            placed = Some(
+                self.place(&catalog, &order)
+                    .await
+                    .map_err(|error| format!("{error:#}")),
+            );
         }
         let own = match &mut placed {
             Some(Ok(placed)) => {
                 let own = catalog.own_lineage(&placed.placement, &placed.subject);
                 if self.job.is_recurring {
-                    self.register(store, &mut catalog, placed, own.as_ref()).await?;
+                    self.register(store, &mut catalog, placed, own.as_ref())
+                        .await?;
                 }
                 own
             }
             _ => {
                 let named = order.lineage.as_ref().map(|id| catalog.lineage(id));
-                named.unwrap_or_else(|| catalog.written_by(&self.backup.uid().unwrap_or_default())).cloned()
+                named
+                    .unwrap_or_else(|| catalog.written_by(&self.backup.uid().unwrap_or_default()))
+                    .cloned()
             }
         };
         // What another EtcdBackup may prune at any moment is not this one's to offer.
         let uid = self.backup.uid().unwrap_or_default();
         let is_anothers = |own: &Lineage| {
-            let mut writers = catalog.writers.iter().filter(|writer| writer.lineage == own.id).peekable();
-            self.job.is_recurring && writers.peek().is_some() && writers.all(|writer| writer.uid != uid)
+            let mut writers = catalog
+                .writers
+                .iter()
+                .filter(|writer| writer.lineage == own.id)
+                .peekable();
+            self.job.is_recurring
+                && writers.peek().is_some()
+                && writers.all(|writer| writer.uid != uid)
         };
         let own = own.filter(|own| !is_anothers(own));
         let checked_log = match &own {
-            Some(own) if self.job.retention.is_continuous => check_log(store, own, order.open_log.as_deref()).await?,
+            Some(own) if self.job.retention.is_continuous => {
+                check_log(store, own, order.open_log.as_deref()).await?
+            }
             _ => None,
         };
-        Ok(Box::new(View { at: self.world.now().uptime, catalog: Arc::new(catalog), placed, own, checked_log }))
+        Ok(Box::new(View {
+            at: self.world.now().uptime,
+            catalog: Arc::new(catalog),
+            placed,
+            own,
+            checked_log,
+        }))
     }
 
     async fn place(self, catalog: &Catalog, order: &LookOrder) -> anyhow::Result<Placed> {
@@ -64,12 +88,19 @@ impl Tasks<'_> {
             cluster_id: format!("{:x}", cluster.cluster_id),
             revision: cluster.revision,
             backup_uid: self.backup.uid().unwrap_or_default(),
-            backup_created_at: self.backup.creation_timestamp().map_or(Timestamp::MAX, |created| created.0),
+            backup_created_at: self
+                .backup
+                .creation_timestamp()
+                .map_or(Timestamp::MAX, |created| created.0),
             last: order.last.clone(),
         };
         let is_unused = |id: &str| {
             let in_status = order.last.iter().map(|last| last.lineage.as_str());
-            !catalog.entries().filter_map(|entry| entry.lineage()).chain(in_status).any(|used| used.ends_with(id))
+            !catalog
+                .entries()
+                .filter_map(|entry| entry.lineage())
+                .chain(in_status)
+                .any(|used| used.ends_with(id))
         };
         let unborn = order.placed.as_ref().filter(|earlier| {
             earlier.cluster_id == cluster.cluster_id
@@ -78,7 +109,11 @@ impl Tasks<'_> {
         });
         let fresh_id = match unborn {
             Some(earlier) => earlier.fresh_id.clone(),
-            None => format!("{:08x}{:04x}", self.world.random(), self.world.random() >> 16),
+            None => format!(
+                "{:08x}{:04x}",
+                self.world.random(),
+                self.world.random() >> 16
+            ),
         };
         let placement = catalog.place(&subject, &fresh_id);
         let writer = Writer {
@@ -129,12 +164,21 @@ impl Tasks<'_> {
         if placed.yields_to.is_some() {
             self.unregister(store, catalog, &writer).await?;
         }
-        let has_only_own = catalog.lineages.iter().all(|lineage| own.is_some_and(|own| own.id == lineage.id));
-        placed.is_alone = has_only_own && catalog.refusal.is_none() && catalog.writers.iter().eq([&writer]);
+        let has_only_own = catalog
+            .lineages
+            .iter()
+            .all(|lineage| own.is_some_and(|own| own.id == lineage.id));
+        placed.is_alone =
+            has_only_own && catalog.refusal.is_none() && catalog.writers.iter().eq([&writer]);
         Ok(())
     }
 
-    async fn unregister(self, store: &Store, catalog: &mut Catalog, writer: &Writer) -> anyhow::Result<()> {
+    async fn unregister(
+        self,
+        store: &Store,
+        catalog: &mut Catalog,
+        writer: &Writer,
+    ) -> anyhow::Result<()> {
         self.ensure_may_write()?;
         unless_refused(store.delete(&writer.key(&store.key)).await)?;
         catalog.writers.remove(writer);
@@ -151,12 +195,24 @@ fn unless_refused(result: Result<(), Error>) -> Result<(), Error> {
 }
 
 /// Lists the open log, or else the one that goes furthest, from its last snapshot on.
-async fn check_log(store: &Store, own: &Lineage, open_log: Option<&str>) -> Result<Option<CheckedLog>, Error> {
-    let logged = || own.last_history().filter(|snapshot| snapshot.log().is_some());
+async fn check_log(
+    store: &Store,
+    own: &Lineage,
+    open_log: Option<&str>,
+) -> Result<Option<CheckedLog>, Error> {
+    let logged = || {
+        own.last_history()
+            .filter(|snapshot| snapshot.log().is_some())
+    };
     let of_open_log = logged().rfind(|snapshot| snapshot.log() == open_log);
     let base = of_open_log.or_else(|| logged().max_by_key(|snapshot| own.reach(snapshot).revision));
-    let Some((base, log)) = base.and_then(|base| Some((base, base.log()?))) else { return Ok(None) };
-    let start = Position { revision: base.start.revision, time: base.bound().time };
+    let Some((base, log)) = base.and_then(|base| Some((base, base.log()?))) else {
+        return Ok(None);
+    };
+    let start = Position {
+        revision: base.start.revision,
+        time: base.bound().time,
+    };
     let chain = store.chain(log, start, Target::Latest).await?;
     let merged_segments = chain.merged.len() * (etcd_operator_store::SEGMENTS_PER_MERGE - 1);
     Ok(Some(CheckedLog {

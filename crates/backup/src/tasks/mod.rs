@@ -38,8 +38,13 @@ impl Tasks<'_> {
         }
     }
 
-    pub async fn bounded<T>(self, chore: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
-        self.within(CHORE_LIMIT, chore).await.unwrap_or_else(|| Err(anyhow!("the store took over 15 minutes")))
+    pub async fn bounded<T>(
+        self,
+        chore: impl Future<Output = anyhow::Result<T>>,
+    ) -> anyhow::Result<T> {
+        self.within(CHORE_LIMIT, chore)
+            .await
+            .unwrap_or_else(|| Err(anyhow!("the store took over 15 minutes")))
     }
 
     fn ensure_may_write(self) -> anyhow::Result<()> {
@@ -49,26 +54,39 @@ impl Tasks<'_> {
 
     pub async fn write_log(self, write: LogWrite) -> Result<(), WriteFailure> {
         let bytes: usize = match &write {
-            LogWrite::Append { revisions, .. } => revisions.iter().map(prost::Message::encoded_len).sum(),
+            LogWrite::Append { revisions, .. } => {
+                revisions.iter().map(prost::Message::encoded_len).sum()
+            }
             LogWrite::Head { .. } => 0,
         };
         let limit = WRITE_LIMIT + Duration::from_secs((bytes / SLOWEST_BYTES_A_SECOND) as u64);
         let written = self.within(limit, self.try_write_log(write)).await;
-        written.unwrap_or_else(|| Err(anyhow!("the store did not answer in time"))).map_err(|error| WriteFailure {
-            is_refusal: matches!(error.downcast_ref(), Some(Error::Refused { .. })),
-            why: without_key(&error),
-        })
+        written
+            .unwrap_or_else(|| Err(anyhow!("the store did not answer in time")))
+            .map_err(|error| WriteFailure {
+                is_refusal: matches!(error.downcast_ref(), Some(Error::Refused { .. })),
+                why: without_key(&error),
+            })
     }
 
     /// Each head also picks up new credentials and recipients.
     async fn try_write_log(self, write: LogWrite) -> anyhow::Result<()> {
         let is_routine = matches!(write, LogWrite::Append { .. });
-        let destination =
-            self.world.destination(if is_routine { Freshness::AsOpened } else { Freshness::Preferred }).await?;
+        let destination = self
+            .world
+            .destination(if is_routine {
+                Freshness::AsOpened
+            } else {
+                Freshness::Preferred
+            })
+            .await?;
         self.ensure_may_write()?;
         match write {
             LogWrite::Append { log, revisions } => {
-                destination.store.append(&log, &revisions, &destination.packing).await?
+                destination
+                    .store
+                    .append(&log, &revisions, &destination.packing)
+                    .await?
             }
             LogWrite::Head { log, head } => destination.store.put_head(&log, &head).await?,
         }
@@ -76,7 +94,13 @@ impl Tasks<'_> {
     }
 
     pub async fn glance(self) -> anyhow::Result<std::collections::BTreeSet<Writer>> {
-        Ok(self.world.destination(Freshness::AsOpened).await?.store.writers().await?)
+        Ok(self
+            .world
+            .destination(Freshness::AsOpened)
+            .await?
+            .store
+            .writers()
+            .await?)
     }
 
     pub async fn prune(self, deletion: Deletion) -> anyhow::Result<Progress> {
@@ -87,7 +111,10 @@ impl Tasks<'_> {
         let _turn = self.world.merge_turn().await;
         let destination = self.world.destination(Freshness::AsOpened).await?;
         self.ensure_may_write()?;
-        Ok(destination.store.merge(log, done_through, size, || self.world.may_write()).await?)
+        Ok(destination
+            .store
+            .merge(log, done_through, size, || self.world.may_write())
+            .await?)
     }
 
     pub async fn remove(self, lineage: &Lineage, writers: Vec<Writer>) -> anyhow::Result<Progress> {
@@ -100,7 +127,10 @@ impl Tasks<'_> {
         if progress == Progress::Done {
             let destination = self.world.destination(Freshness::AsOpened).await?;
             for writer in writers {
-                destination.store.delete(&writer.key(&destination.store.key)).await?;
+                destination
+                    .store
+                    .delete(&writer.key(&destination.store.key))
+                    .await?;
             }
         }
         Ok(progress)
@@ -112,7 +142,11 @@ impl Tasks<'_> {
             return Ok(Progress::Pinned);
         }
         for deletion in deletions {
-            if !destination.store.carry_out(deletion, || self.world.may_write()).await? {
+            if !destination
+                .store
+                .carry_out(deletion, || self.world.may_write())
+                .await?
+            {
                 return Ok(Progress::MoreToDo);
             }
         }

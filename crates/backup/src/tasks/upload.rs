@@ -58,13 +58,18 @@ impl Tasks<'_> {
                 ..order.manifest.clone()
             })
         };
-        let sent = self.within(self.job.limit.unwrap_or(Duration::MAX), send).await;
+        let sent = self
+            .within(self.job.limit.unwrap_or(Duration::MAX), send)
+            .await;
         let manifest = sent.context("it took longer than spec.backupPolicy.timeoutInSecond")??;
         if order.writer.is_none() {
             ensure_key_is_as_seen(&destination.store, order).await?;
         }
         // Deleting a backup that names the wrong key must save what that key holds.
-        ensure!(self.world.is_still_wanted().await?, "the EtcdBackup was edited or deleted meanwhile");
+        ensure!(
+            self.world.is_still_wanted().await?,
+            "the EtcdBackup was edited or deleted meanwhile"
+        );
         self.ensure_may_write()?;
         upload.complete(&manifest).await?;
         Ok(manifest)
@@ -73,11 +78,14 @@ impl Tasks<'_> {
 
 /// Names have whole seconds, and one that is taken gives way to the next second's.
 fn key_for(order: &UploadOrder, base: &str, packing: &Packing) -> String {
-    let Some(writer) = &order.writer else { return base.to_owned() };
+    let Some(writer) = &order.writer else {
+        return base.to_owned();
+    };
     let tag = (!order.is_alone).then(|| writer.tag());
     let mut time = order.manifest.taken_at;
     loop {
-        let key = Snapshot::tagged_key(base, order.manifest.revision, time, tag.as_deref(), packing);
+        let key =
+            Snapshot::tagged_key(base, order.manifest.revision, time, tag.as_deref(), packing);
         if order.catalog.entries().all(|entry| entry.key != key) {
             return key;
         }
@@ -88,8 +96,16 @@ fn key_for(order: &UploadOrder, base: &str, packing: &Packing) -> String {
 /// Leave to overwrite a single snapshot was given for what its key held at the look.
 async fn ensure_key_is_as_seen(store: &Store, order: &UploadOrder) -> anyhow::Result<()> {
     let manifest_of = |entry: &Entry| entry.manifest.clone();
-    let seen = order.catalog.entries().find(|entry| entry.is_single).map(manifest_of);
+    let seen = order
+        .catalog
+        .entries()
+        .find(|entry| entry.is_single)
+        .map(manifest_of);
     let present = store.single().await?.as_ref().map(manifest_of);
-    ensure!(present.is_none() || present == seen, "{} has just been written by another", store.path(&store.key));
+    ensure!(
+        present.is_none() || present == seen,
+        "{} has just been written by another",
+        store.path(&store.key)
+    );
     Ok(())
 }

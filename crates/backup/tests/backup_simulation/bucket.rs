@@ -71,7 +71,14 @@ struct Connection {
 }
 
 pub fn store(sim: &Sim, client: Client) -> Store {
-    Store::on(Box::new(Connection { sim: sim.clone(), client }), "bucket", KEY)
+    Store::on(
+        Box::new(Connection {
+            sim: sim.clone(),
+            client,
+        }),
+        "bucket",
+        KEY,
+    )
 }
 
 impl Bucket {
@@ -92,25 +99,47 @@ impl Bucket {
     fn is_first_merge(&self, key: &str) -> bool {
         let (folder, name) = key.rsplit_once('/').unwrap();
         let from = format!("{folder}/{}", name.split('-').nth(1).unwrap());
-        let later = self.objects.range(from..).map(|(key, _)| key).take_while(|key| key.starts_with(folder));
+        let later = self
+            .objects
+            .range(from..)
+            .map(|(key, _)| key)
+            .take_while(|key| key.starts_with(folder));
         let segments: Vec<_> = later.filter(|key| !key.ends_with("head.json")).collect();
         !segments.is_empty() && segments.iter().all(|key| key.ends_with(".segment"))
     }
 
     fn page(&self, listing: &Listing, token: Option<String>, longest: usize) -> Page {
-        let after = token.or(if self.ignores_after { None } else { listing.after.clone() });
+        let after = token.or(if self.ignores_after {
+            None
+        } else {
+            listing.after.clone()
+        });
         let start = after.as_ref().filter(|after| **after >= listing.prefix);
         let start = start.map_or(Bound::Included(&listing.prefix), Bound::Excluded);
-        let matching = self.objects.range::<String, _>((start, Bound::Unbounded)).map(|(key, _)| key);
+        let matching = self
+            .objects
+            .range::<String, _>((start, Bound::Unbounded))
+            .map(|(key, _)| key);
         let mut keys = Vec::<String>::new();
         for key in matching.take_while(|key| key.starts_with(&listing.prefix)) {
-            let slash = if listing.stops_at_folders { key[listing.prefix.len()..].find('/') } else { None };
+            let slash = if listing.stops_at_folders {
+                key[listing.prefix.len()..].find('/')
+            } else {
+                None
+            };
             let entry = slash.map_or(key.as_str(), |slash| &key[..=listing.prefix.len() + slash]);
-            if keys.last().or(after.as_ref()).is_some_and(|last| last == entry) {
+            if keys
+                .last()
+                .or(after.as_ref())
+                .is_some_and(|last| last == entry)
+            {
                 continue;
             }
             if keys.len() == longest {
-                return Page { next: keys.last().cloned(), keys };
+                return Page {
+                    next: keys.last().cloned(),
+                    keys,
+                };
             }
             keys.push(entry.to_owned());
         }
@@ -130,9 +159,14 @@ impl State {
         let (key, bytes) = match change {
             Change::Put(key, bytes) => (key, bytes),
             Change::Commit(id) => {
-                let mut upload = self.bucket.uploads.remove(&id).ok_or(Fault::Refused("NoSuchUpload".into()))?;
+                let mut upload = self
+                    .bucket
+                    .uploads
+                    .remove(&id)
+                    .ok_or(Fault::Refused("NoSuchUpload".into()))?;
                 // Only a merged object is read back, so only that may be damaged on its way, and only while it is new.
-                let is_new = upload.key.ends_with(".merged") && self.bucket.is_first_merge(&upload.key);
+                let is_new =
+                    upload.key.ends_with(".merged") && self.bucket.is_first_merge(&upload.key);
                 if is_new && self.has(Weather::StoreFlaky) && self.random.bool() {
                     upload.bytes.truncate(upload.bytes.len() / 2);
                 }
@@ -170,7 +204,10 @@ fn outage() -> Fault {
 
 impl Connection {
     /// For a request that changes no object.
-    async fn ask<T>(&self, answer: impl FnOnce(&mut State) -> Result<T, Fault>) -> Result<T, Fault> {
+    async fn ask<T>(
+        &self,
+        answer: impl FnOnce(&mut State) -> Result<T, Fault>,
+    ) -> Result<T, Fault> {
         if self.client != Client::Inspector {
             let delay = self.sim.state().store_delay();
             self.sim.sleep(delay).await;
@@ -192,17 +229,32 @@ impl Connection {
             state.judge_request(&change, sender);
             let lands_at = state.now + state.store_delay();
             let is_segment = matches!(&change, Change::Put(key, _) if key.ends_with(".segment"));
-            let is_lost = state.store_fails() || (is_segment && state.has(Weather::StoreRejectsSegments));
+            let is_lost =
+                state.store_fails() || (is_segment && state.has(Weather::StoreRejectsSegments));
             let is_flaky = state.has(Weather::StoreFlaky);
             // The client library has repeated it, and the first try lands after the second.
             if !is_lost && is_flaky && state.random.u8(..8) == 0 {
                 let again = lands_at + state.millis(0..1500);
-                state.at(again, Due::Request(Request { change: change.clone(), sender, answer: None }));
+                state.at(
+                    again,
+                    Due::Request(Request {
+                        change: change.clone(),
+                        sender,
+                        answer: None,
+                    }),
+                );
             }
             if !is_lost {
                 let loses_answer = is_flaky && state.random.u8(..8) == 0;
                 let answer = (!loses_answer).then_some(answer);
-                state.at(lands_at, Due::Request(Request { change, sender, answer }));
+                state.at(
+                    lands_at,
+                    Due::Request(Request {
+                        change,
+                        sender,
+                        answer,
+                    }),
+                );
             } else {
                 drop(answer);
             }
@@ -220,7 +272,16 @@ impl Connection {
 #[async_trait]
 impl Backend for Connection {
     async fn get(&self, key: &str) -> Result<BoxStream<'static, Result<Bytes, Fault>>, Fault> {
-        let bytes = self.ask(|state| state.bucket.objects.get(key).cloned().ok_or(Fault::NotFound)).await?;
+        let bytes = self
+            .ask(|state| {
+                state
+                    .bucket
+                    .objects
+                    .get(key)
+                    .cloned()
+                    .ok_or(Fault::NotFound)
+            })
+            .await?;
         Ok(futures::stream::iter([Ok(bytes)]).boxed())
     }
 
@@ -235,7 +296,11 @@ impl Backend for Connection {
     async fn list(&self, listing: &Listing, page: Option<String>) -> Result<Page, Fault> {
         let is_inspector = self.client == Client::Inspector;
         self.ask(|state| {
-            let longest = if is_inspector { usize::MAX } else { state.bucket.longest_page };
+            let longest = if is_inspector {
+                usize::MAX
+            } else {
+                state.bucket.longest_page
+            };
             Ok(state.bucket.page(listing, page, longest))
         })
         .await
@@ -245,7 +310,13 @@ impl Backend for Connection {
         self.ask(|state| {
             state.bucket.uploads_begun += 1;
             let id = state.bucket.uploads_begun.to_string();
-            state.bucket.uploads.insert(id.clone(), Upload { key: key.to_owned(), bytes: Vec::new() });
+            state.bucket.uploads.insert(
+                id.clone(),
+                Upload {
+                    key: key.to_owned(),
+                    bytes: Vec::new(),
+                },
+            );
             Ok(id)
         })
         .await
@@ -253,14 +324,23 @@ impl Backend for Connection {
 
     async fn send(&self, session: &Session, part: Part) -> Result<String, Fault> {
         self.ask(|state| {
-            let upload = state.bucket.uploads.get_mut(&session.id).ok_or(Fault::Refused("NoSuchUpload".into()))?;
+            let upload = state
+                .bucket
+                .uploads
+                .get_mut(&session.id)
+                .ok_or(Fault::Refused("NoSuchUpload".into()))?;
             upload.bytes.extend(&part.bytes);
             Ok(String::new())
         })
         .await
     }
 
-    async fn commit(&self, session: &Session, _: Vec<String>, _: Option<Part>) -> Result<(), Fault> {
+    async fn commit(
+        &self,
+        session: &Session,
+        _: Vec<String>,
+        _: Option<Part>,
+    ) -> Result<(), Fault> {
         self.change(Change::Commit(session.id.clone())).await
     }
 
@@ -273,7 +353,11 @@ impl Backend for Connection {
     }
 
     async fn unfinished(&self, _prefix: &str) -> Result<Vec<Session>, Fault> {
-        let session = |(id, upload): (&String, &Upload)| Session { key: upload.key.clone(), id: id.clone() };
-        self.ask(|state| Ok(state.bucket.uploads.iter().map(session).collect())).await
+        let session = |(id, upload): (&String, &Upload)| Session {
+            key: upload.key.clone(),
+            id: id.clone(),
+        };
+        self.ask(|state| Ok(state.bucket.uploads.iter().map(session).collect()))
+            .await
     }
 }

@@ -57,17 +57,30 @@ impl Point {
     pub fn apply(&mut self, revision: &Revision) {
         let value = revision.changes[0].value.as_deref().unwrap();
         self.write(u64::from_le_bytes(value.try_into().unwrap()));
-        assert_eq!(self.revision, revision.number, "a log has skipped or repeated a revision");
+        assert_eq!(
+            self.revision, revision.number,
+            "a log has skipped or repeated a revision"
+        );
     }
 
     fn write(&mut self, value: u64) {
         self.revision += 1;
-        self.data = (self.data ^ value).wrapping_mul(0x9E37_79B9_7F4A_7C15).rotate_left(17);
+        self.data = (self.data ^ value)
+            .wrapping_mul(0x9E37_79B9_7F4A_7C15)
+            .rotate_left(17);
     }
 
     /// A file that passes for etcd's.
     pub fn snapshot(&self) -> Bytes {
-        let words = [0, 0, BBOLT_MAGIC.into(), self.life as u64, self.epoch, self.revision as u64, self.data];
+        let words = [
+            0,
+            0,
+            BBOLT_MAGIC.into(),
+            self.life as u64,
+            self.epoch,
+            self.revision as u64,
+            self.data,
+        ];
         let mut file: Vec<u8> = words.into_iter().flat_map(u64::to_le_bytes).collect();
         file.resize(FILE_BYTES, 0);
         file.extend(Sha256::digest(&file));
@@ -76,15 +89,29 @@ impl Point {
 
     pub fn of_snapshot(file: &[u8]) -> Self {
         let word = |index: usize| u64::from_le_bytes(file[index * 8..][..8].try_into().unwrap());
-        Self { life: word(3) as usize, epoch: word(4), revision: word(5) as i64, data: word(6) }
+        Self {
+            life: word(3) as usize,
+            epoch: word(4),
+            revision: word(5) as i64,
+            data: word(6),
+        }
     }
 }
 
 impl Write {
     pub fn as_revision(&self, received_at: jiff::Timestamp) -> Revision {
         let value = Some(Bytes::copy_from_slice(&self.value.to_le_bytes()));
-        let changes = vec![Change { key: Bytes::from_static(b"key"), value, lease: 0 }];
-        Revision { number: self.revision, received_at: received_at.as_millisecond(), changes, ..Revision::default() }
+        let changes = vec![Change {
+            key: Bytes::from_static(b"key"),
+            value,
+            lease: 0,
+        }];
+        Revision {
+            number: self.revision,
+            received_at: received_at.as_millisecond(),
+            changes,
+            ..Revision::default()
+        }
     }
 }
 
@@ -96,7 +123,11 @@ impl Etcd {
     pub fn as_seen(&self, is_managed: bool) -> Cluster {
         Cluster {
             lineage: is_managed.then(|| self.lineage()),
-            parent: if is_managed { self.parent.clone() } else { None },
+            parent: if is_managed {
+                self.parent.clone()
+            } else {
+                None
+            },
             cluster_id: self.cluster_id,
             revision: self.point.revision,
         }
@@ -122,15 +153,27 @@ impl State {
             best_stored: None,
         });
         let point = match source {
-            Some(source) => Point { life, epoch: 0, revision: source.revision + BUMP, data: source.data },
-            None => Point { life, epoch: 0, revision: 1, data: self.random.u64(..) },
+            Some(source) => Point {
+                life,
+                epoch: 0,
+                revision: source.revision + BUMP,
+                data: source.data,
+            },
+            None => Point {
+                life,
+                epoch: 0,
+                revision: 1,
+                data: self.random.u64(..),
+            },
         };
         self.begin_history(namespace, point, parent);
     }
 
     /// A restore in place, or a quorum recovery. An old etcd cannot bump the revision.
     pub fn refound(&mut self, namespace: usize, source: Point, origin: Option<Origin>) {
-        let Some(old) = self.clusters[namespace].take() else { return };
+        let Some(old) = self.clusters[namespace].take() else {
+            return;
+        };
         let life = old.point.life;
         let foreign = origin.filter(|origin| origin.lineage != old.lineage());
         if source.life != life {
@@ -140,23 +183,46 @@ impl State {
             0 => source.revision,
             _ => source.revision.max(old.point.revision) + BUMP,
         };
-        let point = Point { life, epoch: old.point.epoch + 1, revision, data: source.data };
+        let point = Point {
+            life,
+            epoch: old.point.epoch + 1,
+            revision,
+            data: source.data,
+        };
         self.begin_history(namespace, point, foreign.or(old.parent));
     }
 
     fn begin_history(&mut self, namespace: usize, point: Point, parent: Option<Origin>) {
-        self.lives[point.life].states.insert((point.revision, point.data));
+        self.lives[point.life]
+            .states
+            .insert((point.revision, point.data));
         let cluster_id = self.random.u64(1..);
         self.tell(|| format!("namespace {namespace} has the cluster {cluster_id:x} at {point:?}"));
-        self.clusters[namespace] = Some(Etcd { cluster_id, parent, point, history: Vec::new() });
+        self.clusters[namespace] = Some(Etcd {
+            cluster_id,
+            parent,
+            point,
+            history: Vec::new(),
+        });
     }
 
     pub fn write(&mut self, namespace: usize) {
         let value = self.random.u64(..);
-        let Some(etcd) = &mut self.clusters[namespace] else { return };
+        let Some(etcd) = &mut self.clusters[namespace] else {
+            return;
+        };
         etcd.point.write(value);
-        etcd.history.push(Write { revision: etcd.point.revision, value, at: self.now });
-        self.lives[etcd.point.life].states.insert((etcd.point.revision, etcd.point.data));
-        self.replicas.iter_mut().filter_map(|replica| replica.reader.take()).for_each(std::task::Waker::wake);
+        etcd.history.push(Write {
+            revision: etcd.point.revision,
+            value,
+            at: self.now,
+        });
+        self.lives[etcd.point.life]
+            .states
+            .insert((etcd.point.revision, etcd.point.data));
+        self.replicas
+            .iter_mut()
+            .filter_map(|replica| replica.reader.take())
+            .for_each(std::task::Waker::wake);
     }
 }

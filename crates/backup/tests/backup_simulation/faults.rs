@@ -75,7 +75,11 @@ const MIX: [(Fault, usize); 26] = [
 
 impl Schedule {
     pub fn pick_fault(&mut self) -> Fault {
-        let mut ticket = self.sim.state().random.usize(..MIX.iter().map(|(_, weight)| weight).sum::<usize>());
+        let mut ticket = self
+            .sim
+            .state()
+            .random
+            .usize(..MIX.iter().map(|(_, weight)| weight).sum::<usize>());
         for (fault, weight) in MIX {
             match ticket.checked_sub(weight) {
                 Some(rest) => ticket = rest,
@@ -88,7 +92,8 @@ impl Schedule {
     /// A recurring backup's spec.
     pub fn random_spec(&mut self) -> serde_json::Value {
         let random = &mut self.sim.state().random;
-        let mut spec = json!({"storageType": "S3", "s3": {"path": "bucket/etcd"}, "backupPolicy": {}});
+        let mut spec =
+            json!({"storageType": "S3", "s3": {"path": "bucket/etcd"}, "backupPolicy": {}});
         match random.u8(..5) {
             0 => spec["etcdEndpoints"] = json!(["main-client:2379"]),
             _ => spec["etcdCluster"] = json!({"name": "main"}),
@@ -119,8 +124,14 @@ impl Schedule {
             "creationTimestamp": format!("{:.0}", state.wall()),
         });
         state.tell(|| format!("backup {index} is created in namespace {namespace}: {spec}"));
-        let object: EtcdBackup = serde_json::from_value(json!({"metadata": metadata, "spec": spec})).unwrap();
-        state.backups.push(Backup { object, namespace, exists: true, staging_since: None });
+        let object: EtcdBackup =
+            serde_json::from_value(json!({"metadata": metadata, "spec": spec})).unwrap();
+        state.backups.push(Backup {
+            object,
+            namespace,
+            exists: true,
+            staging_since: None,
+        });
         index
     }
 
@@ -138,14 +149,20 @@ impl Schedule {
         {
             let object = &mut self.sim.state().backups[backup].object;
             change(object);
-            object.metadata.generation = object.metadata.generation.map(|generation| generation + 1);
+            object.metadata.generation =
+                object.metadata.generation.map(|generation| generation + 1);
         }
         self.stop(backup, Stop::Now);
     }
 
     fn annotate(&mut self, backup: usize, annotation: &str, value: String) {
         let mut state = self.sim.state();
-        state.backups[backup].object.metadata.annotations.get_or_insert_default().insert(annotation.to_owned(), value);
+        state.backups[backup]
+            .object
+            .metadata
+            .annotations
+            .get_or_insert_default()
+            .insert(annotation.to_owned(), value);
         drop(state);
         self.signal(backup, Stop::No);
     }
@@ -154,21 +171,35 @@ impl Schedule {
     fn random_whose(&mut self, backup: usize) -> Whose {
         let mut state = self.sim.state();
         let object = &state.backups[backup].object;
-        let of_backup = object.status.as_ref().and_then(|status| status.lineage.clone());
+        let of_backup = object
+            .status
+            .as_ref()
+            .and_then(|status| status.lineage.clone());
         let backup_uid = object.metadata.uid.clone();
         let lineages = &self.inspector.catalog.lineages;
         match state.random.u8(..3) {
             0 => Whose::default(),
-            1 => Whose { of_backup, backup_uid, ..Whose::default() },
-            _ => Whose { named: state.random.choice(lineages).map(|lineage| lineage.id.clone()), ..Whose::default() },
+            1 => Whose {
+                of_backup,
+                backup_uid,
+                ..Whose::default()
+            },
+            _ => Whose {
+                named: state
+                    .random
+                    .choice(lineages)
+                    .map(|lineage| lineage.id.clone()),
+                ..Whose::default()
+            },
         }
     }
 
     pub fn strike(&mut self, fault: Fault) {
         let (backup, namespace, count) = {
             let mut state = self.sim.state();
-            let is_candidate =
-                |index: &usize| state.backups[*index].exists && state.backups[*index].object.is_recurring();
+            let is_candidate = |index: &usize| {
+                state.backups[*index].exists && state.backups[*index].object.is_recurring()
+            };
             let candidates: Vec<_> = (0..state.backups.len()).filter(is_candidate).collect();
             let backup = *state.random.choice(&candidates).unwrap();
             state.tell(|| format!("--- {fault:?}, at backup {backup}"));
@@ -176,7 +207,9 @@ impl Schedule {
         };
         match fault {
             Fault::Kill => self.kill(backup),
-            Fault::KillAfterWrite => self.kill_after = Some((backup, self.sim.state().random.u8(1..8))),
+            Fault::KillAfterWrite => {
+                self.kill_after = Some((backup, self.sim.state().random.u8(1..8)))
+            }
             Fault::Freeze => {
                 let span = self.sim.state().millis(1000..30_000);
                 self.freeze(backup, span, (span > LEASE_EXPIRY).then_some(LEASE_EXPIRY));
@@ -184,14 +217,28 @@ impl Schedule {
             Fault::Handover => self.stop(backup, Stop::AfterUpload),
             Fault::Weather(weather) => {
                 let mut state = self.sim.state();
-                let is_stall = matches!(weather, Weather::WatchesSilent | Weather::StoreRejectsSegments);
-                let until = state.now + state.millis(if is_stall { 40_000..90_000 } else { 2000..25_000 });
+                let is_stall = matches!(
+                    weather,
+                    Weather::WatchesSilent | Weather::StoreRejectsSegments
+                );
+                let until = state.now
+                    + state.millis(if is_stall {
+                        40_000..90_000
+                    } else {
+                        2000..25_000
+                    });
                 state.weather.insert(weather, until);
             }
-            Fault::Compact => self.sim.state().clusters[namespace].iter_mut().for_each(|etcd| etcd.history.clear()),
+            Fault::Compact => self.sim.state().clusters[namespace]
+                .iter_mut()
+                .for_each(|etcd| etcd.history.clear()),
             Fault::RestoreInPlace => {
                 let whose = self.random_whose(backup);
-                self.spawn(restore::run(self.sim.clone(), whose, Purpose::InPlace { namespace }));
+                self.spawn(restore::run(
+                    self.sim.clone(),
+                    whose,
+                    Purpose::InPlace { namespace },
+                ));
             }
             Fault::Recover => {
                 let mut state = self.sim.state();
@@ -199,14 +246,26 @@ impl Schedule {
                     state.refound(namespace, point, None);
                 }
             }
-            Fault::Clone if self.sim.state().backups.iter().all(|other| other.namespace == 0) => {
+            Fault::Clone
+                if self
+                    .sim
+                    .state()
+                    .backups
+                    .iter()
+                    .all(|other| other.namespace == 0) =>
+            {
                 let whose = self.random_whose(backup);
-                self.spawn(restore::run(self.sim.clone(), whose, Purpose::NewCluster { namespace: 1 }));
+                self.spawn(restore::run(
+                    self.sim.clone(),
+                    whose,
+                    Purpose::NewCluster { namespace: 1 },
+                ));
                 self.copy_backup(backup, 1);
             }
             // The original's snapshots say nothing of their cluster. One that is made again and passes their revision
             // before its backup's first snapshot cannot be told from the old one.
-            Fault::Recreate | Fault::RecreateClusterOnly if self.has_only_originals_snapshots() => {}
+            Fault::Recreate | Fault::RecreateClusterOnly if self.has_only_originals_snapshots() => {
+            }
             Fault::Recreate | Fault::RecreateClusterOnly | Fault::RecreateBackupOnly => {
                 if !matches!(fault, Fault::RecreateBackupOnly) {
                     self.sim.state().found(namespace, None);
@@ -218,7 +277,13 @@ impl Schedule {
             }
             // The first release refused a second writer, so none is there when it is upgraded.
             Fault::SecondWriter
-                if count < 3 && self.inspector.catalog.lineages.iter().any(|lineage| lineage.is_named()) =>
+                if count < 3
+                    && self
+                        .inspector
+                        .catalog
+                        .lineages
+                        .iter()
+                        .any(|lineage| lineage.is_named()) =>
             {
                 let spec = self.random_spec();
                 self.create_backup(namespace, spec);
@@ -243,14 +308,28 @@ impl Schedule {
                 self.sim.state().backups[backup].object.status = None;
             }
             Fault::DeleteLineage => {
-                let named = self.inspector.catalog.lineages.iter().filter(|lineage| lineage.is_named());
-                let Some(id) = named.map(|lineage| lineage.id.clone()).next() else { return };
+                let named = self
+                    .inspector
+                    .catalog
+                    .lineages
+                    .iter()
+                    .filter(|lineage| lineage.is_named());
+                let Some(id) = named.map(|lineage| lineage.id.clone()).next() else {
+                    return;
+                };
                 self.sim.state().condemned.insert(id.clone());
-                self.annotate(backup, etcd_operator_api::names::DELETE_LINEAGE_ANNOTATION, id);
+                self.annotate(
+                    backup,
+                    etcd_operator_api::names::DELETE_LINEAGE_ANNOTATION,
+                    id,
+                );
             }
             Fault::ToggleStaging => {
                 let mut state = self.sim.state();
-                let staging_since = state.backups[backup].staging_since.is_none().then_some(state.now);
+                let staging_since = state.backups[backup]
+                    .staging_since
+                    .is_none()
+                    .then_some(state.now);
                 state.backups[backup].staging_since = staging_since;
                 drop(state);
                 self.signal(backup, Stop::No);
@@ -261,7 +340,11 @@ impl Schedule {
 
     fn has_only_originals_snapshots(&self) -> bool {
         let catalog = &self.inspector.catalog;
-        !catalog.lineages.is_empty() && catalog.lineages.iter().all(|lineage| lineage.newest().manifest.is_none())
+        !catalog.lineages.is_empty()
+            && catalog
+                .lineages
+                .iter()
+                .all(|lineage| lineage.newest().manifest.is_none())
     }
 
     /// Most replicas have the right time.

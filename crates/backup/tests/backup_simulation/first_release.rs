@@ -28,14 +28,26 @@ pub fn leave_backups(sim: &Sim, author: &Author) {
         let etcd = state.clusters[0].as_ref().unwrap();
         let (point, cluster_id) = (etcd.point, etcd.cluster_id);
         let key = Snapshot::key_for(KEY, point.revision, time, &plain);
-        let owner = Owner { life: point.life, lineage: None };
+        let owner = Owner {
+            life: point.life,
+            lineage: None,
+        };
         state.bucket.owners.insert(key.clone(), owner.clone());
         state.bucket.objects.insert(key.clone(), point.snapshot());
         (0..3).for_each(|_| state.write(0));
-        let Author::FirstRelease { backup_uid, has_log } = author else { continue };
+        let Author::FirstRelease {
+            backup_uid,
+            has_log,
+        } = author
+        else {
+            continue;
+        };
         if *has_log {
             let name: &String = log.get_or_insert_with(|| log_name(time, cluster_id));
-            state.bucket.owners.insert(format!("{KEY}.log/{name}"), owner);
+            state
+                .bucket
+                .owners
+                .insert(format!("{KEY}.log/{name}"), owner);
         }
         let manifest = Manifest {
             format: 1,
@@ -44,12 +56,22 @@ pub fn leave_backups(sim: &Sim, author: &Author) {
             cluster_id: format!("{cluster_id:x}"),
             taken_at: time,
             backup_uid: (*backup_uid).to_owned(),
-            at_most: Some(Position { revision: point.revision, time }),
+            at_most: Some(Position {
+                revision: point.revision,
+                time,
+            }),
             log: log.clone(),
             ..Manifest::default()
         };
-        state.bucket.objects.insert(format!("{key}.manifest.json"), serde_json::to_vec(&manifest).unwrap().into());
-        let writes = state.clusters[0].as_ref().unwrap().writes_after(point.revision).unwrap();
+        state.bucket.objects.insert(
+            format!("{key}.manifest.json"),
+            serde_json::to_vec(&manifest).unwrap().into(),
+        );
+        let writes = state.clusters[0]
+            .as_ref()
+            .unwrap()
+            .writes_after(point.revision)
+            .unwrap();
         let revisions: Vec<_> = writes.iter().map(|write| write.as_revision(time)).collect();
         drop(state);
         if let Some(log) = &log {
@@ -64,6 +86,15 @@ pub fn leave_backups(sim: &Sim, author: &Author) {
 pub fn leave_single_snapshot(sim: &Sim) {
     let mut state = sim.state();
     let point = state.clusters[0].as_ref().unwrap().point;
-    state.bucket.owners.insert(KEY.to_owned(), Owner { life: point.life, lineage: None });
-    state.bucket.objects.insert(KEY.to_owned(), point.snapshot());
+    state.bucket.owners.insert(
+        KEY.to_owned(),
+        Owner {
+            life: point.life,
+            lineage: None,
+        },
+    );
+    state
+        .bucket
+        .objects
+        .insert(KEY.to_owned(), point.snapshot());
 }

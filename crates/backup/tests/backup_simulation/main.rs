@@ -41,9 +41,14 @@ const MUST_HAPPEN: [&str; 12] = [
 ];
 
 fn seeds() -> Range<u64> {
-    let Ok(given) = std::env::var("SEEDS") else { return QUICK };
+    let Ok(given) = std::env::var("SEEDS") else {
+        return QUICK;
+    };
     let number = |text: &str| text.parse::<u64>().expect("SEEDS is a number, or from..to");
-    given.split_once("..").map_or_else(|| number(&given)..number(&given) + 1, |(from, to)| number(from)..number(to))
+    given.split_once("..").map_or_else(
+        || number(&given)..number(&given) + 1,
+        |(from, to)| number(from)..number(to),
+    )
 }
 
 #[test]
@@ -60,10 +65,18 @@ fn every_schedule_keeps_the_promises_and_ends_with_every_write_in_the_store() {
             match std::panic::catch_unwind(|| schedule::run(seed, seeds.end - seeds.start == 1)) {
                 Ok(Ok(happened)) => {
                     let mut tally = tally.lock().unwrap();
-                    happened.into_iter().for_each(|event| *tally.entry(event).or_default() += 1);
+                    happened
+                        .into_iter()
+                        .for_each(|event| *tally.entry(event).or_default() += 1);
                 }
-                Ok(Err(broken)) => failures.lock().unwrap().push(format!("SEEDS={seed}: {broken}")),
-                Err(_) => failures.lock().unwrap().push(format!("SEEDS={seed}: a panic")),
+                Ok(Err(broken)) => failures
+                    .lock()
+                    .unwrap()
+                    .push(format!("SEEDS={seed}: {broken}")),
+                Err(_) => failures
+                    .lock()
+                    .unwrap()
+                    .push(format!("SEEDS={seed}: a panic")),
             }
         }
     };
@@ -76,7 +89,10 @@ fn every_schedule_keeps_the_promises_and_ends_with_every_write_in_the_store() {
     println!("schedules {seeds:?} are clean: {tally:?}");
     if seeds.end - seeds.start >= QUICK.end {
         for event in MUST_HAPPEN {
-            assert!(tally.contains_key(event), "no schedule reached {event}, so that is untested");
+            assert!(
+                tally.contains_key(event),
+                "no schedule reached {event}, so that is untested"
+            );
         }
     }
 }

@@ -11,8 +11,8 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use etcd_operator_api::{EtcdBackup, backup::EtcdBackupStatus};
 use etcd_operator_backup::{
-    Cluster, Destination, Freshness, Job, MessageSize, Notice, Now, Pressure, Read, ReadOrder, ReadOutcome, Signals,
-    SnapshotSource, SourceFacts, World,
+    Cluster, Destination, Freshness, Job, MessageSize, Notice, Now, Pressure, Read, ReadOrder,
+    ReadOutcome, Signals, SnapshotSource, SourceFacts, World,
 };
 use etcd_operator_store::{Packing, Position, Writer};
 use futures::{StreamExt, future::select, stream::BoxStream};
@@ -62,12 +62,25 @@ pub async fn work(sim: Sim, index: usize) {
     let (object, signals) = {
         let state = sim.state();
         let replica = &state.replicas[index];
-        (state.backups[replica.backup].object.clone(), replica.signals.clone())
+        (
+            state.backups[replica.backup].object.clone(),
+            replica.signals.clone(),
+        )
     };
     let mut job = Job::of(&object).unwrap();
-    job.log.iter_mut().for_each(|log| log.segments_per_merge = SEGMENTS_PER_MERGE);
-    let destination = Destination { store: bucket::store(&sim, Client::Replica(index)), packing: Packing::default() };
-    let replica = Replica { sim, index, object, destination: Arc::new(destination) };
+    job.log
+        .iter_mut()
+        .for_each(|log| log.segments_per_merge = SEGMENTS_PER_MERGE);
+    let destination = Destination {
+        store: bucket::store(&sim, Client::Replica(index)),
+        packing: Packing::default(),
+    };
+    let replica = Replica {
+        sim,
+        index,
+        object,
+        destination: Arc::new(destination),
+    };
     etcd_operator_backup::run(&replica, &replica.object, &job, signals).await;
 }
 
@@ -77,8 +90,13 @@ impl State {
     }
 
     fn etcd_of(&self, replica: usize) -> anyhow::Result<&Etcd> {
-        ensure!(!self.has(Weather::EtcdDown), "no member is in touch with a quorum");
-        self.clusters[self.backups[self.replicas[replica].backup].namespace].as_ref().context("there is no EtcdCluster")
+        ensure!(
+            !self.has(Weather::EtcdDown),
+            "no member is in touch with a quorum"
+        );
+        self.clusters[self.backups[self.replicas[replica].backup].namespace]
+            .as_ref()
+            .context("there is no EtcdCluster")
     }
 }
 
@@ -99,15 +117,27 @@ impl Replica {
             Ok(_) => return Some(ReadOutcome::NewHistory),
             Err(error) => return Some(ReadOutcome::Failed(error.to_string())),
         };
-        let Some(writes) = etcd.writes_after(order.after) else { return Some(ReadOutcome::Missed("compacted")) };
+        let Some(writes) = etcd.writes_after(order.after) else {
+            return Some(ReadOutcome::Missed("compacted"));
+        };
         if writes.is_empty() || state.has(Weather::WatchesSilent) {
             return None;
         }
         if state.has(Weather::MessagesLarge) && order.size == MessageSize::Usual {
-            return Some(ReadOutcome::TooLarge { bytes: 5 << 20, fits_large: true });
+            return Some(ReadOutcome::TooLarge {
+                bytes: 5 << 20,
+                fits_large: true,
+            });
         }
-        let revisions = writes.iter().take(most).map(|write| write.as_revision(state.clock_of(self.index))).collect();
-        Some(ReadOutcome::Revisions { revisions, keys: Some(1) })
+        let revisions = writes
+            .iter()
+            .take(most)
+            .map(|write| write.as_revision(state.clock_of(self.index)))
+            .collect();
+        Some(ReadOutcome::Revisions {
+            revisions,
+            keys: Some(1),
+        })
     }
 }
 
@@ -115,7 +145,10 @@ impl Replica {
 impl World for Replica {
     fn now(&self) -> Now {
         let state = self.sim.state();
-        Now { wall: state.clock_of(self.index), uptime: state.now }
+        Now {
+            wall: state.clock_of(self.index),
+            uptime: state.now,
+        }
     }
 
     fn random(&self) -> u32 {
@@ -155,7 +188,10 @@ impl World for Replica {
     async fn lives(&self, writer: &Writer) -> anyhow::Result<bool> {
         let uid = Some(&writer.uid);
         self.ask_kubernetes(|state| {
-            state.backups.iter().any(|other| other.exists && other.object.metadata.uid.as_ref() == uid)
+            state
+                .backups
+                .iter()
+                .any(|other| other.exists && other.object.metadata.uid.as_ref() == uid)
         })
         .await
     }
@@ -165,18 +201,33 @@ impl World for Replica {
             let mut state = self.sim.state();
             ensure!(!state.has(Weather::ApiServerDown), "the API server is down");
             let backup = state.replicas[self.index].backup;
-            let range = status.recoverable.as_ref().map(|range| range.from_revision..=range.to_revision);
-            let ready = status.conditions.first().map(|ready| (&ready.status, &ready.message));
-            state.tell(|| format!("backup {backup} has {:?} {range:?} {ready:?}", status.lineage));
+            let range = status
+                .recoverable
+                .as_ref()
+                .map(|range| range.from_revision..=range.to_revision);
+            let ready = status
+                .conditions
+                .first()
+                .map(|ready| (&ready.status, &ready.message));
+            state.tell(|| {
+                format!(
+                    "backup {backup} has {:?} {range:?} {ready:?}",
+                    status.lineage
+                )
+            });
             let reason = status.reason.as_deref().unwrap_or_default();
-            for (words, event) in [("another EtcdBackup", "RivalRefused"), ("another etcd cluster", "SingleRefused")] {
+            for (words, event) in [
+                ("another EtcdBackup", "RivalRefused"),
+                ("another etcd cluster", "SingleRefused"),
+            ] {
                 if reason.contains(words) {
                     state.happened.insert(event);
                 }
             }
             let before = state.backups[backup].object.status.replace(status.clone());
-            state.has_changed |=
-                before.is_none_or(|old| old.recoverable != status.recoverable || old.lineage != status.lineage);
+            state.has_changed |= before.is_none_or(|old| {
+                old.recoverable != status.recoverable || old.lineage != status.lineage
+            });
         }
         self.sim.round_trip().await;
         Ok(())
@@ -208,8 +259,17 @@ impl World for Replica {
         let wait = self.sim.state().millis(0..1500);
         self.sim.sleep(wait).await;
         let cluster = self.cluster().await?;
-        let facts = SourceFacts { cluster, member: "member".into(), version: "3.6.0".into(), keys: Some(1) };
-        Ok(Box::new(Member { sim: self.sim.clone(), replica: self.index, facts }))
+        let facts = SourceFacts {
+            cluster,
+            member: "member".into(),
+            version: "3.6.0".into(),
+            keys: Some(1),
+        };
+        Ok(Box::new(Member {
+            sim: self.sim.clone(),
+            replica: self.index,
+            facts,
+        }))
     }
 
     async fn merge_turn(&self) -> Box<dyn Send> {
@@ -220,8 +280,14 @@ impl World for Replica {
         self.sim.round_trip().await;
         let probe = {
             let state = self.sim.state();
-            let etcd = state.etcd_of(self.index).ok().filter(|etcd| etcd.cluster_id == order.cluster_id);
-            etcd.map(|etcd| Position { revision: etcd.point.revision, time: state.clock_of(self.index) })
+            let etcd = state
+                .etcd_of(self.index)
+                .ok()
+                .filter(|etcd| etcd.cluster_id == order.cluster_id);
+            etcd.map(|etcd| Position {
+                revision: etcd.point.revision,
+                time: state.clock_of(self.index),
+            })
         };
         let changes = std::future::poll_fn(|context| {
             self.sim.state().replicas[self.index].reader = Some(context.waker().clone());
@@ -229,7 +295,10 @@ impl World for Replica {
         });
         let outcome = match select(changes, std::pin::pin!(self.sim.sleep(PROBE_EVERY))).await {
             futures::future::Either::Left((outcome, _)) => outcome,
-            futures::future::Either::Right(_) => ReadOutcome::Revisions { revisions: vec![], keys: Some(1) },
+            futures::future::Either::Right(_) => ReadOutcome::Revisions {
+                revisions: vec![],
+                keys: Some(1),
+            },
         };
         Read { probe, outcome }
     }
@@ -248,16 +317,27 @@ impl SnapshotSource for Member {
     }
 
     /// Writes go on meanwhile, so the snapshot lies somewhere between its least revision and its bound.
-    async fn open(&mut self) -> anyhow::Result<(BoxStream<'static, anyhow::Result<Bytes>>, Position)> {
+    async fn open(
+        &mut self,
+    ) -> anyhow::Result<(BoxStream<'static, anyhow::Result<Bytes>>, Position)> {
         let read = async || {
             self.sim.round_trip().await;
             let state = self.sim.state();
             let etcd = state.etcd_of(self.replica)?;
-            ensure!(etcd.cluster_id == self.facts.cluster.cluster_id, "the connection was lost");
+            ensure!(
+                etcd.cluster_id == self.facts.cluster.cluster_id,
+                "the connection was lost"
+            );
             Ok((etcd.point, state.clock_of(self.replica)))
         };
         let (contents, _) = read().await?;
         let (latest, time) = read().await?;
-        Ok((futures::stream::iter([Ok(contents.snapshot())]).boxed(), Position { revision: latest.revision, time }))
+        Ok((
+            futures::stream::iter([Ok(contents.snapshot())]).boxed(),
+            Position {
+                revision: latest.revision,
+                time,
+            },
+        ))
     }
 }

@@ -33,10 +33,21 @@ pub async fn apply(store: &Store, selection: &Selection, target: Target) -> Resu
     Ok(point)
 }
 
-pub async fn stage(store: &Store, catalog: &Catalog, whose: &Whose, target: Target) -> Result<(Point, Origin), Error> {
+pub async fn stage(
+    store: &Store,
+    catalog: &Catalog,
+    whose: &Whose,
+    target: Target,
+) -> Result<(Point, Origin), Error> {
     let selection = store.select_in(catalog, whose, Some(target)).await?;
     let point = apply(store, &selection, target).await?;
-    Ok((point, Origin { revision: point.revision, ..selection.origin.unwrap() }))
+    Ok((
+        point,
+        Origin {
+            revision: point.revision,
+            ..selection.origin.unwrap()
+        },
+    ))
 }
 
 /// Runs beside the backups, and meets the same faults.

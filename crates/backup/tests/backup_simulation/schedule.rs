@@ -63,8 +63,13 @@ pub struct Schedule {
 pub fn run(seed: u64, tells_story: bool) -> Result<BTreeSet<&'static str>, String> {
     let sim = Sim::new(seed, tells_story);
     let inspector = Inspector::new(&sim);
-    let mut schedule =
-        Schedule { sim, inspector, processes: Vec::new(), kill_after: None, disturbed_at: Duration::ZERO };
+    let mut schedule = Schedule {
+        sim,
+        inspector,
+        processes: Vec::new(),
+        kill_after: None,
+        disturbed_at: Duration::ZERO,
+    };
     schedule.set_out();
     let faults = schedule.sim.state().random.u8(2..7);
     for _ in 0..faults {
@@ -82,7 +87,13 @@ impl Schedule {
         let past = self.sim.state().random.u8(..12);
         if past == 0 {
             self.sim.state().found(0, None);
-            first_release::leave_backups(&self.sim, &Author::FirstRelease { backup_uid: "gone", has_log: true });
+            first_release::leave_backups(
+                &self.sim,
+                &Author::FirstRelease {
+                    backup_uid: "gone",
+                    has_log: true,
+                },
+            );
         }
         if past == 6 {
             self.sim.state().found(0, None);
@@ -101,7 +112,13 @@ impl Schedule {
             first_release::leave_backups(&self.sim, &Author::Original);
         }
         if matches!(past, 0 | 3 | 4 | 5) {
-            first_release::leave_backups(&self.sim, &Author::FirstRelease { backup_uid: "uid0", has_log });
+            first_release::leave_backups(
+                &self.sim,
+                &Author::FirstRelease {
+                    backup_uid: "uid0",
+                    has_log,
+                },
+            );
         }
         self.sim.state().has_changed = true;
     }
@@ -113,11 +130,12 @@ impl Schedule {
             for namespace in 0..2 {
                 (0..state.random.u8(..3)).for_each(|_| state.write(namespace));
             }
-            let longest = if state.has(Weather::WatchesSilent) || state.has(Weather::StoreRejectsSegments) {
-                25_000
-            } else {
-                2500
-            };
+            let longest =
+                if state.has(Weather::WatchesSilent) || state.has(Weather::StoreRejectsSegments) {
+                    25_000
+                } else {
+                    2500
+                };
             let until = state.now + state.millis(1..longest);
             drop(state);
             self.run_until(until)?;
@@ -135,13 +153,22 @@ impl Schedule {
         };
         loop {
             let state = self.sim.state();
-            let is_restoring = self.processes.iter().any(|process| process.replica.is_none());
-            let Some(index) = state.backups.iter().position(|backup| is_restoring || !state.has_caught_up(backup))
+            let is_restoring = self
+                .processes
+                .iter()
+                .any(|process| process.replica.is_none());
+            let Some(index) = state
+                .backups
+                .iter()
+                .position(|backup| is_restoring || !state.has_caught_up(backup))
             else {
                 return Ok(());
             };
             if state.now > deadline {
-                return Err(format!("backup {index} never catches up: {:?}", state.backups[index].object.status));
+                return Err(format!(
+                    "backup {index} never catches up: {:?}",
+                    state.backups[index].object.status
+                ));
             }
             let until = state.now + TICK;
             drop(state);
@@ -177,12 +204,17 @@ impl Schedule {
 
     fn poll_woken(&mut self) {
         let now = self.sim.state().now;
-        let is_runnable =
-            |process: &Process| process.frozen_until <= now && process.woken.0.swap(false, Ordering::Relaxed);
+        let is_runnable = |process: &Process| {
+            process.frozen_until <= now && process.woken.0.swap(false, Ordering::Relaxed)
+        };
         while let Some(index) = self.processes.iter().position(is_runnable) {
             let process = &mut self.processes[index];
             let waker = Waker::from(process.woken.clone());
-            if process.work.poll_unpin(&mut Context::from_waker(&waker)).is_ready() {
+            if process
+                .work
+                .poll_unpin(&mut Context::from_waker(&waker))
+                .is_ready()
+            {
                 self.processes.remove(index);
             }
         }
@@ -200,24 +232,36 @@ impl Schedule {
                 state.happened.insert("TookOverFromFrozen");
             }
         }
-        if state.has(Weather::ApiServerDown) || self.processes.iter().any(|process| process.frozen_until > now) {
+        if state.has(Weather::ApiServerDown)
+            || self
+                .processes
+                .iter()
+                .any(|process| process.frozen_until > now)
+        {
             self.disturbed_at = now;
         }
         let wanting: Vec<_> = (0..state.backups.len())
-            .filter(|index| state.backups[*index].exists && !state.backups[*index].object.is_finished())
-            .filter(|index| self.holder(&state, *index).is_none() && !state.has(Weather::ApiServerDown))
+            .filter(|index| {
+                state.backups[*index].exists && !state.backups[*index].object.is_finished()
+            })
+            .filter(|index| {
+                self.holder(&state, *index).is_none() && !state.has(Weather::ApiServerDown)
+            })
             .collect();
         drop(state);
-        self.processes.retain(|process| process.killed_at.is_none_or(|at| now < at));
-        wanting.into_iter().for_each(|backup| self.start_worker(backup));
+        self.processes
+            .retain(|process| process.killed_at.is_none_or(|at| now < at));
+        wanting
+            .into_iter()
+            .for_each(|backup| self.start_worker(backup));
     }
 
     /// The process that has a backup's Lease.
     fn holder(&self, state: &State, backup: usize) -> Option<usize> {
         self.processes.iter().position(|process| {
-            process
-                .replica
-                .is_some_and(|index| state.replicas[index].backup == backup && !state.replicas[index].has_lost_lease)
+            process.replica.is_some_and(|index| {
+                state.replicas[index].backup == backup && !state.replicas[index].has_lost_lease
+            })
         })
     }
 
@@ -226,8 +270,15 @@ impl Schedule {
         let mut state = self.sim.state();
         let index = state.replicas.len();
         let signals = signals_of(&state.backups[backup], Stop::No);
-        state.replicas.push(ReplicaState { backup, skew, signals, ..ReplicaState::default() });
-        state.tell(|| format!("Replica({index}) takes backup {backup}, with its clock off by {skew:#}"));
+        state.replicas.push(ReplicaState {
+            backup,
+            skew,
+            signals,
+            ..ReplicaState::default()
+        });
+        state.tell(|| {
+            format!("Replica({index}) takes backup {backup}, with its clock off by {skew:#}")
+        });
         self.disturbed_at = state.now;
         drop(state);
         self.spawn(replica::work(self.sim.clone(), index));
@@ -247,7 +298,9 @@ impl Schedule {
 
     pub fn kill(&mut self, backup: usize) {
         let holder = self.holder(&self.sim.state(), backup);
-        holder.into_iter().for_each(|index| drop(self.processes.remove(index)));
+        holder
+            .into_iter()
+            .for_each(|index| drop(self.processes.remove(index)));
     }
 
     fn count_towards_kill(&mut self) {
@@ -261,7 +314,9 @@ impl Schedule {
     /// A replica that is frozen for long enough loses its Lease, and is replaced.
     pub fn freeze(&mut self, backup: usize, span: Duration, loses_lease_after: Option<Duration>) {
         let state = self.sim.state();
-        let Some(index) = self.holder(&state, backup) else { return };
+        let Some(index) = self.holder(&state, backup) else {
+            return;
+        };
         let process = &mut self.processes[index];
         if process.frozen_until > state.now || process.killed_at.is_some() {
             return;
@@ -277,7 +332,14 @@ impl Schedule {
         let signals = signals_of(&state.backups[backup], stop);
         let replica = &mut state.replicas[self.processes[index].replica?];
         if replica.signals.stop != Stop::Now {
-            replica.signals = Signals { stop: if stop == Stop::No { replica.signals.stop } else { stop }, ..signals };
+            replica.signals = Signals {
+                stop: if stop == Stop::No {
+                    replica.signals.stop
+                } else {
+                    stop
+                },
+                ..signals
+            };
             replica.has_new_signals = true;
             replica.listener.take().into_iter().for_each(Waker::wake);
         }
@@ -285,19 +347,30 @@ impl Schedule {
     }
 
     pub fn stop(&mut self, backup: usize, stop: Stop) {
-        let Some(index) = self.signal(backup, stop) else { return };
+        let Some(index) = self.signal(backup, stop) else {
+            return;
+        };
         let now = self.sim.state().now;
         self.disturbed_at = now;
         let process = &mut self.processes[index];
-        let patience = if stop == Stop::Now { LAST_FLUSH } else { LAST_FLUSH * 2 };
-        process.killed_at.get_or_insert(now.max(process.frozen_until) + patience);
+        let patience = if stop == Stop::Now {
+            LAST_FLUSH
+        } else {
+            LAST_FLUSH * 2
+        };
+        process
+            .killed_at
+            .get_or_insert(now.max(process.frozen_until) + patience);
     }
 
     pub fn is_taking_single_snapshot(&mut self) -> bool {
         let mut state = self.sim.state();
-        let unfinished =
-            |backup: &Backup| backup.exists && !backup.object.is_recurring() && !backup.object.is_finished();
-        let Some(index) = state.backups.iter().position(unfinished) else { return false };
+        let unfinished = |backup: &Backup| {
+            backup.exists && !backup.object.is_recurring() && !backup.object.is_finished()
+        };
+        let Some(index) = state.backups.iter().position(unfinished) else {
+            return false;
+        };
         state.backups[index].exists = false;
         drop(state);
         self.stop(index, Stop::Now);
@@ -310,15 +383,26 @@ impl Schedule {
             return Ok(());
         }
         for (index, backup) in state.backups.iter().enumerate() {
-            let keeps_log = backup.exists && backup.object.spec.continuous.is_some() && !backup.object.is_suspended();
-            let Some(etcd) = state.clusters[backup.namespace].as_ref().filter(|_| keeps_log && is_ready(backup)) else {
+            let keeps_log = backup.exists
+                && backup.object.spec.continuous.is_some()
+                && !backup.object.is_suspended();
+            let Some(etcd) = state.clusters[backup.namespace]
+                .as_ref()
+                .filter(|_| keeps_log && is_ready(backup))
+            else {
                 continue;
             };
             let best = state.lives[etcd.point.life].best_stored;
             let is_overdue = |write: &&crate::etcd::Write| {
-                write.at + LONGEST_READY_LAG < state.now && Some((etcd.point.epoch, write.revision)) > best
+                write.at + LONGEST_READY_LAG < state.now
+                    && Some((etcd.point.epoch, write.revision)) > best
             };
-            if let Some(write) = etcd.history.iter().find(is_overdue).filter(|_| state.condemned.is_empty()) {
+            if let Some(write) = etcd
+                .history
+                .iter()
+                .find(is_overdue)
+                .filter(|_| state.condemned.is_empty())
+            {
                 return Err(format!(
                     "backup {index} is Ready, and lacks revision {} from {:?}",
                     write.revision, write.at
@@ -330,7 +414,11 @@ impl Schedule {
 }
 
 fn signals_of(backup: &Backup, stop: Stop) -> Signals {
-    let lineage_to_delete = backup.object.annotations().get(DELETE_LINEAGE_ANNOTATION).cloned();
+    let lineage_to_delete = backup
+        .object
+        .annotations()
+        .get(DELETE_LINEAGE_ANNOTATION)
+        .cloned();
     let is_being_restored = backup.staging_since.is_some();
     Signals {
         request: backup.object.request().cloned(),
@@ -342,17 +430,34 @@ fn signals_of(backup: &Backup, stop: Stop) -> Signals {
 }
 
 fn is_ready(backup: &Backup) -> bool {
-    backup.object.status.iter().flat_map(|status| &status.conditions).any(|ready| ready.type_ == READY && ready.holds())
+    backup
+        .object
+        .status
+        .iter()
+        .flat_map(|status| &status.conditions)
+        .any(|ready| ready.type_ == READY && ready.holds())
 }
 
 impl State {
     /// Or has a good reason not to.
     fn has_caught_up(&self, backup: &Backup) -> bool {
-        let Some(etcd) = self.clusters[backup.namespace].as_ref().filter(|_| backup.exists) else { return true };
-        let Some(status) = &backup.object.status else { return false };
+        let Some(etcd) = self.clusters[backup.namespace]
+            .as_ref()
+            .filter(|_| backup.exists)
+        else {
+            return true;
+        };
+        let Some(status) = &backup.object.status else {
+            return false;
+        };
         let reason = status.reason.as_deref().unwrap_or_default();
         let has_rival = reason.contains("another EtcdBackup")
-            && self.backups.iter().filter(|other| other.exists && other.namespace == backup.namespace).count() > 1;
+            && self
+                .backups
+                .iter()
+                .filter(|other| other.exists && other.namespace == backup.namespace)
+                .count()
+                > 1;
         if backup.object.is_suspended()
             || has_rival
             || (!backup.object.is_recurring() && reason.contains("the lineage"))
@@ -360,7 +465,10 @@ impl State {
             return true;
         }
         let is_logged = status.cluster_id == Some(format!("{:x}", etcd.cluster_id))
-            && status.recoverable.as_ref().is_some_and(|range| range.to_revision == etcd.point.revision);
+            && status
+                .recoverable
+                .as_ref()
+                .is_some_and(|range| range.to_revision == etcd.point.revision);
         is_ready(backup)
             && status.lineage.is_some()
             && status.last_request.as_ref() == backup.object.request()

@@ -88,7 +88,11 @@ impl State {
 
     /// Moves the clock to the next thing that is due, unless that is after `limit`.
     pub fn next_due(&mut self, limit: Duration) -> Option<Due> {
-        let Some(entry) = self.agenda.first_entry().filter(|entry| entry.key().0 <= limit) else {
+        let Some(entry) = self
+            .agenda
+            .first_entry()
+            .filter(|entry| entry.key().0 <= limit)
+        else {
             self.now = limit;
             return None;
         };
@@ -97,11 +101,17 @@ impl State {
     }
 
     pub fn has(&self, weather: Weather) -> bool {
-        self.weather.get(&weather).is_some_and(|until| self.now < *until)
+        self.weather
+            .get(&weather)
+            .is_some_and(|until| self.now < *until)
     }
 
     pub fn pressure(&self) -> Pressure {
-        if self.has(Weather::MemoryTight) { Pressure::Full } else { Pressure::Low }
+        if self.has(Weather::MemoryTight) {
+            Pressure::Full
+        } else {
+            Pressure::Low
+        }
     }
 
     pub fn millis(&mut self, range: Range<u64>) -> Duration {
@@ -173,7 +183,10 @@ impl Sim {
 pub fn at_once<T>(work: impl Future<Output = T>) -> T {
     let mut work = std::pin::pin!(work);
     loop {
-        if let Poll::Ready(result) = work.as_mut().poll(&mut std::task::Context::from_waker(Waker::noop())) {
+        if let Poll::Ready(result) = work
+            .as_mut()
+            .poll(&mut std::task::Context::from_waker(Waker::noop()))
+        {
             return result;
         }
     }

@@ -15,7 +15,9 @@ impl Actor<'_> {
             _ => return self.ask(via, call).await,
         };
         let view = View::new(&self.sight.seen);
-        let others = view.voters().filter(|it| it.healthy && it.name() != via && it.record.id != leaver);
+        let others = view
+            .voters()
+            .filter(|it| it.healthy && it.name() != via && it.record.id != leaver);
         let others: Vec<_> = others.map(|voter| voter.name()).collect();
         ask_in_turn(via, &others, |member| self.ask(member, call)).await
     }
@@ -23,10 +25,21 @@ impl Actor<'_> {
     async fn ask(&self, via: &str, call: &Call) -> anyhow::Result<()> {
         let seen = &self.sight.seen;
         let security = &self.sight.security;
-        let mut etcd = client_of(seen.pods.get(via).context("the member has no Pod")?, &security.access).await?;
+        let mut etcd = client_of(
+            seen.pods.get(via).context("the member has no Pod")?,
+            &security.access,
+        )
+        .await?;
         // Pod addresses are reused, and the next holder of this one may be another cluster's member.
-        let observed = seen.probes.get(via).and_then(|probe| probe.report()).map(|report| report.status.member_id);
-        anyhow::ensure!(Some(etcd.status().await?.member_id) == observed, "{via} is no longer at its address");
+        let observed = seen
+            .probes
+            .get(via)
+            .and_then(|probe| probe.report())
+            .map(|report| report.status.member_id);
+        anyhow::ensure!(
+            Some(etcd.status().await?.member_id) == observed,
+            "{via} is no longer at its address"
+        );
         Ok(match call {
             Call::AddLearner { peer_url } => etcd.add_learner(peer_url).await,
             Call::AddVoter { peer_url } => etcd.add_voter(peer_url).await,
@@ -38,7 +51,15 @@ impl Actor<'_> {
             Call::Disarm(alarm) => etcd.disarm(*alarm).await,
             Call::EnableDowngrade { minor } => etcd.enable_downgrade(*minor).await,
             Call::PadLog { entries, .. } => etcd.pad_log(*entries).await,
-            Call::SetAccounts => etcd.set_accounts(security.accounts.as_ref().context("no users are declared")?).await,
+            Call::SetAccounts => {
+                etcd.set_accounts(
+                    security
+                        .accounts
+                        .as_ref()
+                        .context("no users are declared")?,
+                )
+                .await
+            }
             Call::CancelDowngrade => etcd.cancel_downgrade().await,
         }?)
     }

@@ -18,7 +18,10 @@ const SIGNS: [(CrashCause, &[&str]); 3] = [
             "disk quota exceeded",
         ],
     ),
-    (CrashCause::Blank, &["cannot fetch cluster info from peer urls"]),
+    (
+        CrashCause::Blank,
+        &["cannot fetch cluster info from peer urls"],
+    ),
     (
         CrashCause::Damaged,
         &[
@@ -47,14 +50,21 @@ const SIGNS: [(CrashCause, &[&str]); 3] = [
 
 pub fn classify(exit: &ContainerStateTerminated, restarts: i32) -> Crash {
     let log = exit.message.as_deref().unwrap_or_default();
-    let signed = SIGNS.iter().find(|(_, signs)| signs.iter().any(|sign| log.contains(sign))).map(|(cause, _)| *cause);
+    let signed = SIGNS
+        .iter()
+        .find(|(_, signs)| signs.iter().any(|sign| log.contains(sign)))
+        .map(|(cause, _)| *cause);
     let cause = match exit.reason.as_deref() {
         Some("OOMKilled") => CrashCause::Environment,
         // Killed by a signal, it did not say why, and its log may hold any warning.
         _ if !matches!(exit.exit_code, 1 | 2) => CrashCause::Unknown,
         _ => signed.unwrap_or_default(),
     };
-    Crash { cause, restarts, message: summary(exit) }
+    Crash {
+        cause,
+        restarts,
+        message: summary(exit),
+    }
 }
 
 #[cfg(test)]
@@ -63,29 +73,65 @@ mod tests {
 
     fn crash(exit_code: i32, reason: &str, log: &str) -> Crash {
         let (reason, message) = (Some(reason.into()), Some(log.into()));
-        classify(&ContainerStateTerminated { exit_code, reason, message, ..Default::default() }, 1)
+        classify(
+            &ContainerStateTerminated {
+                exit_code,
+                reason,
+                message,
+                ..Default::default()
+            },
+            1,
+        )
     }
 
     #[test]
     fn only_lost_data_is_evidence() {
         let cause = |log| crash(1, "Error", log).cause;
-        assert_eq!(cause("C | etcdmain: cannot fetch cluster info from peer urls: none"), CrashCause::Blank);
-        assert_eq!(cause(r#"{"msg":"discovery failed","error":"walpb: crc mismatch"}"#), CrashCause::Damaged);
-        assert_eq!(cause(r#"{"msg":"failed to read WAL","error":"permission denied"}"#), CrashCause::Environment);
-        assert_eq!(cause("flag provided but not defined: -nonsense"), CrashCause::Unknown);
+        assert_eq!(
+            cause("C | etcdmain: cannot fetch cluster info from peer urls: none"),
+            CrashCause::Blank
+        );
+        assert_eq!(
+            cause(r#"{"msg":"discovery failed","error":"walpb: crc mismatch"}"#),
+            CrashCause::Damaged
+        );
+        assert_eq!(
+            cause(r#"{"msg":"failed to read WAL","error":"permission denied"}"#),
+            CrashCause::Environment
+        );
+        assert_eq!(
+            cause("flag provided but not defined: -nonsense"),
+            CrashCause::Unknown
+        );
         assert_eq!(
             cause("invalid downgrade; server version is lower than determined cluster version"),
             CrashCause::Unknown
         );
-        assert_eq!(crash(137, "OOMKilled", "crc mismatch").cause, CrashCause::Environment);
-        assert_eq!(crash(137, "Error", "crc mismatch").cause, CrashCause::Unknown);
+        assert_eq!(
+            crash(137, "OOMKilled", "crc mismatch").cause,
+            CrashCause::Environment
+        );
+        assert_eq!(
+            crash(137, "Error", "crc mismatch").cause,
+            CrashCause::Unknown
+        );
     }
 
     #[test]
     fn the_summary_has_the_cause_and_no_time() {
-        let json = "noise\n{\"ts\":\"2026-01-01\",\"msg\":\"discovery failed\",\"error\":\"bad\"}\n";
-        assert_eq!(crash(1, "Error", json).message, "discovery failed: bad (Error, exit code 1)");
-        assert_eq!(crash(1, "Error", "2026-01-01 C | etcdmain: bad").message, "etcdmain: bad (Error, exit code 1)");
-        assert_eq!(crash(137, "OOMKilled", "noise").message, "OOMKilled, exit code 137");
+        let json =
+            "noise\n{\"ts\":\"2026-01-01\",\"msg\":\"discovery failed\",\"error\":\"bad\"}\n";
+        assert_eq!(
+            crash(1, "Error", json).message,
+            "discovery failed: bad (Error, exit code 1)"
+        );
+        assert_eq!(
+            crash(1, "Error", "2026-01-01 C | etcdmain: bad").message,
+            "etcdmain: bad (Error, exit code 1)"
+        );
+        assert_eq!(
+            crash(137, "OOMKilled", "noise").message,
+            "OOMKilled, exit code 137"
+        );
     }
 }

@@ -64,18 +64,31 @@ pub struct Sight {
 }
 
 fn ours<K>() -> Grouping<K> {
-    Grouping::Label { label: CLUSTER_LABEL, selector: APP_SELECTOR }
+    Grouping::Label {
+        label: CLUSTER_LABEL,
+        selector: APP_SELECTOR,
+    }
 }
 
 fn by_cluster() -> Grouping<DynamicObject> {
-    Grouping::By(|object| object.data["spec"]["etcdCluster"]["name"].as_str().map(str::to_owned))
+    Grouping::By(|object| {
+        object.data["spec"]["etcdCluster"]["name"]
+            .as_str()
+            .map(str::to_owned)
+    })
 }
 
 /// A backup by endpoints names no cluster, but its source is a member, whose name starts with its cluster's.
 fn by_source_member() -> Grouping<DynamicObject> {
     Grouping::By(|object| {
         let status = Some(&object.data["status"]).filter(|status| status["phase"] == "Running")?;
-        Some(status["sourceMember"].as_str()?.rsplit_once('-')?.0.to_owned())
+        Some(
+            status["sourceMember"]
+                .as_str()?
+                .rsplit_once('-')?
+                .0
+                .to_owned(),
+        )
     })
 }
 
@@ -85,20 +98,45 @@ pub async fn readable<K: DeserializeOwned>(
     key: &Key,
     freshness: Freshness,
 ) -> kube::Result<Vec<K>> {
-    Ok(cache.list(key, freshness).await?.iter().filter_map(|object| decode(object).ok()).collect())
+    Ok(cache
+        .list(key, freshness)
+        .await?
+        .iter()
+        .filter_map(|object| decode(object).ok())
+        .collect())
 }
 
 /// From the search list that kubelet gives every Pod.
 fn cluster_domain() -> Option<String> {
     let resolver = std::fs::read_to_string("/etc/resolv.conf").ok()?;
-    let search = resolver.lines().find_map(|line| line.strip_prefix("search"))?;
-    Some(search.split_whitespace().find_map(|domain| domain.strip_prefix("svc."))?.trim_end_matches('.').to_owned())
+    let search = resolver
+        .lines()
+        .find_map(|line| line.strip_prefix("search"))?;
+    Some(
+        search
+            .split_whitespace()
+            .find_map(|domain| domain.strip_prefix("svc."))?
+            .trim_end_matches('.')
+            .to_owned(),
+    )
 }
 
 impl Observer {
     pub async fn start(context: &Context, options: Options, waker: Waker) -> Self {
         let wake = || waker.clone();
-        let (clusters, rebuilds, restores, backups, pods, claims, config_maps, services, budgets, policies, secrets) = tokio::join!(
+        let (
+            clusters,
+            rebuilds,
+            restores,
+            backups,
+            pods,
+            claims,
+            config_maps,
+            services,
+            budgets,
+            policies,
+            secrets,
+        ) = tokio::join!(
             Cache::custom::<EtcdCluster>(context, wake(), Grouping::OwnName),
             Cache::custom::<EtcdMemberRebuild>(context, wake(), by_cluster()),
             Cache::custom::<EtcdRestore>(context, wake(), by_cluster()),
@@ -109,7 +147,14 @@ impl Observer {
             Cache::built_in(context, wake(), ours()),
             Cache::built_in(context, wake(), ours()),
             Cache::built_in(context, wake(), ours()),
-            Cache::built_in(context, wake(), Grouping::Label { label: CLUSTER_LABEL, selector: secret::SELECTOR }),
+            Cache::built_in(
+                context,
+                wake(),
+                Grouping::Label {
+                    label: CLUSTER_LABEL,
+                    selector: secret::SELECTOR
+                }
+            ),
         );
         let install = Install {
             namespace: context.own_namespace.clone(),
@@ -151,20 +196,38 @@ impl Observer {
         };
         let objects = self.read_objects(key, cluster, freshness).await?;
         objects.describe(cluster, &self.install, &mut seen);
-        if let Some(history) = seen.ledger.clone().as_ref().and_then(|ledger| ledger.header.history.as_ref()) {
+        if let Some(history) = seen
+            .ledger
+            .clone()
+            .as_ref()
+            .and_then(|ledger| ledger.header.history.as_ref())
+        {
             Arc::make_mut(&mut seen.desired).check_against(history.version);
         }
-        seen.obstacle = self.predecessors_claim(key, cluster, freshness, &seen).await.or(seen.obstacle.take());
+        seen.obstacle = self
+            .predecessors_claim(key, cluster, freshness, &seen)
+            .await
+            .or(seen.obstacle.take());
         // Before the Secrets, for the CAs that must stay trusted, and again after them, for a cluster not yet adopted.
         original::assume_settings(&mut seen);
-        let (security, changes) = self.read_secrets(key, cluster, freshness, &mut seen).await?;
+        let (security, changes) = self
+            .read_secrets(key, cluster, freshness, &mut seen)
+            .await?;
         original::assume_settings(&mut seen);
-        let rebuilds = self.read_requests(key, cluster, freshness, &mut seen).await?;
+        let rebuilds = self
+            .read_requests(key, cluster, freshness, &mut seen)
+            .await?;
         etcd::probe_all(&mut seen, &security.access, compare_data).await;
         self.read_nodes(&mut seen).await?;
         self.read_volumes(&objects, &mut seen).await?;
         self.read_storage_classes(&mut seen).await?;
-        Ok(Sight { seen, objects, rebuilds, security, changes })
+        Ok(Sight {
+            seen,
+            objects,
+            rebuilds,
+            security,
+            changes,
+        })
     }
 
     async fn predecessors_claim(
@@ -174,9 +237,18 @@ impl Observer {
         freshness: Freshness,
         seen: &Observation,
     ) -> Option<String> {
-        let is_cluster_wide = cluster.annotations().get(SCOPE_ANNOTATION).is_some_and(|scope| scope == CLUSTER_WIDE);
+        let is_cluster_wide = cluster
+            .annotations()
+            .get(SCOPE_ANNOTATION)
+            .is_some_and(|scope| scope == CLUSTER_WIDE);
         // Only the step that takes a cluster over is worth a request.
-        let freshness = if seen.is_originals() { freshness } else { Freshness::Cached };
-        self.predecessor.objection((!is_cluster_wide).then_some(&key.namespace), freshness).await
+        let freshness = if seen.is_originals() {
+            freshness
+        } else {
+            Freshness::Cached
+        };
+        self.predecessor
+            .objection((!is_cluster_wide).then_some(&key.namespace), freshness)
+            .await
     }
 }

@@ -19,24 +19,55 @@ pub const METRICS_FLAG: &str = "listen-metrics-urls";
 pub fn flags(want: &Desired, member: &Member, settings: &Settings) -> Vec<String> {
     let (security, tls) = (&settings.security, settings.security.has_client_tls());
     // The headless Service names voters only.
-    let subdomain = if member.standing { String::new() } else { format!(".{}", want.name) };
-    let host = format!("{}{subdomain}.{}.svc{}", member.name, want.namespace, settings.domain());
+    let subdomain = if member.standing {
+        String::new()
+    } else {
+        format!(".{}", want.name)
+    };
+    let host = format!(
+        "{}{subdomain}.{}.svc{}",
+        member.name,
+        want.namespace,
+        settings.domain()
+    );
     // To Go, 0.0.0.0 means every address of both IP families.
     let listen = |port, tls| format!("{}://0.0.0.0:{port}", scheme(tls));
-    let client_listeners = [tls].into_iter().chain(security.accept_plaintext.then_some(false));
-    let users_metrics = settings.user_sets(METRICS_FLAG).unwrap_or_default().split(',').map(str::trim);
-    let users_metrics = users_metrics.filter(|url| !url.is_empty() && !url.ends_with(&format!(":{METRICS_PORT}")));
+    let client_listeners = [tls]
+        .into_iter()
+        .chain(security.accept_plaintext.then_some(false));
+    let users_metrics = settings
+        .user_sets(METRICS_FLAG)
+        .unwrap_or_default()
+        .split(',')
+        .map(str::trim);
+    let users_metrics =
+        users_metrics.filter(|url| !url.is_empty() && !url.ends_with(&format!(":{METRICS_PORT}")));
     let mut flags = vec![
         ("name", member.name.clone()),
         ("data-dir", DATA_PATH.to_owned()),
         ("initial-cluster-token", member.token.clone()),
         ("initial-advertise-peer-urls", member.peer_url.clone()),
-        ("advertise-client-urls", format!("{}://{host}:{CLIENT_PORT}", scheme(tls))),
-        ("listen-peer-urls", listen(PEER_PORT, member.tls_peer_host().is_some())),
-        ("listen-client-urls", client_listeners.map(|tls| listen(CLIENT_PORT, tls)).collect::<Vec<_>>().join(",")),
+        (
+            "advertise-client-urls",
+            format!("{}://{host}:{CLIENT_PORT}", scheme(tls)),
+        ),
+        (
+            "listen-peer-urls",
+            listen(PEER_PORT, member.tls_peer_host().is_some()),
+        ),
+        (
+            "listen-client-urls",
+            client_listeners
+                .map(|tls| listen(CLIENT_PORT, tls))
+                .collect::<Vec<_>>()
+                .join(","),
+        ),
     ];
     if member.version.has_metrics_port() {
-        let urls: Vec<_> = users_metrics.map(str::to_owned).chain([listen(METRICS_PORT, false)]).collect();
+        let urls: Vec<_> = users_metrics
+            .map(str::to_owned)
+            .chain([listen(METRICS_PORT, false)])
+            .collect();
         flags.push((METRICS_FLAG, urls.join(",")));
     }
     if member.version.allows_many_learners() {
@@ -51,25 +82,57 @@ pub fn flags(want: &Desired, member: &Member, settings: &Settings) -> Vec<String
         // The planner counts on this to clear the log on the way to 3.6.
         flags.push((SNAPSHOT_COUNT_FLAG, SNAPSHOT_COUNT.to_string()));
     }
-    if let Some(bytes) = settings.etcd.quota_backend_bytes.as_ref().and_then(|amount| quantity::bytes(&amount.0)) {
+    if let Some(bytes) = settings
+        .etcd
+        .quota_backend_bytes
+        .as_ref()
+        .and_then(|amount| quantity::bytes(&amount.0))
+    {
         flags.push((QUOTA_FLAG, bytes.to_string()));
     }
-    if ["auto-compaction-mode", "auto-compaction-retention"].iter().all(|flag| settings.user_sets(flag).is_none()) {
-        flags.extend(compaction(member.version, settings.etcd.auto_compaction.as_ref()));
+    if ["auto-compaction-mode", "auto-compaction-retention"]
+        .iter()
+        .all(|flag| settings.user_sets(flag).is_none())
+    {
+        flags.extend(compaction(
+            member.version,
+            settings.etcd.auto_compaction.as_ref(),
+        ));
     }
     let protection = secret::flags(want, member, security);
-    flags.extend(protection.iter().map(|(flag, value)| (flag.as_str(), value.clone())));
-    let extra = settings.etcd.extra_args.iter().flatten().filter(|(flag, _)| *flag != METRICS_FLAG);
+    flags.extend(
+        protection
+            .iter()
+            .map(|(flag, value)| (flag.as_str(), value.clone())),
+    );
+    let extra = settings
+        .etcd
+        .extra_args
+        .iter()
+        .flatten()
+        .filter(|(flag, _)| *flag != METRICS_FLAG);
     flags.extend(extra.map(|(flag, value)| (flag.as_str(), value.clone())));
-    flags.into_iter().map(|(flag, value)| literal(&format!("--{flag}={value}"))).collect()
+    flags
+        .into_iter()
+        .map(|(flag, value)| literal(&format!("--{flag}={value}")))
+        .collect()
 }
 
 fn compaction(version: Version, policy: Option<&AutoCompaction>) -> Vec<(&'static str, String)> {
     let retention = policy.map_or("1h", |it| &it.retention);
     if !version.has_compaction_modes() {
-        let hours = quantity::duration(retention).map(|span| span.as_secs().div_ceil(3600).to_string());
-        return vec![("auto-compaction-retention", hours.unwrap_or_else(|| retention.to_owned()))];
+        let hours =
+            quantity::duration(retention).map(|span| span.as_secs().div_ceil(3600).to_string());
+        return vec![(
+            "auto-compaction-retention",
+            hours.unwrap_or_else(|| retention.to_owned()),
+        )];
     }
-    let mode = policy.and_then(|it| it.mode.as_deref()).unwrap_or("periodic");
-    vec![("auto-compaction-mode", mode.to_owned()), ("auto-compaction-retention", retention.to_owned())]
+    let mode = policy
+        .and_then(|it| it.mode.as_deref())
+        .unwrap_or("periodic");
+    vec![
+        ("auto-compaction-mode", mode.to_owned()),
+        ("auto-compaction-retention", retention.to_owned()),
+    ]
 }

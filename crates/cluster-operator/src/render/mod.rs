@@ -47,7 +47,11 @@ pub struct Install {
 }
 
 pub fn labels(cluster: &EtcdCluster) -> Labels {
-    [(names::APP_LABEL.into(), names::APP.into()), (names::CLUSTER_LABEL.into(), cluster.name_any())].into()
+    [
+        (names::APP_LABEL.into(), names::APP.into()),
+        (names::CLUSTER_LABEL.into(), cluster.name_any()),
+    ]
+    .into()
 }
 
 pub fn with(mut labels: Labels, key: &str, value: &str) -> Labels {
@@ -64,15 +68,24 @@ pub fn role_label(role: Role) -> &'static str {
 }
 
 pub fn owner(cluster: &EtcdCluster) -> OwnerReference {
-    OwnerReference { block_owner_deletion: Some(true), ..cluster.controller_owner_ref(&()).unwrap_or_default() }
+    OwnerReference {
+        block_owner_deletion: Some(true),
+        ..cluster.controller_owner_ref(&()).unwrap_or_default()
+    }
 }
 
 pub fn is_owned(object: &ObjectMeta, cluster: &EtcdCluster) -> bool {
-    object.owner_references.iter().flatten().any(|owner| Some(&owner.uid) == cluster.metadata.uid.as_ref())
+    object
+        .owner_references
+        .iter()
+        .flatten()
+        .any(|owner| Some(&owner.uid) == cluster.metadata.uid.as_ref())
 }
 
 pub fn has_labels(object: &ObjectMeta, wanted: &Labels) -> bool {
-    wanted.iter().all(|(key, value)| object.labels.as_ref().and_then(|labels| labels.get(key)) == Some(value))
+    wanted.iter().all(|(key, value)| {
+        object.labels.as_ref().and_then(|labels| labels.get(key)) == Some(value)
+    })
 }
 
 fn digest_annotation(value: &impl serde::Serialize) -> (String, String) {
@@ -80,7 +93,11 @@ fn digest_annotation(value: &impl serde::Serialize) -> (String, String) {
 }
 
 pub fn has_digest_of(found: &ObjectMeta, wanted: &ObjectMeta) -> bool {
-    let [found, wanted] = [found, wanted].map(|it| it.annotations.as_ref().and_then(|all| all.get(DIGEST_ANNOTATION)));
+    let [found, wanted] = [found, wanted].map(|it| {
+        it.annotations
+            .as_ref()
+            .and_then(|all| all.get(DIGEST_ANNOTATION))
+    });
     found == wanted
 }
 
@@ -108,7 +125,11 @@ pub fn bootstrap_entries(ledger: &Ledger) -> impl Iterator<Item = (String, Strin
         let values = match ledger.bootstrap(member)? {
             Bootstrap::Found { peers } => [peers.to_owned(), "new".into(), "false".into()],
             Bootstrap::Join { peers } => [peers.to_owned(), "existing".into(), "false".into()],
-            Bootstrap::Sealed => [format!("{}={}", member.name, member.peer_url), "existing".into(), "true".into()],
+            Bootstrap::Sealed => [
+                format!("{}={}", member.name, member.peer_url),
+                "existing".into(),
+                "true".into(),
+            ],
         };
         Some(bootstrap_keys(member).into_iter().zip(values))
     });
@@ -116,7 +137,9 @@ pub fn bootstrap_entries(ledger: &Ledger) -> impl Iterator<Item = (String, Strin
 }
 
 pub fn config_map(cluster: &EtcdCluster, ledger: &Ledger) -> ConfigMap {
-    let data = bootstrap_entries(ledger).chain([(LEDGER_KEY.to_owned(), ledger_json(ledger))]).collect();
+    let data = bootstrap_entries(ledger)
+        .chain([(LEDGER_KEY.to_owned(), ledger_json(ledger))])
+        .collect();
     ConfigMap {
         metadata: metadata(cluster, &names::ledger(&cluster.name_any())),
         data: Some(data),
@@ -125,7 +148,12 @@ pub fn config_map(cluster: &EtcdCluster, ledger: &Ledger) -> ConfigMap {
 }
 
 /// The labels, owner and copy of the ledger that a claim carries.
-pub fn claim_metadata(cluster: &EtcdCluster, ledger: &Ledger, member: &str, retain: bool) -> ObjectMeta {
+pub fn claim_metadata(
+    cluster: &EtcdCluster,
+    ledger: &Ledger,
+    member: &str,
+    retain: bool,
+) -> ObjectMeta {
     ObjectMeta {
         annotations: Some([(LEDGER_ANNOTATION.to_owned(), ledger_json(ledger))].into()),
         owner_references: (!retain).then(|| vec![owner(cluster)]),
@@ -133,19 +161,41 @@ pub fn claim_metadata(cluster: &EtcdCluster, ledger: &Ledger, member: &str, reta
     }
 }
 
-pub fn claim(cluster: &EtcdCluster, metadata: ObjectMeta, class: Option<String>, bytes: u64) -> PersistentVolumeClaim {
-    let mut spec =
-        cluster.spec.pod.as_ref().and_then(|pod| pod.persistent_volume_claim_spec.clone()).unwrap_or_default();
+pub fn claim(
+    cluster: &EtcdCluster,
+    metadata: ObjectMeta,
+    class: Option<String>,
+    bytes: u64,
+) -> PersistentVolumeClaim {
+    let mut spec = cluster
+        .spec
+        .pod
+        .as_ref()
+        .and_then(|pod| pod.persistent_volume_claim_spec.clone())
+        .unwrap_or_default();
     spec.storage_class_name = class;
     if spec.access_modes.as_ref().is_none_or(Vec::is_empty) {
         spec.access_modes = Some(vec!["ReadWriteOnce".into()]);
     }
-    spec.resources.get_or_insert_default().requests.get_or_insert_default().insert("storage".into(), quantity(bytes));
-    PersistentVolumeClaim { metadata, spec: Some(spec), status: None }
+    spec.resources
+        .get_or_insert_default()
+        .requests
+        .get_or_insert_default()
+        .insert("storage".into(), quantity(bytes));
+    PersistentVolumeClaim {
+        metadata,
+        spec: Some(spec),
+        status: None,
+    }
 }
 
 /// In the unit that a person would have written.
 pub fn quantity(bytes: u64) -> Quantity {
-    let unit = [(30, "Gi"), (20, "Mi")].into_iter().find(|(bits, _)| bytes.trailing_zeros() >= *bits);
-    Quantity(unit.map_or_else(|| bytes.to_string(), |(bits, unit)| format!("{}{unit}", bytes >> bits)))
+    let unit = [(30, "Gi"), (20, "Mi")]
+        .into_iter()
+        .find(|(bits, _)| bytes.trailing_zeros() >= *bits);
+    Quantity(unit.map_or_else(
+        || bytes.to_string(),
+        |(bits, unit)| format!("{}{unit}", bytes >> bits),
+    ))
 }

@@ -44,64 +44,133 @@ pub fn add(
                 .collect(),
         ),
         volume_mounts: Some(mounts),
-        ..container(name, member, settings, command.iter().map(|word| (*word).to_owned()).collect())
+        ..container(
+            name,
+            member,
+            settings,
+            command.iter().map(|word| (*word).to_owned()).collect(),
+        )
     };
     let load = |file: &str, more: &[&str]| {
         let tool = member.version.restore_tool();
         let identity = identity_flags(founding, member);
-        let command = [&*tool, "snapshot", "restore", file, UNLESS_SEALED].into_iter().chain(more.iter().copied());
+        let command = [&*tool, "snapshot", "restore", file, UNLESS_SEALED]
+            .into_iter()
+            .chain(more.iter().copied());
         let command: Vec<_> = command.chain(identity.iter().map(String::as_str)).collect();
-        let source = VolumeMount { read_only: Some(true), ..mount(SEED_VOLUME, "/seed") };
-        step(LOAD_CONTAINER, &command, vec![source, mount(DATA_VOLUME, VOLUME_PATH)])
+        let source = VolumeMount {
+            read_only: Some(true),
+            ..mount(SEED_VOLUME, "/seed")
+        };
+        step(
+            LOAD_CONTAINER,
+            &command,
+            vec![source, mount(DATA_VOLUME, VOLUME_PATH)],
+        )
     };
     let scratch = || mount(SEED_VOLUME, "/seed");
     let (containers, volumes) = match &founding.source {
         Source::Nothing => return Ok(()),
         Source::Snapshot { staged, .. } => {
             let helper = |name, arguments: &[&str], mounts| {
-                let command = [&["/usr/local/bin/etcd-restore-operator", name, "--file", SNAPSHOT], arguments].concat();
-                Container { image: Some(staged.image.clone()), ..step(name, &command, mounts) }
+                let command = [
+                    &[
+                        "/usr/local/bin/etcd-restore-operator",
+                        name,
+                        "--file",
+                        SNAPSHOT,
+                    ],
+                    arguments,
+                ]
+                .concat();
+                Container {
+                    image: Some(staged.image.clone()),
+                    ..step(name, &command, mounts)
+                }
             };
             let key_file = format!("/seed-key/{STAGING_KEY}");
-            let arguments =
-                ["--skip=$(SEALED)", "--url", &staged.url, "--sha256", &staged.sha256, "--key-file", &key_file];
-            let fetch = helper("fetch", &arguments, vec![scratch(), mount(KEY_VOLUME, "/seed-key")]);
+            let arguments = [
+                "--skip=$(SEALED)",
+                "--url",
+                &staged.url,
+                "--sha256",
+                &staged.sha256,
+                "--key-file",
+                &key_file,
+            ];
+            let fetch = helper(
+                "fetch",
+                &arguments,
+                vec![scratch(), mount(KEY_VOLUME, "/seed-key")],
+            );
             // Optional, because the Secret goes when the restore ends and the Pod must still be able to restart.
             let key = SecretVolumeSource {
                 secret_name: Some(staged.key_secret.clone()),
                 optional: Some(true),
                 ..Default::default()
             };
-            let key = Volume { name: KEY_VOLUME.into(), secret: Some(key), ..Default::default() };
+            let key = Volume {
+                name: KEY_VOLUME.into(),
+                secret: Some(key),
+                ..Default::default()
+            };
             (
-                vec![fetch, load(SNAPSHOT, &[]), helper("discard", &[], vec![scratch()])],
+                vec![
+                    fetch,
+                    load(SNAPSHOT, &[]),
+                    helper("discard", &[], vec![scratch()]),
+                ],
                 vec![volume(SEED_VOLUME, None), key],
             )
         }
         // A database file taken from a data directory has no checksum at its end.
-        Source::Survivor { kept, from_claim: true } => (
+        Source::Survivor {
+            kept,
+            from_claim: true,
+        } => (
             vec![load("/seed/data/member/snap/db", &["--skip-hash-check"])],
             vec![volume(SEED_VOLUME, Some(&kept.survivor))],
         ),
-        Source::Survivor { kept, from_claim: false } => {
-            let security =
-                ledger.member(&kept.survivor).map(|it| ledger.settings_of(it)).unwrap_or_default().security.clone();
-            let (url, name) =
-                (want.service_url(&kept.survivor, security.has_client_tls()), want.headless_host(&kept.survivor));
+        Source::Survivor {
+            kept,
+            from_claim: false,
+        } => {
+            let security = ledger
+                .member(&kept.survivor)
+                .map(|it| ledger.settings_of(it))
+                .unwrap_or_default()
+                .security
+                .clone();
+            let (url, name) = (
+                want.service_url(&kept.survivor, security.has_client_tls()),
+                want.headless_host(&kept.survivor),
+            );
             let (mut volumes, mut mounts): (Vec<_>, Vec<_>) =
-                secret::volumes(want, "seed", &[Use::Client], &security).into_iter().unzip();
+                secret::volumes(want, "seed", &[Use::Client], &security)
+                    .into_iter()
+                    .unzip();
             let is_open = volumes.is_empty();
             volumes.push(volume(SEED_VOLUME, None));
             mounts.push(scratch());
             let fetch = if is_open {
                 step(
                     "fetch",
-                    &["/usr/local/bin/etcdctl", "snapshot", "save", SNAPSHOT, UNLESS_SEALED, "--endpoints", &url],
+                    &[
+                        "/usr/local/bin/etcdctl",
+                        "snapshot",
+                        "save",
+                        SNAPSHOT,
+                        UNLESS_SEALED,
+                        "--endpoints",
+                        &url,
+                    ],
                     mounts,
                 )
             } else {
-                let image =
-                    install.image.clone().context("this recovery needs the operator to be started with --image")?;
+                let image = install
+                    .image
+                    .clone()
+                    .context("this recovery needs the operator to be started with --image")?;
                 let save = [
                     "/usr/local/bin/etcd-operator",
                     "save",
@@ -113,7 +182,10 @@ pub fn add(
                     "--server-name",
                     &name,
                 ];
-                Container { image: Some(image), ..step("fetch", &save, mounts) }
+                Container {
+                    image: Some(image),
+                    ..step("fetch", &save, mounts)
+                }
             };
             (vec![fetch, load(SNAPSHOT, &[])], volumes)
         }
@@ -132,7 +204,10 @@ fn identity_flags(founding: &Founding, member: &Member) -> Vec<String> {
         format!("--initial-cluster-token={}", founding.token),
     ];
     if founding.bump > 0 {
-        flags.extend([format!("--bump-revision={}", founding.bump), "--mark-compacted".to_owned()]);
+        flags.extend([
+            format!("--bump-revision={}", founding.bump),
+            "--mark-compacted".to_owned(),
+        ]);
     }
     flags
 }

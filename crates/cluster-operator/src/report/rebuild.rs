@@ -12,9 +12,21 @@ pub fn change(
     progress: RebuildProgress,
     now: jiff::Timestamp,
 ) -> Option<EtcdMemberRebuildStatus> {
-    let RebuildProgress { phase, message, new_member } = progress;
-    let (previous, generation) = (rebuild.status.clone().unwrap_or_default(), rebuild.metadata.generation);
-    let ready = Condition::new(READY, phase == RebuildPhase::Succeeded, format!("{phase:?}"), &message);
+    let RebuildProgress {
+        phase,
+        message,
+        new_member,
+    } = progress;
+    let (previous, generation) = (
+        rebuild.status.clone().unwrap_or_default(),
+        rebuild.metadata.generation,
+    );
+    let ready = Condition::new(
+        READY,
+        phase == RebuildPhase::Succeeded,
+        format!("{phase:?}"),
+        &message,
+    );
     let status = EtcdMemberRebuildStatus {
         phase: Some(phase),
         message,

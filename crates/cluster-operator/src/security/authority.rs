@@ -52,19 +52,45 @@ fn is_due(identity: &Identity, duration: Duration, parts: u32, now: Timestamp) -
 
 impl Authority {
     /// The CAs that are stored. Their successors, if due, are stored first.
-    pub fn settle(inputs: &Inputs, spec: &AutoTls, held: &Credentials, outcome: &mut Outcome) -> Result<Self, Note> {
+    pub fn settle(
+        inputs: &Inputs,
+        spec: &AutoTls,
+        held: &Credentials,
+        outcome: &mut Outcome,
+    ) -> Result<Self, Note> {
         let (name, now) = (format!("{}-etcd-ca", inputs.name()), inputs.seen.now);
-        let (duration, leaf_duration) =
-            (duration_or(spec.ca_duration.as_ref(), DEFAULT_DURATION), subjects::duration(&spec.leaves));
-        let request = inputs.cluster.annotations().get(ROTATE_CA_ANNOTATION).filter(|value| !value.is_empty());
-        let stored = inputs.own.get(&name).map(|entries| Self::read(&name, entries, leaf_duration)).transpose()?;
+        let (duration, leaf_duration) = (
+            duration_or(spec.ca_duration.as_ref(), DEFAULT_DURATION),
+            subjects::duration(&spec.leaves),
+        );
+        let request = inputs
+            .cluster
+            .annotations()
+            .get(ROTATE_CA_ANNOTATION)
+            .filter(|value| !value.is_empty());
+        let stored = inputs
+            .own
+            .get(&name)
+            .map(|entries| Self::read(&name, entries, leaf_duration))
+            .transpose()?;
         let is_served = inputs.running().any(Security::has_client_tls);
         let old = match stored {
             Some(old) if inputs.seen.desired.paused => return Ok(old),
-            Some(old) if request.is_none_or(|it| *it == old.request) && !is_due(&old.client, duration, 3, now) => {
+            Some(old)
+                if request.is_none_or(|it| *it == old.request)
+                    && !is_due(&old.client, duration, 3, now) =>
+            {
                 let mut former = old.signers_of(held);
                 former.retain(|role, signer| signer != old.signer(*role));
-                outcome.store(inputs, name, Self { former, ..old.clone() }.entries());
+                outcome.store(
+                    inputs,
+                    name,
+                    Self {
+                        former,
+                        ..old.clone()
+                    }
+                    .entries(),
+                );
                 return Ok(old);
             }
             None if is_served && held.is_empty() && request.is_none() => {
@@ -80,19 +106,34 @@ impl Authority {
             Identity::authority(&title, now, after(now, duration)).map_err(failed)
         };
         let (peer, client) = (make(Use::Peer)?, make(Use::Client)?);
-        let bridge = old.as_ref().map(|old| old.client.vouch_for(&client, now)).transpose().map_err(failed)?;
+        let bridge = old
+            .as_ref()
+            .map(|old| old.client.vouch_for(&client, now))
+            .transpose()
+            .map_err(failed)?;
         let earlier = old.iter().flat_map(|old| old.bridges.0.clone());
-        let bridges = Bundle(bridge.into_iter().chain(earlier).take(MOST_BRIDGES).collect());
+        let bridges = Bundle(
+            bridge
+                .into_iter()
+                .chain(earlier)
+                .take(MOST_BRIDGES)
+                .collect(),
+        );
         let next = Self {
             peer,
             client,
-            former: old.as_ref().map(|old| old.signers_of(held)).unwrap_or_default(),
+            former: old
+                .as_ref()
+                .map(|old| old.signers_of(held))
+                .unwrap_or_default(),
             bridges,
             request: request.cloned().unwrap_or_default(),
             leaf_duration,
         };
         outcome.store(inputs, name.clone(), next.entries());
-        old.ok_or_else(|| Reason::WaitingForSecret.because(format!("the Secret {name} has not been written yet")))
+        old.ok_or_else(|| {
+            Reason::WaitingForSecret.because(format!("the Secret {name} has not been written yet"))
+        })
     }
 
     fn read(name: &str, entries: &Entries, leaf_duration: Duration) -> Result<Self, Note> {
@@ -123,20 +164,34 @@ impl Authority {
         ]);
         for (role, signer) in &self.former {
             let [certificate, key] = former_keys(*role);
-            entries.extend([entry(&certificate, signer.chain().pem()), entry(&key, signer.key_pem())]);
+            entries.extend([
+                entry(&certificate, signer.chain().pem()),
+                entry(&key, signer.key_pem()),
+            ]);
         }
         entries
     }
 
     fn signer(&self, role: Use) -> &Identity {
-        if role == Use::Peer { &self.peer } else { &self.client }
+        if role == Use::Peer {
+            &self.peer
+        } else {
+            &self.client
+        }
     }
 
     fn signers_of(&self, held: &Credentials) -> BTreeMap<Use, Identity> {
         let signer = |role| {
             let leaf = held.get(&role)?.identity.leaf();
-            let mut known = [self.signer(role)].into_iter().chain(self.former.get(&role));
-            Some((role, known.find(|signer| leaf.is_signed_by(signer.leaf()))?.clone()))
+            let mut known = [self.signer(role)]
+                .into_iter()
+                .chain(self.former.get(&role));
+            Some((
+                role,
+                known
+                    .find(|signer| leaf.is_signed_by(signer.leaf()))?
+                    .clone(),
+            ))
         };
         SIGNERS.into_iter().filter_map(signer).collect()
     }
@@ -144,17 +199,38 @@ impl Authority {
     /// The authority that the members trust for now. Its successor takes over once they all trust that.
     pub fn in_use(&self, held: &Credentials) -> Self {
         let mut signers = self.signers_of(held);
-        let mut signer = |role| signers.remove(&role).unwrap_or_else(|| self.signer(role).clone());
-        Self { peer: signer(Use::Peer), client: signer(Use::Client), ..self.clone() }
+        let mut signer = |role| {
+            signers
+                .remove(&role)
+                .unwrap_or_else(|| self.signer(role).clone())
+        };
+        Self {
+            peer: signer(Use::Peer),
+            client: signer(Use::Client),
+            ..self.clone()
+        }
     }
 
     /// The certificates in use, renewed by the former CAs that signed them.
-    pub fn renewed(&self, inputs: &Inputs, spec: &AutoTls, held: &Credentials) -> Result<Credentials, Note> {
+    pub fn renewed(
+        &self,
+        inputs: &Inputs,
+        spec: &AutoTls,
+        held: &Credentials,
+    ) -> Result<Credentials, Note> {
         let (in_use, mut renewed) = (self.in_use(held), held.clone());
-        for (role, credential) in renewed.iter_mut().filter(|(role, _)| in_use.signer(**role) != self.signer(**role)) {
-            let (request, old) = (subjects::request(inputs, &spec.leaves, *role), &credential.identity);
+        for (role, credential) in renewed
+            .iter_mut()
+            .filter(|(role, _)| in_use.signer(**role) != self.signer(**role))
+        {
+            let (request, old) = (
+                subjects::request(inputs, &spec.leaves, *role),
+                &credential.identity,
+            );
             let links = Bundle(old.chain().0[1..].to_vec());
-            credential.identity = in_use.leaf(*role, &request, Some(old), inputs.seen.now)?.followed_by(&links);
+            credential.identity = in_use
+                .leaf(*role, &request, Some(old), inputs.seen.now)?
+                .followed_by(&links);
         }
         Ok(renewed)
     }
@@ -170,24 +246,47 @@ impl Authority {
         let signer = self.signer(role);
         let is_good = |held: &&Identity| {
             let leaf = held.leaf();
-            let lasts_as_long_as_it_can =
-                leaf.not_after() == signer.leaf().not_after() && elapsed(now, leaf.not_after()) <= self.leaf_duration;
+            let lasts_as_long_as_it_can = leaf.not_after() == signer.leaf().not_after()
+                && elapsed(now, leaf.not_after()) <= self.leaf_duration;
             leaf.is_signed_by(signer.leaf())
-                && (leaf.names(), leaf.common_name()) == (request.names.clone(), request.common_name.clone())
+                && (leaf.names(), leaf.common_name())
+                    == (request.names.clone(), request.common_name.clone())
                 && (lasts_as_long_as_it_can || !is_due(held, self.leaf_duration, 2, now))
         };
-        held.filter(is_good)
-            .cloned()
-            .map_or_else(|| signer.issue(request, now, after(now, self.leaf_duration)).map_err(failed), Ok)
+        held.filter(is_good).cloned().map_or_else(
+            || {
+                signer
+                    .issue(request, now, after(now, self.leaf_duration))
+                    .map_err(failed)
+            },
+            Ok,
+        )
     }
 
-    pub fn credentials(&self, inputs: &Inputs, spec: &AutoTls, held: &Credentials) -> Result<Credentials, Note> {
+    pub fn credentials(
+        &self,
+        inputs: &Inputs,
+        spec: &AutoTls,
+        held: &Credentials,
+    ) -> Result<Credentials, Note> {
         let now = inputs.seen.now;
         let credential = |role| {
             let request = subjects::request(inputs, &spec.leaves, role);
-            let links = if role == Use::Server { self.bridges.unexpired(now) } else { Bundle::default() };
-            let identity = self.leaf(role, &request, held.get(&role).map(|it| &it.identity), now)?.followed_by(&links);
-            Ok((role, Credential { identity, trust: self.signer(role).chain().clone() }))
+            let links = if role == Use::Server {
+                self.bridges.unexpired(now)
+            } else {
+                Bundle::default()
+            };
+            let identity = self
+                .leaf(role, &request, held.get(&role).map(|it| &it.identity), now)?
+                .followed_by(&links);
+            Ok((
+                role,
+                Credential {
+                    identity,
+                    trust: self.signer(role).chain().clone(),
+                },
+            ))
         };
         Use::ALL.into_iter().map(credential).collect()
     }

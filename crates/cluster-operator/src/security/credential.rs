@@ -63,8 +63,13 @@ impl Use {
 }
 
 fn value<'a>(secret: &str, entries: &'a Entries, key: &str) -> Result<&'a [u8], Note> {
-    let missing = || Reason::WaitingForSecret.because(format!("the Secret {secret} has no key {key}"));
-    entries.get(key).map(Vec::as_slice).filter(|value| !value.is_empty()).ok_or_else(missing)
+    let missing =
+        || Reason::WaitingForSecret.because(format!("the Secret {secret} has no key {key}"));
+    entries
+        .get(key)
+        .map(Vec::as_slice)
+        .filter(|value| !value.is_empty())
+        .ok_or_else(missing)
 }
 
 pub fn invalid(secret: &str, key: &str, why: impl std::fmt::Display) -> Note {
@@ -75,22 +80,37 @@ pub fn read_bundle(secret: &str, entries: &Entries, key: &str) -> Result<Bundle,
     Bundle::read(value(secret, entries, key)?).map_err(|error| invalid(secret, key, error))
 }
 
-pub fn read_identity(secret: &str, entries: &Entries, certificate: &str, key: &str) -> Result<Identity, Note> {
+pub fn read_identity(
+    secret: &str,
+    entries: &Entries,
+    certificate: &str,
+    key: &str,
+) -> Result<Identity, Note> {
     let chain = read_bundle(secret, entries, certificate)?;
-    Identity::new(chain, value(secret, entries, key)?).map_err(|error: Error| invalid(secret, key, error))
+    Identity::new(chain, value(secret, entries, key)?)
+        .map_err(|error: Error| invalid(secret, key, error))
 }
 
 /// The keys that a given Secret is read by.
 pub fn keys_in(entries: &Entries, role: Use) -> [&'static str; 3] {
     let has_any = |keys: [&str; 3]| keys[..2].iter().any(|key| entries.contains_key(*key));
-    let [certificate, key, _] = if has_any(TLS_KEYS) && !has_any(role.keys()) { TLS_KEYS } else { role.keys() };
+    let [certificate, key, _] = if has_any(TLS_KEYS) && !has_any(role.keys()) {
+        TLS_KEYS
+    } else {
+        role.keys()
+    };
     let (own, usual) = (role.keys()[2], TLS_KEYS[2]);
-    let is_usual = !entries.contains_key(own) && (entries.contains_key(usual) || certificate == TLS_KEYS[0]);
+    let is_usual =
+        !entries.contains_key(own) && (entries.contains_key(usual) || certificate == TLS_KEYS[0]);
     [certificate, key, if is_usual { usual } else { own }]
 }
 
 impl Credential {
-    pub fn read(secret: &str, entries: &Entries, [certificate, key, trust]: [&str; 3]) -> Result<Self, Note> {
+    pub fn read(
+        secret: &str,
+        entries: &Entries,
+        [certificate, key, trust]: [&str; 3],
+    ) -> Result<Self, Note> {
         Ok(Self {
             identity: read_identity(secret, entries, certificate, key)?,
             trust: read_bundle(secret, entries, trust)?,
@@ -107,12 +127,21 @@ impl Credential {
 
     /// Under both sets of keys that clients look for.
     pub fn client_entries(&self) -> Entries {
-        self.entries(TLS_KEYS).into_iter().chain(self.entries(CLIENT_TLS_KEYS)).collect()
+        self.entries(TLS_KEYS)
+            .into_iter()
+            .chain(self.entries(CLIENT_TLS_KEYS))
+            .collect()
     }
 }
 
 /// Why a holder of `trust`, which is called `trust_name`, would refuse this certificate.
-pub fn objection(identity: &Identity, role: Use, trust: &Bundle, trust_name: &str, now: Timestamp) -> Option<String> {
+pub fn objection(
+    identity: &Identity,
+    role: Use,
+    trust: &Bundle,
+    trust_name: &str,
+    now: Timestamp,
+) -> Option<String> {
     let (leaf, anchors) = (identity.leaf(), trust.anchors_of(identity.chain()));
     let lacking = role.needs().iter().find(|purpose| !leaf.serves(**purpose));
     Some(match (lacking, anchors.0.first()) {
@@ -124,7 +153,12 @@ pub fn objection(identity: &Identity, role: Use, trust: &Bundle, trust_name: &st
         (_, Some(anchor)) if anchors.unexpired(now).0.is_empty() => {
             format!("is signed by a CA that expired at {}", anchor.not_after())
         }
-        _ if trust.unexpired(now).anchors_of(&identity.chain().unexpired(now)).0.is_empty() => {
+        _ if trust
+            .unexpired(now)
+            .anchors_of(&identity.chain().unexpired(now))
+            .0
+            .is_empty() =>
+        {
             "has an expired certificate in its chain".into()
         }
         _ => return None,

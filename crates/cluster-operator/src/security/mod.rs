@@ -67,27 +67,55 @@ pub fn token_secret(cluster: &str) -> String {
 /// The Secrets that others fill: the user, or cert-manager.
 pub fn given_secrets(cluster: &EtcdCluster) -> Vec<String> {
     let (tls, auth) = (cluster.spec.tls.as_ref(), cluster.spec.auth.as_ref());
-    let certificates = tls.and_then(|tls| tls.static_.as_ref()).into_iter().flat_map(|it| it.secrets()).flatten();
-    let users = auth.into_iter().flat_map(|auth| auth.users()).map(|user| &user.password_secret);
-    let passwords = users.chain(auth.map(|auth| &auth.root_password_secret)).flatten().map(String::as_str);
-    certificates.chain(passwords).map(str::to_owned).chain(issuer::secrets(cluster)).collect()
+    let certificates = tls
+        .and_then(|tls| tls.static_.as_ref())
+        .into_iter()
+        .flat_map(|it| it.secrets())
+        .flatten();
+    let users = auth
+        .into_iter()
+        .flat_map(|auth| auth.users())
+        .map(|user| &user.password_secret);
+    let passwords = users
+        .chain(auth.map(|auth| &auth.root_password_secret))
+        .flatten()
+        .map(String::as_str);
+    certificates
+        .chain(passwords)
+        .map(str::to_owned)
+        .chain(issuer::secrets(cluster))
+        .collect()
 }
 
 pub fn settle(inputs: &Inputs) -> Outcome {
     let mut outcome = Outcome::default();
     let clients = tls::settle(inputs, &mut outcome);
     accounts::settle(inputs, &clients, &mut outcome);
-    let is_left_over = |name: &&String| is_issued(inputs.name(), name) && !given_secrets(inputs.cluster).contains(name);
-    outcome.writes.extend(inputs.own.keys().filter(is_left_over).map(|name| (name.clone(), None)));
+    let is_left_over = |name: &&String| {
+        is_issued(inputs.name(), name) && !given_secrets(inputs.cluster).contains(name)
+    };
+    outcome.writes.extend(
+        inputs
+            .own
+            .keys()
+            .filter(is_left_over)
+            .map(|name| (name.clone(), None)),
+    );
     if inputs.seen.desired.paused {
         // Renewals go on, or a pause would end in an outage.
         let passwords = |entries: &Entries| entries.get("password").cloned();
         outcome.writes.retain(|(name, next)| {
-            inputs.own.get(name).zip(next.as_ref()).is_some_and(|(now, next)| passwords(now) == passwords(next))
+            inputs
+                .own
+                .get(name)
+                .zip(next.as_ref())
+                .is_some_and(|(now, next)| passwords(now) == passwords(next))
         });
     }
     if let Some((name, _)) = outcome.writes.first() {
-        outcome.hold(Reason::WaitingForSecret.because(format!("the Secret {name} has not been written yet")));
+        outcome.hold(
+            Reason::WaitingForSecret.because(format!("the Secret {name} has not been written yet")),
+        );
     }
     outcome
 }
@@ -101,7 +129,8 @@ impl Outcome {
     /// Whether the Secret has these entries already.
     fn store(&mut self, inputs: &Inputs, name: String, entries: Entries) -> bool {
         let is_stored = inputs.own.get(&name) == Some(&entries);
-        self.writes.extend((!is_stored).then_some((name, Some(entries))));
+        self.writes
+            .extend((!is_stored).then_some((name, Some(entries))));
         is_stored
     }
 }
@@ -112,27 +141,42 @@ impl Inputs<'_> {
     }
 
     fn given(&self, name: &str) -> Result<&Entries, Note> {
-        let missing = || Reason::WaitingForSecret.because(format!("there is no Secret {name} in this namespace"));
+        let missing = || {
+            Reason::WaitingForSecret.because(format!("there is no Secret {name} in this namespace"))
+        };
         self.given.get(name).ok_or_else(missing)
     }
 
     /// What the members' Pods were started with. A removed member's Pod may be stuck on a dead node for ever.
     fn running(&self) -> impl Iterator<Item = &Security> + Clone {
         let is_out = |name: &str| {
-            self.seen.ledger.as_ref().is_some_and(|it| it.member(name).is_none_or(|member| member.is_out()))
+            self.seen
+                .ledger
+                .as_ref()
+                .is_some_and(|it| it.member(name).is_none_or(|member| member.is_out()))
         };
-        self.seen.pods.iter().filter(move |(name, _)| !is_out(name)).map(|(_, pod)| &pod.security)
+        self.seen
+            .pods
+            .iter()
+            .filter(move |(name, _)| !is_out(name))
+            .map(|(_, pod)| &pod.security)
     }
 
     /// That, and what members would be started with.
     fn in_use(&self) -> impl Iterator<Item = &Security> {
-        self.seen.ledger.iter().flat_map(|ledger| ledger.settings.values()).map(|it| &it.security).chain(self.running())
+        self.seen
+            .ledger
+            .iter()
+            .flat_map(|ledger| ledger.settings.values())
+            .map(|it| &it.security)
+            .chain(self.running())
     }
 }
 
 /// The API server has checked its form.
 fn duration_or(text: Option<&String>, default: Duration) -> Duration {
-    text.and_then(|text| quantity::duration(text)).unwrap_or(default)
+    text.and_then(|text| quantity::duration(text))
+        .unwrap_or(default)
 }
 
 fn after(now: Timestamp, span: Duration) -> Timestamp {

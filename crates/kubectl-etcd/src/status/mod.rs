@@ -79,14 +79,24 @@ impl Status {
             session.namespace
         );
         let summarise = async |cluster| Summary::of(&session.within(cluster), cluster).await;
-        let summaries: Vec<_> =
-            futures::stream::iter(&clusters).map(summarise).buffered(CLUSTERS_AT_ONCE).try_collect().await?;
-        let text = summaries.iter().map(Summary::text).collect::<Vec<_>>().join("\n");
+        let summaries: Vec<_> = futures::stream::iter(&clusters)
+            .map(summarise)
+            .buffered(CLUSTERS_AT_ONCE)
+            .try_collect()
+            .await?;
+        let text = summaries
+            .iter()
+            .map(Summary::text)
+            .collect::<Vec<_>>()
+            .join("\n");
         match self.name {
             Some(_) => session.show(&summaries[0], text)?,
             None => session.show(&serde_json::json!({"items": summaries}), text)?,
         }
-        anyhow::ensure!(summaries.iter().all(|summary| summary.ready), Ending::NotReady);
+        anyhow::ensure!(
+            summaries.iter().all(|summary| summary.ready),
+            Ending::NotReady
+        );
         Ok(())
     }
 }
@@ -96,29 +106,47 @@ impl Summary {
         let status = cluster.status.clone().unwrap_or_default();
         let mut warnings = Vec::new();
         let answers = ask_members(session, cluster, &status, &mut warnings).await;
-        let furthest = answers.iter().flatten().map(|answer| answer.applied_index).max().unwrap_or(0);
-        let member = |(detail, answer): (&MemberDetail, &Option<etcd_operator_etcd::Status>)| Member {
-            leader: status.leader.as_ref() == Some(&detail.name),
-            lag: answer.as_ref().map(|it| furthest - it.applied_index),
-            db_bytes: answer.as_ref().map(|it| it.db_bytes),
-            db_bytes_in_use: answer.as_ref().map(|it| it.db_bytes_in_use),
-            detail: detail.clone(),
-        };
+        let furthest = answers
+            .iter()
+            .flatten()
+            .map(|answer| answer.applied_index)
+            .max()
+            .unwrap_or(0);
+        let member =
+            |(detail, answer): (&MemberDetail, &Option<etcd_operator_etcd::Status>)| Member {
+                leader: status.leader.as_ref() == Some(&detail.name),
+                lag: answer.as_ref().map(|it| furthest - it.applied_index),
+                db_bytes: answer.as_ref().map(|it| it.db_bytes),
+                db_bytes_in_use: answer.as_ref().map(|it| it.db_bytes_in_use),
+                detail: detail.clone(),
+            };
         let alarms = [(Alarm::NoSpace, "NOSPACE"), (Alarm::Corrupt, "CORRUPT")].into_iter();
         let backups = session.list::<EtcdBackup>(false).await?;
         let is_current = status.observed_generation == cluster.metadata.generation;
         let mut summary = Self {
             namespace: session.namespace.clone(),
             name: cluster.name_any(),
-            ready: is_current && condition::find(&status.conditions, condition::READY).is_some_and(|it| it.holds()),
+            ready: is_current
+                && condition::find(&status.conditions, condition::READY)
+                    .is_some_and(|it| it.holds()),
             message: ready_message(if is_current { &status.conditions } else { &[] }),
-            members: status.members.details.iter().zip(&answers).map(member).collect(),
+            members: status
+                .members
+                .details
+                .iter()
+                .zip(&answers)
+                .map(member)
+                .collect(),
             quota_bytes: cluster.spec.quota_bytes(),
             alarms: alarms
                 .filter(|(alarm, _)| answers.iter().flatten().any(|it| it.alarms.contains(alarm)))
                 .map(|it| it.1)
                 .collect(),
-            backups: backups.iter().filter(|backup| backs_up(backup, cluster)).map(BackupSummary::of).collect(),
+            backups: backups
+                .iter()
+                .filter(|backup| backs_up(backup, cluster))
+                .map(BackupSummary::of)
+                .collect(),
             phase: status.phase.clone(),
             version: status.current_version.clone(),
             cluster_id: status.cluster_id.clone(),
@@ -155,10 +183,15 @@ async fn ask_members(
         let mut client = tunnel.client(&credentials, &cluster.name_any()).await?;
         anyhow::Ok(Some(client.status_with_alarms().await?))
     };
-    let answers = join_all(members.iter().map(ask)).await.into_iter().zip(members);
+    let answers = join_all(members.iter().map(ask))
+        .await
+        .into_iter()
+        .zip(members);
     answers
         .map(|(answer, member)| {
-            answer.map_err(|why| warnings.push(format!("{}: {}", member.name, explain(&why)))).ok()?
+            answer
+                .map_err(|why| warnings.push(format!("{}: {}", member.name, explain(&why))))
+                .ok()?
         })
         .collect()
 }

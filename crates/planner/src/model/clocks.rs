@@ -26,9 +26,15 @@ impl Clocks {
     pub fn advance(&mut self, seen: &Observation) {
         let Some(ledger) = &seen.ledger else { return };
         let mut has_quorum = false;
-        self.down_since.retain(|name, _| ledger.member(name).is_some());
-        self.answering_since.retain(|name, _| seen.probes.contains_key(name));
-        for member in ledger.members.iter().filter(|member| ledger.is_current(member)) {
+        self.down_since
+            .retain(|name, _| ledger.member(name).is_some());
+        self.answering_since
+            .retain(|name, _| seen.probes.contains_key(name));
+        for member in ledger
+            .members
+            .iter()
+            .filter(|member| ledger.is_current(member))
+        {
             // A hibernating member is not down, and must not be found overdue when it wakes.
             let asleep = seen.desired.size == 0 && seen.pods.is_empty();
             let probe = seen.probes.get(&member.name);
@@ -44,25 +50,34 @@ impl Clocks {
         }
         let is_idle = has_quorum && seen.desired.recover_on_request.is_some();
         self.idle_consent = is_idle.then(|| self.idle_consent.unwrap_or(seen.now));
-        if self.quorum.is_none_or(|(had, _)| had != has_quorum) || self.down_since.is_empty() && !has_quorum {
+        if self.quorum.is_none_or(|(had, _)| had != has_quorum)
+            || self.down_since.is_empty() && !has_quorum
+        {
             self.quorum = Some((has_quorum, seen.now));
         }
     }
 
     pub fn down_for(&self, member: &str, now: Timestamp) -> Duration {
-        self.down_since.get(member).map_or(Duration::ZERO, |since| elapsed(*since, now))
+        self.down_since
+            .get(member)
+            .map_or(Duration::ZERO, |since| elapsed(*since, now))
     }
 
     pub fn answering_for(&self, member: &str, now: Timestamp) -> Duration {
-        self.answering_since.get(member).map_or(Duration::ZERO, |since| elapsed(*since, now))
+        self.answering_since
+            .get(member)
+            .map_or(Duration::ZERO, |since| elapsed(*since, now))
     }
 
     pub fn idle_consent_for(&self, now: Timestamp) -> Duration {
-        self.idle_consent.map_or(Duration::ZERO, |since| elapsed(since, now))
+        self.idle_consent
+            .map_or(Duration::ZERO, |since| elapsed(since, now))
     }
 
     /// For how long there has, or has not, been a quorum.
     pub fn quorum_for(&self, held: bool, now: Timestamp) -> Duration {
-        self.quorum.filter(|(has, _)| *has == held).map_or(Duration::ZERO, |(_, since)| elapsed(since, now))
+        self.quorum
+            .filter(|(has, _)| *has == held)
+            .map_or(Duration::ZERO, |(_, since)| elapsed(since, now))
     }
 }

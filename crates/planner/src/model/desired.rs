@@ -5,13 +5,15 @@ use std::{sync::Arc, time::Duration};
 use etcd_operator_api::{
     EtcdCluster,
     cluster::{
-        AutoCompaction, EtcdClusterSpec, EtcdPolicy, MAX_LEARNERS, MAX_SIZE, OWNED_FLAGS, PodPolicy, QUOTA_FLAG,
-        RecoveryPolicy,
+        AutoCompaction, EtcdClusterSpec, EtcdPolicy, MAX_LEARNERS, MAX_SIZE, OWNED_FLAGS,
+        PodPolicy, QUOTA_FLAG, RecoveryPolicy,
     },
     digest, names, quantity,
     version::Version,
 };
-use k8s_openapi::{api::core::v1::PersistentVolumeClaimSpec, apimachinery::pkg::api::resource::Quantity};
+use k8s_openapi::{
+    api::core::v1::PersistentVolumeClaimSpec, apimachinery::pkg::api::resource::Quantity,
+};
 use kube::ResourceExt;
 use serde::{Deserialize, Serialize};
 
@@ -80,19 +82,28 @@ impl Checker {
     }
 
     fn count(&mut self, field: &str, count: i32, most: i32) -> usize {
-        self.require((0..=most).contains(&count), || format!("spec.{field} must be from 0 to {most}"));
+        self.require((0..=most).contains(&count), || {
+            format!("spec.{field} must be from 0 to {most}")
+        });
         count.clamp(0, most) as usize
     }
 
     fn duration(&mut self, field: &str, text: Option<&String>, default_seconds: u64) -> Duration {
         let parsed = text.map(|text| quantity::duration(text));
-        self.require(parsed != Some(None), || format!("spec.{field} must be a duration such as 5m"));
-        parsed.flatten().unwrap_or(Duration::from_secs(default_seconds))
+        self.require(parsed != Some(None), || {
+            format!("spec.{field} must be a duration such as 5m")
+        });
+        parsed
+            .flatten()
+            .unwrap_or(Duration::from_secs(default_seconds))
     }
 
     fn bytes(&mut self, field: &str, amount: Option<&Quantity>, default: u64) -> u64 {
-        let parsed = amount.map(|amount| quantity::bytes(&amount.0).filter(|bytes| *bytes >= 1 << 20));
-        self.require(parsed != Some(None), || format!("spec.{field} must be a size of at least 1Mi, such as 8Gi"));
+        let parsed =
+            amount.map(|amount| quantity::bytes(&amount.0).filter(|bytes| *bytes >= 1 << 20));
+        self.require(parsed != Some(None), || {
+            format!("spec.{field} must be a size of at least 1Mi, such as 8Gi")
+        });
         parsed.flatten().unwrap_or(default)
     }
 }
@@ -104,10 +115,13 @@ impl Desired {
         settings.check(&mut check);
 
         let text = spec.version.as_deref().filter(|text| !text.is_empty());
-        let version = text.map(|text| text.parse().and_then(Version::supported)).transpose().unwrap_or_else(|error| {
-            check.require(false, || format!("spec.version: {error}"));
-            None
-        });
+        let version = text
+            .map(|text| text.parse().and_then(Version::supported))
+            .transpose()
+            .unwrap_or_else(|error| {
+                check.require(false, || format!("spec.version: {error}"));
+                None
+            });
         let learners = check.count("learners", spec.learners.unwrap_or(0), MAX_LEARNERS);
         check.require(learners == 0 || version.is_none_or(Version::allows_many_learners), || {
             "spec.learners needs etcd 3.6 or later: raise spec.version, or set spec.learners to 0".into()
@@ -119,11 +133,22 @@ impl Desired {
         let defragment = maintenance.defragment.unwrap_or_default();
         let free_space = FreeSpace {
             percent: defragment.min_free_percent.unwrap_or(50).clamp(10, 95) as u64,
-            bytes: check.bytes("maintenance.defragment.minFreeBytes", defragment.min_free_bytes.as_ref(), 100 << 20),
+            bytes: check.bytes(
+                "maintenance.defragment.minFreeBytes",
+                defragment.min_free_bytes.as_ref(),
+                100 << 20,
+            ),
         };
         let agreed = cluster.annotations().get(names::RECOVER_QUORUM_ANNOTATION);
-        let is_issued = spec.tls.as_ref().is_some_and(|tls| tls.auto.is_some() || tls.cert_manager.is_some());
-        let beyond_legacy = spec.auth.as_ref().map(|_| "auth").or(is_issued.then_some("TLS.auto or TLS.certManager"));
+        let is_issued = spec
+            .tls
+            .as_ref()
+            .is_some_and(|tls| tls.auto.is_some() || tls.cert_manager.is_some());
+        let beyond_legacy = spec
+            .auth
+            .as_ref()
+            .map(|_| "auth")
+            .or(is_issued.then_some("TLS.auto or TLS.certManager"));
         let mut desired = Self {
             name: cluster.name_any(),
             namespace: cluster.namespace().unwrap_or_default(),
@@ -141,9 +166,13 @@ impl Desired {
                 spec.failover.as_ref().and_then(|it| it.after.as_ref()),
                 300,
             ),
-            recover_automatically_after: (recovery.policy == Some(RecoveryPolicy::Automatic)).then_some(recover_after),
+            recover_automatically_after: (recovery.policy == Some(RecoveryPolicy::Automatic))
+                .then_some(recover_after),
             recover_on_request: agreed.and_then(|id| u64::from_str_radix(id.trim(), 16).ok()),
-            defragment: defragment.enabled.unwrap_or(spec.size >= 3).then_some(free_space),
+            defragment: defragment
+                .enabled
+                .unwrap_or(spec.size >= 3)
+                .then_some(free_space),
             hash_check_interval: check.duration(
                 "maintenance.hashCheckInterval",
                 maintenance.hash_check_interval.as_ref(),
@@ -156,19 +185,24 @@ impl Desired {
             beyond_legacy,
             problem: check.0,
         };
-        version.into_iter().for_each(|version| desired.check_against(version));
+        version
+            .into_iter()
+            .for_each(|version| desired.check_against(version));
         desired
     }
 
     /// Refuses what this version, which the spec names or the cluster runs, cannot do.
     pub fn check_against(&mut self, version: Version) {
-        let counts_revisions =
-            self.settings.etcd.auto_compaction.as_ref().is_some_and(AutoCompaction::counts_revisions);
+        let counts_revisions = self
+            .settings
+            .etcd
+            .auto_compaction
+            .as_ref()
+            .is_some_and(AutoCompaction::counts_revisions);
         let lacking = match self.beyond_legacy.filter(|_| version.is_legacy()) {
             Some(field) => Some((field, "3.4")),
-            None => {
-                (counts_revisions && !version.has_compaction_modes()).then_some(("etcd.autoCompaction.mode", "3.3"))
-            }
+            None => (counts_revisions && !version.has_compaction_modes())
+                .then_some(("etcd.autoCompaction.mode", "3.3")),
         };
         self.problem = self.problem.take().or(lacking.map(|(field, least)| {
             format!("spec.{field} needs etcd {least} or later: leave it out until the cluster has left {version}")
@@ -193,7 +227,12 @@ impl Desired {
 
     /// A Service's client port.
     pub fn service_url(&self, service: &str, tls: bool) -> String {
-        format!("{}://{}:{}", names::scheme(tls), self.host(service), names::CLIENT_PORT)
+        format!(
+            "{}://{}:{}",
+            names::scheme(tls),
+            self.host(service),
+            names::CLIENT_PORT
+        )
     }
 }
 
@@ -202,25 +241,46 @@ fn storage(spec: &EtcdClusterSpec, check: &mut Checker) -> Option<Storage> {
         return Some(Storage::Ephemeral);
     }
     let mut claim = spec.pod.as_ref()?.persistent_volume_claim_spec.clone()?;
-    let requests = claim.resources.take().and_then(|resources| resources.requests).unwrap_or_default();
+    let requests = claim
+        .resources
+        .take()
+        .and_then(|resources| resources.requests)
+        .unwrap_or_default();
     let field = "pod.persistentVolumeClaimSpec.resources.requests.storage";
-    let (bytes, class) =
-        (check.bytes(field, requests.get("storage"), DEFAULT_CLAIM_BYTES), claim.storage_class_name.take());
+    let (bytes, class) = (
+        check.bytes(field, requests.get("storage"), DEFAULT_CLAIM_BYTES),
+        claim.storage_class_name.take(),
+    );
     // Spelling out a default must not replace every volume.
-    claim.access_modes.take_if(|modes| modes.is_empty() || *modes == ["ReadWriteOnce"]);
+    claim
+        .access_modes
+        .take_if(|modes| modes.is_empty() || *modes == ["ReadWriteOnce"]);
     claim.volume_mode.take_if(|mode| mode == "Filesystem");
-    let options = if claim == PersistentVolumeClaimSpec::default() { String::new() } else { digest(&claim) };
-    Some(Storage::Claim { class, bytes, options })
+    let options = if claim == PersistentVolumeClaimSpec::default() {
+        String::new()
+    } else {
+        digest(&claim)
+    };
+    Some(Storage::Claim {
+        class,
+        bytes,
+        options,
+    })
 }
 
 impl Settings {
     fn of(spec: &EtcdClusterSpec) -> Self {
         let mut pod = spec.pod.clone().unwrap_or_default();
         // None of these reaches a Pod, so none may restart one.
-        (pod.persistent_volume_claim_spec, pod.busybox_image, pod.dns_timeout_in_second) = (None, None, None);
+        (
+            pod.persistent_volume_claim_spec,
+            pod.busybox_image,
+            pod.dns_timeout_in_second,
+        ) = (None, None, None);
         pod.cluster_domain.take_if(|domain| domain.is_empty());
         pod.anti_affinity.take_if(|required| !*required);
-        pod.resources.take_if(|resources| *resources == Default::default());
+        pod.resources
+            .take_if(|resources| *resources == Default::default());
         Self {
             repository: spec.repository().to_owned(),
             pod,
@@ -230,15 +290,20 @@ impl Settings {
     }
 
     fn check(&self, check: &mut Checker) {
-        check.bytes("etcd.quotaBackendBytes", self.etcd.quota_backend_bytes.as_ref(), 0);
+        check.bytes(
+            "etcd.quotaBackendBytes",
+            self.etcd.quota_backend_bytes.as_ref(),
+            0,
+        );
         for flag in OWNED_FLAGS {
             check.require(self.user_sets(flag).is_none(), || {
                 format!("the operator owns etcd's --{flag}: remove it from spec.etcd.extraArgs and spec.pod.etcdEnv")
             });
         }
         for flag in self.etcd.extra_args.iter().flat_map(|flags| flags.keys()) {
-            let plain =
-                flag.chars().all(|letter| letter.is_ascii_lowercase() || letter.is_ascii_digit() || letter == '-');
+            let plain = flag.chars().all(|letter| {
+                letter.is_ascii_lowercase() || letter.is_ascii_digit() || letter == '-'
+            });
             check.require(plain && flag.starts_with(|first| first != '-'), || {
                 format!("spec.etcd.extraArgs: write {flag:?} as a flag's name without dashes, such as snapshot-count")
             });
@@ -247,9 +312,21 @@ impl Settings {
             });
         }
         let fields = [
-            (QUOTA_FLAG, "quotaBackendBytes", self.etcd.quota_backend_bytes.is_some()),
-            ("auto-compaction-mode", "autoCompaction", self.etcd.auto_compaction.is_some()),
-            ("auto-compaction-retention", "autoCompaction", self.etcd.auto_compaction.is_some()),
+            (
+                QUOTA_FLAG,
+                "quotaBackendBytes",
+                self.etcd.quota_backend_bytes.is_some(),
+            ),
+            (
+                "auto-compaction-mode",
+                "autoCompaction",
+                self.etcd.auto_compaction.is_some(),
+            ),
+            (
+                "auto-compaction-retention",
+                "autoCompaction",
+                self.etcd.auto_compaction.is_some(),
+            ),
         ];
         for (flag, field, set) in fields {
             check.require(!set || self.user_sets(flag).is_none(), || {
@@ -268,6 +345,10 @@ impl Settings {
 
     /// What follows `.svc` in a host name: nothing, or a domain with its leading dot.
     pub fn domain(&self) -> String {
-        self.pod.cluster_domain.as_ref().map(|domain| format!(".{}", domain.trim_matches('.'))).unwrap_or_default()
+        self.pod
+            .cluster_domain
+            .as_ref()
+            .map(|domain| format!(".{}", domain.trim_matches('.')))
+            .unwrap_or_default()
     }
 }

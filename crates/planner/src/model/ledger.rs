@@ -233,26 +233,42 @@ impl Ledger {
     }
 
     pub fn change(&mut self, which: impl Fn(&Member) -> bool, change: impl Fn(&mut Member)) {
-        self.members.iter_mut().filter(|member| which(member)).for_each(|member| change(Arc::make_mut(member)));
+        self.members
+            .iter_mut()
+            .filter(|member| which(member))
+            .for_each(|member| change(Arc::make_mut(member)));
     }
 
     pub fn settings_of(&self, member: &Member) -> Arc<Settings> {
-        self.settings.get(&member.settings).cloned().unwrap_or_default()
+        self.settings
+            .get(&member.settings)
+            .cloned()
+            .unwrap_or_default()
     }
 
     /// The founding that this member is a founder in, while that lasts.
     pub fn founding_of(&self, member: &Member) -> Option<&Founding> {
-        self.header.founding.as_ref().filter(|founding| founding.token == member.token)
+        self.header
+            .founding
+            .as_ref()
+            .filter(|founding| founding.token == member.token)
     }
 
     pub fn is_current(&self, member: &Member) -> bool {
-        !member.is_out() && self.header.history.as_ref().is_some_and(|history| history.token == member.token)
+        !member.is_out()
+            && self
+                .header
+                .history
+                .as_ref()
+                .is_some_and(|history| history.token == member.token)
     }
 
     pub fn bootstrap<'a>(&'a self, member: &'a Member) -> Option<Bootstrap<'a>> {
         match (&member.stage, self.founding_of(member)) {
             (Stage::Reserved | Stage::Retired | Stage::Discarded, _) => None,
-            (_, Some(founding)) if founding.proven.is_none() => Some(Bootstrap::Found { peers: &founding.peers }),
+            (_, Some(founding)) if founding.proven.is_none() => Some(Bootstrap::Found {
+                peers: &founding.peers,
+            }),
             (Stage::Joining { peers }, _) => Some(Bootstrap::Join { peers }),
             _ => Some(Bootstrap::Sealed),
         }

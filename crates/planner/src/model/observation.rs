@@ -223,7 +223,11 @@ pub struct RebuildRequest {
 
 impl Probe {
     pub fn report(&self) -> Option<&Report> {
-        if let Self::Answered(report) = self { Some(report) } else { None }
+        if let Self::Answered(report) = self {
+            Some(report)
+        } else {
+            None
+        }
     }
 
     /// A member that has one is at worst slow, and not down.
@@ -237,20 +241,30 @@ impl Probe {
 
     /// A learner cannot read through the quorum, so knowing the leader is the most that it can show.
     pub fn serves(&self) -> bool {
-        self.report().is_some_and(|it| it.members.is_some() || (it.status.is_learner && it.status.leader_id != 0))
+        self.report().is_some_and(|it| {
+            it.members.is_some() || (it.status.is_learner && it.status.leader_id != 0)
+        })
     }
 }
 
 impl Observation {
     /// Whether coreos/etcd-operator made the cluster, and it has not been adopted.
     pub fn is_originals(&self) -> bool {
-        self.ledger.as_ref().is_none_or(|ledger| ledger.header.history.is_none() && ledger.header.founding.is_none())
-            && (self.has_original_service || self.pods.values().any(|pod| pod.original.is_some()))
+        self.ledger.as_ref().is_none_or(|ledger| {
+            ledger.header.history.is_none() && ledger.header.founding.is_none()
+        }) && (self.has_original_service || self.pods.values().any(|pod| pod.original.is_some()))
     }
 
     /// Each with the name of the member that carries it.
     pub fn ledger_copies(&self) -> impl Iterator<Item = (&String, &Arc<Ledger>)> {
-        let on_claims = self.claims.iter().filter_map(|(name, claim)| Some((name, claim.ledger_copy.as_ref()?)));
-        on_claims.chain(self.pods.iter().filter_map(|(name, pod)| Some((name, pod.ledger_copy.as_ref()?))))
+        let on_claims = self
+            .claims
+            .iter()
+            .filter_map(|(name, claim)| Some((name, claim.ledger_copy.as_ref()?)));
+        on_claims.chain(
+            self.pods
+                .iter()
+                .filter_map(|(name, pod)| Some((name, pod.ledger_copy.as_ref()?))),
+        )
     }
 }

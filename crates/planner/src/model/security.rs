@@ -81,7 +81,10 @@ impl Desired {
     /// The member in a URL, if that is a name under the headless Service.
     pub fn headless_member<'a>(&self, url: &'a str) -> Option<&'a str> {
         let (member, parent) = url.split_once("://")?.1.split_once('.')?;
-        let rest = parent.strip_prefix(&self.name)?.strip_prefix('.')?.strip_prefix(&self.namespace)?;
+        let rest = parent
+            .strip_prefix(&self.name)?
+            .strip_prefix('.')?
+            .strip_prefix(&self.namespace)?;
         rest.starts_with(".svc").then_some(member)
     }
 }
@@ -96,6 +99,9 @@ impl Member {
 impl Ledger {
     /// While there is one, every member needs the peer certificate, whatever the spec says.
     pub fn tls_peer_hosts(&self) -> impl Iterator<Item = &str> {
-        self.members.iter().filter(|member| !member.is_out()).filter_map(|member| member.tls_peer_host())
+        self.members
+            .iter()
+            .filter(|member| !member.is_out())
+            .filter_map(|member| member.tls_peer_host())
     }
 }

@@ -145,7 +145,10 @@ impl Reason {
     }
 
     pub fn because(self, message: impl Into<String>) -> Note {
-        Note { reason: self, message: message.into() }
+        Note {
+            reason: self,
+            message: message.into(),
+        }
     }
 
     pub fn wait(self, message: impl Into<String>) -> Step {
@@ -161,25 +164,48 @@ impl std::fmt::Display for Reason {
 
 impl Action {
     pub fn quietly(self) -> Step {
-        Step::Act { action: self, then_record: None, note: None, event: None }
+        Step::Act {
+            action: self,
+            then_record: None,
+            note: None,
+            event: None,
+        }
     }
 
     pub fn saying(self, note: Note) -> Step {
-        Step::Act { action: self, then_record: None, note: Some(note), event: None }
+        Step::Act {
+            action: self,
+            then_record: None,
+            note: Some(note),
+            event: None,
+        }
     }
 
     pub fn announcing(self, event: &'static str, note: Note) -> Step {
-        Step::Act { action: self, then_record: None, note: Some(note), event: Some(event) }
+        Step::Act {
+            action: self,
+            then_record: None,
+            note: Some(note),
+            event: Some(event),
+        }
     }
 
     /// What it is about, if its failure should not hold up other work.
     pub fn subject(&self) -> Option<Subject> {
         match self {
             Self::CreatePod(member) => Some(Subject::Pod(member.clone())),
-            Self::CreateClaim(member) | Self::ExpandClaim { member, .. } => Some(Subject::Claim(member.clone())),
+            Self::CreateClaim(member) | Self::ExpandClaim { member, .. } => {
+                Some(Subject::Claim(member.clone()))
+            }
             Self::EvictPod(member) => Some(Subject::Eviction(member.clone())),
-            Self::Etcd { via, call: Call::Defragment } => Some(Subject::Defragmentation(via.clone())),
-            Self::Etcd { call: Call::SetAccounts, .. } => Some(Subject::Accounts),
+            Self::Etcd {
+                via,
+                call: Call::Defragment,
+            } => Some(Subject::Defragmentation(via.clone())),
+            Self::Etcd {
+                call: Call::SetAccounts,
+                ..
+            } => Some(Subject::Accounts),
             Self::Apply(fixture) => Some(Subject::Fixture(fixture.clone())),
             _ => None,
         }

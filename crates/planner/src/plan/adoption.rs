@@ -7,8 +7,8 @@ use etcd_operator_etcd::Peer;
 
 use super::View;
 use crate::model::{
-    ADOPTED_SETTINGS, Action, History, Member, OriginalPod, Probe, Reason, Report, Role, Run, Settings, Stage, Step,
-    Storage,
+    ADOPTED_SETTINGS, Action, History, Member, OriginalPod, Probe, Reason, Report, Role, Run,
+    Settings, Stage, Step, Storage,
 };
 
 pub fn begin(view: &View) -> Option<Step> {
@@ -21,7 +21,9 @@ pub fn begin(view: &View) -> Option<Step> {
     Some(match (&view.want.problem, &view.want.protection.hold) {
         (Some(problem), _) => Reason::InvalidSpec.wait(problem),
         (_, Some(hold)) => Step::Wait(hold.clone()),
-        _ => adopt(view).unwrap_or_else(|why| Reason::Blocked.wait(format!("the cluster cannot be adopted: {why}"))),
+        _ => adopt(view).unwrap_or_else(|why| {
+            Reason::Blocked.wait(format!("the cluster cannot be adopted: {why}"))
+        }),
     })
 }
 
@@ -43,7 +45,11 @@ fn mourn(view: &View) -> Option<Step> {
 }
 
 fn live_pods<'a>(view: &View<'a>) -> impl Iterator<Item = (&'a String, &'a OriginalPod)> + Clone {
-    let live = view.seen.pods.iter().filter(|(_, pod)| pod.run != Run::Finished);
+    let live = view
+        .seen
+        .pods
+        .iter()
+        .filter(|(_, pod)| pod.run != Run::Finished);
     live.filter_map(|(name, pod)| Some((name, pod.original.as_ref()?)))
 }
 
@@ -51,15 +57,28 @@ fn live_pods<'a>(view: &View<'a>) -> impl Iterator<Item = (&'a String, &'a Origi
 fn testimony<'a>(view: &View<'a>) -> Result<(&'a Report, &'a [Peer]), String> {
     let security = &view.want.settings.security;
     let differs = |pod: &OriginalPod| {
-        (pod.peer_url.starts_with("https"), pod.has_client_tls) != (security.has_peer_tls(), security.has_client_tls())
+        (pod.peer_url.starts_with("https"), pod.has_client_tls)
+            != (security.has_peer_tls(), security.has_client_tls())
     };
     if let Some((name, _)) = live_pods(view).find(|(_, pod)| differs(pod)) {
-        return Err(format!("spec.TLS is not what {name} runs with. Set it as it was when that Pod was made"));
+        return Err(format!(
+            "spec.TLS is not what {name} runs with. Set it as it was when that Pod was made"
+        ));
     }
-    if view.seen.probes.values().any(|probe| matches!(probe, Probe::Denied)) {
+    if view
+        .seen
+        .probes
+        .values()
+        .any(|probe| matches!(probe, Probe::Denied))
+    {
         return Err("etcd has authentication on. Turn it off, or from etcd 3.4 set spec.auth.rootPasswordSecret".into());
     }
-    if view.seen.probes.values().all(|probe| probe.report().is_none()) {
+    if view
+        .seen
+        .probes
+        .values()
+        .all(|probe| probe.report().is_none())
+    {
         return Err(
             "no member answers the operator on port 2379. If they serve their clients, look for a NetworkPolicy \
                     that keeps it out, or a fault in spec.TLS.static.operatorSecret"
@@ -67,19 +86,30 @@ fn testimony<'a>(view: &View<'a>) -> Result<(&'a Report, &'a [Peer]), String> {
         );
     }
     let mut reports = view.seen.probes.values().filter_map(Probe::report);
-    if reports.clone().map(|report| report.status.cluster_id).collect::<BTreeSet<_>>().len() > 1 {
-        return Err("its Pods belong to different etcd clusters. Delete those that you do not want".into());
+    if reports
+        .clone()
+        .map(|report| report.status.cluster_id)
+        .collect::<BTreeSet<_>>()
+        .len()
+        > 1
+    {
+        return Err(
+            "its Pods belong to different etcd clusters. Delete those that you do not want".into(),
+        );
     }
     let (report, peers) = reports.find_map(|report| Some((report, report.members.as_deref()?))).ok_or(
         "no member is in touch with a quorum. If none will be, save a snapshot and restore it to a new cluster",
     )?;
     // One that the original removed stays terminating for as long as its node is dead.
-    let is_leaving = |name: &String| view.seen.pods[name].terminating && !view.seen.probes.contains_key(name);
+    let is_leaving =
+        |name: &String| view.seen.pods[name].terminating && !view.seen.probes.contains_key(name);
     match live_pods(view)
         .filter(|(name, _)| !is_leaving(name))
         .find(|(_, pod)| peers.iter().all(|peer| peer.peer_url != pod.peer_url))
     {
-        Some((name, _)) => Err(format!("the Pod {name} is no member, and may hold other data. Delete it")),
+        Some((name, _)) => Err(format!(
+            "the Pod {name} is no member, and may hold other data. Delete it"
+        )),
         None => Ok((report, peers)),
     }
 }
@@ -87,17 +117,32 @@ fn testimony<'a>(view: &View<'a>) -> Result<(&'a Report, &'a [Peer]), String> {
 fn adopt(view: &View) -> Result<Step, String> {
     let (report, peers) = testimony(view)?;
     let answers = view.seen.probes.values().filter_map(Probe::report);
-    let oldest = answers.filter_map(|it| it.status.version.parse::<Version>().ok()).min();
+    let oldest = answers
+        .filter_map(|it| it.status.version.parse::<Version>().ok())
+        .min();
     let oldest = oldest.ok_or_else(|| format!("{} is no etcd release", report.status.version))?;
     // A silent member may be older still, and then the others have not moved on either.
-    let silent =
-        view.seen.pods.values().filter_map(|pod| pod.version).filter(|it| Some(it.minor) == report.cluster_minor);
-    let version = silent.filter(|it| it.minor < oldest.minor).fold(oldest, Version::min);
+    let silent = view
+        .seen
+        .pods
+        .values()
+        .filter_map(|pod| pod.version)
+        .filter(|it| Some(it.minor) == report.cluster_minor);
+    let version = silent
+        .filter(|it| it.minor < oldest.minor)
+        .fold(oldest, Version::min);
     let version = version.supported().map_err(|error| error.to_string())?;
     let token = view.random_name(0);
-    let members: Vec<_> = peers.iter().filter_map(|peer| member(view, peer, &token, version)).map(Arc::new).collect();
+    let members: Vec<_> = peers
+        .iter()
+        .filter_map(|peer| member(view, peer, &token, version))
+        .map(Arc::new)
+        .collect();
     if members.len() != peers.len() {
-        return Err("it has a learner, or a member from outside its Service. Remove that with etcdctl".into());
+        return Err(
+            "it has a learner, or a member from outside its Service. Remove that with etcdctl"
+                .into(),
+        );
     }
     let history = History {
         token,
@@ -108,29 +153,51 @@ fn adopt(view: &View) -> Result<Step, String> {
         recovery: None,
         restore_run: None,
         // It may have been on 3.4 until a moment ago.
-        v2_entries_until: version.reads_v2_log_entries().then_some(report.status.applied_index),
+        v2_entries_until: version
+            .reads_v2_log_entries()
+            .then_some(report.status.applied_index),
         downgrading: false,
         consent_expired: false,
     };
-    let message = format!("adopted {:x}, with {} members on etcd {version}", history.cluster_id, members.len());
+    let message = format!(
+        "adopted {:x}, with {} members on etcd {version}",
+        history.cluster_id,
+        members.len()
+    );
     let record = view.record(|ledger| {
         let header = ledger.header_mut();
         (header.size, header.history) = (members.len(), Some(history));
         header.restores.clone_from(&view.seen.spent_restores);
         ledger.members = members;
-        ledger.settings.insert(ADOPTED_SETTINGS.into(), Arc::new(settings(view)));
+        ledger
+            .settings
+            .insert(ADOPTED_SETTINGS.into(), Arc::new(settings(view)));
     });
     Ok(record.announcing("Adopted", Reason::Adopting.because(message)))
 }
 
 fn member(view: &View, peer: &Peer, token: &str, oldest: Version) -> Option<Member> {
-    let name = view.want.headless_member(&peer.peer_url).filter(|_| !peer.is_learner)?;
+    let name = view
+        .want
+        .headless_member(&peer.peer_url)
+        .filter(|_| !peer.is_learner)?;
     let (pod, probe) = (view.seen.pods.get(name), view.seen.probes.get(name));
-    let uses_claim = pod.and_then(|pod| pod.original.as_ref()).is_none_or(|pod| pod.has_claim);
-    let storage = view.seen.claims.get(name).filter(|_| uses_claim).map_or(Storage::Ephemeral, |claim| {
-        Storage::Claim { class: claim.class.clone(), bytes: claim.requested_bytes, options: String::new() }
-    });
-    let runs = probe.and_then(Probe::report).and_then(|report| report.status.version.parse().ok());
+    let uses_claim = pod
+        .and_then(|pod| pod.original.as_ref())
+        .is_none_or(|pod| pod.has_claim);
+    let storage =
+        view.seen
+            .claims
+            .get(name)
+            .filter(|_| uses_claim)
+            .map_or(Storage::Ephemeral, |claim| Storage::Claim {
+                class: claim.class.clone(),
+                bytes: claim.requested_bytes,
+                options: String::new(),
+            });
+    let runs = probe
+        .and_then(Probe::report)
+        .and_then(|report| report.status.version.parse().ok());
     Some(Member {
         name: name.to_owned(),
         token: token.to_owned(),
@@ -159,8 +226,9 @@ fn settings(view: &View) -> Settings {
 
 /// Before the Services are narrowed to Pods that have a role, or for a moment they would select none.
 pub fn label(view: &View) -> Option<Step> {
-    let mut voters =
-        view.voters().filter(|it| it.record.adopted && super::role_of(view.ledger, it.record) == Role::Voter);
+    let mut voters = view
+        .voters()
+        .filter(|it| it.record.adopted && super::role_of(view.ledger, it.record) == Role::Voter);
     let unlabelled = voters.find(|voter| voter.pod.is_some_and(|pod| pod.role != Role::Voter))?;
     Some(Action::MarkPod(unlabelled.name().to_owned()).quietly())
 }

@@ -12,25 +12,44 @@ pub fn budget(view: &View) -> Fixture {
         _ => join_voting::applies(view, joiner),
     });
     let voters = view.voters().count() + promotable.count();
-    Fixture::Budget { min_available: voters.max(view.size()).saturating_sub(1) }
+    Fixture::Budget {
+        min_available: voters.max(view.size()).saturating_sub(1),
+    }
 }
 
 pub fn keep(view: &View) -> Option<Step> {
-    if view.header.history.is_none() && view.header.founding.is_none() && view.seen.fixtures.is_empty() {
+    if view.header.history.is_none()
+        && view.header.founding.is_none()
+        && view.seen.fixtures.is_empty()
+    {
         return None;
     }
-    let policies = [Fixture::MemberPolicy, Fixture::StagingPolicy].into_iter().filter(|_| view.want.has_network_policy);
+    let policies = [Fixture::MemberPolicy, Fixture::StagingPolicy]
+        .into_iter()
+        .filter(|_| view.want.has_network_policy);
     let members = view.members.iter().chain(&view.founders);
-    let mut wanted = vec![budget(view), Fixture::HeadlessService, Fixture::ClientService];
+    let mut wanted = vec![
+        budget(view),
+        Fixture::HeadlessService,
+        Fixture::ClientService,
+    ];
     wanted.extend(policies);
     wanted.extend(members.map(|member| Fixture::MemberService(member.name().to_owned())));
     wanted.extend(view.standing().next().map(|_| Fixture::LearnerService));
 
-    let is_refused = |fixture: &Fixture| view.seen.refused.contains_key(&Subject::Fixture(fixture.clone()));
-    if let Some(fixture) = wanted.iter().find(|fixture| !view.has(fixture) && !is_refused(fixture)) {
+    let is_refused = |fixture: &Fixture| {
+        view.seen
+            .refused
+            .contains_key(&Subject::Fixture(fixture.clone()))
+    };
+    if let Some(fixture) = wanted
+        .iter()
+        .find(|fixture| !view.has(fixture) && !is_refused(fixture))
+    {
         return Some(Action::Apply(fixture.clone()).quietly());
     }
     let mut present = view.seen.fixtures.keys();
-    let unwanted = present.find(|fixture| !matches!(fixture, Fixture::Budget { .. }) && !wanted.contains(fixture))?;
+    let unwanted = present
+        .find(|fixture| !matches!(fixture, Fixture::Budget { .. }) && !wanted.contains(fixture))?;
     Some(Action::Withdraw(unwanted.clone()).quietly())
 }

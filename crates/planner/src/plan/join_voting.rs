@@ -25,39 +25,75 @@ pub fn add(view: &View, quorum: Quorum, joiner: &MemberView, reason: Reason) -> 
         && *generation == view.want.generation
         && elapsed(joiner.record.recorded_at, view.seen.now) < RETRY_AFTER
     {
-        return Reason::CannotStart
-            .wait(format!("{why}. Another member is tried after 15 minutes, or an edit of the spec"));
+        return Reason::CannotStart.wait(format!(
+            "{why}. Another member is tried after 15 minutes, or an edit of the spec"
+        ));
     }
-    let is_placed = joiner.pod.is_some_and(|pod| pod.ip.is_some() && !pod.terminating);
+    let is_placed = joiner
+        .pod
+        .is_some_and(|pod| pod.ip.is_some() && !pod.terminating);
     let is_guarded = view.has(&fixtures::budget(view));
-    if joiner.run() != Some(&Run::Held) || !is_placed || !is_guarded || joiner.node == NodeState::Unreachable {
+    if joiner.run() != Some(&Run::Held)
+        || !is_placed
+        || !is_guarded
+        || joiner.node == NodeState::Unreachable
+    {
         return reason.wait(format!("{name} is added once its Pod is ready to start"));
     }
-    let add = quorum.call(Call::AddVoter { peer_url: joiner.record.peer_url.clone() });
-    add.announcing("MemberAdded", reason.because(format!("adding {name}"))).then_record(released(view, joiner))
+    let add = quorum.call(Call::AddVoter {
+        peer_url: joiner.record.peer_url.clone(),
+    });
+    add.announcing("MemberAdded", reason.because(format!("adding {name}")))
+        .then_record(released(view, joiner))
 }
 
 pub fn take_back_failing(view: &View) -> Option<Step> {
-    let is_hopeless = |it: &&MemberView| applies(view, it) && it.is_failing() && it.down_for >= FAILING_PATIENCE;
-    let joiner = view.joiners().filter(|joiner| joiner.record.id.is_some()).find(is_hopeless)?;
-    let (quorum, problem) = (view.quorum.filter(|_| safety::may_remove(view, None))?, joiner.problem()?);
-    let noted =
-        view.edited(|ledger| ledger.header_mut().failed_join = Some((problem.message.clone(), view.want.generation)));
-    Some(quorum.call(Call::Remove(joiner.record.id?)).announcing("MemberRemoved", problem).then_record(noted))
+    let is_hopeless =
+        |it: &&MemberView| applies(view, it) && it.is_failing() && it.down_for >= FAILING_PATIENCE;
+    let joiner = view
+        .joiners()
+        .filter(|joiner| joiner.record.id.is_some())
+        .find(is_hopeless)?;
+    let (quorum, problem) = (
+        view.quorum.filter(|_| safety::may_remove(view, None))?,
+        joiner.problem()?,
+    );
+    let noted = view.edited(|ledger| {
+        ledger.header_mut().failed_join = Some((problem.message.clone(), view.want.generation))
+    });
+    Some(
+        quorum
+            .call(Call::Remove(joiner.record.id?))
+            .announcing("MemberRemoved", problem)
+            .then_record(noted),
+    )
 }
 
 /// Adding a second voter ends the quorum until that one starts, and only a quorum could say that it was added.
 /// One that was not is turned away by etcd, and discarded when the quorum is back.
 pub fn release(view: &View) -> Option<Step> {
-    let may_be_added = |it: &&MemberView| it.record.stage == Stage::Reserved && it.record.node.is_some();
-    let joiner = view.joiners().filter(|joiner| applies(view, joiner)).find(may_be_added)?;
-    view.quorum.is_none().then(|| Action::Record(released(view, joiner)).quietly())
+    let may_be_added =
+        |it: &&MemberView| it.record.stage == Stage::Reserved && it.record.node.is_some();
+    let joiner = view
+        .joiners()
+        .filter(|joiner| applies(view, joiner))
+        .find(may_be_added)?;
+    view.quorum
+        .is_none()
+        .then(|| Action::Record(released(view, joiner)).quietly())
 }
 
 fn released(view: &View, joiner: &MemberView) -> Ledger {
-    let listed = view.voters().chain([joiner]).map(|it| format!("{}={}", it.name(), it.record.peer_url));
+    let listed = view
+        .voters()
+        .chain([joiner])
+        .map(|it| format!("{}={}", it.name(), it.record.peer_url));
     let peers = listed.collect::<Vec<_>>().join(",");
-    let join = |record: &mut Member| record.stage = Stage::Joining { peers: peers.clone() };
+    let join = |record: &mut Member| {
+        record.stage = Stage::Joining {
+            peers: peers.clone(),
+        }
+    };
     view.edited(|ledger| {
         ledger.change(|record| record.name == joiner.name(), join);
         ledger.header_mut().failed_join = None;

@@ -12,12 +12,18 @@ const MOST_REMEMBERED: usize = 100;
 pub fn take_note(view: &View) -> Option<Step> {
     let asked = &view.seen.asked_restores;
     let awaits_seed = view.header.history.is_none() && view.want.restore_from.is_some();
-    let news = asked.iter().find(|restore| is_news(restore, &view.header.known_restores, awaits_seed))?;
+    let news = asked
+        .iter()
+        .find(|restore| is_news(restore, &view.header.known_restores, awaits_seed))?;
     let record = view.record(|ledger| {
         let known = &mut ledger.header_mut().known_restores;
         known.retain(|restore| restore.fingerprint != news.fingerprint);
         known.push(news.clone());
-        let is_gone = |restore: &KnownRestore| asked.iter().all(|present| present.fingerprint != restore.fingerprint);
+        let is_gone = |restore: &KnownRestore| {
+            asked
+                .iter()
+                .all(|present| present.fingerprint != restore.fingerprint)
+        };
         if known.len() > MOST_REMEMBERED
             && let Some(oldest) = known.iter().position(is_gone)
         {
@@ -29,7 +35,10 @@ pub fn take_note(view: &View) -> Option<Step> {
 
 /// A cluster that waits for its first data has nothing to lose, so there a new object takes the old one's place.
 fn is_news(asked: &KnownRestore, known: &[KnownRestore], awaits_seed: bool) -> bool {
-    match known.iter().find(|restore| restore.fingerprint == asked.fingerprint) {
+    match known
+        .iter()
+        .find(|restore| restore.fingerprint == asked.fingerprint)
+    {
         None => true,
         Some(first) if first.uid == asked.uid => asked.failed_generation > first.failed_generation,
         Some(_) => awaits_seed,
@@ -41,7 +50,11 @@ mod tests {
     use super::*;
 
     fn restore(uid: &str, failed_generation: Option<i64>) -> KnownRestore {
-        KnownRestore { fingerprint: "same".into(), uid: uid.into(), failed_generation }
+        KnownRestore {
+            fingerprint: "same".into(),
+            uid: uid.into(),
+            failed_generation,
+        }
     }
 
     #[test]

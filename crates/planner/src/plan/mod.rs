@@ -89,7 +89,11 @@ const SIDE_BY_SIDE: [Rule; 18] = [
 ];
 
 pub fn plan(seen: &Observation) -> Step {
-    if let Some(obstacle) = seen.obstacle.clone().or_else(|| provenance::foreign_ledger(seen)) {
+    if let Some(obstacle) = seen
+        .obstacle
+        .clone()
+        .or_else(|| provenance::foreign_ledger(seen))
+    {
         return Reason::Blocked.wait(obstacle);
     }
     if seen.desired.paused {
@@ -100,11 +104,15 @@ pub fn plan(seen: &Observation) -> Step {
         return step;
     }
     let view = View::new(seen);
-    if let Some(step) = adoption::begin(&view).or_else(|| Some(Reason::Blocked.wait(provenance::foreign_volume(seen)?)))
+    if let Some(step) = adoption::begin(&view)
+        .or_else(|| Some(Reason::Blocked.wait(provenance::foreign_volume(seen)?)))
     {
         return step;
     }
-    let step = IN_TURN.iter().find_map(|rule| rule(&view)).unwrap_or_else(|| tend(&view));
+    let step = IN_TURN
+        .iter()
+        .find_map(|rule| rule(&view))
+        .unwrap_or_else(|| tend(&view));
     verdict::name_refusals(seen, secure::name_hold(&view, step))
 }
 
@@ -118,6 +126,11 @@ fn tend(view: &View) -> Step {
         }
     }
     // What is stuck matters more to the user than what is merely in flight.
-    let telling = waits.into_iter().min_by_key(|note| !note.reason.is_warning());
-    telling.map_or_else(|| Reason::Ready.wait("every member is healthy and matches the spec"), Step::Wait)
+    let telling = waits
+        .into_iter()
+        .min_by_key(|note| !note.reason.is_warning());
+    telling.map_or_else(
+        || Reason::Ready.wait("every member is healthy and matches the spec"),
+        Step::Wait,
+    )
 }

@@ -6,7 +6,10 @@ use crate::model::{Observation, PodState};
 
 /// Asked before any record is trusted.
 pub fn foreign_ledger(seen: &Observation) -> Option<String> {
-    let stored = seen.ledger.iter().filter(|ledger| !ledger.members.is_empty());
+    let stored = seen
+        .ledger
+        .iter()
+        .filter(|ledger| !ledger.members.is_empty());
     let mut ledgers = stored.chain(seen.ledger_copies().map(|(_, copy)| copy));
     let first = ledgers.next()?;
     if ledgers.any(|other| other.header.lineage != first.header.lineage) {
@@ -33,8 +36,14 @@ pub fn foreign_volume(seen: &Observation) -> Option<String> {
     if ledger.is_some_and(|it| it.header.history.is_some() || it.header.founding.is_some()) {
         return None;
     }
-    let pods = seen.pods.iter().filter(|(_, pod)| !is_unplaced_and_ours(pod)).map(|(name, _)| name);
-    let name = pods.chain(seen.claims.keys()).find(|name| ledger.and_then(|it| it.member(name)).is_none())?;
+    let pods = seen
+        .pods
+        .iter()
+        .filter(|(_, pod)| !is_unplaced_and_ours(pod))
+        .map(|(name, _)| name);
+    let name = pods
+        .chain(seen.claims.keys())
+        .find(|name| ledger.and_then(|it| it.member(name)).is_none())?;
     Some(format!(
         "the Pod or claim {name} has this cluster's labels but no record of ours, so it may hold another etcd's data. \
          Remove it, or choose another name"

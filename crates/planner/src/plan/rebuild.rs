@@ -31,30 +31,59 @@ pub fn objection(view: &View, request: &RebuildRequest) -> Option<String> {
         NodeState::Ready => None,
         NodeState::Cordoned => Some(format!("the node {node} is cordoned")),
         NodeState::Unreachable => Some(format!("the node {node} is not ready")),
-        NodeState::Gone => Some(format!("the node {node} does not exist, or is out of service")),
+        NodeState::Gone => Some(format!(
+            "the node {node} does not exist, or is out of service"
+        )),
     }
 }
 
 pub fn rebuild_progress(view: &View, request: &RebuildRequest) -> RebuildProgress {
     let old = &request.member;
-    let is_ours =
-        |member: &&super::MemberView| member.record.rebuild.as_ref().is_some_and(|order| order.uid == request.uid);
+    let is_ours = |member: &&super::MemberView| {
+        member
+            .record
+            .rebuild
+            .as_ref()
+            .is_some_and(|order| order.uid == request.uid)
+    };
     let Some(successor) = view.members.iter().find(is_ours) else {
         let (phase, message) = match objection(view, request) {
             Some(objection) => (RebuildPhase::Failed, objection),
-            None => (RebuildPhase::Pending, "waiting for the cluster to be whole and idle; see its status".to_owned()),
+            None => (
+                RebuildPhase::Pending,
+                "waiting for the cluster to be whole and idle; see its status".to_owned(),
+            ),
         };
-        return RebuildProgress { phase, message, new_member: None };
+        return RebuildProgress {
+            phase,
+            message,
+            new_member: None,
+        };
     };
     let new = successor.name();
-    let waited = successor.pod.map_or(Duration::ZERO, |pod| elapsed(pod.created_at, view.seen.now));
+    let waited = successor
+        .pod
+        .map_or(Duration::ZERO, |pod| elapsed(pod.created_at, view.seen.now));
     let (phase, message) = match (successor.record.votes(), view.member(old), successor.run()) {
         (true, None, _) => (RebuildPhase::Succeeded, format!("{new} has replaced {old}")),
-        (true, Some(_), _) => (RebuildPhase::Running, format!("{new} votes; removing {old}")),
-        (false, _, Some(Run::Unschedulable(why))) if waited >= SCHEDULING_PATIENCE => {
-            (RebuildPhase::Failed, format!("the new member cannot be scheduled: {why}"))
-        }
-        _ => (RebuildPhase::Running, successor.problem().map_or_else(|| format!("promoting {new}"), |it| it.message)),
+        (true, Some(_), _) => (
+            RebuildPhase::Running,
+            format!("{new} votes; removing {old}"),
+        ),
+        (false, _, Some(Run::Unschedulable(why))) if waited >= SCHEDULING_PATIENCE => (
+            RebuildPhase::Failed,
+            format!("the new member cannot be scheduled: {why}"),
+        ),
+        _ => (
+            RebuildPhase::Running,
+            successor
+                .problem()
+                .map_or_else(|| format!("promoting {new}"), |it| it.message),
+        ),
     };
-    RebuildProgress { phase, message, new_member: (phase != RebuildPhase::Failed).then(|| new.to_owned()) }
+    RebuildProgress {
+        phase,
+        message,
+        new_member: (phase != RebuildPhase::Failed).then(|| new.to_owned()),
+    }
 }

@@ -9,19 +9,26 @@ use crate::model::{Action, Fixture, Observation, Stage, Step};
 pub fn follow_up(seen: &mut Observation, done: &Action) -> Option<Action> {
     assume(seen, done)?;
     match plan(seen) {
-        Step::Act { action, note: None, .. } if is_routine(&action) => Some(action),
+        Step::Act {
+            action, note: None, ..
+        } if is_routine(&action) => Some(action),
         _ => None,
     }
 }
 
 fn is_routine(action: &Action) -> bool {
-    matches!(action, Action::MarkClaim(_) | Action::MarkPod(_) | Action::OpenGate(_) | Action::Apply(_))
+    matches!(
+        action,
+        Action::MarkClaim(_) | Action::MarkPod(_) | Action::OpenGate(_) | Action::Apply(_)
+    )
 }
 
 /// Changes the observation as the action has changed the cluster. `None` if only a fresh look can tell.
 fn assume(seen: &mut Observation, done: &Action) -> Option<()> {
     match done {
-        Action::Record(ledger) => (seen.ledger, seen.ledger_drifted) = (Some(Arc::new(ledger.clone())), false),
+        Action::Record(ledger) => {
+            (seen.ledger, seen.ledger_drifted) = (Some(Arc::new(ledger.clone())), false)
+        }
         Action::MarkClaim(name) => {
             let claim = seen.claims.get_mut(name)?;
             (claim.marked, claim.ledger_copy) = (true, seen.ledger.clone());
@@ -36,7 +43,8 @@ fn assume(seen: &mut Observation, done: &Action) -> Option<()> {
         Action::OpenGate(name) => seen.pods.get_mut(name)?.gated = false,
         Action::Apply(fixture) => {
             let is_budget = |fixture: &Fixture| matches!(fixture, Fixture::Budget { .. });
-            seen.fixtures.retain(|old, _| !(is_budget(old) && is_budget(fixture)));
+            seen.fixtures
+                .retain(|old, _| !(is_budget(old) && is_budget(fixture)));
             seen.fixtures.insert(fixture.clone(), true);
         }
         _ => return None,

@@ -7,7 +7,8 @@ use etcd_operator_etcd::{Alarm, Peer};
 
 use super::{MemberView, secure, versions::Course};
 use crate::model::{
-    Action, Call, Desired, FORMAT, Fixture, Header, Ledger, Member, Observation, Report, Stage, Storage, Subject,
+    Action, Call, Desired, FORMAT, Fixture, Header, Ledger, Member, Observation, Report, Stage,
+    Storage, Subject,
 };
 
 /// No vowels, so that no name spells a word.
@@ -39,19 +40,32 @@ pub struct Quorum<'a> {
 
 impl<'a> Quorum<'a> {
     pub fn among(members: &[MemberView<'a>]) -> Option<Self> {
-        let member =
-            members.iter().filter(|member| member.healthy).max_by_key(|it| (it.knows_members(), it.leads()))?;
+        let member = members
+            .iter()
+            .filter(|member| member.healthy)
+            .max_by_key(|it| (it.knows_members(), it.leads()))?;
         let report = member.report?;
-        Some(Self { via: &member.record.name, report, peers: report.members.as_deref()? })
+        Some(Self {
+            via: &member.record.name,
+            report,
+            peers: report.members.as_deref()?,
+        })
     }
 
     /// A member that was removed and added again by hand has its old URL but a new ID, and is not the same member.
     pub fn peer_of(&self, member: &Member) -> Option<&'a Peer> {
-        self.peers.iter().find(|peer| member.id.map_or(peer.peer_url == member.peer_url, |id| peer.id == id))
+        self.peers.iter().find(|peer| {
+            member
+                .id
+                .map_or(peer.peer_url == member.peer_url, |id| peer.id == id)
+        })
     }
 
     pub fn call(&self, call: Call) -> Action {
-        Action::Etcd { via: self.via.to_owned(), call }
+        Action::Etcd {
+            via: self.via.to_owned(),
+            call,
+        }
     }
 
     pub fn has_alarm(&self, alarm: Alarm) -> bool {
@@ -65,13 +79,27 @@ impl<'a> View<'a> {
         let header = &*ledger.header;
         let views = |which: &dyn Fn(&Member) -> bool, cluster_id| -> Vec<_> {
             let records = ledger.members.iter().filter(|member| which(member));
-            records.map(|record| MemberView::new(seen, ledger, record, cluster_id)).collect()
+            records
+                .map(|record| MemberView::new(seen, ledger, record, cluster_id))
+                .collect()
         };
-        let members = views(&|member| ledger.is_current(member), header.history.as_ref().map(|it| it.cluster_id));
+        let members = views(
+            &|member| ledger.is_current(member),
+            header.history.as_ref().map(|it| it.cluster_id),
+        );
         let founders = views(&|member| ledger.founding_of(member).is_some(), None);
         let quorum = Quorum::among(&members);
         let course = Course::chart(&seen.desired, header, &members);
-        Self { seen, want: &seen.desired, ledger, header, members, founders, quorum, course }
+        Self {
+            seen,
+            want: &seen.desired,
+            ledger,
+            header,
+            members,
+            founders,
+            quorum,
+            course,
+        }
     }
 
     /// The number of voters to keep. A cluster that may not hibernate stays as it was.
@@ -80,7 +108,10 @@ impl<'a> View<'a> {
     }
 
     pub fn storage(&self) -> Option<&'a Storage> {
-        self.want.storage.as_ref().or(self.header.default_storage.as_ref())
+        self.want
+            .storage
+            .as_ref()
+            .or(self.header.default_storage.as_ref())
     }
 
     pub fn voters(&self) -> impl Iterator<Item = &MemberView<'a>> + Clone {
@@ -89,11 +120,15 @@ impl<'a> View<'a> {
 
     /// Those on their way to becoming voters.
     pub fn joiners(&self) -> impl Iterator<Item = &MemberView<'a>> + Clone {
-        self.members.iter().filter(|member| !member.record.votes() && !member.record.standing)
+        self.members
+            .iter()
+            .filter(|member| !member.record.votes() && !member.record.standing)
     }
 
     pub fn standing(&self) -> impl Iterator<Item = &MemberView<'a>> + Clone {
-        self.members.iter().filter(|member| !member.record.votes() && member.record.standing)
+        self.members
+            .iter()
+            .filter(|member| !member.record.votes() && member.record.standing)
     }
 
     pub fn member(&self, name: &str) -> Option<&MemberView<'a>> {
@@ -105,27 +140,37 @@ impl<'a> View<'a> {
     }
 
     pub fn successor(&self, member: &MemberView) -> Option<&MemberView<'a>> {
-        self.members.iter().find(|other| other.record.replaces.as_deref() == Some(member.name()))
+        self.members
+            .iter()
+            .find(|other| other.record.replaces.as_deref() == Some(member.name()))
     }
 
     /// In etcd's member list, and not in the ledger.
     pub fn strangers(&self) -> impl Iterator<Item = &'a Peer> {
         self.quorum.into_iter().flat_map(move |quorum| {
             let is = move |member: &MemberView, peer: &Peer| {
-                quorum.peer_of(member.record).is_some_and(|it| it.id == peer.id)
+                quorum
+                    .peer_of(member.record)
+                    .is_some_and(|it| it.id == peer.id)
             };
-            quorum.peers.iter().filter(move |peer| !self.members.iter().any(|member| is(member, peer)))
+            quorum
+                .peers
+                .iter()
+                .filter(move |peer| !self.members.iter().any(|member| is(member, peer)))
         })
     }
 
     /// Whether the member is recorded with the version and settings that members should have now.
     pub fn is_on_target(&self, member: &MemberView) -> bool {
-        member.record.version == self.course.version && member.record.settings == self.want.settings_digest
+        member.record.version == self.course.version
+            && member.record.settings == self.want.settings_digest
     }
 
     /// Whether some member serves with the version and settings that members should have now.
     pub fn target_is_proven(&self) -> bool {
-        self.members.iter().any(|member| member.healthy && member.runs_as_recorded() && self.is_on_target(member))
+        self.members
+            .iter()
+            .any(|member| member.healthy && member.runs_as_recorded() && self.is_on_target(member))
     }
 
     /// Whether healthy members may be restarted or replaced for the sake of the spec.
@@ -137,8 +182,16 @@ impl<'a> View<'a> {
         self.seen.fixtures.get(fixture) == Some(&true)
     }
 
-    pub fn refusal(&self, subject: fn(String) -> Subject, member: &MemberView) -> Option<&'a String> {
-        if self.seen.refused.is_empty() { None } else { self.seen.refused.get(&subject(member.name().to_owned())) }
+    pub fn refusal(
+        &self,
+        subject: fn(String) -> Subject,
+        member: &MemberView,
+    ) -> Option<&'a String> {
+        if self.seen.refused.is_empty() {
+            None
+        } else {
+            self.seen.refused.get(&subject(member.name().to_owned()))
+        }
     }
 
     /// The ledger after a change.
@@ -149,8 +202,13 @@ impl<'a> View<'a> {
             ledger.header_mut().lineage = self.random_name(0);
         }
         (ledger.format, ledger.sequence) = (FORMAT, ledger.sequence + 1);
-        ledger.settings.insert(self.want.settings_digest.clone(), self.want.settings.clone());
-        let Ledger { settings, members, .. } = &mut ledger;
+        ledger.settings.insert(
+            self.want.settings_digest.clone(),
+            self.want.settings.clone(),
+        );
+        let Ledger {
+            settings, members, ..
+        } = &mut ledger;
         settings.retain(|digest, _| members.iter().any(|member| member.settings == *digest));
         ledger
     }
@@ -170,14 +228,21 @@ impl<'a> View<'a> {
     /// Random letters. One observation gives the same ones for the same `nth`.
     pub fn random_name(&self, nth: usize) -> String {
         let mut random = fastrand::Rng::with_seed(self.seen.entropy.wrapping_add(nth as u64));
-        (0..MEMBER_SUFFIX_LENGTH).map(|_| char::from(NAME_LETTERS[random.usize(..NAME_LETTERS.len())])).collect()
+        (0..MEMBER_SUFFIX_LENGTH)
+            .map(|_| char::from(NAME_LETTERS[random.usize(..NAME_LETTERS.len())]))
+            .collect()
     }
 
     /// A member under a fresh name, with what the spec now asks for.
     pub fn new_member(&self, nth: usize) -> Option<Member> {
         let name = format!("{}-{}", self.want.name, self.random_name(nth));
         Some(Member {
-            token: self.header.history.as_ref().map(|history| history.token.clone()).unwrap_or_default(),
+            token: self
+                .header
+                .history
+                .as_ref()
+                .map(|history| history.token.clone())
+                .unwrap_or_default(),
             stage: Stage::Reserved,
             standing: false,
             id: None,

@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use etcd_operator_planner::{
-    model::{Action, ClaimState, Fixture, Ledger, Observation, PodState, Role, Run, Source, Storage},
+    model::{
+        Action, ClaimState, Fixture, Ledger, Observation, PodState, Role, Run, Source, Storage,
+    },
     plan::role_of,
 };
 
@@ -21,15 +23,20 @@ pub struct Request {
 
 impl World {
     pub fn request(&self, action: Action, seen: Observation) -> Request {
-        Request { uid: self.uid_of_target(&action), action, seen }
+        Request {
+            uid: self.uid_of_target(&action),
+            action,
+            seen,
+        }
     }
 
     fn uid_of_target(&self, action: &Action) -> Option<u64> {
         use Action::*;
         match action {
-            CreateClaim(name) | MarkClaim(name) | ExpandClaim { member: name, .. } | DeleteClaim(name) => {
-                self.claims.get(name).map(|claim| claim.uid)
-            }
+            CreateClaim(name)
+            | MarkClaim(name)
+            | ExpandClaim { member: name, .. }
+            | DeleteClaim(name) => self.claims.get(name).map(|claim| claim.uid),
             CreatePod(name) | MarkPod(name) | OpenGate(name) | EvictPod(name) | DeletePod(name) => {
                 self.pods.get(name).map(|pod| pod.uid)
             }
@@ -48,8 +55,10 @@ impl World {
     /// Whether it was accepted.
     pub fn perform(&mut self, Request { action, seen, uid }: &Request) -> bool {
         let is_creation = matches!(action, Action::CreatePod(_) | Action::CreateClaim(_));
-        let is_about_one =
-            !matches!(action, Action::Record(_) | Action::Etcd { .. } | Action::Apply(_) | Action::Withdraw(_));
+        let is_about_one = !matches!(
+            action,
+            Action::Record(_) | Action::Etcd { .. } | Action::Apply(_) | Action::Withdraw(_)
+        );
         if self.uid_of_target(action) != *uid || (is_about_one && uid.is_none() != is_creation) {
             return false;
         }
@@ -64,14 +73,19 @@ impl World {
                 let claim = self.claim_state(name);
                 (claim.marked, claim.ledger_copy) = (true, seen.ledger.clone());
             }
-            Action::ExpandClaim { member, bytes } => self.claim_state(member).requested_bytes = *bytes,
+            Action::ExpandClaim { member, bytes } => {
+                self.claim_state(member).requested_bytes = *bytes
+            }
             Action::DeleteClaim(name) => self.claim_state(name).terminating = true,
-            Action::MarkPod(name) => mark(self.pod_state(name), name, seen.ledger.as_ref().unwrap()),
+            Action::MarkPod(name) => {
+                mark(self.pod_state(name), name, seen.ledger.as_ref().unwrap())
+            }
             Action::OpenGate(name) => self.pod_state(name).gated = false,
             Action::DeletePod(name) => self.pod_state(name).terminating = true,
             Action::Apply(fixture) => {
                 let is_budget = |fixture: &Fixture| matches!(fixture, Fixture::Budget { .. });
-                self.fixtures.retain(|old, _| !(is_budget(old) && is_budget(fixture)));
+                self.fixtures
+                    .retain(|old, _| !(is_budget(old) && is_budget(fixture)));
                 self.fixtures.insert(fixture.clone(), true);
             }
             Action::Withdraw(fixture) => drop(self.fixtures.remove(fixture)),
@@ -102,18 +116,36 @@ impl World {
             ..ClaimState::default()
         };
         let uid = self.uid();
-        self.claims.insert(name.to_owned(), Claim { uid, state, node: None, data: None });
+        self.claims.insert(
+            name.to_owned(),
+            Claim {
+                uid,
+                state,
+                node: None,
+                data: None,
+            },
+        );
     }
 
     fn create_pod(&mut self, name: &str, ledger: &Arc<Ledger>) {
         let member = ledger.member(name).unwrap().clone();
         let settings = ledger.settings_of(&member);
-        let founding = ledger.founding_of(&member).filter(|it| it.proven.is_none() && it.source != Source::Nothing);
+        let founding = ledger
+            .founding_of(&member)
+            .filter(|it| it.proven.is_none() && it.source != Source::Nothing);
         let mut state = PodState {
             version: Some(member.version),
             settings: member.settings.clone(),
             security: settings.security.clone(),
-            borrows_claim: founding.is_some_and(|it| matches!(it.source, Source::Survivor { from_claim: true, .. })),
+            borrows_claim: founding.is_some_and(|it| {
+                matches!(
+                    it.source,
+                    Source::Survivor {
+                        from_claim: true,
+                        ..
+                    }
+                )
+            }),
             created_at: self.now(),
             ..PodState::default()
         };
@@ -129,9 +161,16 @@ impl World {
             state,
             run: Run::Starting,
             node: None,
-            flaw: flaws.into_iter().find(|(has, _)| *has).map(|(_, flaw)| flaw),
+            flaw: flaws
+                .into_iter()
+                .find(|(has, _)| *has)
+                .map(|(_, flaw)| flaw),
             quota: settings.quota_bytes(),
-            seed: founding.map(|it| Seed { source: it.source.clone(), bump: it.bump, done: false }),
+            seed: founding.map(|it| Seed {
+                source: it.source.clone(),
+                bump: it.bump,
+                done: false,
+            }),
             empty_dir: None,
             published: false,
             slow_until: 0,

@@ -20,11 +20,22 @@ impl World {
         let (version, size) = (self.desired.version.unwrap(), self.desired.size);
         let has_claims = self.random.bool();
         self.edit(|cluster| cluster.spec.tls = None);
-        let peers = (0..size).map(|node| self.start_original(node, version, has_claims)).collect();
-        let history =
-            History { token: HISTORY_TOKEN.into(), peers, revision: 1, minor: version.minor, ..History::default() };
+        let peers = (0..size)
+            .map(|node| self.start_original(node, version, has_claims))
+            .collect();
+        let history = History {
+            token: HISTORY_TOKEN.into(),
+            peers,
+            revision: 1,
+            minor: version.minor,
+            ..History::default()
+        };
         self.histories.push(history);
-        self.fixtures = [(Fixture::HeadlessService, false), (Fixture::ClientService, false)].into();
+        self.fixtures = [
+            (Fixture::HeadlessService, false),
+            (Fixture::ClientService, false),
+        ]
+        .into();
         self.served = Some(0);
         self.tick(1);
     }
@@ -32,7 +43,12 @@ impl World {
     fn start_original(&mut self, node: usize, version: Version, has_claim: bool) -> Peer {
         let (name, id) = (format!("c-original{node:02}"), self.uid());
         let peer_url = format!("http://{name}.c.n.svc:2380");
-        let mut data = Some(Data { id, revision: 1, storage_minor: version.minor, ..Data::default() });
+        let mut data = Some(Data {
+            id,
+            revision: 1,
+            storage_minor: version.minor,
+            ..Data::default()
+        });
         let (class, bytes) = (Some("standard".to_owned()), 10 << 30);
         if has_claim {
             let state = ClaimState {
@@ -44,7 +60,12 @@ impl World {
                 marked: true,
                 ..ClaimState::default()
             };
-            let claim = Claim { uid: self.uid(), state, node: self.local_volumes.then_some(node), data: data.take() };
+            let claim = Claim {
+                uid: self.uid(),
+                state,
+                node: self.local_volumes.then_some(node),
+                data: data.take(),
+            };
             self.claims.insert(name.clone(), claim);
         }
         let member = Member {
@@ -57,7 +78,11 @@ impl World {
             version,
             settings: ADOPTED_SETTINGS.into(),
             storage: if has_claim {
-                Storage::Claim { class, bytes, options: String::new() }
+                Storage::Claim {
+                    class,
+                    bytes,
+                    options: String::new(),
+                }
             } else {
                 Storage::Ephemeral
             },
@@ -72,7 +97,11 @@ impl World {
             node: Some(self.nodes[node].name.clone()),
             version: Some(version),
             settings: ADOPTED_SETTINGS.into(),
-            original: Some(OriginalPod { peer_url: peer_url.clone(), has_client_tls: false, has_claim }),
+            original: Some(OriginalPod {
+                peer_url: peer_url.clone(),
+                has_client_tls: false,
+                has_claim,
+            }),
             marked: true,
             ..PodState::default()
         };
@@ -90,7 +119,12 @@ impl World {
             slow_until: 0,
         };
         self.pods.insert(name.clone(), pod);
-        Peer { id, name, peer_url, is_learner: false }
+        Peer {
+            id,
+            name,
+            peer_url,
+            is_learner: false,
+        }
     }
 }
 

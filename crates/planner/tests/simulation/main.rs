@@ -30,7 +30,10 @@ fn seeds() -> Vec<Range<u64>> {
     };
     let number = |text: &str| text.parse::<u64>().expect("SEEDS is a number, or from..to");
     let range = |text: &str| {
-        text.split_once("..").map_or_else(|| number(text)..number(text) + 1, |(from, to)| number(from)..number(to))
+        text.split_once("..").map_or_else(
+            || number(text)..number(text) + 1,
+            |(from, to)| number(from)..number(to),
+        )
     };
     given.split(',').map(range).collect()
 }
@@ -41,7 +44,11 @@ fn every_schedule_keeps_the_promises_converges_and_falls_silent() {
 }
 
 fn run_all(seeds: Range<u64>) {
-    let (next, failures, tally) = (AtomicU64::new(seeds.start), Mutex::new(Vec::new()), Mutex::new(BTreeMap::new()));
+    let (next, failures, tally) = (
+        AtomicU64::new(seeds.start),
+        Mutex::new(Vec::new()),
+        Mutex::new(BTreeMap::new()),
+    );
     let work = || {
         let mut events = BTreeMap::new();
         while let seed = next.fetch_add(1, Ordering::Relaxed)
@@ -49,12 +56,22 @@ fn run_all(seeds: Range<u64>) {
             && failures.lock().unwrap().len() < MOST_FAILURES
         {
             match std::panic::catch_unwind(|| schedule::run(seed, seeds.end - seeds.start == 1)) {
-                Ok(Ok(happened)) => happened.into_iter().for_each(|event| *events.entry(event).or_insert(0) += 1),
-                Ok(Err(broken)) => failures.lock().unwrap().push(format!("SEEDS={seed}: {broken}")),
-                Err(_) => failures.lock().unwrap().push(format!("SEEDS={seed}: a panic")),
+                Ok(Ok(happened)) => happened
+                    .into_iter()
+                    .for_each(|event| *events.entry(event).or_insert(0) += 1),
+                Ok(Err(broken)) => failures
+                    .lock()
+                    .unwrap()
+                    .push(format!("SEEDS={seed}: {broken}")),
+                Err(_) => failures
+                    .lock()
+                    .unwrap()
+                    .push(format!("SEEDS={seed}: a panic")),
             }
         }
-        events.into_iter().for_each(|(event, count)| *tally.lock().unwrap().entry(event).or_insert(0u64) += count);
+        events.into_iter().for_each(|(event, count)| {
+            *tally.lock().unwrap().entry(event).or_insert(0u64) += count
+        });
     };
     let threads = std::thread::available_parallelism().map_or(1, usize::from);
     std::thread::scope(|scope| (0..threads).for_each(|_| drop(scope.spawn(work))));
@@ -64,8 +81,15 @@ fn run_all(seeds: Range<u64>) {
     println!("schedules {seeds:?} are clean: {tally:?}");
     if seeds.end - seeds.start >= QUICK.end {
         let is_legacy = seeds.start >= legacy::FIRST_SEED;
-        for event in if is_legacy { &schedule::MUST_HAPPEN_IN_LEGACY[..] } else { &schedule::MUST_HAPPEN } {
-            assert!(tally.contains_key(event), "no schedule reached {event}, so that is untested");
+        for event in if is_legacy {
+            &schedule::MUST_HAPPEN_IN_LEGACY[..]
+        } else {
+            &schedule::MUST_HAPPEN
+        } {
+            assert!(
+                tally.contains_key(event),
+                "no schedule reached {event}, so that is untested"
+            );
         }
     }
 }

@@ -8,7 +8,8 @@ use std::{
 use etcd_operator_api::EtcdCluster;
 use etcd_operator_etcd::{Alarm, Peer};
 use etcd_operator_planner::model::{
-    ClaimState, Desired, Fixture, Ledger, Member, NodeState, PodState, RebuildRequest, RestoreRequest, Run, Source,
+    ClaimState, Desired, Fixture, Ledger, Member, NodeState, PodState, RebuildRequest,
+    RestoreRequest, Run, Source,
 };
 use jiff::Timestamp;
 
@@ -137,7 +138,10 @@ impl Node {
     }
 
     pub fn state(&self, clock: i64) -> NodeState {
-        match self.silent_since.is_some_and(|since| clock - since >= Self::GRACE) {
+        match self
+            .silent_since
+            .is_some_and(|since| clock - since >= Self::GRACE)
+        {
             true if self.out_of_service => NodeState::Gone,
             true => NodeState::Unreachable,
             false if self.cordoned => NodeState::Cordoned,
@@ -149,7 +153,12 @@ impl Node {
 impl World {
     pub fn new(seed: u64, tells_story: bool) -> Self {
         let mut random = fastrand::Rng::with_seed(seed);
-        let nodes = (0..5).map(|nth| Node { name: format!("node{nth}"), ..Node::default() }).collect();
+        let nodes = (0..5)
+            .map(|nth| Node {
+                name: format!("node{nth}"),
+                ..Node::default()
+            })
+            .collect();
         Self {
             local_volumes: random.bool(),
             random,
@@ -186,15 +195,23 @@ impl World {
     }
 
     pub fn edit(&mut self, change: impl FnOnce(&mut EtcdCluster)) {
-        let cluster = self.cluster.get_or_insert_with(|| EtcdCluster::new("c", Default::default()));
+        let cluster = self
+            .cluster
+            .get_or_insert_with(|| EtcdCluster::new("c", Default::default()));
         change(cluster);
         cluster.metadata.namespace = Some("n".into());
         *cluster.metadata.generation.get_or_insert(0) += 1;
         self.desired = Arc::new(Desired::of(cluster));
-        self.recovery_allowed |=
-            self.desired.recover_automatically_after.is_some() || self.desired.recover_on_request.is_some();
+        self.recovery_allowed |= self.desired.recover_automatically_after.is_some()
+            || self.desired.recover_on_request.is_some();
         if self.tells_story {
-            println!("{:6} spec {}", self.clock, serde_json::to_string(&cluster.spec).unwrap().replace(":null", ""));
+            println!(
+                "{:6} spec {}",
+                self.clock,
+                serde_json::to_string(&cluster.spec)
+                    .unwrap()
+                    .replace(":null", "")
+            );
         }
     }
 
@@ -214,14 +231,27 @@ impl World {
     }
 
     pub fn all_data(&self) -> impl Iterator<Item = (&String, &Data)> {
-        let on_claims = self.claims.iter().filter_map(|(name, claim)| Some((name, claim.data.as_ref()?)));
-        on_claims.chain(self.pods.iter().filter_map(|(name, pod)| Some((name, pod.empty_dir.as_ref()?))))
+        let on_claims = self
+            .claims
+            .iter()
+            .filter_map(|(name, claim)| Some((name, claim.data.as_ref()?)));
+        on_claims.chain(
+            self.pods
+                .iter()
+                .filter_map(|(name, pod)| Some((name, pod.empty_dir.as_ref()?))),
+        )
     }
 
     /// The etcd processes of one history.
     pub fn running(&self, history: usize) -> impl Iterator<Item = (&String, &Pod, &Data)> + Clone {
         let running = self.pods.iter().filter(|(_, pod)| pod.run == Run::Running);
-        running.filter_map(move |(name, pod)| Some((name, pod, self.data(name).filter(|it| it.history == history)?)))
+        running.filter_map(move |(name, pod)| {
+            Some((
+                name,
+                pod,
+                self.data(name).filter(|it| it.history == history)?,
+            ))
+        })
     }
 
     pub fn is_hidden(&self, pod: &Pod) -> bool {

@@ -8,7 +8,9 @@ use std::{
 
 use anyhow::ensure;
 use etcd_operator_api::location::Location;
-use etcd_operator_store::{Ambient, Entries, Error, Keys, PIN_LIFE, Selection, Store, Target, Whose};
+use etcd_operator_store::{
+    Ambient, Entries, Error, Keys, PIN_LIFE, Selection, Store, Target, Whose,
+};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -53,21 +55,36 @@ pub struct Download {
 
 fn mounted(directory: &Path) -> Entries {
     let files = fs::read_dir(directory).into_iter().flatten().flatten();
-    files.filter_map(|file| Some((file.file_name().into_string().ok()?, fs::read(file.path()).ok()?))).collect()
+    files
+        .filter_map(|file| {
+            Some((
+                file.file_name().into_string().ok()?,
+                fs::read(file.path()).ok()?,
+            ))
+        })
+        .collect()
 }
 
 impl Download {
     pub async fn run(self) -> anyhow::Result<()> {
         let wanted: Wanted = serde_json::from_str(&self.wanted)?;
-        let ca_bundle = self.ca_bundle.as_ref().map(fs::read_to_string).transpose()?;
+        let ca_bundle = self
+            .ca_bundle
+            .as_ref()
+            .map(fs::read_to_string)
+            .transpose()?;
         // This Pod's identity is that of a ServiceAccount in the restore's own namespace.
-        let ambient = Ambient { ca_bundle, ..Ambient::from_environment() };
+        let ambient = Ambient {
+            ca_bundle,
+            ..Ambient::from_environment()
+        };
         let store = Store::open(&wanted.location, &mounted(&self.secret_dir), &ambient)?;
         let keys = match &wanted.encryption_secret {
             Some(name) => Keys::read(name, &mounted(&self.keys_dir))?,
             None => Keys::default(),
         };
-        let is_recurring = wanted.sha256.is_none() && store.snapshots().await.is_ok_and(|all| !all.is_empty());
+        let is_recurring =
+            wanted.sha256.is_none() && store.snapshots().await.is_ok_and(|all| !all.is_empty());
         let mut pin = None;
         if is_recurring {
             self.renew_pin(&store, &mut pin).await;
@@ -104,14 +121,22 @@ impl Download {
         }
     }
 
-    async fn fetch_patiently(&self, store: &Store, wanted: &Wanted, keys: &Keys) -> Result<String, Error> {
+    async fn fetch_patiently(
+        &self,
+        store: &Store,
+        wanted: &Wanted,
+        keys: &Keys,
+    ) -> Result<String, Error> {
         let mut pauses = PAUSES_IN_SECONDS.into_iter();
         let mut may_be_pruned = wanted.sha256.is_none();
         loop {
             match (self.fetch(store, wanted, keys).await, pauses.next()) {
-                (Err(Error::Unavailable { .. }), Some(pause)) => tokio::time::sleep(Duration::from_secs(pause)).await,
+                (Err(Error::Unavailable { .. }), Some(pause)) => {
+                    tokio::time::sleep(Duration::from_secs(pause)).await
+                }
                 // A pruning that began before the pin.
-                (Err(Error::NotFound(_) | Error::MissingSegment { .. }), _) if std::mem::take(&mut may_be_pruned) => {}
+                (Err(Error::NotFound(_) | Error::MissingSegment { .. }), _)
+                    if std::mem::take(&mut may_be_pruned) => {}
                 (result, _) => return result,
             }
         }
@@ -122,16 +147,34 @@ impl Download {
         let catalog = store.survey(None).await?;
         let selection = match wanted.sha256 {
             Some(_) => store.select_single(&catalog, wanted.whose.named.as_deref())?,
-            None => store.select_in(&catalog, &wanted.whose, wanted.target).await?,
+            None => {
+                store
+                    .select_in(&catalog, &wanted.whose, wanted.target)
+                    .await?
+            }
         };
         let downloaded = store.download(&selection.key, keys, &self.file).await;
-        let sha256 = downloaded.map_err(|error| store.with_alternatives(error, &catalog, &selection))?.sha256;
-        self.fetch_log(store, selection, keys, wanted.target.unwrap_or(Target::Latest)).await?;
+        let sha256 = downloaded
+            .map_err(|error| store.with_alternatives(error, &catalog, &selection))?
+            .sha256;
+        self.fetch_log(
+            store,
+            selection,
+            keys,
+            wanted.target.unwrap_or(Target::Latest),
+        )
+        .await?;
         Ok(sha256)
     }
 
     /// Keeps each revision once, up to the target, and leaves the plan of the replay.
-    async fn fetch_log(&self, store: &Store, selection: Selection, keys: &Keys, target: Target) -> Result<(), Error> {
+    async fn fetch_log(
+        &self,
+        store: &Store,
+        selection: Selection,
+        keys: &Keys,
+        target: Target,
+    ) -> Result<(), Error> {
         let mut segments = 0;
         let keep = |revisions: Vec<_>| {
             Plan::write_segment(&self.file, segments, &revisions)?;
@@ -142,8 +185,18 @@ impl Download {
             Some(chain) => store.play(chain, keys, target, keep).await?,
             None => None,
         };
-        let exactly = if let Target::Revision(revision) = target { Some(revision) } else { None };
+        let exactly = if let Target::Revision(revision) = target {
+            Some(revision)
+        } else {
+            None
+        };
         let time = selection.time_reached(target, last);
-        Ok(Plan { segments, exactly, origin: selection.origin, time }.write(&self.file)?)
+        Ok(Plan {
+            segments,
+            exactly,
+            origin: selection.origin,
+            time,
+        }
+        .write(&self.file)?)
     }
 }

@@ -37,9 +37,17 @@ impl Fetch {
         }
         let key = super::read_key(&self.key_file)?;
         let chunks = http::get_stream(&self.url, SILENCE_LIMIT).await?.boxed();
-        let body = Blocking { chunks, unread: Bytes::new(), runtime: Handle::current() };
+        let body = Blocking {
+            chunks,
+            unread: Bytes::new(),
+            runtime: Handle::current(),
+        };
         let sha256 = tokio::task::spawn_blocking(move || decrypt(body, &key, &self.file)).await??;
-        ensure!(sha256 == self.sha256, "the snapshot at {} is not the one that was staged", self.url);
+        ensure!(
+            sha256 == self.sha256,
+            "the snapshot at {} is not the one that was staged",
+            self.url
+        );
         Ok(())
     }
 }
@@ -47,7 +55,8 @@ impl Fetch {
 /// Returns the snapshot's SHA-256.
 fn decrypt(body: impl Read, key: &dyn age::Identity, into: &Path) -> anyhow::Result<String> {
     let mut plain = age::Decryptor::new(body)?.decrypt(std::iter::once(key))?;
-    let (mut file, mut verifier, mut chunk) = (File::create(into)?, Verifier::default(), vec![0; 64 << 10]);
+    let (mut file, mut verifier, mut chunk) =
+        (File::create(into)?, Verifier::default(), vec![0; 64 << 10]);
     while let length @ 1.. = plain.read(&mut chunk)? {
         verifier.update(&chunk[..length]);
         file.write_all(&chunk[..length])?;
@@ -65,7 +74,9 @@ struct Blocking {
 impl Read for Blocking {
     fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
         while self.unread.is_empty() {
-            let Some(chunk) = self.runtime.block_on(self.chunks.try_next())? else { break };
+            let Some(chunk) = self.runtime.block_on(self.chunks.try_next())? else {
+                break;
+            };
             self.unread = chunk;
         }
         (&mut self.unread).reader().read(into)

@@ -52,10 +52,19 @@ fn exit_if_ambiguous(error: &anyhow::Error) {
 }
 
 fn discard(file: &Path) -> io::Result<()> {
-    std::fs::remove_file(file).or_else(|error| if error.kind() == ErrorKind::NotFound { Ok(()) } else { Err(error) })
+    std::fs::remove_file(file).or_else(|error| {
+        if error.kind() == ErrorKind::NotFound {
+            Ok(())
+        } else {
+            Err(error)
+        }
+    })
 }
 
 fn read_key(file: &Path) -> anyhow::Result<age::pq::Identity> {
-    let text = std::fs::read_to_string(file).with_context(|| format!("cannot read {}", file.display()))?;
-    text.trim().parse().map_err(|why| anyhow!("{} holds no key: {why}", file.display()))
+    let text =
+        std::fs::read_to_string(file).with_context(|| format!("cannot read {}", file.display()))?;
+    text.trim()
+        .parse()
+        .map_err(|why| anyhow!("{} holds no key: {why}", file.display()))
 }

@@ -29,17 +29,26 @@ impl Plan {
     }
 
     pub fn read(snapshot: &Path) -> io::Result<Self> {
-        Ok(serde_json::from_slice(&fs::read(snapshot.with_extension("plan"))?)?)
+        Ok(serde_json::from_slice(&fs::read(
+            snapshot.with_extension("plan"),
+        )?)?)
     }
 
     pub fn write_segment(snapshot: &Path, nth: usize, revisions: &[Revision]) -> io::Result<()> {
-        fs::write(snapshot.with_extension(nth.to_string()), segment::encode("", revisions))
+        fs::write(
+            snapshot.with_extension(nth.to_string()),
+            segment::encode("", revisions),
+        )
     }
 
     fn segments(&self, snapshot: &Path) -> impl Iterator<Item = anyhow::Result<Vec<Revision>>> {
         (0..self.segments).map(|nth| {
-            segment::decode("", &fs::read(snapshot.with_extension(nth.to_string()))?, &Keys::default())
-                .map_err(|why| anyhow!(why))
+            segment::decode(
+                "",
+                &fs::read(snapshot.with_extension(nth.to_string()))?,
+                &Keys::default(),
+            )
+            .map_err(|why| anyhow!(why))
         })
     }
 
@@ -49,15 +58,29 @@ impl Plan {
     }
 
     /// The result must live until the final snapshot has begun.
-    pub async fn replay(&self, etcd: &mut Client, url: &str, snapshot: &Path) -> anyhow::Result<Replay> {
-        let (mut replay, mut survey, before) =
-            (Replay::begin(url).await?, LeaseSurvey::default(), etcd.status().await?.db_bytes);
+    pub async fn replay(
+        &self,
+        etcd: &mut Client,
+        url: &str,
+        snapshot: &Path,
+    ) -> anyhow::Result<Replay> {
+        let (mut replay, mut survey, before) = (
+            Replay::begin(url).await?,
+            LeaseSurvey::default(),
+            etcd.status().await?.db_bytes,
+        );
         for revisions in self.segments(snapshot) {
-            revisions?.iter().filter(|it| it.number > replay.revision).for_each(|revision| survey.note(revision));
+            revisions?
+                .iter()
+                .filter(|it| it.number > replay.revision)
+                .for_each(|revision| survey.note(revision));
         }
         let lasting = survey.lasting();
         for revisions in self.segments(snapshot) {
-            replay.apply(&revisions?, &lasting).await.context("cannot replay the log")?;
+            replay
+                .apply(&revisions?, &lasting)
+                .await
+                .context("cannot replay the log")?;
         }
         replay.finish().await?;
         ensure!(
@@ -79,7 +102,9 @@ impl Plan {
 /// An expiry just as the scratch etcd starts would pass for a revision of the snapshot, and no later check would tell.
 pub async fn ensure_no_lease_expired(url: &str) -> anyhow::Result<()> {
     let metrics = http::get_text(&format!("{url}/metrics"), Duration::from_secs(30)).await?;
-    let expired = metrics.lines().find_map(|line| line.strip_prefix("etcd_debugging_server_lease_expired_total "));
+    let expired = metrics
+        .lines()
+        .find_map(|line| line.strip_prefix("etcd_debugging_server_lease_expired_total "));
     ensure!(
         expired.context("etcd does not count expired leases")? == "0",
         "a lease expired during the replay, which was starved of CPU. Run it again"

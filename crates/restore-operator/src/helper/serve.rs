@@ -79,8 +79,14 @@ impl Serve {
             self.signs_tokens || !has_auth,
             "the backup has etcd's authentication on, so it needs a cluster on etcd 3.4 or later, with spec.auth"
         );
-        let token_key = self.signs_tokens.then(|| std::fs::read(&self.key_file)).transpose()?;
-        let access = Access { token_key, ..Access::default() };
+        let token_key = self
+            .signs_tokens
+            .then(|| std::fs::read(&self.key_file))
+            .transpose()?;
+        let access = Access {
+            token_key,
+            ..Access::default()
+        };
         let mut etcd = Client::new(&self.etcd, &access).await?;
         let plan = Plan::read(&self.file)?;
         let mut replay = None;
@@ -101,9 +107,14 @@ impl Serve {
         if let Some(replay) = replay {
             // The snapshot is fixed by now.
             let got = etcd.status().await?.revision;
-            anyhow::ensure!(got == replay.revision, "revision {} has moved on to {got}", replay.revision);
+            anyhow::ensure!(
+                got == replay.revision,
+                "revision {} has moved on to {got}",
+                replay.revision
+            );
         }
-        let (mut sealed, mut verifier) = (encrypt_to(&self.key_file, &self.file)?, Verifier::default());
+        let (mut sealed, mut verifier) =
+            (encrypt_to(&self.key_file, &self.file)?, Verifier::default());
         while let Some(chunk) = snapshot.try_next().await? {
             verifier.update(&chunk);
             sealed.write_all(&chunk)?;
@@ -133,9 +144,13 @@ async fn has_auth(url: &str) -> anyhow::Result<bool> {
     }
 }
 
-fn encrypt_to(key_file: &Path, file: &Path) -> anyhow::Result<age::stream::StreamWriter<BufWriter<File>>> {
+fn encrypt_to(
+    key_file: &Path,
+    file: &Path,
+) -> anyhow::Result<age::stream::StreamWriter<BufWriter<File>>> {
     let recipient = super::read_key(key_file)?.to_public();
-    let encryptor = age::Encryptor::with_recipients(std::iter::once(&recipient as &dyn age::Recipient))?;
+    let encryptor =
+        age::Encryptor::with_recipients(std::iter::once(&recipient as &dyn age::Recipient))?;
     Ok(encryptor.wrap_output(BufWriter::new(File::create(file)?))?)
 }
 

@@ -55,7 +55,8 @@ impl Ambient {
                 client_id: variable("AZURE_CLIENT_ID")?,
                 tenant_id: variable("AZURE_TENANT_ID")?,
                 token_file: variable("AZURE_FEDERATED_TOKEN_FILE")?,
-                authority_host: variable("AZURE_AUTHORITY_HOST").map(|url| url.trim_end_matches('/').to_owned()),
+                authority_host: variable("AZURE_AUTHORITY_HOST")
+                    .map(|url| url.trim_end_matches('/').to_owned()),
             })
         };
         Self {
@@ -64,7 +65,8 @@ impl Ambient {
             aws_region: variable("AWS_REGION"),
             aws_sts_url: variable("AWS_ENDPOINT_URL_STS"),
             has_aws_chain: true,
-            gce_metadata_host: variable("GCE_METADATA_HOST").or(Some("metadata.google.internal".into())),
+            gce_metadata_host: variable("GCE_METADATA_HOST")
+                .or(Some("metadata.google.internal".into())),
             azure: azure(),
             ca_bundle: None,
         }
@@ -72,7 +74,11 @@ impl Ambient {
 
     /// Google's and Azure's tokens are themselves sent, and would serve whoever runs the endpoint for anything.
     pub fn without_bearer_tokens(self) -> Self {
-        Self { gce_metadata_host: None, azure: None, ..self }
+        Self {
+            gce_metadata_host: None,
+            azure: None,
+            ..self
+        }
     }
 
     /// No Secret has a say in it, so whoever writes one cannot steer where the Pod's token goes.
@@ -80,18 +86,33 @@ impl Ambient {
         let region = Region::new(self.aws_region.clone().unwrap_or(DEFAULT_STS_REGION.into()));
         let connector = s3_http::connector(self.ca_bundle.as_deref());
         let config = ProviderConfig::without_region().with_region(Some(region.clone()));
-        let Some((role_arn, web_identity_token_file)) = self.aws_role.clone().zip(self.aws_token_file.clone()) else {
-            let chain =
-                LazyChain { config: config.with_http_client(client_of(connector)), region, built: OnceCell::new() };
-            return self.has_aws_chain.then(|| SharedCredentialsProvider::new(chain));
+        let Some((role_arn, web_identity_token_file)) =
+            self.aws_role.clone().zip(self.aws_token_file.clone())
+        else {
+            let chain = LazyChain {
+                config: config.with_http_client(client_of(connector)),
+                region,
+                built: OnceCell::new(),
+            };
+            return self
+                .has_aws_chain
+                .then(|| SharedCredentialsProvider::new(chain));
         };
         let connector = match self.aws_sts_url.clone() {
             Some(url) => SharedHttpConnector::new(ToUrl { url, connector }),
             None => connector,
         };
-        let identity = StaticConfiguration { web_identity_token_file, role_arn, session_name: SESSION_NAME.into() };
+        let identity = StaticConfiguration {
+            web_identity_token_file,
+            role_arn,
+            session_name: SESSION_NAME.into(),
+        };
         let builder = WebIdentityTokenCredentialsProvider::builder().static_configuration(identity);
-        Some(SharedCredentialsProvider::new(builder.configure(&config.with_http_client(client_of(connector))).build()))
+        Some(SharedCredentialsProvider::new(
+            builder
+                .configure(&config.with_http_client(client_of(connector)))
+                .build(),
+        ))
     }
 }
 
@@ -112,9 +133,19 @@ impl ProvideCredentials for LazyChain {
     where
         Self: 'a,
     {
-        let build =
-            || DefaultCredentialsChain::builder().configure(self.config.clone()).region(self.region.clone()).build();
-        future::ProvideCredentials::new(async move { self.built.get_or_init(build).await.provide_credentials().await })
+        let build = || {
+            DefaultCredentialsChain::builder()
+                .configure(self.config.clone())
+                .region(self.region.clone())
+                .build()
+        };
+        future::ProvideCredentials::new(async move {
+            self.built
+                .get_or_init(build)
+                .await
+                .provide_credentials()
+                .await
+        })
     }
 }
 
@@ -129,7 +160,9 @@ impl HttpConnector for ToUrl {
     fn call(&self, mut request: HttpRequest) -> HttpConnectorFuture {
         match request.set_uri(self.url.as_str()) {
             Ok(()) => self.connector.call(request),
-            Err(error) => HttpConnectorFuture::ready(Err(aws_sdk_s3::error::ConnectorError::user(error.into()))),
+            Err(error) => HttpConnectorFuture::ready(Err(aws_sdk_s3::error::ConnectorError::user(
+                error.into(),
+            ))),
         }
     }
 }

@@ -88,7 +88,12 @@ pub trait Backend: Send + Sync {
     /// Returns the store's receipt.
     async fn send(&self, session: &Session, part: Part) -> Result<String, Fault>;
     /// `last` is given only if [`Self::commits_with_last_part`].
-    async fn commit(&self, session: &Session, receipts: Vec<String>, last: Option<Part>) -> Result<(), Fault>;
+    async fn commit(
+        &self,
+        session: &Session,
+        receipts: Vec<String>,
+        last: Option<Part>,
+    ) -> Result<(), Fault>;
     async fn abort(&self, session: &Session) -> Result<(), Fault>;
 
     fn commits_with_last_part(&self) -> bool {
@@ -111,7 +116,10 @@ struct Secret<'a> {
 
 impl Secret<'_> {
     fn fault(&self, problem: impl ToString) -> Error {
-        Error::Credentials { secret: self.name.unwrap_or_default().to_owned(), problem: problem.to_string() }
+        Error::Credentials {
+            secret: self.name.unwrap_or_default().to_owned(),
+            problem: problem.to_string(),
+        }
     }
 
     /// Without what `echo` and editors add.
@@ -121,11 +129,14 @@ impl Secret<'_> {
     }
 
     fn required(&self, key: &str) -> Result<String, Error> {
-        self.text(key).ok_or_else(|| self.fault(format!("does not exist, or has no key named {key}")))
+        self.text(key)
+            .ok_or_else(|| self.fault(format!("does not exist, or has no key named {key}")))
     }
 
     fn private_ca(&self) -> Result<Option<String>, Error> {
-        let read = |pem: String| etcd_operator_pki::Bundle::read(pem.as_bytes()).map(|bundle| bundle.pem());
+        let read = |pem: String| {
+            etcd_operator_pki::Bundle::read(pem.as_bytes()).map(|bundle| bundle.pem())
+        };
         let own = self.text(CA_KEY).map(read).transpose();
         let own = own.map_err(|error| self.fault(format!("has a {CA_KEY} that {error}")))?;
         let all: Vec<_> = own.as_deref().into_iter().chain(self.ca_bundle).collect();
@@ -133,14 +144,26 @@ impl Secret<'_> {
     }
 }
 
-pub(crate) fn open(location: &Location, entries: &Entries, ambient: &Ambient) -> Result<Box<dyn Backend>, Error> {
+pub(crate) fn open(
+    location: &Location,
+    entries: &Entries,
+    ambient: &Ambient,
+) -> Result<Box<dyn Backend>, Error> {
     let bucket = location.bucket_and_key()?.0;
-    let secret = Secret { name: location.secret(), entries, ca_bundle: ambient.ca_bundle.as_deref() };
+    let secret = Secret {
+        name: location.secret(),
+        entries,
+        ca_bundle: ambient.ca_bundle.as_deref(),
+    };
     let endpoint = location.endpoint();
     Ok(match location {
-        Location::S3(at) => {
-            Box::new(s3::S3::amazon(bucket, endpoint, at.force_path_style == Some(true), &secret, ambient)?)
-        }
+        Location::S3(at) => Box::new(s3::S3::amazon(
+            bucket,
+            endpoint,
+            at.force_path_style == Some(true),
+            &secret,
+            ambient,
+        )?),
         Location::Oss(_) => Box::new(s3::S3::alibaba(bucket, endpoint, &secret)?),
         Location::Abs(_) => Box::new(azure::Azure::new(bucket, endpoint, &secret, ambient)?),
         Location::Gcs(_) => Box::new(gcs::Gcs::new(bucket, endpoint, &secret, ambient)?),
@@ -148,7 +171,9 @@ pub(crate) fn open(location: &Location, entries: &Entries, ambient: &Ambient) ->
 }
 
 /// Fails a download that has gone quiet.
-fn unless_silent(body: BoxStream<'static, Result<Bytes, Fault>>) -> BoxStream<'static, Result<Bytes, Fault>> {
+fn unless_silent(
+    body: BoxStream<'static, Result<Bytes, Fault>>,
+) -> BoxStream<'static, Result<Bytes, Fault>> {
     let chunks = futures::stream::try_unfold(body, async |mut body| {
         let next = tokio::time::timeout(SILENCE_LIMIT, body.try_next()).await;
         let chunk = next.unwrap_or(Err(Fault::Unavailable("it has stopped sending".into())))?;
@@ -159,20 +184,29 @@ fn unless_silent(body: BoxStream<'static, Result<Bytes, Fault>>) -> BoxStream<'s
 
 /// It follows no redirect, so that no token is sent anywhere else.
 fn http_client(private_ca: Option<&str>) -> reqwest::Result<reqwest::Client> {
-    let roots = private_ca.map(|pem| reqwest::Certificate::from_pem_bundle(pem.as_bytes())).transpose()?;
-    let builder = reqwest::Client::builder().connect_timeout(CONNECT_LIMIT).read_timeout(REQUEST_LIMIT);
-    builder.redirect(reqwest::redirect::Policy::none()).tls_certs_merge(roots.unwrap_or_default()).build()
+    let roots = private_ca
+        .map(|pem| reqwest::Certificate::from_pem_bundle(pem.as_bytes()))
+        .transpose()?;
+    let builder = reqwest::Client::builder()
+        .connect_timeout(CONNECT_LIMIT)
+        .read_timeout(REQUEST_LIMIT);
+    builder
+        .redirect(reqwest::redirect::Policy::none())
+        .tls_certs_merge(roots.unwrap_or_default())
+        .build()
 }
 
 impl Fault {
     /// Outer errors say only "dispatch failure", and may quote a URL that holds a token.
     fn unavailable(error: &(dyn std::error::Error + 'static)) -> Self {
-        let root = std::iter::successors(Some(error), |cause| cause.source()).last().unwrap_or(error);
+        let root = std::iter::successors(Some(error), |cause| cause.source())
+            .last()
+            .unwrap_or(error);
         match root.to_string() {
             // What rustls says of an answer in plain HTTP.
-            why if why.contains("InvalidContentType") => {
-                Self::Refused("it does not speak TLS. For plain HTTP, start the endpoint with http://".into())
-            }
+            why if why.contains("InvalidContentType") => Self::Refused(
+                "it does not speak TLS. For plain HTTP, start the endpoint with http://".into(),
+            ),
             why => Self::Unavailable(why),
         }
     }

@@ -6,7 +6,10 @@ use std::{
 };
 
 use aws_sdk_s3::{
-    config::{ConfigBag, Intercept, RuntimeComponents, interceptors::BeforeDeserializationInterceptorContextMut},
+    config::{
+        ConfigBag, Intercept, RuntimeComponents,
+        interceptors::BeforeDeserializationInterceptorContextMut,
+    },
     error::BoxError,
     primitives::SdkBody,
 };
@@ -32,14 +35,26 @@ pub fn connector(private_ca: Option<&str>) -> SharedHttpConnector {
     if shared.len() > MOST_SHARED {
         shared.clear();
     }
-    shared.entry(private_ca.map(str::to_owned)).or_insert_with(|| build(private_ca)).clone()
+    shared
+        .entry(private_ca.map(str::to_owned))
+        .or_insert_with(|| build(private_ca))
+        .clone()
 }
 
 fn build(private_ca: Option<&str>) -> SharedHttpConnector {
-    let trust = private_ca.into_iter().fold(TrustStore::default(), TrustStore::with_pem_certificate);
-    let context = TlsContext::builder().with_trust_store(trust).build().expect("a trust store is all that it needs");
+    let trust = private_ca
+        .into_iter()
+        .fold(TrustStore::default(), TrustStore::with_pem_certificate);
+    let context = TlsContext::builder()
+        .with_trust_store(trust)
+        .build()
+        .expect("a trust store is all that it needs");
     let connector = Connector::builder()
-        .connector_settings(HttpConnectorSettings::builder().connect_timeout(CONNECT_LIMIT).build())
+        .connector_settings(
+            HttpConnectorSettings::builder()
+                .connect_timeout(CONNECT_LIMIT)
+                .build(),
+        )
         .sleep_impl(aws_smithy_async::rt::sleep::TokioSleep::new())
         .proxy_config(ProxyConfig::from_env())
         .tls_provider(Provider::Rustls(CryptoMode::AwsLc))
@@ -64,7 +79,9 @@ impl Intercept for LimitAnswers {
         config: &mut ConfigBag,
     ) -> Result<(), BoxError> {
         let response = context.response_mut();
-        let is_download = config.load::<Metadata>().is_some_and(|operation| operation.name() == "GetObject");
+        let is_download = config
+            .load::<Metadata>()
+            .is_some_and(|operation| operation.name() == "GetObject");
         if !is_download || !response.status().is_success() {
             let body = response.take_body();
             *response.body_mut() = SdkBody::from_body_1_x(Limited::new(body, LARGEST_ANSWER));

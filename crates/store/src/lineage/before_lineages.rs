@@ -34,31 +34,52 @@ pub fn link(last: &Entry, end: i64, successor: &Successor) -> Option<Link> {
 pub fn group(inventory: &mut Inventory) -> Vec<Lineage> {
     let mut entries = std::mem::take(&mut inventory.snapshots);
     entries.sort_by_key(|entry| (entry.start.time, entry.start.revision));
-    let (labelled, unlabelled): (Vec<_>, Vec<_>) = entries.into_iter().partition(|entry| entry.manifest.is_some());
+    let (labelled, unlabelled): (Vec<_>, Vec<_>) = entries
+        .into_iter()
+        .partition(|entry| entry.manifest.is_some());
 
     let mut groups = group_format_1(labelled, inventory);
     let mut runs = Vec::<Lineage>::new();
     for entry in unlabelled {
         if let Some(group) = only(groups.iter_mut().filter(|group| encloses(group, &entry))) {
-            let before = group.snapshots.iter().rfind(|earlier| earlier.start.time <= entry.start.time);
+            let before = group
+                .snapshots
+                .iter()
+                .rfind(|earlier| earlier.start.time <= entry.start.time);
             let history = before.map_or(FIRST_HISTORY, |earlier| earlier.history);
             group.snapshots.push(Entry { history, ..entry });
             group.put_in_order();
             continue;
         }
-        let entry = Entry { history: FIRST_HISTORY, ..entry };
+        let entry = Entry {
+            history: FIRST_HISTORY,
+            ..entry
+        };
         match runs.last_mut() {
-            Some(run) if !run.newest().is_single && run.newest().start.revision <= entry.start.revision => {
+            Some(run)
+                if !run.newest().is_single
+                    && run.newest().start.revision <= entry.start.revision =>
+            {
                 run.snapshots.push(entry);
             }
-            _ => runs.push(Lineage { snapshots: vec![entry], ..Lineage::default() }),
+            _ => runs.push(Lineage {
+                snapshots: vec![entry],
+                ..Lineage::default()
+            }),
         }
     }
     let mut lineages = hand_on_from_original(runs, &mut groups);
     lineages.extend(groups);
     for lineage in &mut lineages {
-        let kind = if lineage.newest().manifest.is_some() { "format1" } else { "unlabelled" };
-        lineage.id = format!("{kind}-{}", &etcd_operator_api::digest(&lineage.snapshots[0].key)[..8]);
+        let kind = if lineage.newest().manifest.is_some() {
+            "format1"
+        } else {
+            "unlabelled"
+        };
+        lineage.id = format!(
+            "{kind}-{}",
+            &etcd_operator_api::digest(&lineage.snapshots[0].key)[..8]
+        );
     }
     lineages
 }
@@ -74,8 +95,14 @@ fn group_format_1(entries: Vec<Entry>, inventory: &mut Inventory) -> Vec<Lineage
             _ => group.end().revision,
         };
         let linked = groups.iter().enumerate().rev().find_map(|(index, group)| {
-            let is_superseded = groups[index + 1..].iter().any(|later| has_cluster_id(later, successor.cluster_id));
-            if is_superseded { None } else { Some((index, link(group.newest(), end_of(group), &successor)?)) }
+            let is_superseded = groups[index + 1..]
+                .iter()
+                .any(|later| has_cluster_id(later, successor.cluster_id));
+            if is_superseded {
+                None
+            } else {
+                Some((index, link(group.newest(), end_of(group), &successor)?))
+            }
         });
         let group = match linked {
             Some((index, link)) => {
@@ -84,13 +111,22 @@ fn group_format_1(entries: Vec<Entry>, inventory: &mut Inventory) -> Vec<Lineage
             }
             None => groups.push_mut(Lineage::default()),
         };
-        group.logs.extend(entry.log().and_then(|log| inventory.logs.remove_entry(log)));
-        group.snapshots.push(Entry { history: FIRST_HISTORY, ..entry });
+        group
+            .logs
+            .extend(entry.log().and_then(|log| inventory.logs.remove_entry(log)));
+        group.snapshots.push(Entry {
+            history: FIRST_HISTORY,
+            ..entry
+        });
     }
     // A log whose snapshots the first release has pruned.
     for (log, head) in std::mem::take(&mut inventory.logs) {
         let cluster_id = layout::cluster_of_log(&log).unwrap_or_default();
-        match only(groups.iter_mut().filter(|group| has_cluster_id(group, cluster_id))) {
+        match only(
+            groups
+                .iter_mut()
+                .filter(|group| has_cluster_id(group, cluster_id)),
+        ) {
             Some(group) => group.logs.insert(log, head),
             None => inventory.logs.insert(log, head),
         };
@@ -101,13 +137,26 @@ fn group_format_1(entries: Vec<Entry>, inventory: &mut Inventory) -> Vec<Lineage
 /// The first release took the original operator's snapshots for its own, and pruned them. That stands where its first
 /// snapshot came next, at no lower revision. Returns the runs that stay lineages of their own.
 fn hand_on_from_original(mut runs: Vec<Lineage>, groups: &mut [Lineage]) -> Vec<Lineage> {
-    let Some(heir) = groups.first_mut() else { return runs };
+    let Some(heir) = groups.first_mut() else {
+        return runs;
+    };
     let first = heir.snapshots[0].clone();
-    let last_before = runs.iter().rposition(|run| run.newest().start.time <= first.start.time);
-    let is_continued = |run: &Lineage| !run.newest().is_single && run.newest().start.revision <= first.start.revision;
-    if let Some(index) = last_before.filter(|index| !first.is_single && is_continued(&runs[*index])) {
+    let last_before = runs
+        .iter()
+        .rposition(|run| run.newest().start.time <= first.start.time);
+    let is_continued = |run: &Lineage| {
+        !run.newest().is_single && run.newest().start.revision <= first.start.revision
+    };
+    if let Some(index) = last_before.filter(|index| !first.is_single && is_continued(&runs[*index]))
+    {
         let inherited = runs.remove(index).snapshots.into_iter();
-        heir.snapshots.splice(..0, inherited.map(|entry| Entry { history: first.history, ..entry }));
+        heir.snapshots.splice(
+            ..0,
+            inherited.map(|entry| Entry {
+                history: first.history,
+                ..entry
+            }),
+        );
     }
     runs
 }
@@ -115,7 +164,9 @@ fn hand_on_from_original(mut runs: Vec<Lineage>, groups: &mut [Lineage]) -> Vec<
 /// A writer that may not list cannot record what it inherits, so its reader works that out.
 pub fn give_to_blind_writer(groups: &mut Vec<Lineage>, blind: &mut Lineage) {
     let successor = as_successor(&blind.snapshots[0]);
-    let Some((index, link)) = find_predecessor(groups, &successor) else { return };
+    let Some((index, link)) = find_predecessor(groups, &successor) else {
+        return;
+    };
     let mut group = groups.remove(index);
     follow(&mut group, link);
     blind.snapshots.append(&mut group.snapshots);
@@ -128,15 +179,23 @@ pub fn find_predecessor(lineages: &[Lineage], successor: &Successor) -> Option<(
     let is_related = |lineage: &Lineage| {
         has_cluster_id(lineage, successor.cluster_id) || lineage.is_written_by(successor.backup_uid)
     };
-    let index = lineages.iter().rposition(|lineage| !lineage.is_named() && is_related(lineage))?;
+    let index = lineages
+        .iter()
+        .rposition(|lineage| !lineage.is_named() && is_related(lineage))?;
     let group = &lineages[index];
-    Some((index, link(group.newest(), group.end().revision, successor)?))
+    Some((
+        index,
+        link(group.newest(), group.end().revision, successor)?,
+    ))
 }
 
 /// Renumbers a group's histories, so that its successor's is the first.
 pub fn follow(group: &mut Lineage, link: Link) {
     if link == Link::NextHistory {
-        group.snapshots.iter_mut().for_each(|snapshot| snapshot.history -= 1);
+        group
+            .snapshots
+            .iter_mut()
+            .for_each(|snapshot| snapshot.history -= 1);
     }
 }
 
@@ -149,7 +208,10 @@ fn as_successor(entry: &Entry) -> Successor<'_> {
 }
 
 fn has_cluster_id(group: &Lineage, cluster_id: &str) -> bool {
-    group.snapshots.iter().any(|snapshot| snapshot.cluster_id() == Some(cluster_id))
+    group
+        .snapshots
+        .iter()
+        .any(|snapshot| snapshot.cluster_id() == Some(cluster_id))
 }
 
 /// The first release wrote the manifest last, so a kill could leave a snapshot without one among the others.

@@ -67,12 +67,18 @@ pub(crate) struct Inventory {
 impl Entry {
     /// It holds nothing later than this.
     pub fn bound(&self) -> Position {
-        self.manifest.as_ref().map_or(self.start, |manifest| manifest.bound())
+        self.manifest
+            .as_ref()
+            .map_or(self.start, |manifest| manifest.bound())
     }
 
     /// The log that continues it. A single snapshot is always restored as it is.
     pub fn log(&self) -> Option<&str> {
-        if self.is_single { None } else { self.manifest.as_ref()?.log.as_deref() }
+        if self.is_single {
+            None
+        } else {
+            self.manifest.as_ref()?.log.as_deref()
+        }
     }
 
     /// etcd's cluster ID, in hexadecimal.
@@ -86,7 +92,10 @@ impl Entry {
     }
 
     fn sequence(&self) -> i64 {
-        self.manifest.as_ref().and_then(|manifest| manifest.sequence).unwrap_or(0)
+        self.manifest
+            .as_ref()
+            .and_then(|manifest| manifest.sequence)
+            .unwrap_or(0)
     }
 
     fn backup_uid(&self) -> Option<&str> {
@@ -108,21 +117,27 @@ impl Lineage {
     /// The snapshots of its last history, oldest first.
     pub fn last_history(&self) -> impl DoubleEndedIterator<Item = &Entry> + Clone {
         let history = self.newest().history;
-        self.snapshots.iter().filter(move |snapshot| snapshot.history == history)
+        self.snapshots
+            .iter()
+            .filter(move |snapshot| snapshot.history == history)
     }
 
     /// How far a snapshot can be restored, with its log.
     pub fn reach(&self, snapshot: &Entry) -> Position {
         let head = snapshot.log().and_then(|log| self.logs.get(log));
         match head {
-            Some(head) if head.end.revision >= snapshot.start.revision => head.end.max(snapshot.start),
+            Some(head) if head.end.revision >= snapshot.start.revision => {
+                head.end.max(snapshot.start)
+            }
             _ => snapshot.start,
         }
     }
 
     /// The snapshot that leads to the latest state: the newest, unless an earlier one's log goes further.
     pub fn furthest(&self) -> &Entry {
-        self.last_history().max_by_key(|snapshot| self.reach(snapshot).revision).unwrap_or(self.newest())
+        self.last_history()
+            .max_by_key(|snapshot| self.reach(snapshot).revision)
+            .unwrap_or(self.newest())
     }
 
     /// The cluster is known to have come this far, in its last history.
@@ -132,12 +147,16 @@ impl Lineage {
 
     /// The other lineage that its data was last restored from.
     pub fn parent(&self) -> Option<&Origin> {
-        self.manifests().rev().find_map(|manifest| manifest.parent.as_ref())
+        self.manifests()
+            .rev()
+            .find_map(|manifest| manifest.parent.as_ref())
     }
 
     /// Whether this EtcdBackup has stored any of its snapshots.
     pub fn is_written_by(&self, backup_uid: &str) -> bool {
-        self.snapshots.iter().any(|snapshot| snapshot.backup_uid() == Some(backup_uid))
+        self.snapshots
+            .iter()
+            .any(|snapshot| snapshot.backup_uid() == Some(backup_uid))
     }
 
     /// For status, and for people.
@@ -147,42 +166,68 @@ impl Lineage {
         let end = self.end();
         let is_dated = end.time != jiff::Timestamp::UNIX_EPOCH;
         let head = furthest.log().and_then(|log| self.logs.get(log));
-        let counted_later = head.filter(|head| head.end.revision > furthest.start.revision).and_then(|head| head.keys);
+        let counted_later = head
+            .filter(|head| head.end.revision > furthest.start.revision)
+            .and_then(|head| head.keys);
         LineageSummary {
             id: self.id.clone(),
-            writer: self.manifests().rev().find_map(|manifest| manifest.writer.clone()),
+            writer: self
+                .manifests()
+                .rev()
+                .find_map(|manifest| manifest.writer.clone()),
             parent: self.parent().cloned(),
             from_revision: first.revision,
             to_revision: end.revision,
             from_time: is_dated.then(|| format!("{:.0}", first.time)),
             to_time: is_dated.then(|| format!("{:.0}", end.time)),
-            keys: counted_later.or(furthest.manifest.as_ref().and_then(|manifest| manifest.keys)),
+            keys: counted_later.or(furthest
+                .manifest
+                .as_ref()
+                .and_then(|manifest| manifest.keys)),
             snapshots: self.snapshots.len() as i64,
         }
     }
 
     /// Whether its ID is in its manifests, and not one made up for objects from before lineages.
     pub fn is_named(&self) -> bool {
-        self.snapshots.iter().any(|snapshot| snapshot.lineage().is_some())
+        self.snapshots
+            .iter()
+            .any(|snapshot| snapshot.lineage().is_some())
     }
 
     /// `None` if its writer could not see what was on the path.
     pub(crate) fn arrival(&self) -> Option<i64> {
-        if self.is_named() { self.manifests().filter_map(|manifest| manifest.arrival).min() } else { Some(0) }
+        if self.is_named() {
+            self.manifests()
+                .filter_map(|manifest| manifest.arrival)
+                .min()
+        } else {
+            Some(0)
+        }
     }
 
     fn manifests(&self) -> impl DoubleEndedIterator<Item = &Manifest> {
-        self.snapshots.iter().filter_map(|snapshot| snapshot.manifest.as_deref())
+        self.snapshots
+            .iter()
+            .filter_map(|snapshot| snapshot.manifest.as_deref())
     }
 
     fn inheritance(&self) -> Option<&Inheritance> {
-        self.manifests().rev().find_map(|manifest| manifest.inherits.as_ref())
+        self.manifests()
+            .rev()
+            .find_map(|manifest| manifest.inherits.as_ref())
     }
 
     /// No clock has a say, unless the writer could not list the path and two snapshots have the same revision.
     fn put_in_order(&mut self) {
         self.snapshots.sort_by_key(|entry| {
-            (entry.history, entry.start.revision, entry.bound().revision, entry.sequence(), entry.start.time)
+            (
+                entry.history,
+                entry.start.revision,
+                entry.bound().revision,
+                entry.sequence(),
+                entry.start.time,
+            )
         });
     }
 
@@ -198,14 +243,23 @@ impl Lineage {
             });
             span.map(|span| span.history)
         };
-        for entry in inventory.snapshots.extract_if(.., |entry| inherited_history(entry).is_some()) {
+        for entry in inventory
+            .snapshots
+            .extract_if(.., |entry| inherited_history(entry).is_some())
+        {
             let history = inherited_history(&entry).unwrap_or(FIRST_HISTORY);
             self.snapshots.push(Entry { history, ..entry });
         }
-        let is_own = |entry: &mut Entry| entry.lineage() == Some(&self.id) || inherited_history(entry).is_some();
-        self.leftovers.extend(inventory.leftovers.extract_if(.., is_own));
-        let is_own_log = |log: &String| layout::lineage_of_log(log) == Some(&self.id) || inheritance.logs.contains(log);
-        self.logs.extend(inventory.logs.extract_if(.., |log, _| is_own_log(log)));
+        let is_own = |entry: &mut Entry| {
+            entry.lineage() == Some(&self.id) || inherited_history(entry).is_some()
+        };
+        self.leftovers
+            .extend(inventory.leftovers.extract_if(.., is_own));
+        let is_own_log = |log: &String| {
+            layout::lineage_of_log(log) == Some(&self.id) || inheritance.logs.contains(log)
+        };
+        self.logs
+            .extend(inventory.logs.extract_if(.., |log, _| is_own_log(log)));
         self.put_in_order();
     }
 }
@@ -213,22 +267,47 @@ impl Lineage {
 impl Catalog {
     pub(crate) fn sort_out(mut inventory: Inventory) -> Self {
         let mut named = BTreeMap::<String, Vec<Entry>>::new();
-        for entry in inventory.snapshots.extract_if(.., |entry| entry.lineage().is_some()) {
-            let history = entry.manifest.as_ref().and_then(|manifest| manifest.history).unwrap_or(FIRST_HISTORY);
-            named.entry(entry.lineage().unwrap_or_default().to_owned()).or_default().push(Entry { history, ..entry });
+        for entry in inventory
+            .snapshots
+            .extract_if(.., |entry| entry.lineage().is_some())
+        {
+            let history = entry
+                .manifest
+                .as_ref()
+                .and_then(|manifest| manifest.history)
+                .unwrap_or(FIRST_HISTORY);
+            named
+                .entry(entry.lineage().unwrap_or_default().to_owned())
+                .or_default()
+                .push(Entry { history, ..entry });
         }
-        let mut named: Vec<_> =
-            named.into_iter().map(|(id, snapshots)| Lineage { id, snapshots, ..Lineage::default() }).collect();
+        let mut named: Vec<_> = named
+            .into_iter()
+            .map(|(id, snapshots)| Lineage {
+                id,
+                snapshots,
+                ..Lineage::default()
+            })
+            .collect();
         named.iter_mut().for_each(Lineage::put_in_order);
         named.sort_by_key(|lineage| lineage.arrival().unwrap_or(i64::MAX));
-        named.iter_mut().for_each(|lineage| lineage.claim(&mut inventory));
+        named
+            .iter_mut()
+            .for_each(|lineage| lineage.claim(&mut inventory));
 
         let mut lineages = before_lineages::group(&mut inventory);
-        for blind in named.iter_mut().filter(|lineage| lineage.arrival().is_none()) {
+        for blind in named
+            .iter_mut()
+            .filter(|lineage| lineage.arrival().is_none())
+        {
             before_lineages::give_to_blind_writer(&mut lineages, blind);
         }
         lineages.extend(named);
-        Self { lineages, unclaimed: inventory, ..Self::default() }
+        Self {
+            lineages,
+            unclaimed: inventory,
+            ..Self::default()
+        }
     }
 
     /// The lineage with this ID.
@@ -238,28 +317,40 @@ impl Catalog {
 
     /// The last lineage to arrive of those that this EtcdBackup has written.
     pub fn written_by(&self, backup_uid: &str) -> Option<&Lineage> {
-        self.lineages.iter().rfind(|lineage| lineage.is_written_by(backup_uid))
+        self.lineages
+            .iter()
+            .rfind(|lineage| lineage.is_written_by(backup_uid))
     }
 
     /// The lineage whose snapshot has the path's own key.
     pub fn holder_of_key(&self) -> Option<&Lineage> {
-        self.lineages.iter().find(|lineage| lineage.snapshots.iter().any(|snapshot| snapshot.is_single))
+        self.lineages
+            .iter()
+            .find(|lineage| lineage.snapshots.iter().any(|snapshot| snapshot.is_single))
     }
 
     /// Every snapshot, and every manifest that lacks its snapshot.
     pub fn entries(&self) -> impl Iterator<Item = &Entry> {
-        let claimed = self.lineages.iter().flat_map(|lineage| lineage.snapshots.iter().chain(&lineage.leftovers));
+        let claimed = self
+            .lineages
+            .iter()
+            .flat_map(|lineage| lineage.snapshots.iter().chain(&lineage.leftovers));
         claimed.chain(&self.unclaimed.leftovers)
     }
 
     /// The lineages, for a message.
     pub fn describe(&self) -> String {
         let latest = self.lineages.iter().rev().take(MOST_DESCRIBED);
-        let mut descriptions: Vec<_> = latest.map(|lineage| lineage.summary().to_string()).collect();
+        let mut descriptions: Vec<_> = latest
+            .map(|lineage| lineage.summary().to_string())
+            .collect();
         match self.lineages.len() {
             0 => descriptions.push("no backup".into()),
             count if count > MOST_DESCRIBED => {
-                descriptions.push(format!("and {} more, which `kubectl etcd backups` lists", count - MOST_DESCRIBED));
+                descriptions.push(format!(
+                    "and {} more, which `kubectl etcd backups` lists",
+                    count - MOST_DESCRIBED
+                ));
             }
             _ => {}
         }

@@ -66,21 +66,33 @@ impl Catalog {
     /// `fresh_id` is used if a lineage has to begin that no EtcdCluster has named.
     pub fn place(&self, subject: &Subject, fresh_id: &str) -> Placement {
         let last = self.last_of(subject);
-        let has_gone_back =
-            |last: &LastSnapshot| last.cluster_id == subject.cluster_id && last.revision > subject.revision;
+        let has_gone_back = |last: &LastSnapshot| {
+            last.cluster_id == subject.cluster_id && last.revision > subject.revision
+        };
         let (lineage, history) = match (last, &subject.lineage) {
             // Volumes were rolled back or copied, so two clusters may now go different ways under one cluster ID.
-            (Some(last), Some(id)) if has_gone_back(&last) => (format!("{id}-{fresh_id}"), FIRST_HISTORY),
+            (Some(last), Some(id)) if has_gone_back(&last) => {
+                (format!("{id}-{fresh_id}"), FIRST_HISTORY)
+            }
             (Some(last), _) if has_gone_back(&last) => (fresh_id.to_owned(), FIRST_HISTORY),
-            (Some(last), _) if last.cluster_id == subject.cluster_id => (last.lineage, last.history),
+            (Some(last), _) if last.cluster_id == subject.cluster_id => {
+                (last.lineage, last.history)
+            }
             (Some(last), Some(_)) => (last.lineage, last.history + 1),
             (None, Some(id)) => (id.clone(), FIRST_HISTORY),
             (_, None) => (fresh_id.to_owned(), FIRST_HISTORY),
         };
-        let own_entries = self.entries().filter(|entry| entry.lineage() == Some(&lineage));
+        let own_entries = self
+            .entries()
+            .filter(|entry| entry.lineage() == Some(&lineage));
         let sequence = own_entries.map(Entry::sequence).max().unwrap_or(0) + 1;
         let own = self.lineage(&lineage);
-        let last_arrival = self.lineages.iter().filter_map(Lineage::arrival).max().unwrap_or(0);
+        let last_arrival = self
+            .lineages
+            .iter()
+            .filter_map(Lineage::arrival)
+            .max()
+            .unwrap_or(0);
         let inherits = match own {
             Some(own) => still_inherited(own),
             None => self.predecessor(subject).as_ref().map(inherit_all),
@@ -109,20 +121,37 @@ impl Catalog {
 
     /// What the path holds of a placement's lineage, with what its first snapshot will inherit.
     pub fn own_lineage(&self, placement: &Placement, subject: &Subject) -> Option<Lineage> {
-        self.lineage(&placement.lineage).cloned().or_else(|| self.predecessor(subject))
+        self.lineage(&placement.lineage)
+            .cloned()
+            .or_else(|| self.predecessor(subject))
     }
 
     /// The end of the named lineage that the cluster may be going on with.
     fn last_of(&self, subject: &Subject) -> Option<LastSnapshot> {
         let is_candidate = |id: &str, cluster_id: Option<&str>| match &subject.lineage {
-            Some(own) => id == own || id.strip_prefix(own).is_some_and(|fork| fork.starts_with('-')),
+            Some(own) => {
+                id == own
+                    || id
+                        .strip_prefix(own)
+                        .is_some_and(|fork| fork.starts_with('-'))
+            }
             None => cluster_id == Some(&subject.cluster_id),
         };
         let named = self.lineages.iter().filter(|lineage| lineage.is_named());
-        let candidates = named.filter(|lineage| is_candidate(&lineage.id, lineage.newest().cluster_id()));
-        let Some(lineage) = candidates.max_by_key(|lineage| lineage.is_written_by(&subject.backup_uid)) else {
-            let remembered = subject.last.clone().filter(|last| is_candidate(&last.lineage, Some(&last.cluster_id)));
-            return if self.refusal.is_some() { remembered } else { None };
+        let candidates =
+            named.filter(|lineage| is_candidate(&lineage.id, lineage.newest().cluster_id()));
+        let Some(lineage) =
+            candidates.max_by_key(|lineage| lineage.is_written_by(&subject.backup_uid))
+        else {
+            let remembered = subject
+                .last
+                .clone()
+                .filter(|last| is_candidate(&last.lineage, Some(&last.cluster_id)));
+            return if self.refusal.is_some() {
+                remembered
+            } else {
+                None
+            };
         };
         let newest = lineage.newest();
         Some(LastSnapshot {
@@ -140,15 +169,24 @@ impl Catalog {
             .written_by(&subject.backup_uid)
             .filter(|lineage| lineage.is_named() && !lineage.id.starts_with(own))?;
         let revision = earlier.end().revision;
-        let goes_on = earlier.newest().cluster_id() == Some(&subject.cluster_id) && revision <= subject.revision;
-        goes_on.then(|| Origin { lineage: earlier.id.clone(), history: earlier.newest().history, revision })
+        let goes_on = earlier.newest().cluster_id() == Some(&subject.cluster_id)
+            && revision <= subject.revision;
+        goes_on.then(|| Origin {
+            lineage: earlier.id.clone(),
+            history: earlier.newest().history,
+            revision,
+        })
     }
 
     /// The objects from before lineages that are certainly this cluster's, with their histories renumbered.
     fn predecessor(&self, subject: &Subject) -> Option<Lineage> {
-        let successor =
-            Successor { cluster_id: &subject.cluster_id, revision: subject.revision, backup_uid: &subject.backup_uid };
-        let Some((index, link)) = before_lineages::find_predecessor(&self.lineages, &successor) else {
+        let successor = Successor {
+            cluster_id: &subject.cluster_id,
+            revision: subject.revision,
+            backup_uid: &subject.backup_uid,
+        };
+        let Some((index, link)) = before_lineages::find_predecessor(&self.lineages, &successor)
+        else {
             return self.written_under_original(subject);
         };
         let mut group = self.lineages[index].clone();
@@ -171,29 +209,61 @@ impl Catalog {
 
     /// What this very EtcdBackup stored while coreos/etcd-operator ran it, if the revision has not gone back since.
     fn written_under_original(&self, subject: &Subject) -> Option<Lineage> {
-        let is_unlabelled = |lineage: &&Lineage| lineage.snapshots.iter().all(|entry| entry.manifest.is_none());
-        let run = self.lineages.iter().filter(is_unlabelled).max_by_key(|run| run.newest().start.time)?;
+        let is_unlabelled = |lineage: &&Lineage| {
+            lineage
+                .snapshots
+                .iter()
+                .all(|entry| entry.manifest.is_none())
+        };
+        let run = self
+            .lineages
+            .iter()
+            .filter(is_unlabelled)
+            .max_by_key(|run| run.newest().start.time)?;
         // Names have whole seconds.
-        let is_in_its_life = |entry: &&Entry| entry.start.time.as_second() >= subject.backup_created_at.as_second();
+        let is_in_its_life =
+            |entry: &&Entry| entry.start.time.as_second() >= subject.backup_created_at.as_second();
         let snapshots: Vec<_> = run.dated().filter(is_in_its_life).cloned().collect();
-        let is_first_start = self.written_by(&subject.backup_uid).is_none() && subject.parent.is_none();
+        let is_first_start =
+            self.written_by(&subject.backup_uid).is_none() && subject.parent.is_none();
         let goes_on = snapshots.last()?.start.revision <= subject.revision;
-        (is_first_start && goes_on).then(|| Lineage { snapshots, ..run.clone() })
+        (is_first_start && goes_on).then(|| Lineage {
+            snapshots,
+            ..run.clone()
+        })
     }
 }
 
 /// `None` once pruning has taken it all.
 fn still_inherited(own: &Lineage) -> Option<Inheritance> {
-    let has_snapshots = own.snapshots.iter().chain(&own.leftovers).any(|entry| entry.lineage().is_none());
-    let has_logs = own.logs.keys().any(|log| crate::layout::lineage_of_log(log).is_none());
-    (has_snapshots || has_logs).then(|| own.inheritance().cloned().unwrap_or_else(|| inherit_all(own)))
+    let has_snapshots = own
+        .snapshots
+        .iter()
+        .chain(&own.leftovers)
+        .any(|entry| entry.lineage().is_none());
+    let has_logs = own
+        .logs
+        .keys()
+        .any(|log| crate::layout::lineage_of_log(log).is_none());
+    (has_snapshots || has_logs).then(|| {
+        own.inheritance()
+            .cloned()
+            .unwrap_or_else(|| inherit_all(own))
+    })
 }
 
 fn inherit_all(group: &Lineage) -> Inheritance {
     let mut snapshots = Vec::<InheritedSpan>::new();
-    for entry in group.snapshots.iter().filter(|entry| entry.lineage().is_none()) {
+    for entry in group
+        .snapshots
+        .iter()
+        .filter(|entry| entry.lineage().is_none())
+    {
         let cluster_id = entry.cluster_id().map(str::to_owned);
-        match snapshots.iter_mut().find(|span| span.cluster_id == cluster_id && span.history == entry.history) {
+        match snapshots
+            .iter_mut()
+            .find(|span| span.cluster_id == cluster_id && span.history == entry.history)
+        {
             Some(span) => {
                 span.from.time = span.from.time.min(entry.start.time);
                 span.to = span.to.max(entry.start);
@@ -208,5 +278,8 @@ fn inherit_all(group: &Lineage) -> Inheritance {
             }
         }
     }
-    Inheritance { snapshots, logs: group.logs.keys().cloned().collect() }
+    Inheritance {
+        snapshots,
+        logs: group.logs.keys().cloned().collect(),
+    }
 }

@@ -8,7 +8,10 @@ use crate::{Retention, Target, Whose};
 const BILLION: i64 = 1_000_000_000;
 
 fn at(revision: i64, second: i64) -> Position {
-    Position { revision, time: Timestamp::from_second(second).unwrap() }
+    Position {
+        revision,
+        time: Timestamp::from_second(second).unwrap(),
+    }
 }
 
 pub fn unlabelled(revision: i64, second: i64) -> Entry {
@@ -22,12 +25,23 @@ pub fn unlabelled(revision: i64, second: i64) -> Entry {
 }
 
 fn with_manifest(revision: i64, second: i64, manifest: Manifest) -> Entry {
-    let manifest = Manifest { revision, taken_at: at(revision, second).time, ..manifest };
-    Entry { manifest: Some(Arc::new(manifest)), ..unlabelled(revision, second) }
+    let manifest = Manifest {
+        revision,
+        taken_at: at(revision, second).time,
+        ..manifest
+    };
+    Entry {
+        manifest: Some(Arc::new(manifest)),
+        ..unlabelled(revision, second)
+    }
 }
 
 fn format_1(cluster_id: &str, backup_uid: &str, revision: i64, second: i64) -> Entry {
-    let manifest = Manifest { cluster_id: cluster_id.into(), backup_uid: backup_uid.into(), ..Manifest::default() };
+    let manifest = Manifest {
+        cluster_id: cluster_id.into(),
+        backup_uid: backup_uid.into(),
+        ..Manifest::default()
+    };
     with_manifest(revision, second, manifest)
 }
 
@@ -48,24 +62,40 @@ struct Path(Vec<Entry>);
 
 impl Path {
     fn catalog(&self) -> Catalog {
-        Catalog::sort_out(Inventory { snapshots: self.0.clone(), ..Inventory::default() })
+        Catalog::sort_out(Inventory {
+            snapshots: self.0.clone(),
+            ..Inventory::default()
+        })
     }
 
     fn back_up(&mut self, subject: &Subject, second: i64) -> String {
         let placement = self.catalog().place(subject, &format!("fresh{second}"));
-        let manifest = placement.manifest(Manifest { backup_uid: subject.backup_uid.clone(), ..Manifest::default() });
-        self.0.push(with_manifest(subject.revision, second, manifest));
+        let manifest = placement.manifest(Manifest {
+            backup_uid: subject.backup_uid.clone(),
+            ..Manifest::default()
+        });
+        self.0
+            .push(with_manifest(subject.revision, second, manifest));
         placement.lineage
     }
 
     /// The revisions of each lineage's snapshots.
     fn lineages(&self) -> Vec<Vec<i64>> {
-        let revisions = |lineage: &Lineage| lineage.snapshots.iter().map(|entry| entry.start.revision).collect();
+        let revisions = |lineage: &Lineage| {
+            lineage
+                .snapshots
+                .iter()
+                .map(|entry| entry.start.revision)
+                .collect()
+        };
         self.catalog().lineages.iter().map(revisions).collect()
     }
 
     fn choose(&self, whose: Whose) -> Option<String> {
-        self.catalog().choose(&whose, "path").ok().map(|lineage| lineage.id.clone())
+        self.catalog()
+            .choose(&whose, "path")
+            .ok()
+            .map(|lineage| lineage.id.clone())
     }
 
     fn by_location(&self) -> Option<String> {
@@ -73,13 +103,23 @@ impl Path {
     }
 
     fn by_backup(&self, lineage: &str) -> Option<String> {
-        self.choose(Whose { of_backup: Some(lineage.into()), ..Whose::default() })
+        self.choose(Whose {
+            of_backup: Some(lineage.into()),
+            ..Whose::default()
+        })
     }
 }
 
 fn clone_of(parent: &str, revision: i64) -> Subject {
-    let parent = Some(Origin { lineage: parent.into(), history: FIRST_HISTORY, revision });
-    Subject { parent, ..subject(Some("clone"), "c2", "u2", BILLION + revision) }
+    let parent = Some(Origin {
+        lineage: parent.into(),
+        history: FIRST_HISTORY,
+        revision,
+    });
+    Subject {
+        parent,
+        ..subject(Some("clone"), "c2", "u2", BILLION + revision)
+    }
 }
 
 #[test]
@@ -90,7 +130,14 @@ fn an_empty_cluster_from_the_same_manifests_is_never_chosen_unasked_whatever_its
     assert_eq!(path.by_location(), None);
     assert_eq!(path.by_backup("empty"), None);
     assert_eq!(path.by_backup("real").unwrap(), "real");
-    assert_eq!(path.choose(Whose { named: Some("real".into()), ..Whose::default() }).unwrap(), "real");
+    assert_eq!(
+        path.choose(Whose {
+            named: Some("real".into()),
+            ..Whose::default()
+        })
+        .unwrap(),
+        "real"
+    );
 }
 
 #[test]
@@ -99,13 +146,26 @@ fn a_child_is_the_end_of_the_chain_only_while_its_parent_has_not_gone_on() {
     path.back_up(&subject(Some("production"), "c1", "u1", 7), 1);
     path.back_up(&clone_of("production", 7), 2);
     assert_eq!(path.by_location().unwrap(), "clone");
-    assert_eq!(path.choose(Whose { of_cluster: Some("production".into()), ..Whose::default() }), None);
+    assert_eq!(
+        path.choose(Whose {
+            of_cluster: Some("production".into()),
+            ..Whose::default()
+        }),
+        None
+    );
 
     path.back_up(&subject(Some("production"), "c1", "u1", 8), 3);
     assert_eq!(path.by_location(), None);
     assert_eq!(path.by_backup("production").unwrap(), "production");
     assert_eq!(path.by_backup("clone").unwrap(), "clone");
-    assert_eq!(path.choose(Whose { backup_uid: Some("u1".into()), ..Whose::default() }).unwrap(), "production");
+    assert_eq!(
+        path.choose(Whose {
+            backup_uid: Some("u1".into()),
+            ..Whose::default()
+        })
+        .unwrap(),
+        "production"
+    );
 }
 
 #[test]
@@ -116,13 +176,22 @@ fn order_is_by_history_and_revision_and_never_by_clock() {
     // A restore on an etcd that cannot bump the revision.
     path.back_up(&subject(Some("a"), "c2", "u", 55), 10);
     assert_eq!(path.lineages(), [[50, 60, 55]]);
-    assert_eq!(path.catalog().lineages[0].base_for(Target::Latest).unwrap().start.revision, 55);
+    assert_eq!(
+        path.catalog().lineages[0]
+            .base_for(Target::Latest)
+            .unwrap()
+            .start
+            .revision,
+        55
+    );
 }
 
 #[test]
 fn endpoints_begin_a_lineage_when_the_cluster_id_changes_or_the_revision_goes_back() {
     let mut path = Path::default();
-    for (second, (cluster_id, revision)) in (1..).zip([("c1", 5), ("c1", 9), ("c1", 2), ("c1", 20), ("c2", 30)]) {
+    for (second, (cluster_id, revision)) in
+        (1..).zip([("c1", 5), ("c1", 9), ("c1", 2), ("c1", 20), ("c2", 30)])
+    {
         path.back_up(&subject(None, cluster_id, "u", revision), second);
     }
     assert_eq!(path.lineages(), [vec![5, 9], vec![2, 20], vec![30]]);
@@ -143,7 +212,10 @@ fn a_copy_of_a_clusters_volumes_forks_its_lineage() {
     let mut path = Path::default();
     path.back_up(&subject(Some("a"), "c1", "original", 90), 1);
     let fork = path.back_up(&subject(Some("a"), "c1", "copy", 40), 2);
-    assert_eq!(path.back_up(&subject(Some("a"), "c1", "original", 95), 3), "a");
+    assert_eq!(
+        path.back_up(&subject(Some("a"), "c1", "original", 95), 3),
+        "a"
+    );
     assert_eq!(path.back_up(&subject(Some("a"), "c1", "copy", 99), 4), fork);
     assert_eq!(path.lineages(), [[90, 95], [40, 99]]);
 }
@@ -159,19 +231,40 @@ fn format_1_is_one_lineage_only_where_that_is_certain() {
         format_1("clone", "u3", 4 * BILLION, 6),
         unlabelled(77, 7),
     ]);
-    assert_eq!(path.lineages(), [vec![77], vec![5, 6, 9, 2 * BILLION], vec![1], vec![4 * BILLION]]);
+    assert_eq!(
+        path.lineages(),
+        [
+            vec![77],
+            vec![5, 6, 9, 2 * BILLION],
+            vec![1],
+            vec![4 * BILLION]
+        ]
+    );
 }
 
 #[test]
 fn an_upgraded_backup_prunes_its_own_and_the_originals_and_nothing_that_pruning_brings_near() {
-    let lost = [unlabelled(900, 1), unlabelled(3, 2), format_1("c1", "u", 5, 3), format_1("c1", "u", 1000, 4)];
+    let lost = [
+        unlabelled(900, 1),
+        unlabelled(3, 2),
+        format_1("c1", "u", 5, 3),
+        format_1("c1", "u", 1000, 4),
+    ];
     let mut path = Path(lost.into());
     path.back_up(&subject(Some("a"), "c1", "u", 1001), 5);
     assert_eq!(path.lineages(), [vec![900], vec![3, 5, 1000, 1001]]);
 
-    let keep_two = Retention { most: Some(2), ..Retention::default() };
-    let kept: Vec<_> = keep_two.kept(path.catalog().lineage("a").unwrap()).into_iter().cloned().collect();
-    path.0.retain(|entry| entry.start.revision == 900 || kept.iter().any(|own| own.key == entry.key));
+    let keep_two = Retention {
+        most: Some(2),
+        ..Retention::default()
+    };
+    let kept: Vec<_> = keep_two
+        .kept(path.catalog().lineage("a").unwrap())
+        .into_iter()
+        .cloned()
+        .collect();
+    path.0
+        .retain(|entry| entry.start.revision == 900 || kept.iter().any(|own| own.key == entry.key));
     assert_eq!(path.lineages(), [vec![900], vec![1000, 1001]]);
 }
 

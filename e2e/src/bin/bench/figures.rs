@@ -23,9 +23,13 @@ impl Figures {
     pub fn table(mut self) -> String {
         let row = |(measure, unit, runs): &mut (String, &str, Vec<f64>)| {
             runs.sort_by(f64::total_cmp);
-            format!("| {measure} | {:.3} {unit} | {runs:.3?} |\n", runs[runs.len() / 2])
+            format!(
+                "| {measure} | {:.3} {unit} | {runs:.3?} |\n",
+                runs[runs.len() / 2]
+            )
         };
-        "| Measure | Median | Runs |\n|---|---|---|\n".to_owned() + &self.0.iter_mut().map(row).collect::<String>()
+        "| Measure | Median | Runs |\n|---|---|---|\n".to_owned()
+            + &self.0.iter_mut().map(row).collect::<String>()
     }
 }
 

@@ -21,20 +21,30 @@ pub fn manifests(space: &Namespace, names: Names) -> Value {
     let (members, labels) = (["main-0", "main-1", "main-2"], json!({"floor": "main"}));
     let service = |name: &str, selector: Value, address: &str, for_peers: bool| {
         let ports = json!([{"name": "client", "port": 2379}, {"name": "peer", "port": 2380}]);
-        let spec =
-            json!({"selector": selector, "ports": ports, "clusterIP": address, "publishNotReadyAddresses": for_peers});
+        let spec = json!({"selector": selector, "ports": ports, "clusterIP": address, "publishNotReadyAddresses": for_peers});
         json!({"apiVersion": "v1", "kind": "Service", "metadata": {"name": name}, "spec": spec})
     };
-    let mut items =
-        vec![service("main", labels.clone(), "None", true), service("main-client", labels.clone(), "", false)];
+    let mut items = vec![
+        service("main", labels.clone(), "None", true),
+        service("main-client", labels.clone(), "", false),
+    ];
     if let Names::MemberServices = names {
-        items.extend(members.map(|it| service(it, json!({"statefulset.kubernetes.io/pod-name": it}), "", true)));
+        items.extend(members.map(|it| {
+            service(
+                it,
+                json!({"statefulset.kubernetes.io/pod-name": it}),
+                "",
+                true,
+            )
+        }));
     }
     let flags = format!(
         "--name=$(NAME) --data-dir=/var/etcd/data --listen-peer-urls=http://0.0.0.0:2380 --listen-client-urls=http://0.0.0.0:2379 \
          --listen-metrics-urls=http://0.0.0.0:2381 --advertise-client-urls=http://{own}:2379 \
          --initial-advertise-peer-urls=http://{own}:2380 --initial-cluster={}",
-        members.map(|it| format!("{it}=http://{}:2380", host(it))).join(","),
+        members
+            .map(|it| format!("{it}=http://{}:2380", host(it)))
+            .join(","),
         own = host("$(NAME)"),
     );
     let container = json!({
@@ -47,7 +57,8 @@ pub fn manifests(space: &Namespace, names: Names) -> Value {
         "securityContext": security::container_context(),
     });
     let pod = json!({"containers": [container], "securityContext": security::pod_context(None), "automountServiceAccountToken": false});
-    let claim = json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "10Gi"}}});
+    let claim =
+        json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "10Gi"}}});
     let spec = json!({
         "replicas": 3, "serviceName": "main", "podManagementPolicy": "Parallel", "selector": {"matchLabels": labels},
         "template": {"metadata": {"labels": labels}, "spec": pod},

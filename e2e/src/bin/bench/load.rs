@@ -21,10 +21,20 @@ pub async fn fill(client: &Client, prefix: &str, count: usize, bytes: usize) {
         let (mut client, mut value) = (client.kv_client(), vec![b'x'; bytes]);
         fastrand::fill(&mut value[..bytes / 2]);
         async move {
-            until("a write", async || client.put(format!("{prefix}{nth}"), value.clone(), None).await.is_ok()).await
+            until("a write", async || {
+                client
+                    .put(format!("{prefix}{nth}"), value.clone(), None)
+                    .await
+                    .is_ok()
+            })
+            .await
         }
     };
-    futures::stream::iter(0..count).map(put).buffer_unordered(((1 << 20) / bytes).clamp(1, 128)).count().await;
+    futures::stream::iter(0..count)
+        .map(put)
+        .buffer_unordered(((1 << 20) / bytes).clamp(1, 128))
+        .count()
+        .await;
 }
 
 /// Writes through a Service, and gives a write up for a new connection after a quarter of a second.
@@ -40,7 +50,10 @@ impl Pulse {
         let task = tokio::spawn(async move {
             loop {
                 if let Ok(mut client) = Login::default().connect(&url, RETRY_AFTER).await {
-                    while matches!(tokio::time::timeout(RETRY_AFTER, client.put("pulse", "", None)).await, Ok(Ok(_))) {
+                    while matches!(
+                        tokio::time::timeout(RETRY_AFTER, client.put("pulse", "", None)).await,
+                        Ok(Ok(_))
+                    ) {
                         log.lock().unwrap().push(Instant::now());
                         tokio::time::sleep(PACE).await;
                     }
@@ -53,7 +66,10 @@ impl Pulse {
 
     pub async fn beats(&self) {
         let now = Instant::now();
-        until("a write", async || self.acknowledged.lock().unwrap().last() > Some(&now)).await;
+        until("a write", async || {
+            self.acknowledged.lock().unwrap().last() > Some(&now)
+        })
+        .await;
     }
 
     pub async fn longest_gap_in<T>(&self, work: impl Future<Output = T>) -> Duration {
@@ -61,7 +77,11 @@ impl Pulse {
         let first = self.acknowledged.lock().unwrap().len() - 1;
         work.await;
         self.beats().await;
-        self.acknowledged.lock().unwrap()[first..].windows(2).map(|pair| pair[1] - pair[0]).max().unwrap()
+        self.acknowledged.lock().unwrap()[first..]
+            .windows(2)
+            .map(|pair| pair[1] - pair[0])
+            .max()
+            .unwrap()
     }
 }
 

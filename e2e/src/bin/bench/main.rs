@@ -16,15 +16,31 @@ use etcd_operator_e2e::target;
 use crate::figures::Figures;
 
 const RUNS: usize = 3;
-const GROUPS: [&str; 9] =
-    ["lifecycle", "repairs", "backups", "large", "logs", "outage", "schedules", "fleet", "simulated"];
+const GROUPS: [&str; 9] = [
+    "lifecycle",
+    "repairs",
+    "backups",
+    "large",
+    "logs",
+    "outage",
+    "schedules",
+    "fleet",
+    "simulated",
+];
 
 #[tokio::main]
 async fn main() {
-    let (chosen, mut figures): (Vec<_>, _) = (std::env::args().skip(1).collect(), Figures::default());
-    assert!(chosen.iter().all(|it| GROUPS.contains(&it.as_str())), "the groups are {GROUPS:?}");
+    let (chosen, mut figures): (Vec<_>, _) =
+        (std::env::args().skip(1).collect(), Figures::default());
+    assert!(
+        chosen.iter().all(|it| GROUPS.contains(&it.as_str())),
+        "the groups are {GROUPS:?}"
+    );
     target::install_once();
-    for group in GROUPS.into_iter().filter(|group| chosen.is_empty() || chosen.iter().any(|it| it == group)) {
+    for group in GROUPS
+        .into_iter()
+        .filter(|group| chosen.is_empty() || chosen.iter().any(|it| it == group))
+    {
         match group {
             "lifecycle" => lifecycle::run(&mut figures).await,
             "repairs" => repairs::run(&mut figures).await,

@@ -11,13 +11,23 @@ pub struct Process(pub u32);
 
 impl Process {
     pub fn of(operator: &str) -> Self {
-        Self(lab::process_of(&target::pod_fields(operator, ".metadata.name")[0]))
+        Self(lab::process_of(
+            &target::pod_fields(operator, ".metadata.name")[0],
+        ))
     }
 
     fn mebibytes(self, field: &str) -> f64 {
         let status = fs::read_to_string(format!("/proc/{}/status", self.0)).unwrap();
-        let line = status.lines().find_map(|line| line.strip_prefix(field)).unwrap();
-        line.split_whitespace().next().unwrap().parse::<f64>().unwrap() / 1024.0
+        let line = status
+            .lines()
+            .find_map(|line| line.strip_prefix(field))
+            .unwrap();
+        line.split_whitespace()
+            .next()
+            .unwrap()
+            .parse::<f64>()
+            .unwrap()
+            / 1024.0
     }
 
     pub fn resident(self) -> f64 {

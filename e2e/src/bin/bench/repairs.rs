@@ -17,12 +17,29 @@ pub async fn run(figures: &mut Figures) {
     target::helm_install("--set backupOperator.replicas=2");
     for _ in 0..RUNS {
         let space = Namespace::new().await;
-        let cluster = space.cluster(json!({"size": 3, "etcd": {"quotaBackendBytes": "64Mi"}})).await;
-        figures.time("Disk wiped, to Ready with a new member", replace_blank(&cluster).await);
-        figures.time("NOSPACE raised, to the next write", clear_no_space(&cluster).await);
-        figures.time("Recovery triggered, to the next write", recover_quorum(&cluster).await);
-        figures.time("Backup replica frozen, to its backup's takeover", take_over(&cluster).await);
-        figures.time("Namespace deleted, the span of writes not in the bucket", lose_namespace(&cluster).await);
+        let cluster = space
+            .cluster(json!({"size": 3, "etcd": {"quotaBackendBytes": "64Mi"}}))
+            .await;
+        figures.time(
+            "Disk wiped, to Ready with a new member",
+            replace_blank(&cluster).await,
+        );
+        figures.time(
+            "NOSPACE raised, to the next write",
+            clear_no_space(&cluster).await,
+        );
+        figures.time(
+            "Recovery triggered, to the next write",
+            recover_quorum(&cluster).await,
+        );
+        figures.time(
+            "Backup replica frozen, to its backup's takeover",
+            take_over(&cluster).await,
+        );
+        figures.time(
+            "Namespace deleted, the span of writes not in the bucket",
+            lose_namespace(&cluster).await,
+        );
     }
     target::helm_install("");
 }
@@ -38,7 +55,10 @@ async fn replace_blank(cluster: &Cluster<'_>) -> Duration {
 async fn clear_no_space(cluster: &Cluster<'_>) -> Duration {
     let mut client = cluster.client().await;
     let mut write = async || client.put("history", vec![0; 256 << 10], None).await;
-    while !write().await.is_err_and(|error| error.to_string().contains("space exceeded")) {}
+    while !write()
+        .await
+        .is_err_and(|error| error.to_string().contains("space exceeded"))
+    {}
     let started = Instant::now();
     eventually("a write", async || write().await.ok()).await;
     started.elapsed()
@@ -51,9 +71,16 @@ async fn recover_quorum(cluster: &Cluster<'_>) -> Duration {
     }
     cluster.reason("RecoveryAwaitsConsent").await;
     let (old_id, started) = (writer.acknowledged()[0].cluster_id, Instant::now());
-    cluster.space.kubectl(&format!("annotate etcd main {RECOVER_QUORUM_ANNOTATION}={old_id:x}"));
-    let first =
-        eventually("a write", async || writer.acknowledged().into_iter().find(|it| it.cluster_id != old_id)).await;
+    cluster.space.kubectl(&format!(
+        "annotate etcd main {RECOVER_QUORUM_ANNOTATION}={old_id:x}"
+    ));
+    let first = eventually("a write", async || {
+        writer
+            .acknowledged()
+            .into_iter()
+            .find(|it| it.cluster_id != old_id)
+    })
+    .await;
     first.at - started
 }
 
@@ -66,16 +93,36 @@ async fn take_over(cluster: &Cluster<'_>) -> Duration {
         "log",
         json!({"etcdCluster": {"name": "main"}, "storageType": "S3", "s3": s3, "continuous": {}}),
     );
-    space.backup_when("log", "the first snapshot", |status| status.succeeded).await;
-    let holder = async || space.get::<Lease>("log-etcd-backup").await.spec?.holder_identity;
+    space
+        .backup_when("log", "the first snapshot", |status| status.succeeded)
+        .await;
+    let holder = async || {
+        space
+            .get::<Lease>("log-etcd-backup")
+            .await
+            .spec?
+            .holder_identity
+    };
     let frozen = holder().await.expect("a replica has the backup");
-    let pod = frozen.rsplit_once('-').expect("a replica is named after its Pod").0;
+    let pod = frozen
+        .rsplit_once('-')
+        .expect("a replica is named after its Pod")
+        .0;
     lab::signal_pod(pod, "STOP");
     let started = Instant::now();
-    eventually("the takeover", async || holder().await.filter(|holder| *holder != frozen)).await;
+    eventually("the takeover", async || {
+        holder().await.filter(|holder| *holder != frozen)
+    })
+    .await;
     let elapsed = started.elapsed();
-    target::run(&format!("kubectl -n {} delete pod {pod} --grace-period 1", target::HOME));
-    target::run(&format!("kubectl -n {} rollout status deployment/etcd-backup-operator", target::HOME));
+    target::run(&format!(
+        "kubectl -n {} delete pod {pod} --grace-period 1",
+        target::HOME
+    ));
+    target::run(&format!(
+        "kubectl -n {} rollout status deployment/etcd-backup-operator",
+        target::HOME
+    ));
     elapsed
 }
 
@@ -84,12 +131,22 @@ async fn lose_namespace(cluster: &Cluster<'_>) -> Duration {
     let first = writer.acknowledged()[0].revision;
     cluster
         .space
-        .backup_when("log", "the log", |it| it.recoverable.as_ref().is_some_and(|it| it.to_revision > first))
+        .backup_when("log", "the log", |it| {
+            it.recoverable
+                .as_ref()
+                .is_some_and(|it| it.to_revision > first)
+        })
         .await;
     target::run(&format!("kubectl delete namespace {}", cluster.space.name));
     elsewhere.secret("aws", bucket::credentials());
     let spec = json!({"dryRun": true, "backupStorageType": "S3", "s3": bucket::location(cluster.space, "log")});
-    let (restored, written) = (elsewhere.restore("try", spec).await.restored_revision, writer.acknowledged());
-    let kept = written.iter().rfind(|write| Some(write.revision) <= restored).expect("some writes are kept");
+    let (restored, written) = (
+        elsewhere.restore("try", spec).await.restored_revision,
+        writer.acknowledged(),
+    );
+    let kept = written
+        .iter()
+        .rfind(|write| Some(write.revision) <= restored)
+        .expect("some writes are kept");
     written[written.len() - 1].at - kept.at
 }

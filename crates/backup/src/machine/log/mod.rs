@@ -138,10 +138,21 @@ fn cost(queued: &Queued) -> usize {
 
 impl Log {
     pub fn open(start: Start, placed: &Placed, policy: LogPolicy, now: Now) -> Self {
-        let etcd = Position { revision: placed.subject.revision, time: placed.seen_at };
-        let silence: Duration = etcd.time.duration_since(start.end.time).try_into().unwrap_or_default();
+        let etcd = Position {
+            revision: placed.subject.revision,
+            time: placed.seen_at,
+        };
+        let silence: Duration = etcd
+            .time
+            .duration_since(start.end.time)
+            .try_into()
+            .unwrap_or_default();
         // A head is up to a minute old. Beyond that, nobody has been logging.
-        let neglect = if start.was_ready { silence.saturating_sub(HEAD_EVERY) } else { Duration::MAX };
+        let neglect = if start.was_ready {
+            silence.saturating_sub(HEAD_EVERY)
+        } else {
+            Duration::MAX
+        };
         Self {
             name: start.name,
             lineage: placed.placement.lineage.clone(),
@@ -159,7 +170,10 @@ impl Log {
             segments_since_snapshot: start.segments,
             bytes_since_snapshot: 0,
             // Nothing is known of what earlier writers have left, so one merge looks.
-            merging: Merging { done_through: 0, loose: policy.segments_per_merge },
+            merging: Merging {
+                done_through: 0,
+                loose: policy.segments_per_merge,
+            },
             last_read: start.end.revision,
             size: MessageSize::Usual,
             is_reading: false,
@@ -232,9 +246,15 @@ impl Log {
 
     pub fn into_ending(self) -> Option<Ending> {
         match self.ending? {
-            Ending::Gap { from, cause, is_final } if from.revision >= self.stored.revision => {
-                Some(Ending::Gap { from: self.current, cause, is_final })
-            }
+            Ending::Gap {
+                from,
+                cause,
+                is_final,
+            } if from.revision >= self.stored.revision => Some(Ending::Gap {
+                from: self.current,
+                cause,
+                is_final,
+            }),
             ending => Some(ending),
         }
     }
@@ -279,32 +299,60 @@ impl Log {
             return Some(format!("cannot write the log: {why}"));
         }
         let allowed = TOLERATED_LAG + self.policy.flush_every;
-        let is_behind = self.probes.late_at(self.stored.revision, allowed).is_some_and(|late| timers.has_reached(late));
+        let is_behind = self
+            .probes
+            .late_at(self.stored.revision, allowed)
+            .is_some_and(|late| timers.has_reached(late));
         let is_out_of_touch = timers.has_reached(self.probes.last_answer_at() + TOLERATED_LAG);
         match &self.read_failure {
             Some(why) if is_behind || is_out_of_touch => Some(format!("cannot follow etcd: {why}")),
-            _ if is_behind => {
-                Some("the log lags: etcd has had changes for over ten seconds that are not stored".into())
+            _ if is_behind => Some(
+                "the log lags: etcd has had changes for over ten seconds that are not stored"
+                    .into(),
+            ),
+            _ if is_out_of_touch => {
+                Some("cannot follow etcd: it has not answered for ten seconds".into())
             }
-            _ if is_out_of_touch => Some("cannot follow etcd: it has not answered for ten seconds".into()),
             _ => None,
         }
     }
 
     fn gap(&self, cause: &str, is_final: bool) -> Ending {
-        Ending::Gap { from: Position { revision: self.last_read, ..self.current }, cause: cause.to_owned(), is_final }
+        Ending::Gap {
+            from: Position {
+                revision: self.last_read,
+                ..self.current
+            },
+            cause: cause.to_owned(),
+            is_final,
+        }
     }
 
     fn give_up_on_stall(&mut self, timers: &mut Timers, orders: &mut Vec<Task>) {
-        if self.rejected_since.is_some_and(|since| timers.has_reached(since + self.stall_limit)) {
+        if self
+            .rejected_since
+            .is_some_and(|since| timers.has_reached(since + self.stall_limit))
+        {
             self.rejected_since = None;
             let why = self.write_failure.as_deref().unwrap_or_default();
-            self.abandon(self.gap(&format!("the store did not take them: {why}"), false), orders);
+            self.abandon(
+                self.gap(&format!("the store did not take them: {why}"), false),
+                orders,
+            );
         }
-        let Some(since) = self.starved_since.filter(|_| self.is_open()) else { return };
+        let Some(since) = self.starved_since.filter(|_| self.is_open()) else {
+            return;
+        };
         if timers.has_reached(since + self.stall_limit) {
-            let why = self.read_failure.as_ref().map(|why| format!(": {why}")).unwrap_or_default();
-            self.end(self.gap(&format!("etcd did not send them{why}"), false), orders);
+            let why = self
+                .read_failure
+                .as_ref()
+                .map(|why| format!(": {why}"))
+                .unwrap_or_default();
+            self.end(
+                self.gap(&format!("etcd did not send them{why}"), false),
+                orders,
+            );
         } else if !self.has_reconnected && timers.has_reached(since + self.stall_limit / 2) {
             self.has_reconnected = true;
             self.hang_up(orders);

@@ -30,19 +30,38 @@ pub struct Probes {
 impl Probes {
     /// The log's end, and where etcd is now.
     pub fn new(end: Position, etcd: Position, now: Duration, neglect: Duration) -> Self {
-        let mut probes = VecDeque::from([Probe { etcd: end, known_since: now, head_start: Duration::ZERO }]);
+        let mut probes = VecDeque::from([Probe {
+            etcd: end,
+            known_since: now,
+            head_start: Duration::ZERO,
+        }]);
         if etcd.revision > end.revision {
-            probes.push_back(Probe { etcd, known_since: now, head_start: neglect });
+            probes.push_back(Probe {
+                etcd,
+                known_since: now,
+                head_start: neglect,
+            });
         }
-        Self { probes, last_answer_at: now }
+        Self {
+            probes,
+            last_answer_at: now,
+        }
     }
 
     /// Also forgets those that the stored revision has left behind.
     pub fn note(&mut self, etcd: Position, now: Duration, stored: i64) {
         // A short silence is an election. After a long one, a change may be as old as the silence.
         let silence = now - std::mem::replace(&mut self.last_answer_at, now);
-        let head_start = if silence > TOLERATED_LAG { silence } else { Duration::ZERO };
-        while self.probes.get(1).is_some_and(|second| second.etcd.revision <= stored) {
+        let head_start = if silence > TOLERATED_LAG {
+            silence
+        } else {
+            Duration::ZERO
+        };
+        while self
+            .probes
+            .get(1)
+            .is_some_and(|second| second.etcd.revision <= stored)
+        {
             self.probes.pop_front();
         }
         if self.probes.len() == MOST_PROBES {
@@ -51,7 +70,11 @@ impl Probes {
         match self.probes.back_mut() {
             Some(last) if last.etcd.revision == etcd.revision => last.etcd = etcd,
             Some(last) if last.etcd.revision > etcd.revision => {}
-            _ => self.probes.push_back(Probe { etcd, known_since: now, head_start }),
+            _ => self.probes.push_back(Probe {
+                etcd,
+                known_since: now,
+                head_start,
+            }),
         }
     }
 
@@ -65,13 +88,21 @@ impl Probes {
 
     /// When the first revision after `stored` has waited for longer than is allowed.
     pub fn late_at(&self, stored: i64, allowed: Duration) -> Option<Duration> {
-        let first = self.probes.iter().find(|probe| probe.etcd.revision > stored)?;
+        let first = self
+            .probes
+            .iter()
+            .find(|probe| probe.etcd.revision > stored)?;
         Some(first.known_since + allowed.saturating_sub(first.head_start))
     }
 
     /// If a revision may have been made long before it was received: a time that it is known to be after.
     pub fn late_since(&self, revision: &Revision) -> Option<i64> {
-        let before = self.probes.iter().rfind(|probe| probe.etcd.revision < revision.number)?.etcd.time;
+        let before = self
+            .probes
+            .iter()
+            .rfind(|probe| probe.etcd.revision < revision.number)?
+            .etcd
+            .time;
         let is_late = segment::position(revision).time.duration_since(before) > TOLERATED_DELAY;
         is_late.then(|| before.as_millisecond())
     }

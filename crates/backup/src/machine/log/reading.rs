@@ -21,22 +21,36 @@ const LONGEST_READ_PAUSE: Duration = Duration::from_secs(2);
 const IDLE_WATCH_LIMIT: Duration = Duration::from_secs(5);
 
 impl Log {
-    pub(super) fn next_read(&mut self, timers: &mut Timers, pressure: Pressure, orders: &mut Vec<Task>) {
+    pub(super) fn next_read(
+        &mut self,
+        timers: &mut Timers,
+        pressure: Pressure,
+        orders: &mut Vec<Task>,
+    ) {
         if self.is_reading || !self.is_open() {
             return;
         }
         let has_room = match (pressure, &self.write_failure) {
-            (Pressure::Low, _) | (Pressure::OverHalf, None) => self.queued_bytes() < MOST_QUEUED_BYTES,
+            (Pressure::Low, _) | (Pressure::OverHalf, None) => {
+                self.queued_bytes() < MOST_QUEUED_BYTES
+            }
             (Pressure::Full, None) => self.queued_bytes() < ASSURED_BYTES,
             (_, Some(_)) => false,
         };
         if has_room && timers.has_reached(self.read_at) {
             self.is_reading = true;
             self.idle_since = None;
-            orders.push(Task::Read(ReadOrder { cluster_id: self.cluster_id, after: self.last_read, size: self.size }));
+            orders.push(Task::Read(ReadOrder {
+                cluster_id: self.cluster_id,
+                after: self.last_read,
+                size: self.size,
+            }));
         } else if !has_room {
             self.starved_since = None;
-            if self.idle_since.is_some_and(|since| timers.has_reached(since + IDLE_WATCH_LIMIT)) {
+            if self
+                .idle_since
+                .is_some_and(|since| timers.has_reached(since + IDLE_WATCH_LIMIT))
+            {
                 self.hang_up(orders);
             }
         }
@@ -63,14 +77,19 @@ impl Log {
             ReadOutcome::Missed(cause) => self.ending = Some(self.gap(cause, true)),
             ReadOutcome::NewHistory => self.ending = Some(Ending::NewHistory),
             ReadOutcome::Failed(why) => {
-                let pause = FIRST_READ_PAUSE.saturating_mul(2u32.saturating_pow(self.read_failures));
+                let pause =
+                    FIRST_READ_PAUSE.saturating_mul(2u32.saturating_pow(self.read_failures));
                 self.read_at = now.uptime + pause.min(LONGEST_READ_PAUSE);
                 self.read_failures += 1;
                 self.read_failure = Some(why);
             }
         }
         let is_behind = self.probes.latest().revision > self.last_read;
-        if self.last_read > before || is_asking_again || !is_behind || (has_failed && read.probe.is_none()) {
+        if self.last_read > before
+            || is_asking_again
+            || !is_behind
+            || (has_failed && read.probe.is_none())
+        {
             self.starved_since = None;
             self.has_reconnected = false;
         } else {
@@ -94,8 +113,16 @@ impl Log {
         for mut revision in revisions {
             revision.late_since = self.probes.late_since(&revision);
             self.last_read = revision.number;
-            let keys = if Some(revision.number) == last { keys } else { None };
-            let queued = Queued { encoded_bytes: revision.encoded_len(), revision, keys };
+            let keys = if Some(revision.number) == last {
+                keys
+            } else {
+                None
+            };
+            let queued = Queued {
+                encoded_bytes: revision.encoded_len(),
+                revision,
+                keys,
+            };
             self.queue_cost += cost(&queued);
             self.queue.push_back(queued);
         }
@@ -103,10 +130,13 @@ impl Log {
 
     /// Fragments come last, since etcd can take minutes to cut up one mass deletion.
     fn ask_for_more(&mut self, bytes: usize, fits_large: bool) {
-        let revisions = (self.probes.latest().revision - self.last_read).clamp(1, REVISIONS_PER_MESSAGE);
+        let revisions =
+            (self.probes.latest().revision - self.last_read).clamp(1, REVISIONS_PER_MESSAGE);
         let has_oversized_revision = bytes / revisions as usize > LARGEST_REVISION;
         match self.size {
-            _ if has_oversized_revision => self.ending = Some(self.gap("one revision is too large to log", true)),
+            _ if has_oversized_revision => {
+                self.ending = Some(self.gap("one revision is too large to log", true))
+            }
             MessageSize::Usual if fits_large => self.size = MessageSize::Large,
             MessageSize::Usual | MessageSize::Large => self.size = MessageSize::LargeInFragments,
             MessageSize::LargeInFragments => {

@@ -21,7 +21,10 @@ struct Story {
 impl Story {
     /// A new log at revision 1.
     fn new() -> Self {
-        let now = Now { wall: Timestamp::UNIX_EPOCH, uptime: Duration::ZERO };
+        let now = Now {
+            wall: Timestamp::UNIX_EPOCH,
+            uptime: Duration::ZERO,
+        };
         let text = String::new;
         let subject = Subject {
             lineage: None,
@@ -39,12 +42,20 @@ impl Story {
             seen_at: now.wall,
             placement,
             fresh_id: text(),
-            writer: Writer { lineage: text(), namespace: text(), name: text(), uid: text() },
+            writer: Writer {
+                lineage: text(),
+                namespace: text(),
+                name: text(),
+                uid: text(),
+            },
             is_alone: true,
             yields_to: None,
             nonce: 0,
         };
-        let end = Position { revision: 1, time: now.wall };
+        let end = Position {
+            revision: 1,
+            time: now.wall,
+        };
         let start = Start {
             name: text(),
             end,
@@ -54,31 +65,65 @@ impl Story {
             barren_predecessors: 0,
             was_ready: true,
         };
-        let policy = LogPolicy { flush_every: Duration::from_secs(1), snapshot_after: 1000, segments_per_merge: 128 };
-        Self { log: Log::open(start, &placed, policy, now), now, pressure: Pressure::Low }
+        let policy = LogPolicy {
+            flush_every: Duration::from_secs(1),
+            snapshot_after: 1000,
+            segments_per_merge: 128,
+        };
+        Self {
+            log: Log::open(start, &placed, policy, now),
+            now,
+            pressure: Pressure::Low,
+        }
     }
 
     fn after(&mut self, seconds: u64) -> Vec<Task> {
         self.now.uptime += Duration::from_secs(seconds);
         self.now.wall += Duration::from_secs(seconds);
         let mut orders = Vec::new();
-        self.log.next(&mut Timers::at(self.now), self.pressure, &mut orders);
+        self.log
+            .next(&mut Timers::at(self.now), self.pressure, &mut orders);
         orders
     }
 
     fn etcd_answers(&mut self, revision: i64, outcome: ReadOutcome) {
-        let probe = Some(Position { revision, time: self.now.wall });
+        let probe = Some(Position {
+            revision,
+            time: self.now.wall,
+        });
         self.log.note_read(Read { probe, outcome }, self.now);
     }
 
     fn etcd_sends(&mut self, number: i64, bytes: usize) {
-        let changes = vec![Change { key: "key".into(), value: Some(vec![0; bytes].into()), lease: 0 }];
-        let revision = Revision { number, received_at: self.now.wall.as_millisecond(), changes, ..Revision::default() };
-        self.etcd_answers(number, ReadOutcome::Revisions { revisions: vec![revision], keys: None });
+        let changes = vec![Change {
+            key: "key".into(),
+            value: Some(vec![0; bytes].into()),
+            lease: 0,
+        }];
+        let revision = Revision {
+            number,
+            received_at: self.now.wall.as_millisecond(),
+            changes,
+            ..Revision::default()
+        };
+        self.etcd_answers(
+            number,
+            ReadOutcome::Revisions {
+                revisions: vec![revision],
+                keys: None,
+            },
+        );
     }
 
     fn store_answers(&mut self, is_stored: bool) {
-        let result = if is_stored { Ok(()) } else { Err(WriteFailure { why: "no".into(), is_refusal: false }) };
+        let result = if is_stored {
+            Ok(())
+        } else {
+            Err(WriteFailure {
+                why: "no".into(),
+                is_refusal: false,
+            })
+        };
         self.log.note_write(result, self.now, &mut Vec::new());
     }
 
@@ -95,11 +140,20 @@ impl Story {
 }
 
 fn read_in(orders: &[Task]) -> Option<ReadOrder> {
-    orders.iter().find_map(|order| if let Task::Read(read) = order { Some(*read) } else { None })
+    orders.iter().find_map(|order| {
+        if let Task::Read(read) = order {
+            Some(*read)
+        } else {
+            None
+        }
+    })
 }
 
 fn nothing() -> ReadOutcome {
-    ReadOutcome::Revisions { revisions: vec![], keys: None }
+    ReadOutcome::Revisions {
+        revisions: vec![],
+        keys: None,
+    }
 }
 
 #[test]
@@ -108,9 +162,22 @@ fn a_large_message_is_taken_whole_before_etcd_is_asked_to_cut_it_and_then_a_snap
     let mut sizes = Vec::new();
     while let Some(read) = read_in(&story.after(0)) {
         sizes.push(read.size);
-        story.etcd_answers(500, ReadOutcome::TooLarge { bytes: 80 << 20, fits_large: true });
+        story.etcd_answers(
+            500,
+            ReadOutcome::TooLarge {
+                bytes: 80 << 20,
+                fits_large: true,
+            },
+        );
     }
-    assert_eq!(sizes, [MessageSize::Usual, MessageSize::Large, MessageSize::LargeInFragments]);
+    assert_eq!(
+        sizes,
+        [
+            MessageSize::Usual,
+            MessageSize::Large,
+            MessageSize::LargeInFragments
+        ]
+    );
     assert!(story.cause_of_gap().unwrap().contains("memoryBudget"));
 }
 
@@ -167,6 +234,11 @@ fn only_a_change_that_may_be_over_ten_seconds_old_is_marked_late() {
     story.etcd_sends(2, 1);
     story.now.wall += Duration::from_secs(11);
     story.etcd_sends(3, 1);
-    let marks: Vec<_> = story.log.queue.iter().map(|queued| queued.revision.late_since).collect();
+    let marks: Vec<_> = story
+        .log
+        .queue
+        .iter()
+        .map(|queued| queued.revision.late_since)
+        .collect();
     assert_eq!(marks, [None, Some(5000)]);
 }

@@ -15,9 +15,17 @@ const SOONEST_HEAD: Duration = Duration::from_secs(3);
 const WRITE_AGAIN_AFTER: Duration = Duration::from_secs(1);
 
 impl Log {
-    pub(super) fn next_write(&mut self, timers: &mut Timers, pressure: Pressure) -> Option<LogWrite> {
-        let must_hurry = !self.is_open() || pressure == Pressure::Full || self.queue_cost >= segment::FULL;
-        if self.batch.is_none() && !self.queue.is_empty() && (must_hurry || timers.has_reached(self.flush_at)) {
+    pub(super) fn next_write(
+        &mut self,
+        timers: &mut Timers,
+        pressure: Pressure,
+    ) -> Option<LogWrite> {
+        let must_hurry =
+            !self.is_open() || pressure == Pressure::Full || self.queue_cost >= segment::FULL;
+        if self.batch.is_none()
+            && !self.queue.is_empty()
+            && (must_hurry || timers.has_reached(self.flush_at))
+        {
             self.flush_at = timers.now.uptime + self.policy.flush_every;
             self.batch = Some(self.cut_batch());
         }
@@ -25,7 +33,10 @@ impl Log {
             && let Some(batch) = &self.batch
         {
             self.writing = Writing::Segment;
-            return Some(LogWrite::Append { log: self.name.clone(), revisions: batch.revisions.clone() });
+            return Some(LogWrite::Append {
+                log: self.name.clone(),
+                revisions: batch.revisions.clone(),
+            });
         }
         if self.has_last_head || !(self.must_try_head || self.is_head_due(timers)) {
             return None;
@@ -39,23 +50,39 @@ impl Log {
             writer: Some(self.writer.clone()),
             keys: self.keys,
         };
-        Some(LogWrite::Head { log: self.name.clone(), head })
+        Some(LogWrite::Head {
+            log: self.name.clone(),
+            head,
+        })
     }
 
     fn is_head_due(&self, timers: &mut Timers) -> bool {
-        let has_changed_much = |keys: i64| self.keys_in_head.is_none_or(|old| keys > 2 * old || old > 2 * keys);
-        let interval = if self.keys.is_some_and(has_changed_much) { SOONEST_HEAD } else { HEAD_EVERY };
-        !self.is_open() || self.write_failure.is_some() || timers.has_reached(self.head_written_at + interval)
+        let has_changed_much = |keys: i64| {
+            self.keys_in_head
+                .is_none_or(|old| keys > 2 * old || old > 2 * keys)
+        };
+        let interval = if self.keys.is_some_and(has_changed_much) {
+            SOONEST_HEAD
+        } else {
+            HEAD_EVERY
+        };
+        !self.is_open()
+            || self.write_failure.is_some()
+            || timers.has_reached(self.head_written_at + interval)
     }
 
     /// A revision that is large by itself goes alone, so that no segment is too large to read.
     fn cut_batch(&mut self) -> Batch {
         let mut revisions = Vec::new();
-        let mut batch = Batch { revisions: Arc::default(), encoded_bytes: 0, cost: 0, keys: self.keys };
-        while let Some(queued) = self
-            .queue
-            .pop_front_if(|next| revisions.is_empty() || batch.encoded_bytes + next.encoded_bytes <= segment::FULL)
-        {
+        let mut batch = Batch {
+            revisions: Arc::default(),
+            encoded_bytes: 0,
+            cost: 0,
+            keys: self.keys,
+        };
+        while let Some(queued) = self.queue.pop_front_if(|next| {
+            revisions.is_empty() || batch.encoded_bytes + next.encoded_bytes <= segment::FULL
+        }) {
             batch.encoded_bytes += queued.encoded_bytes;
             batch.cost += cost(&queued);
             batch.keys = queued.keys.or(batch.keys);
@@ -63,11 +90,22 @@ impl Log {
         }
         self.queue_cost -= batch.cost;
         self.queue.shrink_to_fit();
-        Batch { revisions: revisions.into(), ..batch }
+        Batch {
+            revisions: revisions.into(),
+            ..batch
+        }
     }
 
-    pub fn note_write(&mut self, result: Result<(), WriteFailure>, now: Now, orders: &mut Vec<Task>) {
-        match (std::mem::replace(&mut self.writing, Writing::Nothing), result) {
+    pub fn note_write(
+        &mut self,
+        result: Result<(), WriteFailure>,
+        now: Now,
+        orders: &mut Vec<Task>,
+    ) {
+        match (
+            std::mem::replace(&mut self.writing, Writing::Nothing),
+            result,
+        ) {
             (Writing::Segment, Ok(())) => {
                 self.note_segment();
                 orders.push(Task::Notify(Notice::SegmentStored));
@@ -84,7 +122,9 @@ impl Log {
     }
 
     fn note_segment(&mut self) {
-        let Some(batch) = self.batch.take() else { return };
+        let Some(batch) = self.batch.take() else {
+            return;
+        };
         let last = segment::position(&batch.revisions[batch.revisions.len() - 1]);
         self.stored = last;
         self.current = last;
@@ -100,13 +140,17 @@ impl Log {
 
     fn note_head(&mut self, end: Position, result: Result<(), WriteFailure>, now: Now) {
         self.must_try_head = false;
-        let store_answers = result.as_ref().err().is_none_or(|failure| failure.is_refusal);
+        let store_answers = result
+            .as_ref()
+            .err()
+            .is_none_or(|failure| failure.is_refusal);
         if store_answers && self.has_failed_segment && self.batch.is_some() {
             self.rejected_since.get_or_insert(now.uptime);
         } else if !store_answers {
             self.rejected_since = None;
         }
-        let is_all_stored = self.batch.is_none() && self.queue.is_empty() && end.revision == self.stored.revision;
+        let is_all_stored =
+            self.batch.is_none() && self.queue.is_empty() && end.revision == self.stored.revision;
         self.has_last_head |= !self.is_open() && is_all_stored;
         match result {
             // With no segment to try, only a head can show that the store is back.

@@ -65,7 +65,11 @@ fn bases_in(view: &View, own: &Lineage, job: &Job) -> Option<Bases> {
         log: checked.name.clone(),
         first: bases.first()?.bound(),
         latest_revision: bases.last()?.start.revision,
-        end: if checked.is_broken && checked.end.revision < surveyed.revision { checked.end } else { surveyed },
+        end: if checked.is_broken && checked.end.revision < surveyed.revision {
+            checked.end
+        } else {
+            surveyed
+        },
     })
 }
 
@@ -129,7 +133,10 @@ impl Status {
 
     /// The revision of the last snapshot that this log continues.
     pub fn latest_base_of(&self, log: &str) -> Option<i64> {
-        self.bases.as_ref().filter(|bases| bases.log == log).map(|bases| bases.latest_revision)
+        self.bases
+            .as_ref()
+            .filter(|bases| bases.log == log)
+            .map(|bases| bases.latest_revision)
     }
 
     pub fn is_written(&self) -> bool {
@@ -187,18 +194,21 @@ impl Status {
         now: Now,
     ) -> Option<String> {
         let is_blind = view.catalog.refusal.is_some();
-        let is_own_single =
-            |manifest: &Manifest| Some(&manifest.backup_uid) == backup.metadata.uid.as_ref() && !manifest.is_pending();
+        let is_own_single = |manifest: &Manifest| {
+            Some(&manifest.backup_uid) == backup.metadata.uid.as_ref() && !manifest.is_pending()
+        };
         // Until a manifest names its lineage, a restore finds a backup's objects by their writer.
-        let own = view
-            .own
-            .as_ref()
-            .filter(|own| own.is_named() || own.is_written_by(backup.metadata.uid.as_deref().unwrap_or_default()));
+        let own = view.own.as_ref().filter(|own| {
+            own.is_named() || own.is_written_by(backup.metadata.uid.as_deref().unwrap_or_default())
+        });
         let mut entries = own.into_iter().flat_map(|own| own.snapshots.iter().rev());
         let newest = entries.find_map(|entry| {
             let manifest = entry.manifest.as_deref()?;
-            let is_of_this_backup =
-                if job.is_recurring { !entry.is_single } else { entry.is_single && is_own_single(manifest) };
+            let is_of_this_backup = if job.is_recurring {
+                !entry.is_single
+            } else {
+                entry.is_single && is_own_single(manifest)
+            };
             is_of_this_backup.then_some((entry, manifest))
         });
         match newest {
@@ -210,14 +220,24 @@ impl Status {
             }
             None if job.is_recurring && !is_blind => {
                 self.forget_snapshot();
-                self.wanted.lineage =
-                    view.placed().map(|placed| placed.placement.lineage.clone()).or(self.wanted.lineage.take());
+                self.wanted.lineage = view
+                    .placed()
+                    .map(|placed| placed.placement.lineage.clone())
+                    .or(self.wanted.lineage.take());
             }
             None => {}
         }
-        let in_status = self.wanted.last_success_date.as_ref().and_then(|date| date.parse().ok());
+        let in_status = self
+            .wanted
+            .last_success_date
+            .as_ref()
+            .and_then(|date| date.parse().ok());
         // Without a snapshot of its own to show, one is due whatever else is there.
-        let last = if is_blind { in_status } else { in_status.and(view.last_taken(now.wall)) };
+        let last = if is_blind {
+            in_status
+        } else {
+            in_status.and(view.last_taken(now.wall))
+        };
         self.next_run = job.next_run(last, now.wall);
         if is_blind {
             return None;
@@ -225,11 +245,19 @@ impl Status {
         self.follow_log_at = now.uptime;
         self.bases = own.and_then(|own| bases_in(view, own, job));
         self.wanted.own_lineage = view.own.as_ref().map(Lineage::summary);
-        let others = view.others().take(MOST_OTHER_LINEAGES).map(Lineage::summary).collect();
+        let others = view
+            .others()
+            .take(MOST_OTHER_LINEAGES)
+            .map(Lineage::summary)
+            .collect();
         let before = std::mem::replace(&mut self.wanted.other_lineages, others);
         let is_news = |other: &LineageSummary| before.iter().all(|known| known.id != other.id);
         let others = &self.wanted.other_lineages;
-        if job.has_source && others.iter().any(is_news) { sharing(others) } else { None }
+        if job.has_source && others.iter().any(is_news) {
+            sharing(others)
+        } else {
+            None
+        }
     }
 
     fn describe(&mut self, path: String, manifest: &Manifest) {
@@ -246,8 +274,12 @@ impl Status {
             status.recoverable = None;
         }
         let sha256 = manifest.sha256.clone();
-        status.last_backup =
-            Some(StoredBackup { path, size: manifest.size as i64, sha256, revision: manifest.revision });
+        status.last_backup = Some(StoredBackup {
+            path,
+            size: manifest.size as i64,
+            sha256,
+            revision: manifest.revision,
+        });
     }
 
     fn forget_snapshot(&mut self) {
@@ -268,11 +300,19 @@ impl Status {
     /// A log that has not reached its first snapshot's bound can restore no revision for certain.
     fn set_recoverable(&mut self, open_end: Option<Position>) {
         let next = self.bases.as_ref().and_then(|bases| {
-            let end = open_end.filter(|end| end.revision > bases.end.revision).unwrap_or(bases.end);
+            let end = open_end
+                .filter(|end| end.revision > bases.end.revision)
+                .unwrap_or(bases.end);
             (end.revision >= bases.first.revision).then(|| range(bases.first, end.max(bases.first)))
         });
         // The time moves on while nothing is written, and status must not.
-        let revisions = |range: &Range| (range.from_revision, range.to_revision, range.from_time.clone());
+        let revisions = |range: &Range| {
+            (
+                range.from_revision,
+                range.to_revision,
+                range.from_time.clone(),
+            )
+        };
         if self.wanted.recoverable.as_ref().map(revisions) != next.as_ref().map(revisions) {
             self.wanted.recoverable = next;
             self.is_stale = true;

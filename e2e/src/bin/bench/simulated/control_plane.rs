@@ -26,14 +26,18 @@ pub struct ControlPlane {
 
 impl ControlPlane {
     pub async fn start() -> Self {
-        let (folder, [store, peer, server, metrics]) =
-            (tempfile::tempdir().unwrap(), [0; 4].map(|_| free_address(Ipv4Addr::LOCALHOST.into())));
+        let (folder, [store, peer, server, metrics]) = (
+            tempfile::tempdir().unwrap(),
+            [0; 4].map(|_| free_address(Ipv4Addr::LOCALHOST.into())),
+        );
         let at = folder.path().display().to_string();
         let write = |file: &str, text: String| fs::write(format!("{at}/{file}"), text).unwrap();
         write("key", Pair::self_signed("tokens", "").key);
-        write("tokens", "bench,bench,bench,system:masters\noperator,operator,operator,system:masters".into());
-        let audited =
-            json!({"level": "Metadata", "users": ["operator"], "verbs": ["create", "update", "patch", "delete"]});
+        write(
+            "tokens",
+            "bench,bench,bench,system:masters\noperator,operator,operator,system:masters".into(),
+        );
+        let audited = json!({"level": "Metadata", "users": ["operator"], "verbs": ["create", "update", "patch", "delete"]});
         write("audit", json!({"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "omitStages": ["RequestReceived"], "rules": [audited]}).to_string());
         for user in ["bench", "operator"] {
             let cluster = json!({"name": "it", "cluster": {"server": format!("https://{server}"), "insecure-skip-tls-verify": true}});
@@ -60,8 +64,13 @@ impl ControlPlane {
             tool("conda/bin/kube-apiserver"),
             server.port()
         ));
-        let kubectl = |arguments: &str| target::try_line(&format!("kubectl --kubeconfig {at}/bench {arguments}"));
-        eventually("the API server", async || kubectl(&format!("apply --server-side -k {CONFIG}/crd")).ok()).await;
+        let kubectl = |arguments: &str| {
+            target::try_line(&format!("kubectl --kubeconfig {at}/bench {arguments}"))
+        };
+        eventually("the API server", async || {
+            kubectl(&format!("apply --server-side -k {CONFIG}/crd")).ok()
+        })
+        .await;
         kubectl("wait crd --all --for condition=Established").unwrap();
         // Installs the provider of TLS.
         target::client().await;
@@ -71,12 +80,25 @@ impl ControlPlane {
             .unwrap()
             .try_into()
             .unwrap();
-        Self { client, metrics, _daemons: [api_server, etcd], folder }
+        Self {
+            client,
+            metrics,
+            _daemons: [api_server, etcd],
+            folder,
+        }
     }
 
     pub fn operator(&self, name: &str) -> Daemon {
-        let address = if name == CLUSTER_OPERATOR { self.metrics.to_string() } else { "127.0.0.1:0".into() };
-        let image = if name.contains("restore") { "--image unused" } else { "" };
+        let address = if name == CLUSTER_OPERATOR {
+            self.metrics.to_string()
+        } else {
+            "127.0.0.1:0".into()
+        };
+        let image = if name.contains("restore") {
+            "--image unused"
+        } else {
+            ""
+        };
         let flags = format!(
             "--kubeconfig {}/operator --all-namespaces --listen-addr {address} {image}",
             self.folder.path().display()
@@ -92,6 +114,8 @@ impl ControlPlane {
     /// The operators', Leases aside.
     pub fn writes(&self) -> usize {
         let log = fs::read_to_string(self.folder.path().join("audit.jsonl")).unwrap();
-        log.lines().filter(|line| !line.contains(r#""resource":"leases""#)).count()
+        log.lines()
+            .filter(|line| !line.contains(r#""resource":"leases""#))
+            .count()
     }
 }

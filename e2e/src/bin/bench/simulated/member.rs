@@ -7,7 +7,9 @@ use std::{
 };
 
 use bytes::Bytes;
-use etcd_client::proto::{PbMember, PbMemberListResponse, PbRangeResponse, PbResponseHeader, PbStatusResponse};
+use etcd_client::proto::{
+    PbMember, PbMemberListResponse, PbRangeResponse, PbResponseHeader, PbStatusResponse,
+};
 use etcd_operator_api::{digest, names, version::DEFAULT_VERSION};
 use http_body_util::{BodyExt, StreamBody};
 use hyper::{
@@ -44,26 +46,45 @@ fn id_of(name: &str) -> u64 {
 impl Member {
     /// Returns the address.
     pub fn start(client: &kube::Client, pod: &Pod, address: Ipv4Addr, hung: Hung) -> Ipv4Addr {
-        let listener = etcd_operator_runtime::http::listen((address, names::CLIENT_PORT).into()).unwrap();
+        let listener =
+            etcd_operator_runtime::http::listen((address, names::CLIENT_PORT).into()).unwrap();
         let (name, namespace) = (pod.name_any(), pod.namespace().unwrap());
         let config_maps = Api::<ConfigMap>::namespaced(client.clone(), &namespace);
         tokio::spawn(async move {
-            let settings = config_maps.get(&names::ledger("main")).await.unwrap().data.unwrap();
+            let settings = config_maps
+                .get(&names::ledger("main"))
+                .await
+                .unwrap()
+                .data
+                .unwrap();
             let peer = |(name, url): (&str, &str)| PbMember {
                 id: id_of(name),
                 name: name.into(),
                 peer_ur_ls: vec![url.into()],
                 ..Default::default()
             };
-            let peers =
-                settings[&format!("{name}.peers")].split(',').filter_map(|it| it.split_once('=')).map(peer).collect();
-            let header =
-                PbResponseHeader { cluster_id: id_of(&namespace), member_id: id_of(&name), revision: 1, raft_term: 2 };
-            let member = Arc::new(Self { namespace, header, peers, hung });
+            let peers = settings[&format!("{name}.peers")]
+                .split(',')
+                .filter_map(|it| it.split_once('='))
+                .map(peer)
+                .collect();
+            let header = PbResponseHeader {
+                cluster_id: id_of(&namespace),
+                member_id: id_of(&name),
+                revision: 1,
+                raft_term: 2,
+            };
+            let member = Arc::new(Self {
+                namespace,
+                header,
+                peers,
+                hung,
+            });
             while let Ok((connection, _)) = listener.accept().await {
                 connection.set_nodelay(true).unwrap();
                 let member = member.clone();
-                let service = hyper::service::service_fn(move |request| member.clone().answer(request));
+                let service =
+                    hyper::service::service_fn(move |request| member.clone().answer(request));
                 tokio::spawn(
                     hyper::server::conn::http2::Builder::new(TokioExecutor::new())
                         .serve_connection(TokioIo::new(connection), service),
@@ -76,7 +97,8 @@ impl Member {
     async fn answer(
         self: Arc<Self>,
         request: Request<Incoming>,
-    ) -> Result<Response<impl hyper::body::Body<Data = Bytes, Error = Infallible>>, hyper::Error> {
+    ) -> Result<Response<impl hyper::body::Body<Data = Bytes, Error = Infallible>>, hyper::Error>
+    {
         let (head, body) = request.into_parts();
         body.collect().await?;
         if self.hung.0.read().unwrap().contains(&self.namespace) {
@@ -86,16 +108,38 @@ impl Member {
         let message = match head.uri.path().rsplit('/').next().unwrap() {
             "Status" => {
                 let (version, leader) = (DEFAULT_VERSION.to_string(), self.peers[0].id);
-                PbStatusResponse { header, version, leader, db_size: 20_480, raft_index: 9, ..Default::default() }
-                    .encode_to_vec()
+                PbStatusResponse {
+                    header,
+                    version,
+                    leader,
+                    db_size: 20_480,
+                    raft_index: 9,
+                    ..Default::default()
+                }
+                .encode_to_vec()
             }
-            "MemberList" => PbMemberListResponse { header, members: self.peers.clone() }.encode_to_vec(),
-            "Range" => PbRangeResponse { header, ..Default::default() }.encode_to_vec(),
+            "MemberList" => PbMemberListResponse {
+                header,
+                members: self.peers.clone(),
+            }
+            .encode_to_vec(),
+            "Range" => PbRangeResponse {
+                header,
+                ..Default::default()
+            }
+            .encode_to_vec(),
             other => panic!("{other} is not simulated"),
         };
-        let framed = Bytes::from([&[0][..], &(message.len() as u32).to_be_bytes(), &message].concat());
-        let success = HeaderMap::from_iter([(HeaderName::from_static("grpc-status"), HeaderValue::from_static("0"))]);
+        let framed =
+            Bytes::from([&[0][..], &(message.len() as u32).to_be_bytes(), &message].concat());
+        let success = HeaderMap::from_iter([(
+            HeaderName::from_static("grpc-status"),
+            HeaderValue::from_static("0"),
+        )]);
         let frames = futures::stream::iter([Frame::data(framed), Frame::trailers(success)].map(Ok));
-        Ok(Response::builder().header(CONTENT_TYPE, "application/grpc").body(StreamBody::new(frames)).unwrap())
+        Ok(Response::builder()
+            .header(CONTENT_TYPE, "application/grpc")
+            .body(StreamBody::new(frames))
+            .unwrap())
     }
 }

@@ -36,7 +36,9 @@ pub async fn run(figures: &mut Figures) {
     let operator = plane.operator(OPERATORS[0]);
     let mut founded = 0;
     for count in [100, 1000] {
-        futures::stream::iter(founded..count).for_each_concurrent(FOUNDED_AT_ONCE, |nth| found(&plane, nth)).await;
+        futures::stream::iter(founded..count)
+            .for_each_concurrent(FOUNDED_AT_ONCE, |nth| found(&plane, nth))
+            .await;
         founded = count;
         sleep(Duration::from_secs(2)).await;
         for _ in 0..RUNS {
@@ -48,7 +50,11 @@ pub async fn run(figures: &mut Figures) {
                 "cores",
             );
             plane.scrape();
-            figures.add(&format!("{count} simulated clusters at rest, memory"), process.resident(), "MiB");
+            figures.add(
+                &format!("{count} simulated clusters at rest, memory"),
+                process.resident(),
+                "MiB",
+            );
             figures.add(
                 &format!("{count} simulated clusters at rest, API writes"),
                 (plane.writes() - before) as f64,
@@ -84,15 +90,26 @@ fn namespace(nth: usize) -> String {
     format!("team{nth}")
 }
 
-async fn create<K: Resource + Clone + std::fmt::Debug + serde::de::DeserializeOwned + serde::Serialize>(
+async fn create<
+    K: Resource + Clone + std::fmt::Debug + serde::de::DeserializeOwned + serde::Serialize,
+>(
     api: &Api<K>,
     object: Value,
 ) {
-    api.create(&Default::default(), &serde_json::from_value(object).unwrap()).await.unwrap();
+    api.create(
+        &Default::default(),
+        &serde_json::from_value(object).unwrap(),
+    )
+    .await
+    .unwrap();
 }
 
 async fn found(plane: &ControlPlane, nth: usize) {
-    create(&Api::<Namespace>::all(plane.client.clone()), json!({"metadata": {"name": namespace(nth)}})).await;
+    create(
+        &Api::<Namespace>::all(plane.client.clone()),
+        json!({"metadata": {"name": namespace(nth)}}),
+    )
+    .await;
     let clusters = Api::<EtcdCluster>::namespaced(plane.client.clone(), &namespace(nth));
     create(
         &clusters,
@@ -112,12 +129,28 @@ async fn react(figures: &mut Figures, plane: &ControlPlane, beside: &str, first:
     for nth in first..first + REACTIONS {
         let pods = Api::<Pod>::namespaced(plane.client.clone(), &namespace(nth));
         let all = pods.list(&ListParams::default()).await.unwrap();
-        let events =
-            pods.watch(&WatchParams::default(), all.metadata.resource_version.as_ref().unwrap()).await.unwrap();
+        let events = pods
+            .watch(
+                &WatchParams::default(),
+                all.metadata.resource_version.as_ref().unwrap(),
+            )
+            .await
+            .unwrap();
         let (mut events, started) = (events.boxed(), Instant::now());
-        pods.delete(&all.items[0].name_any(), &DeleteParams::default().grace_period(0)).await.unwrap();
-        while !matches!(events.try_next().await.unwrap().unwrap(), WatchEvent::Added(_)) {}
-        figures.time(&format!("Deleted Pod to its creation, simulated, {beside}"), started.elapsed());
+        pods.delete(
+            &all.items[0].name_any(),
+            &DeleteParams::default().grace_period(0),
+        )
+        .await
+        .unwrap();
+        while !matches!(
+            events.try_next().await.unwrap().unwrap(),
+            WatchEvent::Added(_)
+        ) {}
+        figures.time(
+            &format!("Deleted Pod to its creation, simulated, {beside}"),
+            started.elapsed(),
+        );
         sleep(Duration::from_millis(500)).await;
     }
 }
@@ -127,7 +160,11 @@ async fn start_afresh(figures: &mut Figures, plane: &ControlPlane, beside: &str)
         let operators = OPERATORS.map(|name| plane.operator(name));
         until("a look at every cluster", async || {
             sleep(Duration::from_secs(2)).await;
-            plane.scrape().matches("\netcd_operator_cluster_ready{").count() == 1000
+            plane
+                .scrape()
+                .matches("\netcd_operator_cluster_ready{")
+                .count()
+                == 1000
         })
         .await;
         for (name, operator) in OPERATORS.iter().zip(&operators) {
@@ -148,7 +185,13 @@ async fn add_unrelated(plane: &ControlPlane) {
     let add = async |nth| {
         let metadata = json!({"name": format!("other{nth}"), "labels": {"app": "other"}});
         create(&pods, json!({"metadata": metadata, "spec": {"containers": [{"name": "app", "image": "app"}]}})).await;
-        create(&secrets, json!({"metadata": metadata, "stringData": {"key": "x".repeat(1000)}})).await;
+        create(
+            &secrets,
+            json!({"metadata": metadata, "stringData": {"key": "x".repeat(1000)}}),
+        )
+        .await;
     };
-    futures::stream::iter(0..UNRELATED).for_each_concurrent(32, add).await;
+    futures::stream::iter(0..UNRELATED)
+        .for_each_concurrent(32, add)
+        .await;
 }
