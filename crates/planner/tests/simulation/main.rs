@@ -10,6 +10,7 @@ mod legacy;
 mod observe;
 mod promises;
 mod schedule;
+mod trace;
 mod world;
 
 use std::{

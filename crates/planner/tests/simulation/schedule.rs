@@ -8,7 +8,7 @@ use etcd_operator_planner::{
     plan::{View, follow_up, has_given_up, plan, rebuild_progress},
 };
 
-use crate::{act::Request, world::World};
+use crate::{act::Request, trace, world::World};
 
 /// The Events that a run of many schedules must have seen.
 pub const MUST_HAPPEN: [&str; 14] = [
@@ -48,9 +48,23 @@ struct Schedule {
     pause: i64,
     passes: u32,
     events: Vec<&'static str>,
+    /// Every answer of the planner, if they are being kept.
+    trace: Option<Vec<String>>,
 }
 
 pub fn run(seed: u64, tells_story: bool) -> Result<Vec<&'static str>, String> {
+    Ok(play(seed, tells_story, None)?.events)
+}
+
+/// Every answer that the planner gives in a schedule, one a line.
+pub fn trace(seed: u64) -> Vec<String> {
+    match play(seed, false, Some(Vec::new())) {
+        Ok(schedule) => schedule.trace.unwrap(),
+        Err(broken) => panic!("SEEDS={seed}: {broken}"),
+    }
+}
+
+fn play(seed: u64, tells_story: bool, trace: Option<Vec<String>>) -> Result<Schedule, String> {
     let (world, operator) = (World::new(seed, tells_story), Operator::default());
     let mut schedule = Schedule {
         world,
@@ -61,14 +75,21 @@ pub fn run(seed: u64, tells_story: bool) -> Result<Vec<&'static str>, String> {
         pause: 1,
         passes: 0,
         events: vec![],
+        trace,
     };
     schedule.storm()?;
     schedule.converge()?;
     schedule.stay_silent()?;
-    Ok(schedule.events)
+    Ok(schedule)
 }
 
 impl Schedule {
+    fn keep(&mut self, line: impl FnOnce() -> String) {
+        if let Some(trace) = &mut self.trace {
+            trace.push(line());
+        }
+    }
+
     fn storm(&mut self) -> Result<(), String> {
         self.world.create_cluster();
         if self.world.is_legacy && self.world.random.bool() {
@@ -180,6 +201,7 @@ impl Schedule {
         self.operator.clocks.advance(&seen);
         (seen.clocks, seen.refused) = (self.operator.clocks.clone(), self.operator.refused.clone());
         let step = plan(&seen);
+        self.keep(|| trace::step(&step));
         if self.passes > MOST_PASSES {
             return Err(format!("it does not converge: {:?}", step.note()));
         }
@@ -235,7 +257,8 @@ impl Schedule {
                 };
                 self.operator.clocks.advance(&stale);
                 stale.clocks = self.operator.clocks.clone();
-                plan(&stale);
+                let step = plan(&stale);
+                self.keep(|| format!("from a stale cache: {}", trace::step(&step)));
             }
             _ => {}
         }
@@ -243,6 +266,7 @@ impl Schedule {
 
     fn tidy_up(&mut self, mut done: Request) {
         while let Some(action) = follow_up(&mut done.seen, &done.action) {
+            self.keep(|| format!("and then: {}", trace::action(&action)));
             self.world.tell(format_args!("{}", Description(&action)));
             let Some(request) = self.send(self.world.request(action, done.seen), false) else {
                 return;
