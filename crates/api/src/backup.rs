@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Reference, condition::Condition, lineage::LineageSummary, location::Locations,
-    names::RUN_ANNOTATION, restore::StagingPod,
+    names::RUN_ANNOTATION, restore::StagingPod, words::words,
 };
 
 /// What to back up, and where to.
@@ -206,6 +206,16 @@ pub struct DrillResult {
     pub time: String,
     /// How long it took.
     pub duration_in_second: i64,
+}
+
+words! {
+    /// An EtcdBackup's `status.drill.result`.
+    pub enum DrillOutcome {
+        /// The latest backup was downloaded, and etcd opened it.
+        Passed,
+        /// The latest backup was not proven. `status.drill.message` says why.
+        Failed,
+    }
 }
 
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]

@@ -15,12 +15,14 @@ pub mod lineage;
 pub mod location;
 pub mod names;
 pub mod quantity;
+pub mod reason;
 pub mod rebuild;
 pub mod restore;
 mod rules;
 pub mod schedule;
 pub mod security;
 pub mod version;
+mod words;
 
 pub use backup::EtcdBackup;
 pub use cluster::EtcdCluster;

@@ -2,6 +2,7 @@
 
 mod auth;
 mod network;
+mod phase;
 mod pod;
 mod spec;
 mod status;
@@ -9,6 +10,7 @@ mod tls;
 
 pub use auth::*;
 pub use network::*;
+pub use phase::*;
 pub use pod::*;
 pub use spec::*;
 pub use status::*;
