@@ -2,6 +2,8 @@
 
 mod act;
 pub mod controller;
+#[cfg(test)]
+mod goldens;
 mod memory;
 mod metrics;
 mod observe;

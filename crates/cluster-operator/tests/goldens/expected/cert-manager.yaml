@@ -1,0 +1,1177 @@
+ConfigMap with a founder from a PVC:
+  apiVersion: "v1"
+  data:
+    ledger.json: "{\"format\":1,\"sequence\":12,\"header\":{\"lineage\":\"lineage\",\"size\":3,\"defaultStorage\":null,\"history\":{\"token\":\"first\",\"clusterId\":12648430,\"version\":\"3.6.18\",\"firstRevision\":1,\"bumped\":true,\"recovery\":null,\"restoreRun\":null,\"v2EntriesUntil\":null,\"downgrading\":false,\"consentExpired\":false},\"founding\":{\"token\":\"second\",\"source\":{\"survivor\":{\"kept\":{\"survivor\":\"shop-b\",\"revision\":40},\"fromClaim\":true}},\"founders\":1,\"peers\":\"shop-f=https://shop-f.prod.svc:2380\",\"version\":\"3.6.18\",\"bump\":0,\"leastRevision\":40,\"startedAt\":\"2027-01-15T08:00:00Z\",\"oldStoppedAt\":null,\"proven\":null},\"failure\":null,\"restores\":[]},\"members\":[{\"name\":\"shop-a\",\"token\":\"first\",\"stage\":\"voter\",\"standing\":false,\"id\":1,\"peerUrl\":\"https://shop-a.prod.svc:2380\",\"version\":\"3.6.18\",\"settings\":\"a055cbcc90fcd8b1\",\"storage\":{\"claim\":{\"class\":null,\"bytes\":10737418240,\"options\":\"\"}},\"node\":\"node-1\",\"replaces\":null,\"rebuild\":null,\"condemned\":null,\"recordedAt\":\"2027-01-15T08:00:00Z\"},{\"name\":\"shop-b\",\"token\":\"first\",\"stage\":\"voter\",\"standing\":false,\"id\":2,\"peerUrl\":\"https://shop-b.prod.svc:2380\",\"version\":\"3.6.18\",\"settings\":\"a055cbcc90fcd8b1\",\"storage\":{\"claim\":{\"class\":null,\"bytes\":10737418240,\"options\":\"\"}},\"node\":\"node-2\",\"replaces\":null,\"rebuild\":null,\"condemned\":null,\"recordedAt\":\"2027-01-15T08:00:00Z\"},{\"name\":\"shop-c\",\"token\":\"first\",\"stage\":\"voter\",\"standing\":false,\"id\":3,\"peerUrl\":\"https://shop-c.prod.svc:2380\",\"version\":\"3.6.18\",\"settings\":\"a055cbcc90fcd8b1\",\"storage\":{\"claim\":{\"class\":null,\"bytes\":10737418240,\"options\":\"\"}},\"node\":\"node-3\",\"replaces\":null,\"rebuild\":null,\"condemned\":null,\"recordedAt\":\"2027-01-15T08:00:00Z\"},{\"name\":\"shop-f\",\"token\":\"second\",\"stage\":\"voter\",\"standing\":false,\"id\":9,\"peerUrl\":\"https://shop-f.prod.svc:2380\",\"version\":\"3.6.18\",\"settings\":\"a055cbcc90fcd8b1\",\"storage\":{\"claim\":{\"class\":null,\"bytes\":10737418240,\"options\":\"\"}},\"node\":\"node-9\",\"replaces\":null,\"rebuild\":null,\"condemned\":null,\"recordedAt\":\"2027-01-15T08:00:00Z\"}],\"settings\":{\"a055cbcc90fcd8b1\":{\"repository\":\"quay.io/coreos/etcd\",\"pod\":{},\"etcd\":{},\"security\":{\"peerTrust\":[\"peer-ca\"],\"clientTrust\":[\"client-ca\"],\"acceptPlaintext\":false,\"tokenKey\":\"digest-of-the-key\",\"epoch\":null}}},\"reclaim\":null}"
+    shop-a.peers: "shop-a=https://shop-a.prod.svc:2380"
+    shop-a.sealed: "true"
+    shop-a.state: "existing"
+    shop-b.peers: "shop-b=https://shop-b.prod.svc:2380"
+    shop-b.sealed: "true"
+    shop-b.state: "existing"
+    shop-c.peers: "shop-c=https://shop-c.prod.svc:2380"
+    shop-c.sealed: "true"
+    shop-c.state: "existing"
+    shop-f.peers: "shop-f=https://shop-f.prod.svc:2380"
+    shop-f.sealed: "false"
+    shop-f.state: "new"
+  kind: "ConfigMap"
+  metadata: {"labels":{"app":"etcd","etcd_cluster":"shop"},"name":"shop-etcd-members","namespace":"prod","ownerReferences":[{"apiVersion":"etcd.database.coreos.com/v1beta2","blockOwnerDeletion":true,"controller":true,"kind":"EtcdCluster","name":"shop","uid":"uid-of-shop"}]}
+ConfigMap with a founder from a snapshot:
+  apiVersion: "v1"
+  data:
+    ledger.json: "{\"format\":1,\"sequence\":12,\"header\":{\"lineage\":\"lineage\",\"size\":3,\"defaultStorage\":null,\"history\":{\"token\":\"first\",\"clusterId\":12648430,\"version\":\"3.6.18\",\"firstRevision\":1,\"bumped\":true,\"recovery\":null,\"restoreRun\":null,\"v2EntriesUntil\":null,\"downgrading\":false,\"consentExpired\":false},\"founding\":{\"token\":\"second\",\"source\":{\"snapshot\":{\"restore\":{\"name\":\"undo\",\"uid\":\"uid-of-undo\",\"fingerprint\":\"fingerprint\",\"revision\":40},\"staged\":{\"run\":\"uid-of-undo/1\",\"url\":\"http://10.0.0.9:8080/snapshot\",\"keySecret\":\"undo-key\",\"sha256\":\"abc123\",\"revision\":40,\"image\":\"registry.example/etcd-restore-operator:1\"}}},\"founders\":1,\"peers\":\"shop-f=https://shop-f.prod.svc:2380\",\"version\":\"3.6.18\",\"bump\":1000000,\"leastRevision\":40,\"startedAt\":\"2027-01-15T08:00:00Z\",\"oldStoppedAt\":null,\"proven\":null},\"failure\":null,\"restores\":[]},\"members\":[{\"name\":\"shop-a\",\"token\":\"first\",\"stage\":\"voter\",\"standing\":false,\"id\":1,\"peerUrl\":\"https://shop-a.prod.svc:2380\",\"version\":\"3.6.18\",\"settings\":\"a055cbcc90fcd8b1\",\"storage\":{\"claim\":{\"class\":null,\"bytes\":10737418240,\"options\":\"\"}},\"node\":\"node-1\",\"replaces\":null,\"rebuild\":null,\"condemned\":null,\"recordedAt\":\"2027-01-15T08:00:00Z\"},{\"name\":\"shop-b\",\"token\":\"first\",\"stage\":\"voter\",\"standing\":false,\"id\":2,\"peerUrl\":\"https://shop-b.prod.svc:2380\",\"version\":\"3.6.18\",\"settings\":\"a055cbcc90fcd8b1\",\"storage\":{\"claim\":{\"class\":null,\"bytes\":10737418240,\"options\":\"\"}},\"node\":\"node-2\",\"replaces\":null,\"rebuild\":null,\"condemned\":null,\"recordedAt\":\"2027-01-15T08:00:00Z\"},{\"name\":\"shop-c\",\"token\":\"first\",\"stage\":\"voter\",\"standing\":false,\"id\":3,\"peerUrl\":\"https://shop-c.prod.svc:2380\",\"version\":\"3.6.18\",\"settings\":\"a055cbcc90fcd8b1\",\"storage\":{\"claim\":{\"class\":null,\"bytes\":10737418240,\"options\":\"\"}},\"node\":\"node-3\",\"replaces\":null,\"rebuild\":null,\"condemned\":null,\"recordedAt\":\"2027-01-15T08:00:00Z\"},{\"name\":\"shop-f\",\"token\":\"second\",\"stage\":\"voter\",\"standing\":false,\"id\":9,\"peerUrl\":\"https://shop-f.prod.svc:2380\",\"version\":\"3.6.18\",\"settings\":\"a055cbcc90fcd8b1\",\"storage\":{\"claim\":{\"class\":null,\"bytes\":10737418240,\"options\":\"\"}},\"node\":\"node-9\",\"replaces\":null,\"rebuild\":null,\"condemned\":null,\"recordedAt\":\"2027-01-15T08:00:00Z\"}],\"settings\":{\"a055cbcc90fcd8b1\":{\"repository\":\"quay.io/coreos/etcd\",\"pod\":{},\"etcd\":{},\"security\":{\"peerTrust\":[\"peer-ca\"],\"clientTrust\":[\"client-ca\"],\"acceptPlaintext\":false,\"tokenKey\":\"digest-of-the-key\",\"epoch\":null}}},\"reclaim\":null}"
+    shop-a.peers: "shop-a=https://shop-a.prod.svc:2380"
+    shop-a.sealed: "true"
+    shop-a.state: "existing"
+    shop-b.peers: "shop-b=https://shop-b.prod.svc:2380"
+    shop-b.sealed: "true"
+    shop-b.state: "existing"
+    shop-c.peers: "shop-c=https://shop-c.prod.svc:2380"
+    shop-c.sealed: "true"
+    shop-c.state: "existing"
+    shop-f.peers: "shop-f=https://shop-f.prod.svc:2380"
+    shop-f.sealed: "false"
+    shop-f.state: "new"
+  kind: "ConfigMap"
+  metadata: {"labels":{"app":"etcd","etcd_cluster":"shop"},"name":"shop-etcd-members","namespace":"prod","ownerReferences":[{"apiVersion":"etcd.database.coreos.com/v1beta2","blockOwnerDeletion":true,"controller":true,"kind":"EtcdCluster","name":"shop","uid":"uid-of-shop"}]}
+ConfigMap with a founder from a stream:
+  apiVersion: "v1"
+  data:
+    ledger.json: "{\"format\":1,\"sequence\":12,\"header\":{\"lineage\":\"lineage\",\"size\":3,\"defaultStorage\":null,\"history\":{\"token\":\"first\",\"clusterId\":12648430,\"version\":\"3.6.18\",\"firstRevision\":1,\"bumped\":true,\"recovery\":null,\"restoreRun\":null,\"v2EntriesUntil\":null,\"downgrading\":false,\"consentExpired\":false},\"founding\":{\"token\":\"second\",\"source\":{\"survivor\":{\"kept\":{\"survivor\":\"shop-b\",\"revision\":40},\"fromClaim\":false}},\"founders\":1,\"peers\":\"shop-f=https://shop-f.prod.svc:2380\",\"version\":\"3.6.18\",\"bump\":0,\"leastRevision\":40,\"startedAt\":\"2027-01-15T08:00:00Z\",\"oldStoppedAt\":null,\"proven\":null},\"failure\":null,\"restores\":[]},\"members\":[{\"name\":\"shop-a\",\"token\":\"first\",\"stage\":\"voter\",\"standing\":false,\"id\":1,\"peerUrl\":\"https://shop-a.prod.svc:2380\",\"version\":\"3.6.18\",\"settings\":\"a055cbcc90fcd8b1\",\"storage\":{\"claim\":{\"class\":null,\"bytes\":10737418240,\"options\":\"\"}},\"node\":\"node-1\",\"replaces\":null,\"rebuild\":null,\"condemned\":null,\"recordedAt\":\"2027-01-15T08:00:00Z\"},{\"name\":\"shop-b\",\"token\":\"first\",\"stage\":\"voter\",\"standing\":false,\"id\":2,\"peerUrl\":\"https://shop-b.prod.svc:2380\",\"version\":\"3.6.18\",\"settings\":\"a055cbcc90fcd8b1\",\"storage\":{\"claim\":{\"class\":null,\"bytes\":10737418240,\"options\":\"\"}},\"node\":\"node-2\",\"replaces\":null,\"rebuild\":null,\"condemned\":null,\"recordedAt\":\"2027-01-15T08:00:00Z\"},{\"name\":\"shop-c\",\"token\":\"first\",\"stage\":\"voter\",\"standing\":false,\"id\":3,\"peerUrl\":\"https://shop-c.prod.svc:2380\",\"version\":\"3.6.18\",\"settings\":\"a055cbcc90fcd8b1\",\"storage\":{\"claim\":{\"class\":null,\"bytes\":10737418240,\"options\":\"\"}},\"node\":\"node-3\",\"replaces\":null,\"rebuild\":null,\"condemned\":null,\"recordedAt\":\"2027-01-15T08:00:00Z\"},{\"name\":\"shop-f\",\"token\":\"second\",\"stage\":\"voter\",\"standing\":false,\"id\":9,\"peerUrl\":\"https://shop-f.prod.svc:2380\",\"version\":\"3.6.18\",\"settings\":\"a055cbcc90fcd8b1\",\"storage\":{\"claim\":{\"class\":null,\"bytes\":10737418240,\"options\":\"\"}},\"node\":\"node-9\",\"replaces\":null,\"rebuild\":null,\"condemned\":null,\"recordedAt\":\"2027-01-15T08:00:00Z\"}],\"settings\":{\"a055cbcc90fcd8b1\":{\"repository\":\"quay.io/coreos/etcd\",\"pod\":{},\"etcd\":{},\"security\":{\"peerTrust\":[\"peer-ca\"],\"clientTrust\":[\"client-ca\"],\"acceptPlaintext\":false,\"tokenKey\":\"digest-of-the-key\",\"epoch\":null}}},\"reclaim\":null}"
+    shop-a.peers: "shop-a=https://shop-a.prod.svc:2380"
+    shop-a.sealed: "true"
+    shop-a.state: "existing"
+    shop-b.peers: "shop-b=https://shop-b.prod.svc:2380"
+    shop-b.sealed: "true"
+    shop-b.state: "existing"
+    shop-c.peers: "shop-c=https://shop-c.prod.svc:2380"
+    shop-c.sealed: "true"
+    shop-c.state: "existing"
+    shop-f.peers: "shop-f=https://shop-f.prod.svc:2380"
+    shop-f.sealed: "false"
+    shop-f.state: "new"
+  kind: "ConfigMap"
+  metadata: {"labels":{"app":"etcd","etcd_cluster":"shop"},"name":"shop-etcd-members","namespace":"prod","ownerReferences":[{"apiVersion":"etcd.database.coreos.com/v1beta2","blockOwnerDeletion":true,"controller":true,"kind":"EtcdCluster","name":"shop","uid":"uid-of-shop"}]}
+ConfigMap with a joining learner:
+  apiVersion: "v1"
+  data:
+    ledger.json: "{\"format\":1,\"sequence\":12,\"header\":{\"lineage\":\"lineage\",\"size\":3,\"defaultStorage\":null,\"history\":{\"token\":\"first\",\"clusterId\":12648430,\"version\":\"3.6.18\",\"firstRevision\":1,\"bumped\":true,\"recovery\":null,\"restoreRun\":null,\"v2EntriesUntil\":null,\"downgrading\":false,\"consentExpired\":false},\"founding\":null,\"failure\":null,\"restores\":[]},\"members\":[{\"name\":\"shop-a\",\"token\":\"first\",\"stage\":\"voter\",\"standing\":false,\"id\":1,\"peerUrl\":\"https://shop-a.prod.svc:2380\",\"version\":\"3.6.18\",\"settings\":\"a055cbcc90fcd8b1\",\"storage\":{\"claim\":{\"class\":null,\"bytes\":10737418240,\"options\":\"\"}},\"node\":\"node-1\",\"replaces\":null,\"rebuild\":null,\"condemned\":null,\"recordedAt\":\"2027-01-15T08:00:00Z\"},{\"name\":\"shop-b\",\"token\":\"first\",\"stage\":\"voter\",\"standing\":false,\"id\":2,\"peerUrl\":\"https://shop-b.prod.svc:2380\",\"version\":\"3.6.18\",\"settings\":\"a055cbcc90fcd8b1\",\"storage\":{\"claim\":{\"class\":null,\"bytes\":10737418240,\"options\":\"\"}},\"node\":\"node-2\",\"replaces\":null,\"rebuild\":null,\"condemned\":null,\"recordedAt\":\"2027-01-15T08:00:00Z\"},{\"name\":\"shop-c\",\"token\":\"first\",\"stage\":\"voter\",\"standing\":false,\"id\":3,\"peerUrl\":\"https://shop-c.prod.svc:2380\",\"version\":\"3.6.18\",\"settings\":\"a055cbcc90fcd8b1\",\"storage\":{\"claim\":{\"class\":null,\"bytes\":10737418240,\"options\":\"\"}},\"node\":\"node-3\",\"replaces\":null,\"rebuild\":null,\"condemned\":null,\"recordedAt\":\"2027-01-15T08:00:00Z\"},{\"name\":\"shop-l\",\"token\":\"first\",\"stage\":{\"joining\":{\"peers\":\"the-peers\"}},\"standing\":true,\"id\":5,\"peerUrl\":\"https://shop-l.prod.svc:2380\",\"version\":\"3.6.18\",\"settings\":\"a055cbcc90fcd8b1\",\"storage\":{\"claim\":{\"class\":null,\"bytes\":10737418240,\"options\":\"\"}},\"node\":\"node-5\",\"replaces\":null,\"rebuild\":null,\"condemned\":null,\"recordedAt\":\"2027-01-15T08:00:00Z\"}],\"settings\":{\"a055cbcc90fcd8b1\":{\"repository\":\"quay.io/coreos/etcd\",\"pod\":{},\"etcd\":{},\"security\":{\"peerTrust\":[\"peer-ca\"],\"clientTrust\":[\"client-ca\"],\"acceptPlaintext\":false,\"tokenKey\":\"digest-of-the-key\",\"epoch\":null}}},\"reclaim\":null}"
+    shop-a.peers: "shop-a=https://shop-a.prod.svc:2380"
+    shop-a.sealed: "true"
+    shop-a.state: "existing"
+    shop-b.peers: "shop-b=https://shop-b.prod.svc:2380"
+    shop-b.sealed: "true"
+    shop-b.state: "existing"
+    shop-c.peers: "shop-c=https://shop-c.prod.svc:2380"
+    shop-c.sealed: "true"
+    shop-c.state: "existing"
+    shop-l.peers: "the-peers"
+    shop-l.sealed: "false"
+    shop-l.state: "existing"
+  kind: "ConfigMap"
+  metadata: {"labels":{"app":"etcd","etcd_cluster":"shop"},"name":"shop-etcd-members","namespace":"prod","ownerReferences":[{"apiVersion":"etcd.database.coreos.com/v1beta2","blockOwnerDeletion":true,"controller":true,"kind":"EtcdCluster","name":"shop","uid":"uid-of-shop"}]}
+ConfigMap with a successor:
+  apiVersion: "v1"
+  data:
+    ledger.json: "{\"format\":1,\"sequence\":12,\"header\":{\"lineage\":\"lineage\",\"size\":3,\"defaultStorage\":null,\"history\":{\"token\":\"first\",\"clusterId\":12648430,\"version\":\"3.6.18\",\"firstRevision\":1,\"bumped\":true,\"recovery\":null,\"restoreRun\":null,\"v2EntriesUntil\":null,\"downgrading\":false,\"consentExpired\":false},\"founding\":null,\"failure\":null,\"restores\":[]},\"members\":[{\"name\":\"shop-a\",\"token\":\"first\",\"stage\":\"voter\",\"standing\":false,\"id\":1,\"peerUrl\":\"https://shop-a.prod.svc:2380\",\"version\":\"3.6.18\",\"settings\":\"a055cbcc90fcd8b1\",\"storage\":{\"claim\":{\"class\":null,\"bytes\":10737418240,\"options\":\"\"}},\"node\":\"node-1\",\"replaces\":null,\"rebuild\":null,\"condemned\":null,\"recordedAt\":\"2027-01-15T08:00:00Z\"},{\"name\":\"shop-b\",\"token\":\"first\",\"stage\":\"voter\",\"standing\":false,\"id\":2,\"peerUrl\":\"https://shop-b.prod.svc:2380\",\"version\":\"3.6.18\",\"settings\":\"a055cbcc90fcd8b1\",\"storage\":{\"claim\":{\"class\":null,\"bytes\":10737418240,\"options\":\"\"}},\"node\":\"node-2\",\"replaces\":null,\"rebuild\":null,\"condemned\":null,\"recordedAt\":\"2027-01-15T08:00:00Z\"},{\"name\":\"shop-c\",\"token\":\"first\",\"stage\":\"voter\",\"standing\":false,\"id\":3,\"peerUrl\":\"https://shop-c.prod.svc:2380\",\"version\":\"3.6.18\",\"settings\":\"a055cbcc90fcd8b1\",\"storage\":{\"claim\":{\"class\":null,\"bytes\":10737418240,\"options\":\"\"}},\"node\":\"node-3\",\"replaces\":null,\"rebuild\":null,\"condemned\":null,\"recordedAt\":\"2027-01-15T08:00:00Z\"},{\"name\":\"shop-d\",\"token\":\"first\",\"stage\":\"reserved\",\"standing\":false,\"id\":4,\"peerUrl\":\"https://shop-d.prod.svc:2380\",\"version\":\"3.6.18\",\"settings\":\"a055cbcc90fcd8b1\",\"storage\":{\"claim\":{\"class\":null,\"bytes\":10737418240,\"options\":\"\"}},\"node\":\"node-4\",\"replaces\":\"shop-a\",\"rebuild\":{\"uid\":\"uid-of-rebuild\",\"node\":\"node-7\"},\"condemned\":null,\"recordedAt\":\"2027-01-15T08:00:00Z\"}],\"settings\":{\"a055cbcc90fcd8b1\":{\"repository\":\"quay.io/coreos/etcd\",\"pod\":{},\"etcd\":{},\"security\":{\"peerTrust\":[\"peer-ca\"],\"clientTrust\":[\"client-ca\"],\"acceptPlaintext\":false,\"tokenKey\":\"digest-of-the-key\",\"epoch\":null}}},\"reclaim\":null}"
+    shop-a.peers: "shop-a=https://shop-a.prod.svc:2380"
+    shop-a.sealed: "true"
+    shop-a.state: "existing"
+    shop-b.peers: "shop-b=https://shop-b.prod.svc:2380"
+    shop-b.sealed: "true"
+    shop-b.state: "existing"
+    shop-c.peers: "shop-c=https://shop-c.prod.svc:2380"
+    shop-c.sealed: "true"
+    shop-c.state: "existing"
+  kind: "ConfigMap"
+  metadata: {"labels":{"app":"etcd","etcd_cluster":"shop"},"name":"shop-etcd-members","namespace":"prod","ownerReferences":[{"apiVersion":"etcd.database.coreos.com/v1beta2","blockOwnerDeletion":true,"controller":true,"kind":"EtcdCluster","name":"shop","uid":"uid-of-shop"}]}
+ConfigMap with a voter:
+  apiVersion: "v1"
+  data:
+    ledger.json: "{\"format\":1,\"sequence\":12,\"header\":{\"lineage\":\"lineage\",\"size\":3,\"defaultStorage\":null,\"history\":{\"token\":\"first\",\"clusterId\":12648430,\"version\":\"3.6.18\",\"firstRevision\":1,\"bumped\":true,\"recovery\":null,\"restoreRun\":null,\"v2EntriesUntil\":null,\"downgrading\":false,\"consentExpired\":false},\"founding\":null,\"failure\":null,\"restores\":[]},\"members\":[{\"name\":\"shop-a\",\"token\":\"first\",\"stage\":\"voter\",\"standing\":false,\"id\":1,\"peerUrl\":\"https://shop-a.prod.svc:2380\",\"version\":\"3.6.18\",\"settings\":\"a055cbcc90fcd8b1\",\"storage\":{\"claim\":{\"class\":null,\"bytes\":10737418240,\"options\":\"\"}},\"node\":\"node-1\",\"replaces\":null,\"rebuild\":null,\"condemned\":null,\"recordedAt\":\"2027-01-15T08:00:00Z\"},{\"name\":\"shop-b\",\"token\":\"first\",\"stage\":\"voter\",\"standing\":false,\"id\":2,\"peerUrl\":\"https://shop-b.prod.svc:2380\",\"version\":\"3.6.18\",\"settings\":\"a055cbcc90fcd8b1\",\"storage\":{\"claim\":{\"class\":null,\"bytes\":10737418240,\"options\":\"\"}},\"node\":\"node-2\",\"replaces\":null,\"rebuild\":null,\"condemned\":null,\"recordedAt\":\"2027-01-15T08:00:00Z\"},{\"name\":\"shop-c\",\"token\":\"first\",\"stage\":\"voter\",\"standing\":false,\"id\":3,\"peerUrl\":\"https://shop-c.prod.svc:2380\",\"version\":\"3.6.18\",\"settings\":\"a055cbcc90fcd8b1\",\"storage\":{\"claim\":{\"class\":null,\"bytes\":10737418240,\"options\":\"\"}},\"node\":\"node-3\",\"replaces\":null,\"rebuild\":null,\"condemned\":null,\"recordedAt\":\"2027-01-15T08:00:00Z\"}],\"settings\":{\"a055cbcc90fcd8b1\":{\"repository\":\"quay.io/coreos/etcd\",\"pod\":{},\"etcd\":{},\"security\":{\"peerTrust\":[\"peer-ca\"],\"clientTrust\":[\"client-ca\"],\"acceptPlaintext\":false,\"tokenKey\":\"digest-of-the-key\",\"epoch\":null}}},\"reclaim\":null}"
+    shop-a.peers: "shop-a=https://shop-a.prod.svc:2380"
+    shop-a.sealed: "true"
+    shop-a.state: "existing"
+    shop-b.peers: "shop-b=https://shop-b.prod.svc:2380"
+    shop-b.sealed: "true"
+    shop-b.state: "existing"
+    shop-c.peers: "shop-c=https://shop-c.prod.svc:2380"
+    shop-c.sealed: "true"
+    shop-c.state: "existing"
+  kind: "ConfigMap"
+  metadata: {"labels":{"app":"etcd","etcd_cluster":"shop"},"name":"shop-etcd-members","namespace":"prod","ownerReferences":[{"apiVersion":"etcd.database.coreos.com/v1beta2","blockOwnerDeletion":true,"controller":true,"kind":"EtcdCluster","name":"shop","uid":"uid-of-shop"}]}
+ConfigMap with an empty founder:
+  apiVersion: "v1"
+  data:
+    ledger.json: "{\"format\":1,\"sequence\":12,\"header\":{\"lineage\":\"lineage\",\"size\":3,\"defaultStorage\":null,\"history\":{\"token\":\"first\",\"clusterId\":12648430,\"version\":\"3.6.18\",\"firstRevision\":1,\"bumped\":true,\"recovery\":null,\"restoreRun\":null,\"v2EntriesUntil\":null,\"downgrading\":false,\"consentExpired\":false},\"founding\":{\"token\":\"second\",\"source\":\"nothing\",\"founders\":1,\"peers\":\"shop-f=https://shop-f.prod.svc:2380\",\"version\":\"3.6.18\",\"bump\":0,\"leastRevision\":40,\"startedAt\":\"2027-01-15T08:00:00Z\",\"oldStoppedAt\":null,\"proven\":null},\"failure\":null,\"restores\":[]},\"members\":[{\"name\":\"shop-a\",\"token\":\"first\",\"stage\":\"voter\",\"standing\":false,\"id\":1,\"peerUrl\":\"https://shop-a.prod.svc:2380\",\"version\":\"3.6.18\",\"settings\":\"a055cbcc90fcd8b1\",\"storage\":{\"claim\":{\"class\":null,\"bytes\":10737418240,\"options\":\"\"}},\"node\":\"node-1\",\"replaces\":null,\"rebuild\":null,\"condemned\":null,\"recordedAt\":\"2027-01-15T08:00:00Z\"},{\"name\":\"shop-b\",\"token\":\"first\",\"stage\":\"voter\",\"standing\":false,\"id\":2,\"peerUrl\":\"https://shop-b.prod.svc:2380\",\"version\":\"3.6.18\",\"settings\":\"a055cbcc90fcd8b1\",\"storage\":{\"claim\":{\"class\":null,\"bytes\":10737418240,\"options\":\"\"}},\"node\":\"node-2\",\"replaces\":null,\"rebuild\":null,\"condemned\":null,\"recordedAt\":\"2027-01-15T08:00:00Z\"},{\"name\":\"shop-c\",\"token\":\"first\",\"stage\":\"voter\",\"standing\":false,\"id\":3,\"peerUrl\":\"https://shop-c.prod.svc:2380\",\"version\":\"3.6.18\",\"settings\":\"a055cbcc90fcd8b1\",\"storage\":{\"claim\":{\"class\":null,\"bytes\":10737418240,\"options\":\"\"}},\"node\":\"node-3\",\"replaces\":null,\"rebuild\":null,\"condemned\":null,\"recordedAt\":\"2027-01-15T08:00:00Z\"},{\"name\":\"shop-f\",\"token\":\"second\",\"stage\":\"voter\",\"standing\":false,\"id\":9,\"peerUrl\":\"https://shop-f.prod.svc:2380\",\"version\":\"3.6.18\",\"settings\":\"a055cbcc90fcd8b1\",\"storage\":{\"claim\":{\"class\":null,\"bytes\":10737418240,\"options\":\"\"}},\"node\":\"node-9\",\"replaces\":null,\"rebuild\":null,\"condemned\":null,\"recordedAt\":\"2027-01-15T08:00:00Z\"}],\"settings\":{\"a055cbcc90fcd8b1\":{\"repository\":\"quay.io/coreos/etcd\",\"pod\":{},\"etcd\":{},\"security\":{\"peerTrust\":[\"peer-ca\"],\"clientTrust\":[\"client-ca\"],\"acceptPlaintext\":false,\"tokenKey\":\"digest-of-the-key\",\"epoch\":null}}},\"reclaim\":null}"
+    shop-a.peers: "shop-a=https://shop-a.prod.svc:2380"
+    shop-a.sealed: "true"
+    shop-a.state: "existing"
+    shop-b.peers: "shop-b=https://shop-b.prod.svc:2380"
+    shop-b.sealed: "true"
+    shop-b.state: "existing"
+    shop-c.peers: "shop-c=https://shop-c.prod.svc:2380"
+    shop-c.sealed: "true"
+    shop-c.state: "existing"
+    shop-f.peers: "shop-f=https://shop-f.prod.svc:2380"
+    shop-f.sealed: "false"
+    shop-f.state: "new"
+  kind: "ConfigMap"
+  metadata: {"labels":{"app":"etcd","etcd_cluster":"shop"},"name":"shop-etcd-members","namespace":"prod","ownerReferences":[{"apiVersion":"etcd.database.coreos.com/v1beta2","blockOwnerDeletion":true,"controller":true,"kind":"EtcdCluster","name":"shop","uid":"uid-of-shop"}]}
+NetworkPolicy, members:
+  apiVersion: "networking.k8s.io/v1"
+  kind: "NetworkPolicy"
+  metadata: {"labels":{"app":"etcd","etcd_cluster":"shop"},"name":"shop-etcd-members","namespace":"prod","ownerReferences":[{"apiVersion":"etcd.database.coreos.com/v1beta2","blockOwnerDeletion":true,"controller":true,"kind":"EtcdCluster","name":"shop","uid":"uid-of-shop"}]}
+  spec:
+    ingress:
+      - {"from":[{"podSelector":{"matchLabels":{"app":"etcd","etcd_cluster":"shop"}}}],"ports":[{"port":2380,"protocol":"TCP"}]}
+      -
+        from: [{"podSelector":{"matchLabels":{"app":"etcd","etcd_cluster":"shop"}}},{"namespaceSelector":{"matchLabels":{"kubernetes.io/metadata.name":"operators"}},"podSelector":{"matchLabels":{"app.kubernetes.io/name":"etcd-operator"}}},{"namespaceSelector":{"matchLabels":{"kubernetes.io/metadata.name":"operators"}},"podSelector":{"matchLabels":{"app.kubernetes.io/name":"etcd-backup-operator"}}}]
+        ports: [{"port":2379,"protocol":"TCP"}]
+      - {"from":[{"namespaceSelector":{"matchLabels":{"kubernetes.io/metadata.name":"operators"}},"podSelector":{"matchLabels":{"app.kubernetes.io/name":"etcd-operator"}}}],"ports":[{"port":2381,"protocol":"TCP"}]}
+    podSelector: {"matchLabels":{"app":"etcd","etcd_cluster":"shop"}}
+    policyTypes: ["Ingress"]
+NetworkPolicy, staging:
+  apiVersion: "networking.k8s.io/v1"
+  kind: "NetworkPolicy"
+  metadata: {"labels":{"app":"etcd","etcd_cluster":"shop"},"name":"shop-etcd-staging","namespace":"prod","ownerReferences":[{"apiVersion":"etcd.database.coreos.com/v1beta2","blockOwnerDeletion":true,"controller":true,"kind":"EtcdCluster","name":"shop","uid":"uid-of-shop"}]}
+  spec:
+    ingress: [{"from":[{"podSelector":{"matchLabels":{"app":"etcd","etcd_cluster":"shop"}}},{"namespaceSelector":{"matchLabels":{"kubernetes.io/metadata.name":"operators"}},"podSelector":{"matchLabels":{"app.kubernetes.io/name":"etcd-restore-operator"}}}],"ports":[{"port":8080,"protocol":"TCP"}]}]
+    podSelector: {"matchLabels":{"etcd.database.coreos.com/staging-for":"shop"}}
+    policyTypes: ["Ingress"]
+PersistentVolumeClaim:
+  apiVersion: "v1"
+  kind: "PersistentVolumeClaim"
+  metadata:
+    annotations:
+      etcd.database.coreos.com/ledger: "{\"format\":1,\"sequence\":12,\"header\":{\"lineage\":\"lineage\",\"size\":3,\"defaultStorage\":null,\"history\":{\"token\":\"first\",\"clusterId\":12648430,\"version\":\"3.6.18\",\"firstRevision\":1,\"bumped\":true,\"recovery\":null,\"restoreRun\":null,\"v2EntriesUntil\":null,\"downgrading\":false,\"consentExpired\":false},\"founding\":null,\"failure\":null,\"restores\":[]},\"members\":[{\"name\":\"shop-a\",\"token\":\"first\",\"stage\":\"voter\",\"standing\":false,\"id\":1,\"peerUrl\":\"https://shop-a.prod.svc:2380\",\"version\":\"3.6.18\",\"settings\":\"a055cbcc90fcd8b1\",\"storage\":{\"claim\":{\"class\":null,\"bytes\":10737418240,\"options\":\"\"}},\"node\":\"node-1\",\"replaces\":null,\"rebuild\":null,\"condemned\":null,\"recordedAt\":\"2027-01-15T08:00:00Z\"},{\"name\":\"shop-b\",\"token\":\"first\",\"stage\":\"voter\",\"standing\":false,\"id\":2,\"peerUrl\":\"https://shop-b.prod.svc:2380\",\"version\":\"3.6.18\",\"settings\":\"a055cbcc90fcd8b1\",\"storage\":{\"claim\":{\"class\":null,\"bytes\":10737418240,\"options\":\"\"}},\"node\":\"node-2\",\"replaces\":null,\"rebuild\":null,\"condemned\":null,\"recordedAt\":\"2027-01-15T08:00:00Z\"},{\"name\":\"shop-c\",\"token\":\"first\",\"stage\":\"voter\",\"standing\":false,\"id\":3,\"peerUrl\":\"https://shop-c.prod.svc:2380\",\"version\":\"3.6.18\",\"settings\":\"a055cbcc90fcd8b1\",\"storage\":{\"claim\":{\"class\":null,\"bytes\":10737418240,\"options\":\"\"}},\"node\":\"node-3\",\"replaces\":null,\"rebuild\":null,\"condemned\":null,\"recordedAt\":\"2027-01-15T08:00:00Z\"}],\"settings\":{\"a055cbcc90fcd8b1\":{\"repository\":\"quay.io/coreos/etcd\",\"pod\":{},\"etcd\":{},\"security\":{\"peerTrust\":[\"peer-ca\"],\"clientTrust\":[\"client-ca\"],\"acceptPlaintext\":false,\"tokenKey\":\"digest-of-the-key\",\"epoch\":null}}},\"reclaim\":null}"
+    labels: {"app":"etcd","etcd_cluster":"shop"}
+    name: "shop-a"
+    namespace: "prod"
+    ownerReferences: [{"apiVersion":"etcd.database.coreos.com/v1beta2","blockOwnerDeletion":true,"controller":true,"kind":"EtcdCluster","name":"shop","uid":"uid-of-shop"}]
+  spec: {"accessModes":["ReadWriteOnce"],"resources":{"requests":{"storage":"10Gi"}}}
+Pod of a founder from a PVC:
+  apiVersion: "v1"
+  kind: "Pod"
+  metadata:
+    annotations: {"etcd.database.coreos.com/released":"true","etcd.database.coreos.com/security":"{\"peerTrust\":[\"peer-ca\"],\"clientTrust\":[\"client-ca\"],\"acceptPlaintext\":false,\"tokenKey\":\"digest-of-the-key\",\"epoch\":null}","etcd.database.coreos.com/settings":"a055cbcc90fcd8b1","etcd.version":"3.6.18"}
+    labels: {"app":"etcd","etcd.database.coreos.com/history":"second","etcd.database.coreos.com/role":"standby","etcd_cluster":"shop","etcd_node":"shop-f"}
+    name: "shop-f"
+    namespace: "prod"
+    ownerReferences: [{"apiVersion":"etcd.database.coreos.com/v1beta2","blockOwnerDeletion":true,"controller":true,"kind":"EtcdCluster","name":"shop","uid":"uid-of-shop"}]
+  spec:
+    affinity: {"podAntiAffinity":{"preferredDuringSchedulingIgnoredDuringExecution":[{"podAffinityTerm":{"labelSelector":{"matchLabels":{"etcd.database.coreos.com/history":"second"}},"topologyKey":"kubernetes.io/hostname"},"weight":100},{"podAffinityTerm":{"labelSelector":{"matchLabels":{"etcd.database.coreos.com/history":"second"}},"topologyKey":"topology.kubernetes.io/zone"},"weight":50}]}}
+    automountServiceAccountToken: false
+    containers:
+      -
+        args:
+          - "--name=shop-f"
+          - "--data-dir=/var/etcd/data"
+          - "--initial-cluster-token=second"
+          - "--initial-advertise-peer-urls=https://shop-f.prod.svc:2380"
+          - "--advertise-client-urls=https://shop-f.shop.prod.svc:2379"
+          - "--listen-peer-urls=https://0.0.0.0:2380"
+          - "--listen-client-urls=https://0.0.0.0:2379"
+          - "--listen-metrics-urls=http://0.0.0.0:2381"
+          - "--max-learners=10"
+          - "--pre-vote=true"
+          - "--snapshot-count=10000"
+          - "--auto-compaction-mode=periodic"
+          - "--auto-compaction-retention=1h"
+          - "--peer-cert-file=/etc/etcdtls/peer.crt"
+          - "--peer-key-file=/etc/etcdtls/peer.key"
+          - "--peer-trusted-ca-file=/etc/etcdtls/peer-ca.crt"
+          - "--peer-client-cert-auth=true"
+          - "--peer-skip-client-san-verification=true"
+          - "--peer-cert-allowed-hostname=shop-f.prod.svc"
+          - "--cert-file=/etc/etcdtls/server.crt"
+          - "--key-file=/etc/etcdtls/server.key"
+          - "--trusted-ca-file=/etc/etcdtls/server-ca.crt"
+          - "--client-cert-auth=true"
+          - "--auth-token=jwt,sign-method=HS256,priv-key=/etc/etcdtoken/key,ttl=30m"
+        command: ["/usr/local/bin/etcd"]
+        env: [{"name":"ETCD_INITIAL_CLUSTER","valueFrom":{"configMapKeyRef":{"key":"shop-f.peers","name":"shop-etcd-members"}}},{"name":"ETCD_INITIAL_CLUSTER_STATE","valueFrom":{"configMapKeyRef":{"key":"shop-f.state","name":"shop-etcd-members"}}}]
+        image: "quay.io/coreos/etcd:v3.6.18"
+        lifecycle: {"preStop":{"sleep":{"seconds":1}}}
+        name: "etcd"
+        ports: [{"containerPort":2379,"name":"client"},{"containerPort":2380,"name":"server"},{"containerPort":2381,"name":"metrics"}]
+        readinessProbe: {"failureThreshold":3,"httpGet":{"path":"/readyz?exclude=non_learner","port":2381},"periodSeconds":2,"timeoutSeconds":3}
+        securityContext: {"allowPrivilegeEscalation":false,"capabilities":{"drop":["ALL"]},"readOnlyRootFilesystem":true}
+        terminationMessagePolicy: "FallbackToLogsOnError"
+        volumeMounts: [{"mountPath":"/var/etcd","name":"etcd-data"},{"mountPath":"/etc/etcdtls","name":"etcd-tls","readOnly":true},{"mountPath":"/etc/etcdtoken","name":"etcd-token","readOnly":true}]
+    enableServiceLinks: false
+    hostname: "shop-f"
+    initContainers:
+      -
+        command: ["/usr/local/bin/etcdutl","snapshot","restore","/seed/data/member/snap/db","--help=$(SEALED)","--skip-hash-check","--data-dir=/var/etcd/data","--name=shop-f","--initial-advertise-peer-urls=https://shop-f.prod.svc:2380","--initial-cluster=shop-f=https://shop-f.prod.svc:2380","--initial-cluster-token=second"]
+        env: [{"name":"SEALED","valueFrom":{"configMapKeyRef":{"key":"shop-f.sealed","name":"shop-etcd-members"}}}]
+        image: "quay.io/coreos/etcd:v3.6.18"
+        name: "load"
+        securityContext: {"allowPrivilegeEscalation":false,"capabilities":{"drop":["ALL"]},"readOnlyRootFilesystem":true}
+        terminationMessagePolicy: "FallbackToLogsOnError"
+        volumeMounts: [{"mountPath":"/seed","name":"seed","readOnly":true},{"mountPath":"/var/etcd","name":"etcd-data"}]
+    readinessGates: [{"conditionType":"etcd.database.coreos.com/admitted"}]
+    securityContext: {"fsGroup":65532,"fsGroupChangePolicy":"OnRootMismatch","runAsGroup":65532,"runAsNonRoot":true,"runAsUser":65532,"seccompProfile":{"type":"RuntimeDefault"}}
+    subdomain: "shop"
+    tolerations: [{"effect":"NoExecute","key":"node.kubernetes.io/not-ready","operator":"Exists"},{"effect":"NoExecute","key":"node.kubernetes.io/unreachable","operator":"Exists"}]
+    volumes:
+      - {"name":"etcd-data","persistentVolumeClaim":{"claimName":"shop-f"}}
+      - {"name":"etcd-tls","secret":{"items":[{"key":"peer.crt","path":"peer.crt"},{"key":"peer.key","path":"peer.key"},{"key":"peer-ca.crt","path":"peer-ca.crt"},{"key":"server.crt","path":"server.crt"},{"key":"server.key","path":"server.key"},{"key":"server-ca.crt","path":"server-ca.crt"}],"secretName":"shop-etcd-tls"}}
+      - {"name":"etcd-token","secret":{"items":[{"key":"key","path":"key"}],"secretName":"shop-etcd-token"}}
+      - {"name":"seed","persistentVolumeClaim":{"claimName":"shop-b"}}
+Pod of a founder from a snapshot:
+  apiVersion: "v1"
+  kind: "Pod"
+  metadata:
+    annotations: {"etcd.database.coreos.com/released":"true","etcd.database.coreos.com/security":"{\"peerTrust\":[\"peer-ca\"],\"clientTrust\":[\"client-ca\"],\"acceptPlaintext\":false,\"tokenKey\":\"digest-of-the-key\",\"epoch\":null}","etcd.database.coreos.com/settings":"a055cbcc90fcd8b1","etcd.version":"3.6.18"}
+    labels: {"app":"etcd","etcd.database.coreos.com/history":"second","etcd.database.coreos.com/role":"standby","etcd_cluster":"shop","etcd_node":"shop-f"}
+    name: "shop-f"
+    namespace: "prod"
+    ownerReferences: [{"apiVersion":"etcd.database.coreos.com/v1beta2","blockOwnerDeletion":true,"controller":true,"kind":"EtcdCluster","name":"shop","uid":"uid-of-shop"}]
+  spec:
+    affinity: {"podAntiAffinity":{"preferredDuringSchedulingIgnoredDuringExecution":[{"podAffinityTerm":{"labelSelector":{"matchLabels":{"etcd.database.coreos.com/history":"second"}},"topologyKey":"kubernetes.io/hostname"},"weight":100},{"podAffinityTerm":{"labelSelector":{"matchLabels":{"etcd.database.coreos.com/history":"second"}},"topologyKey":"topology.kubernetes.io/zone"},"weight":50}]}}
+    automountServiceAccountToken: false
+    containers:
+      -
+        args:
+          - "--name=shop-f"
+          - "--data-dir=/var/etcd/data"
+          - "--initial-cluster-token=second"
+          - "--initial-advertise-peer-urls=https://shop-f.prod.svc:2380"
+          - "--advertise-client-urls=https://shop-f.shop.prod.svc:2379"
+          - "--listen-peer-urls=https://0.0.0.0:2380"
+          - "--listen-client-urls=https://0.0.0.0:2379"
+          - "--listen-metrics-urls=http://0.0.0.0:2381"
+          - "--max-learners=10"
+          - "--pre-vote=true"
+          - "--snapshot-count=10000"
+          - "--auto-compaction-mode=periodic"
+          - "--auto-compaction-retention=1h"
+          - "--peer-cert-file=/etc/etcdtls/peer.crt"
+          - "--peer-key-file=/etc/etcdtls/peer.key"
+          - "--peer-trusted-ca-file=/etc/etcdtls/peer-ca.crt"
+          - "--peer-client-cert-auth=true"
+          - "--peer-skip-client-san-verification=true"
+          - "--peer-cert-allowed-hostname=shop-f.prod.svc"
+          - "--cert-file=/etc/etcdtls/server.crt"
+          - "--key-file=/etc/etcdtls/server.key"
+          - "--trusted-ca-file=/etc/etcdtls/server-ca.crt"
+          - "--client-cert-auth=true"
+          - "--auth-token=jwt,sign-method=HS256,priv-key=/etc/etcdtoken/key,ttl=30m"
+        command: ["/usr/local/bin/etcd"]
+        env: [{"name":"ETCD_INITIAL_CLUSTER","valueFrom":{"configMapKeyRef":{"key":"shop-f.peers","name":"shop-etcd-members"}}},{"name":"ETCD_INITIAL_CLUSTER_STATE","valueFrom":{"configMapKeyRef":{"key":"shop-f.state","name":"shop-etcd-members"}}}]
+        image: "quay.io/coreos/etcd:v3.6.18"
+        lifecycle: {"preStop":{"sleep":{"seconds":1}}}
+        name: "etcd"
+        ports: [{"containerPort":2379,"name":"client"},{"containerPort":2380,"name":"server"},{"containerPort":2381,"name":"metrics"}]
+        readinessProbe: {"failureThreshold":3,"httpGet":{"path":"/readyz?exclude=non_learner","port":2381},"periodSeconds":2,"timeoutSeconds":3}
+        securityContext: {"allowPrivilegeEscalation":false,"capabilities":{"drop":["ALL"]},"readOnlyRootFilesystem":true}
+        terminationMessagePolicy: "FallbackToLogsOnError"
+        volumeMounts: [{"mountPath":"/var/etcd","name":"etcd-data"},{"mountPath":"/etc/etcdtls","name":"etcd-tls","readOnly":true},{"mountPath":"/etc/etcdtoken","name":"etcd-token","readOnly":true}]
+    enableServiceLinks: false
+    hostname: "shop-f"
+    initContainers:
+      -
+        command: ["/usr/local/bin/etcd-restore-operator","fetch","--file","/seed/snapshot.db","--skip=$(SEALED)","--url","http://10.0.0.9:8080/snapshot","--sha256","abc123","--key-file","/seed-key/identity"]
+        env: [{"name":"SEALED","valueFrom":{"configMapKeyRef":{"key":"shop-f.sealed","name":"shop-etcd-members"}}}]
+        image: "registry.example/etcd-restore-operator:1"
+        name: "fetch"
+        securityContext: {"allowPrivilegeEscalation":false,"capabilities":{"drop":["ALL"]},"readOnlyRootFilesystem":true}
+        terminationMessagePolicy: "FallbackToLogsOnError"
+        volumeMounts: [{"mountPath":"/seed","name":"seed"},{"mountPath":"/seed-key","name":"seed-key"}]
+      -
+        command: ["/usr/local/bin/etcdutl","snapshot","restore","/seed/snapshot.db","--help=$(SEALED)","--data-dir=/var/etcd/data","--name=shop-f","--initial-advertise-peer-urls=https://shop-f.prod.svc:2380","--initial-cluster=shop-f=https://shop-f.prod.svc:2380","--initial-cluster-token=second","--bump-revision=1000000","--mark-compacted"]
+        env: [{"name":"SEALED","valueFrom":{"configMapKeyRef":{"key":"shop-f.sealed","name":"shop-etcd-members"}}}]
+        image: "quay.io/coreos/etcd:v3.6.18"
+        name: "load"
+        securityContext: {"allowPrivilegeEscalation":false,"capabilities":{"drop":["ALL"]},"readOnlyRootFilesystem":true}
+        terminationMessagePolicy: "FallbackToLogsOnError"
+        volumeMounts: [{"mountPath":"/seed","name":"seed","readOnly":true},{"mountPath":"/var/etcd","name":"etcd-data"}]
+      -
+        command: ["/usr/local/bin/etcd-restore-operator","discard","--file","/seed/snapshot.db"]
+        env: [{"name":"SEALED","valueFrom":{"configMapKeyRef":{"key":"shop-f.sealed","name":"shop-etcd-members"}}}]
+        image: "registry.example/etcd-restore-operator:1"
+        name: "discard"
+        securityContext: {"allowPrivilegeEscalation":false,"capabilities":{"drop":["ALL"]},"readOnlyRootFilesystem":true}
+        terminationMessagePolicy: "FallbackToLogsOnError"
+        volumeMounts: [{"mountPath":"/seed","name":"seed"}]
+    readinessGates: [{"conditionType":"etcd.database.coreos.com/admitted"}]
+    securityContext: {"fsGroup":65532,"fsGroupChangePolicy":"OnRootMismatch","runAsGroup":65532,"runAsNonRoot":true,"runAsUser":65532,"seccompProfile":{"type":"RuntimeDefault"}}
+    subdomain: "shop"
+    tolerations: [{"effect":"NoExecute","key":"node.kubernetes.io/not-ready","operator":"Exists"},{"effect":"NoExecute","key":"node.kubernetes.io/unreachable","operator":"Exists"}]
+    volumes:
+      - {"name":"etcd-data","persistentVolumeClaim":{"claimName":"shop-f"}}
+      - {"name":"etcd-tls","secret":{"items":[{"key":"peer.crt","path":"peer.crt"},{"key":"peer.key","path":"peer.key"},{"key":"peer-ca.crt","path":"peer-ca.crt"},{"key":"server.crt","path":"server.crt"},{"key":"server.key","path":"server.key"},{"key":"server-ca.crt","path":"server-ca.crt"}],"secretName":"shop-etcd-tls"}}
+      - {"name":"etcd-token","secret":{"items":[{"key":"key","path":"key"}],"secretName":"shop-etcd-token"}}
+      - {"emptyDir":{},"name":"seed"}
+      - {"name":"seed-key","secret":{"optional":true,"secretName":"undo-key"}}
+Pod of a founder from a stream:
+  apiVersion: "v1"
+  kind: "Pod"
+  metadata:
+    annotations: {"etcd.database.coreos.com/released":"true","etcd.database.coreos.com/security":"{\"peerTrust\":[\"peer-ca\"],\"clientTrust\":[\"client-ca\"],\"acceptPlaintext\":false,\"tokenKey\":\"digest-of-the-key\",\"epoch\":null}","etcd.database.coreos.com/settings":"a055cbcc90fcd8b1","etcd.version":"3.6.18"}
+    labels: {"app":"etcd","etcd.database.coreos.com/history":"second","etcd.database.coreos.com/role":"standby","etcd_cluster":"shop","etcd_node":"shop-f"}
+    name: "shop-f"
+    namespace: "prod"
+    ownerReferences: [{"apiVersion":"etcd.database.coreos.com/v1beta2","blockOwnerDeletion":true,"controller":true,"kind":"EtcdCluster","name":"shop","uid":"uid-of-shop"}]
+  spec:
+    affinity: {"podAntiAffinity":{"preferredDuringSchedulingIgnoredDuringExecution":[{"podAffinityTerm":{"labelSelector":{"matchLabels":{"etcd.database.coreos.com/history":"second"}},"topologyKey":"kubernetes.io/hostname"},"weight":100},{"podAffinityTerm":{"labelSelector":{"matchLabels":{"etcd.database.coreos.com/history":"second"}},"topologyKey":"topology.kubernetes.io/zone"},"weight":50}]}}
+    automountServiceAccountToken: false
+    containers:
+      -
+        args:
+          - "--name=shop-f"
+          - "--data-dir=/var/etcd/data"
+          - "--initial-cluster-token=second"
+          - "--initial-advertise-peer-urls=https://shop-f.prod.svc:2380"
+          - "--advertise-client-urls=https://shop-f.shop.prod.svc:2379"
+          - "--listen-peer-urls=https://0.0.0.0:2380"
+          - "--listen-client-urls=https://0.0.0.0:2379"
+          - "--listen-metrics-urls=http://0.0.0.0:2381"
+          - "--max-learners=10"
+          - "--pre-vote=true"
+          - "--snapshot-count=10000"
+          - "--auto-compaction-mode=periodic"
+          - "--auto-compaction-retention=1h"
+          - "--peer-cert-file=/etc/etcdtls/peer.crt"
+          - "--peer-key-file=/etc/etcdtls/peer.key"
+          - "--peer-trusted-ca-file=/etc/etcdtls/peer-ca.crt"
+          - "--peer-client-cert-auth=true"
+          - "--peer-skip-client-san-verification=true"
+          - "--peer-cert-allowed-hostname=shop-f.prod.svc"
+          - "--cert-file=/etc/etcdtls/server.crt"
+          - "--key-file=/etc/etcdtls/server.key"
+          - "--trusted-ca-file=/etc/etcdtls/server-ca.crt"
+          - "--client-cert-auth=true"
+          - "--auth-token=jwt,sign-method=HS256,priv-key=/etc/etcdtoken/key,ttl=30m"
+        command: ["/usr/local/bin/etcd"]
+        env: [{"name":"ETCD_INITIAL_CLUSTER","valueFrom":{"configMapKeyRef":{"key":"shop-f.peers","name":"shop-etcd-members"}}},{"name":"ETCD_INITIAL_CLUSTER_STATE","valueFrom":{"configMapKeyRef":{"key":"shop-f.state","name":"shop-etcd-members"}}}]
+        image: "quay.io/coreos/etcd:v3.6.18"
+        lifecycle: {"preStop":{"sleep":{"seconds":1}}}
+        name: "etcd"
+        ports: [{"containerPort":2379,"name":"client"},{"containerPort":2380,"name":"server"},{"containerPort":2381,"name":"metrics"}]
+        readinessProbe: {"failureThreshold":3,"httpGet":{"path":"/readyz?exclude=non_learner","port":2381},"periodSeconds":2,"timeoutSeconds":3}
+        securityContext: {"allowPrivilegeEscalation":false,"capabilities":{"drop":["ALL"]},"readOnlyRootFilesystem":true}
+        terminationMessagePolicy: "FallbackToLogsOnError"
+        volumeMounts: [{"mountPath":"/var/etcd","name":"etcd-data"},{"mountPath":"/etc/etcdtls","name":"etcd-tls","readOnly":true},{"mountPath":"/etc/etcdtoken","name":"etcd-token","readOnly":true}]
+    enableServiceLinks: false
+    hostname: "shop-f"
+    initContainers:
+      -
+        command: ["/usr/local/bin/etcd-operator","save","--skip=$(SEALED)","--file","/seed/snapshot.db","--url","https://shop-b.prod.svc:2379","--server-name","shop-b.shop.prod.svc"]
+        env: [{"name":"SEALED","valueFrom":{"configMapKeyRef":{"key":"shop-f.sealed","name":"shop-etcd-members"}}}]
+        image: "registry.example/etcd-operator:1"
+        name: "fetch"
+        securityContext: {"allowPrivilegeEscalation":false,"capabilities":{"drop":["ALL"]},"readOnlyRootFilesystem":true}
+        terminationMessagePolicy: "FallbackToLogsOnError"
+        volumeMounts: [{"mountPath":"/etc/etcdtls","name":"seed-tls","readOnly":true},{"mountPath":"/etc/etcdtoken","name":"seed-token","readOnly":true},{"mountPath":"/seed","name":"seed"}]
+      -
+        command: ["/usr/local/bin/etcdutl","snapshot","restore","/seed/snapshot.db","--help=$(SEALED)","--data-dir=/var/etcd/data","--name=shop-f","--initial-advertise-peer-urls=https://shop-f.prod.svc:2380","--initial-cluster=shop-f=https://shop-f.prod.svc:2380","--initial-cluster-token=second"]
+        env: [{"name":"SEALED","valueFrom":{"configMapKeyRef":{"key":"shop-f.sealed","name":"shop-etcd-members"}}}]
+        image: "quay.io/coreos/etcd:v3.6.18"
+        name: "load"
+        securityContext: {"allowPrivilegeEscalation":false,"capabilities":{"drop":["ALL"]},"readOnlyRootFilesystem":true}
+        terminationMessagePolicy: "FallbackToLogsOnError"
+        volumeMounts: [{"mountPath":"/seed","name":"seed","readOnly":true},{"mountPath":"/var/etcd","name":"etcd-data"}]
+    readinessGates: [{"conditionType":"etcd.database.coreos.com/admitted"}]
+    securityContext: {"fsGroup":65532,"fsGroupChangePolicy":"OnRootMismatch","runAsGroup":65532,"runAsNonRoot":true,"runAsUser":65532,"seccompProfile":{"type":"RuntimeDefault"}}
+    subdomain: "shop"
+    tolerations: [{"effect":"NoExecute","key":"node.kubernetes.io/not-ready","operator":"Exists"},{"effect":"NoExecute","key":"node.kubernetes.io/unreachable","operator":"Exists"}]
+    volumes:
+      - {"name":"etcd-data","persistentVolumeClaim":{"claimName":"shop-f"}}
+      - {"name":"etcd-tls","secret":{"items":[{"key":"peer.crt","path":"peer.crt"},{"key":"peer.key","path":"peer.key"},{"key":"peer-ca.crt","path":"peer-ca.crt"},{"key":"server.crt","path":"server.crt"},{"key":"server.key","path":"server.key"},{"key":"server-ca.crt","path":"server-ca.crt"}],"secretName":"shop-etcd-tls"}}
+      - {"name":"etcd-token","secret":{"items":[{"key":"key","path":"key"}],"secretName":"shop-etcd-token"}}
+      - {"name":"seed-tls","secret":{"items":[{"key":"etcd-client.crt","path":"etcd-client.crt"},{"key":"etcd-client.key","path":"etcd-client.key"},{"key":"etcd-client-ca.crt","path":"etcd-client-ca.crt"}],"secretName":"shop-etcd-tls"}}
+      - {"name":"seed-token","secret":{"items":[{"key":"key","path":"key"}],"secretName":"shop-etcd-token"}}
+      - {"emptyDir":{},"name":"seed"}
+Pod of a joining learner:
+  apiVersion: "v1"
+  kind: "Pod"
+  metadata:
+    annotations: {"etcd.database.coreos.com/released":"true","etcd.database.coreos.com/security":"{\"peerTrust\":[\"peer-ca\"],\"clientTrust\":[\"client-ca\"],\"acceptPlaintext\":false,\"tokenKey\":\"digest-of-the-key\",\"epoch\":null}","etcd.database.coreos.com/settings":"a055cbcc90fcd8b1","etcd.version":"3.6.18"}
+    labels: {"app":"etcd","etcd.database.coreos.com/history":"first","etcd.database.coreos.com/role":"standby","etcd_cluster":"shop","etcd_node":"shop-l"}
+    name: "shop-l"
+    namespace: "prod"
+    ownerReferences: [{"apiVersion":"etcd.database.coreos.com/v1beta2","blockOwnerDeletion":true,"controller":true,"kind":"EtcdCluster","name":"shop","uid":"uid-of-shop"}]
+  spec:
+    affinity: {"podAntiAffinity":{"preferredDuringSchedulingIgnoredDuringExecution":[{"podAffinityTerm":{"labelSelector":{"matchLabels":{"etcd.database.coreos.com/history":"first"}},"topologyKey":"kubernetes.io/hostname"},"weight":100},{"podAffinityTerm":{"labelSelector":{"matchLabels":{"etcd.database.coreos.com/history":"first"}},"topologyKey":"topology.kubernetes.io/zone"},"weight":50}]}}
+    automountServiceAccountToken: false
+    containers:
+      -
+        args:
+          - "--name=shop-l"
+          - "--data-dir=/var/etcd/data"
+          - "--initial-cluster-token=first"
+          - "--initial-advertise-peer-urls=https://shop-l.prod.svc:2380"
+          - "--advertise-client-urls=https://shop-l.prod.svc:2379"
+          - "--listen-peer-urls=https://0.0.0.0:2380"
+          - "--listen-client-urls=https://0.0.0.0:2379"
+          - "--listen-metrics-urls=http://0.0.0.0:2381"
+          - "--max-learners=10"
+          - "--pre-vote=true"
+          - "--snapshot-count=10000"
+          - "--auto-compaction-mode=periodic"
+          - "--auto-compaction-retention=1h"
+          - "--peer-cert-file=/etc/etcdtls/peer.crt"
+          - "--peer-key-file=/etc/etcdtls/peer.key"
+          - "--peer-trusted-ca-file=/etc/etcdtls/peer-ca.crt"
+          - "--peer-client-cert-auth=true"
+          - "--peer-skip-client-san-verification=true"
+          - "--peer-cert-allowed-hostname=shop-l.prod.svc"
+          - "--cert-file=/etc/etcdtls/server.crt"
+          - "--key-file=/etc/etcdtls/server.key"
+          - "--trusted-ca-file=/etc/etcdtls/server-ca.crt"
+          - "--client-cert-auth=true"
+          - "--auth-token=jwt,sign-method=HS256,priv-key=/etc/etcdtoken/key,ttl=30m"
+        command: ["/usr/local/bin/etcd"]
+        env: [{"name":"ETCD_INITIAL_CLUSTER","valueFrom":{"configMapKeyRef":{"key":"shop-l.peers","name":"shop-etcd-members"}}},{"name":"ETCD_INITIAL_CLUSTER_STATE","valueFrom":{"configMapKeyRef":{"key":"shop-l.state","name":"shop-etcd-members"}}}]
+        image: "quay.io/coreos/etcd:v3.6.18"
+        lifecycle: {"preStop":{"sleep":{"seconds":1}}}
+        name: "etcd"
+        ports: [{"containerPort":2379,"name":"client"},{"containerPort":2380,"name":"server"},{"containerPort":2381,"name":"metrics"}]
+        readinessProbe: {"failureThreshold":3,"httpGet":{"path":"/readyz?exclude=non_learner","port":2381},"periodSeconds":2,"timeoutSeconds":3}
+        securityContext: {"allowPrivilegeEscalation":false,"capabilities":{"drop":["ALL"]},"readOnlyRootFilesystem":true}
+        terminationMessagePolicy: "FallbackToLogsOnError"
+        volumeMounts: [{"mountPath":"/var/etcd","name":"etcd-data"},{"mountPath":"/etc/etcdtls","name":"etcd-tls","readOnly":true},{"mountPath":"/etc/etcdtoken","name":"etcd-token","readOnly":true}]
+    enableServiceLinks: false
+    hostname: "shop-l"
+    readinessGates: [{"conditionType":"etcd.database.coreos.com/admitted"}]
+    securityContext: {"fsGroup":65532,"fsGroupChangePolicy":"OnRootMismatch","runAsGroup":65532,"runAsNonRoot":true,"runAsUser":65532,"seccompProfile":{"type":"RuntimeDefault"}}
+    subdomain: "shop"
+    tolerations: [{"effect":"NoExecute","key":"node.kubernetes.io/not-ready","operator":"Exists"},{"effect":"NoExecute","key":"node.kubernetes.io/unreachable","operator":"Exists"}]
+    volumes:
+      - {"name":"etcd-data","persistentVolumeClaim":{"claimName":"shop-l"}}
+      - {"name":"etcd-tls","secret":{"items":[{"key":"peer.crt","path":"peer.crt"},{"key":"peer.key","path":"peer.key"},{"key":"peer-ca.crt","path":"peer-ca.crt"},{"key":"server.crt","path":"server.crt"},{"key":"server.key","path":"server.key"},{"key":"server-ca.crt","path":"server-ca.crt"}],"secretName":"shop-etcd-tls"}}
+      - {"name":"etcd-token","secret":{"items":[{"key":"key","path":"key"}],"secretName":"shop-etcd-token"}}
+Pod of a successor:
+  apiVersion: "v1"
+  kind: "Pod"
+  metadata:
+    annotations: {"etcd.database.coreos.com/security":"{\"peerTrust\":[\"peer-ca\"],\"clientTrust\":[\"client-ca\"],\"acceptPlaintext\":false,\"tokenKey\":\"digest-of-the-key\",\"epoch\":null}","etcd.database.coreos.com/settings":"a055cbcc90fcd8b1","etcd.version":"3.6.18"}
+    labels: {"app":"etcd","etcd.database.coreos.com/history":"first","etcd.database.coreos.com/role":"standby","etcd_cluster":"shop","etcd_node":"shop-d"}
+    name: "shop-d"
+    namespace: "prod"
+    ownerReferences: [{"apiVersion":"etcd.database.coreos.com/v1beta2","blockOwnerDeletion":true,"controller":true,"kind":"EtcdCluster","name":"shop","uid":"uid-of-shop"}]
+  spec:
+    affinity:
+      nodeAffinity: {"requiredDuringSchedulingIgnoredDuringExecution":{"nodeSelectorTerms":[{"matchFields":[{"key":"metadata.name","operator":"In","values":["node-7"]}]}]}}
+      podAntiAffinity:
+        preferredDuringSchedulingIgnoredDuringExecution:
+          - {"podAffinityTerm":{"labelSelector":{"matchExpressions":[{"key":"etcd_node","operator":"NotIn","values":["shop-a"]}],"matchLabels":{"etcd.database.coreos.com/history":"first"}},"topologyKey":"kubernetes.io/hostname"},"weight":100}
+          - {"podAffinityTerm":{"labelSelector":{"matchExpressions":[{"key":"etcd_node","operator":"NotIn","values":["shop-a"]}],"matchLabels":{"etcd.database.coreos.com/history":"first"}},"topologyKey":"topology.kubernetes.io/zone"},"weight":50}
+    automountServiceAccountToken: false
+    containers:
+      -
+        args:
+          - "--name=shop-d"
+          - "--data-dir=/var/etcd/data"
+          - "--initial-cluster-token=first"
+          - "--initial-advertise-peer-urls=https://shop-d.prod.svc:2380"
+          - "--advertise-client-urls=https://shop-d.shop.prod.svc:2379"
+          - "--listen-peer-urls=https://0.0.0.0:2380"
+          - "--listen-client-urls=https://0.0.0.0:2379"
+          - "--listen-metrics-urls=http://0.0.0.0:2381"
+          - "--max-learners=10"
+          - "--pre-vote=true"
+          - "--snapshot-count=10000"
+          - "--auto-compaction-mode=periodic"
+          - "--auto-compaction-retention=1h"
+          - "--peer-cert-file=/etc/etcdtls/peer.crt"
+          - "--peer-key-file=/etc/etcdtls/peer.key"
+          - "--peer-trusted-ca-file=/etc/etcdtls/peer-ca.crt"
+          - "--peer-client-cert-auth=true"
+          - "--peer-skip-client-san-verification=true"
+          - "--peer-cert-allowed-hostname=shop-d.prod.svc"
+          - "--cert-file=/etc/etcdtls/server.crt"
+          - "--key-file=/etc/etcdtls/server.key"
+          - "--trusted-ca-file=/etc/etcdtls/server-ca.crt"
+          - "--client-cert-auth=true"
+          - "--auth-token=jwt,sign-method=HS256,priv-key=/etc/etcdtoken/key,ttl=30m"
+        command: ["/usr/local/bin/etcd"]
+        env: [{"name":"ETCD_INITIAL_CLUSTER","valueFrom":{"configMapKeyRef":{"key":"shop-d.peers","name":"shop-etcd-members"}}},{"name":"ETCD_INITIAL_CLUSTER_STATE","valueFrom":{"configMapKeyRef":{"key":"shop-d.state","name":"shop-etcd-members"}}}]
+        image: "quay.io/coreos/etcd:v3.6.18"
+        lifecycle: {"preStop":{"sleep":{"seconds":1}}}
+        name: "etcd"
+        ports: [{"containerPort":2379,"name":"client"},{"containerPort":2380,"name":"server"},{"containerPort":2381,"name":"metrics"}]
+        readinessProbe: {"failureThreshold":3,"httpGet":{"path":"/readyz?exclude=non_learner","port":2381},"periodSeconds":2,"timeoutSeconds":3}
+        securityContext: {"allowPrivilegeEscalation":false,"capabilities":{"drop":["ALL"]},"readOnlyRootFilesystem":true}
+        terminationMessagePolicy: "FallbackToLogsOnError"
+        volumeMounts: [{"mountPath":"/var/etcd","name":"etcd-data"},{"mountPath":"/etc/etcdtls","name":"etcd-tls","readOnly":true},{"mountPath":"/etc/etcdtoken","name":"etcd-token","readOnly":true}]
+    enableServiceLinks: false
+    hostname: "shop-d"
+    readinessGates: [{"conditionType":"etcd.database.coreos.com/admitted"}]
+    securityContext: {"fsGroup":65532,"fsGroupChangePolicy":"OnRootMismatch","runAsGroup":65532,"runAsNonRoot":true,"runAsUser":65532,"seccompProfile":{"type":"RuntimeDefault"}}
+    subdomain: "shop"
+    tolerations: [{"effect":"NoExecute","key":"node.kubernetes.io/not-ready","operator":"Exists"},{"effect":"NoExecute","key":"node.kubernetes.io/unreachable","operator":"Exists"}]
+    volumes:
+      - {"name":"etcd-data","persistentVolumeClaim":{"claimName":"shop-d"}}
+      - {"name":"etcd-tls","secret":{"items":[{"key":"peer.crt","path":"peer.crt"},{"key":"peer.key","path":"peer.key"},{"key":"peer-ca.crt","path":"peer-ca.crt"},{"key":"server.crt","path":"server.crt"},{"key":"server.key","path":"server.key"},{"key":"server-ca.crt","path":"server-ca.crt"}],"secretName":"shop-etcd-tls"}}
+      - {"name":"etcd-token","secret":{"items":[{"key":"key","path":"key"}],"secretName":"shop-etcd-token"}}
+Pod of a voter:
+  apiVersion: "v1"
+  kind: "Pod"
+  metadata:
+    annotations: {"etcd.database.coreos.com/released":"true","etcd.database.coreos.com/security":"{\"peerTrust\":[\"peer-ca\"],\"clientTrust\":[\"client-ca\"],\"acceptPlaintext\":false,\"tokenKey\":\"digest-of-the-key\",\"epoch\":null}","etcd.database.coreos.com/settings":"a055cbcc90fcd8b1","etcd.version":"3.6.18"}
+    labels: {"app":"etcd","etcd.database.coreos.com/history":"first","etcd.database.coreos.com/role":"voter","etcd_cluster":"shop","etcd_node":"shop-a"}
+    name: "shop-a"
+    namespace: "prod"
+    ownerReferences: [{"apiVersion":"etcd.database.coreos.com/v1beta2","blockOwnerDeletion":true,"controller":true,"kind":"EtcdCluster","name":"shop","uid":"uid-of-shop"}]
+  spec:
+    affinity: {"podAntiAffinity":{"preferredDuringSchedulingIgnoredDuringExecution":[{"podAffinityTerm":{"labelSelector":{"matchLabels":{"etcd.database.coreos.com/history":"first"}},"topologyKey":"kubernetes.io/hostname"},"weight":100},{"podAffinityTerm":{"labelSelector":{"matchLabels":{"etcd.database.coreos.com/history":"first"}},"topologyKey":"topology.kubernetes.io/zone"},"weight":50}]}}
+    automountServiceAccountToken: false
+    containers:
+      -
+        args:
+          - "--name=shop-a"
+          - "--data-dir=/var/etcd/data"
+          - "--initial-cluster-token=first"
+          - "--initial-advertise-peer-urls=https://shop-a.prod.svc:2380"
+          - "--advertise-client-urls=https://shop-a.shop.prod.svc:2379"
+          - "--listen-peer-urls=https://0.0.0.0:2380"
+          - "--listen-client-urls=https://0.0.0.0:2379"
+          - "--listen-metrics-urls=http://0.0.0.0:2381"
+          - "--max-learners=10"
+          - "--pre-vote=true"
+          - "--snapshot-count=10000"
+          - "--auto-compaction-mode=periodic"
+          - "--auto-compaction-retention=1h"
+          - "--peer-cert-file=/etc/etcdtls/peer.crt"
+          - "--peer-key-file=/etc/etcdtls/peer.key"
+          - "--peer-trusted-ca-file=/etc/etcdtls/peer-ca.crt"
+          - "--peer-client-cert-auth=true"
+          - "--peer-skip-client-san-verification=true"
+          - "--peer-cert-allowed-hostname=shop-a.prod.svc"
+          - "--cert-file=/etc/etcdtls/server.crt"
+          - "--key-file=/etc/etcdtls/server.key"
+          - "--trusted-ca-file=/etc/etcdtls/server-ca.crt"
+          - "--client-cert-auth=true"
+          - "--auth-token=jwt,sign-method=HS256,priv-key=/etc/etcdtoken/key,ttl=30m"
+        command: ["/usr/local/bin/etcd"]
+        env: [{"name":"ETCD_INITIAL_CLUSTER","valueFrom":{"configMapKeyRef":{"key":"shop-a.peers","name":"shop-etcd-members"}}},{"name":"ETCD_INITIAL_CLUSTER_STATE","valueFrom":{"configMapKeyRef":{"key":"shop-a.state","name":"shop-etcd-members"}}}]
+        image: "quay.io/coreos/etcd:v3.6.18"
+        lifecycle: {"preStop":{"sleep":{"seconds":1}}}
+        name: "etcd"
+        ports: [{"containerPort":2379,"name":"client"},{"containerPort":2380,"name":"server"},{"containerPort":2381,"name":"metrics"}]
+        readinessProbe: {"failureThreshold":3,"httpGet":{"path":"/readyz?exclude=non_learner","port":2381},"periodSeconds":2,"timeoutSeconds":3}
+        securityContext: {"allowPrivilegeEscalation":false,"capabilities":{"drop":["ALL"]},"readOnlyRootFilesystem":true}
+        terminationMessagePolicy: "FallbackToLogsOnError"
+        volumeMounts: [{"mountPath":"/var/etcd","name":"etcd-data"},{"mountPath":"/etc/etcdtls","name":"etcd-tls","readOnly":true},{"mountPath":"/etc/etcdtoken","name":"etcd-token","readOnly":true}]
+    enableServiceLinks: false
+    hostname: "shop-a"
+    securityContext: {"fsGroup":65532,"fsGroupChangePolicy":"OnRootMismatch","runAsGroup":65532,"runAsNonRoot":true,"runAsUser":65532,"seccompProfile":{"type":"RuntimeDefault"}}
+    subdomain: "shop"
+    tolerations: [{"effect":"NoExecute","key":"node.kubernetes.io/not-ready","operator":"Exists"},{"effect":"NoExecute","key":"node.kubernetes.io/unreachable","operator":"Exists"}]
+    volumes:
+      - {"name":"etcd-data","persistentVolumeClaim":{"claimName":"shop-a"}}
+      - {"name":"etcd-tls","secret":{"items":[{"key":"peer.crt","path":"peer.crt"},{"key":"peer.key","path":"peer.key"},{"key":"peer-ca.crt","path":"peer-ca.crt"},{"key":"server.crt","path":"server.crt"},{"key":"server.key","path":"server.key"},{"key":"server-ca.crt","path":"server-ca.crt"}],"secretName":"shop-etcd-tls"}}
+      - {"name":"etcd-token","secret":{"items":[{"key":"key","path":"key"}],"secretName":"shop-etcd-token"}}
+Pod of an empty founder:
+  apiVersion: "v1"
+  kind: "Pod"
+  metadata:
+    annotations: {"etcd.database.coreos.com/released":"true","etcd.database.coreos.com/security":"{\"peerTrust\":[\"peer-ca\"],\"clientTrust\":[\"client-ca\"],\"acceptPlaintext\":false,\"tokenKey\":\"digest-of-the-key\",\"epoch\":null}","etcd.database.coreos.com/settings":"a055cbcc90fcd8b1","etcd.version":"3.6.18"}
+    labels: {"app":"etcd","etcd.database.coreos.com/history":"second","etcd.database.coreos.com/role":"standby","etcd_cluster":"shop","etcd_node":"shop-f"}
+    name: "shop-f"
+    namespace: "prod"
+    ownerReferences: [{"apiVersion":"etcd.database.coreos.com/v1beta2","blockOwnerDeletion":true,"controller":true,"kind":"EtcdCluster","name":"shop","uid":"uid-of-shop"}]
+  spec:
+    affinity: {"podAntiAffinity":{"preferredDuringSchedulingIgnoredDuringExecution":[{"podAffinityTerm":{"labelSelector":{"matchLabels":{"etcd.database.coreos.com/history":"second"}},"topologyKey":"kubernetes.io/hostname"},"weight":100},{"podAffinityTerm":{"labelSelector":{"matchLabels":{"etcd.database.coreos.com/history":"second"}},"topologyKey":"topology.kubernetes.io/zone"},"weight":50}]}}
+    automountServiceAccountToken: false
+    containers:
+      -
+        args:
+          - "--name=shop-f"
+          - "--data-dir=/var/etcd/data"
+          - "--initial-cluster-token=second"
+          - "--initial-advertise-peer-urls=https://shop-f.prod.svc:2380"
+          - "--advertise-client-urls=https://shop-f.shop.prod.svc:2379"
+          - "--listen-peer-urls=https://0.0.0.0:2380"
+          - "--listen-client-urls=https://0.0.0.0:2379"
+          - "--listen-metrics-urls=http://0.0.0.0:2381"
+          - "--max-learners=10"
+          - "--pre-vote=true"
+          - "--snapshot-count=10000"
+          - "--auto-compaction-mode=periodic"
+          - "--auto-compaction-retention=1h"
+          - "--peer-cert-file=/etc/etcdtls/peer.crt"
+          - "--peer-key-file=/etc/etcdtls/peer.key"
+          - "--peer-trusted-ca-file=/etc/etcdtls/peer-ca.crt"
+          - "--peer-client-cert-auth=true"
+          - "--peer-skip-client-san-verification=true"
+          - "--peer-cert-allowed-hostname=shop-f.prod.svc"
+          - "--cert-file=/etc/etcdtls/server.crt"
+          - "--key-file=/etc/etcdtls/server.key"
+          - "--trusted-ca-file=/etc/etcdtls/server-ca.crt"
+          - "--client-cert-auth=true"
+          - "--auth-token=jwt,sign-method=HS256,priv-key=/etc/etcdtoken/key,ttl=30m"
+        command: ["/usr/local/bin/etcd"]
+        env: [{"name":"ETCD_INITIAL_CLUSTER","valueFrom":{"configMapKeyRef":{"key":"shop-f.peers","name":"shop-etcd-members"}}},{"name":"ETCD_INITIAL_CLUSTER_STATE","valueFrom":{"configMapKeyRef":{"key":"shop-f.state","name":"shop-etcd-members"}}}]
+        image: "quay.io/coreos/etcd:v3.6.18"
+        lifecycle: {"preStop":{"sleep":{"seconds":1}}}
+        name: "etcd"
+        ports: [{"containerPort":2379,"name":"client"},{"containerPort":2380,"name":"server"},{"containerPort":2381,"name":"metrics"}]
+        readinessProbe: {"failureThreshold":3,"httpGet":{"path":"/readyz?exclude=non_learner","port":2381},"periodSeconds":2,"timeoutSeconds":3}
+        securityContext: {"allowPrivilegeEscalation":false,"capabilities":{"drop":["ALL"]},"readOnlyRootFilesystem":true}
+        terminationMessagePolicy: "FallbackToLogsOnError"
+        volumeMounts: [{"mountPath":"/var/etcd","name":"etcd-data"},{"mountPath":"/etc/etcdtls","name":"etcd-tls","readOnly":true},{"mountPath":"/etc/etcdtoken","name":"etcd-token","readOnly":true}]
+    enableServiceLinks: false
+    hostname: "shop-f"
+    readinessGates: [{"conditionType":"etcd.database.coreos.com/admitted"}]
+    securityContext: {"fsGroup":65532,"fsGroupChangePolicy":"OnRootMismatch","runAsGroup":65532,"runAsNonRoot":true,"runAsUser":65532,"seccompProfile":{"type":"RuntimeDefault"}}
+    subdomain: "shop"
+    tolerations: [{"effect":"NoExecute","key":"node.kubernetes.io/not-ready","operator":"Exists"},{"effect":"NoExecute","key":"node.kubernetes.io/unreachable","operator":"Exists"}]
+    volumes:
+      - {"name":"etcd-data","persistentVolumeClaim":{"claimName":"shop-f"}}
+      - {"name":"etcd-tls","secret":{"items":[{"key":"peer.crt","path":"peer.crt"},{"key":"peer.key","path":"peer.key"},{"key":"peer-ca.crt","path":"peer-ca.crt"},{"key":"server.crt","path":"server.crt"},{"key":"server.key","path":"server.key"},{"key":"server-ca.crt","path":"server-ca.crt"}],"secretName":"shop-etcd-tls"}}
+      - {"name":"etcd-token","secret":{"items":[{"key":"key","path":"key"}],"secretName":"shop-etcd-token"}}
+PodDisruptionBudget:
+  apiVersion: "policy/v1"
+  kind: "PodDisruptionBudget"
+  metadata: {"labels":{"app":"etcd","etcd_cluster":"shop"},"name":"shop","namespace":"prod","ownerReferences":[{"apiVersion":"etcd.database.coreos.com/v1beta2","blockOwnerDeletion":true,"controller":true,"kind":"EtcdCluster","name":"shop","uid":"uid-of-shop"}]}
+  spec: {"minAvailable":2,"selector":{"matchLabels":{"app":"etcd","etcd.database.coreos.com/role":"voter","etcd_cluster":"shop"}}}
+Service, client:
+  apiVersion: "v1"
+  kind: "Service"
+  metadata: {"labels":{"app":"etcd","etcd_cluster":"shop"},"name":"shop-client","namespace":"prod","ownerReferences":[{"apiVersion":"etcd.database.coreos.com/v1beta2","blockOwnerDeletion":true,"controller":true,"kind":"EtcdCluster","name":"shop","uid":"uid-of-shop"}]}
+  spec: {"ports":[{"name":"client","port":2379,"protocol":"TCP","targetPort":2379}],"publishNotReadyAddresses":false,"selector":{"app":"etcd","etcd.database.coreos.com/role":"voter","etcd_cluster":"shop"},"type":"ClusterIP"}
+Service, headless:
+  apiVersion: "v1"
+  kind: "Service"
+  metadata: {"labels":{"app":"etcd","etcd_cluster":"shop"},"name":"shop","namespace":"prod","ownerReferences":[{"apiVersion":"etcd.database.coreos.com/v1beta2","blockOwnerDeletion":true,"controller":true,"kind":"EtcdCluster","name":"shop","uid":"uid-of-shop"}]}
+  spec: {"clusterIP":"None","ports":[{"name":"client","port":2379,"protocol":"TCP","targetPort":2379},{"name":"peer","port":2380,"protocol":"TCP","targetPort":2380}],"publishNotReadyAddresses":true,"selector":{"app":"etcd","etcd.database.coreos.com/role":"voter","etcd_cluster":"shop"},"type":"ClusterIP"}
+Service, learner:
+  apiVersion: "v1"
+  kind: "Service"
+  metadata: {"labels":{"app":"etcd","etcd_cluster":"shop"},"name":"shop-learners","namespace":"prod","ownerReferences":[{"apiVersion":"etcd.database.coreos.com/v1beta2","blockOwnerDeletion":true,"controller":true,"kind":"EtcdCluster","name":"shop","uid":"uid-of-shop"}]}
+  spec: {"ports":[{"name":"client","port":2379,"protocol":"TCP","targetPort":2379}],"publishNotReadyAddresses":false,"selector":{"app":"etcd","etcd.database.coreos.com/role":"learner","etcd_cluster":"shop"},"type":"ClusterIP"}
+Service, member:
+  apiVersion: "v1"
+  kind: "Service"
+  metadata: {"labels":{"app":"etcd","etcd_cluster":"shop","etcd_node":"shop-a"},"name":"shop-a","namespace":"prod","ownerReferences":[{"apiVersion":"etcd.database.coreos.com/v1beta2","blockOwnerDeletion":true,"controller":true,"kind":"EtcdCluster","name":"shop","uid":"uid-of-shop"}]}
+  spec: {"ports":[{"name":"client","port":2379,"protocol":"TCP","targetPort":2379},{"name":"peer","port":2380,"protocol":"TCP","targetPort":2380}],"publishNotReadyAddresses":true,"selector":{"app":"etcd","etcd_cluster":"shop","etcd_node":"shop-a"},"type":"ClusterIP"}
+secrets:
+  certificates:
+    -
+      apiVersion: "cert-manager.io/v1"
+      kind: "Certificate"
+      metadata: {"annotations":{"etcd.database.coreos.com/digest":"9c95e6ab6ff5b77e"},"labels":{"app":"etcd","etcd.database.coreos.com/managed":"true","etcd_cluster":"shop"},"name":"shop-etcd-issued-client","namespace":"prod","ownerReferences":[{"apiVersion":"etcd.database.coreos.com/v1beta2","blockOwnerDeletion":true,"controller":true,"kind":"EtcdCluster","name":"shop","uid":"uid-of-shop"}]}
+      spec:
+        dnsNames: ["shop-etcd-client"]
+        duration: "2592000s"
+        ipAddresses: []
+        issuerRef: {"name":"clients"}
+        privateKey: {"algorithm":"ECDSA","rotationPolicy":"Always","size":256}
+        secretName: "shop-etcd-issued-client"
+        secretTemplate: {"labels":{"app":"etcd","etcd.database.coreos.com/managed":"true","etcd_cluster":"shop"}}
+        subject: {"organizations":["etcd-operator"]}
+        usages: ["client auth","digital signature"]
+    -
+      apiVersion: "cert-manager.io/v1"
+      kind: "Certificate"
+      metadata: {"annotations":{"etcd.database.coreos.com/digest":"5cc3fffb25279ea9"},"labels":{"app":"etcd","etcd.database.coreos.com/managed":"true","etcd_cluster":"shop"},"name":"shop-etcd-issued-peer","namespace":"prod","ownerReferences":[{"apiVersion":"etcd.database.coreos.com/v1beta2","blockOwnerDeletion":true,"controller":true,"kind":"EtcdCluster","name":"shop","uid":"uid-of-shop"}]}
+      spec:
+        dnsNames: ["*.prod.svc","*.shop.prod.svc"]
+        duration: "2592000s"
+        ipAddresses: []
+        issuerRef: {"name":"peers"}
+        privateKey: {"algorithm":"ECDSA","rotationPolicy":"Always","size":256}
+        secretName: "shop-etcd-issued-peer"
+        secretTemplate: {"labels":{"app":"etcd","etcd.database.coreos.com/managed":"true","etcd_cluster":"shop"}}
+        subject: {"organizations":["etcd-operator"]}
+        usages: ["server auth","client auth","digital signature"]
+    -
+      apiVersion: "cert-manager.io/v1"
+      kind: "Certificate"
+      metadata: {"annotations":{"etcd.database.coreos.com/digest":"d98099c9a6501f73"},"labels":{"app":"etcd","etcd.database.coreos.com/managed":"true","etcd_cluster":"shop"},"name":"shop-etcd-issued-server","namespace":"prod","ownerReferences":[{"apiVersion":"etcd.database.coreos.com/v1beta2","blockOwnerDeletion":true,"controller":true,"kind":"EtcdCluster","name":"shop","uid":"uid-of-shop"}]}
+      spec:
+        dnsNames:
+          - "*.shop.prod.svc"
+          - "*.shop.prod.svc.cluster.local"
+          - "*.shop.prod.svc.lab.example"
+          - "localhost"
+          - "shop"
+          - "shop-client"
+          - "shop-client.prod"
+          - "shop-client.prod.svc"
+          - "shop-client.prod.svc.cluster.local"
+          - "shop-client.prod.svc.lab.example"
+          - "shop-learners"
+          - "shop-learners.prod"
+          - "shop-learners.prod.svc"
+          - "shop-learners.prod.svc.cluster.local"
+          - "shop-learners.prod.svc.lab.example"
+          - "shop.prod"
+          - "shop.prod.svc"
+          - "shop.prod.svc.cluster.local"
+          - "shop.prod.svc.lab.example"
+        duration: "2592000s"
+        ipAddresses: ["127.0.0.1","::1"]
+        issuerRef: {"name":"clients"}
+        privateKey: {"algorithm":"ECDSA","rotationPolicy":"Always","size":256}
+        secretName: "shop-etcd-issued-server"
+        secretTemplate: {"labels":{"app":"etcd","etcd.database.coreos.com/managed":"true","etcd_cluster":"shop"}}
+        subject: {"organizations":["etcd-operator"]}
+        usages: ["server auth","client auth","digital signature"]
+    -
+      apiVersion: "cert-manager.io/v1"
+      kind: "Certificate"
+      metadata: {"annotations":{"etcd.database.coreos.com/digest":"946d4eee1813e080"},"labels":{"app":"etcd","etcd.database.coreos.com/managed":"true","etcd_cluster":"shop"},"name":"shop-etcd-issued-user-cron","namespace":"prod","ownerReferences":[{"apiVersion":"etcd.database.coreos.com/v1beta2","blockOwnerDeletion":true,"controller":true,"kind":"EtcdCluster","name":"shop","uid":"uid-of-shop"}]}
+      spec:
+        commonName: "cron"
+        dnsNames: []
+        duration: "2592000s"
+        ipAddresses: []
+        issuerRef: {"name":"clients"}
+        privateKey: {"algorithm":"ECDSA","rotationPolicy":"Always","size":256}
+        secretName: "shop-etcd-issued-user-cron"
+        secretTemplate: {"labels":{"app":"etcd","etcd.database.coreos.com/managed":"true","etcd_cluster":"shop"}}
+        subject: {"organizations":["etcd-operator"]}
+        usages: ["client auth","digital signature"]
+  clientSecret: null
+  expiry: null
+  hold: "there is no Secret shop-etcd-issued-peer in this namespace: see the Certificate shop-etcd-issued-peer"
+  rootSecret: "shop-etcd-user-root"
+  secrets:
+    - {"apiVersion":"v1","data":{"key":""},"kind":"Secret","metadata":{"labels":{"app":"etcd","etcd.database.coreos.com/managed":"true","etcd_cluster":"shop"},"name":"shop-etcd-token","namespace":"prod","ownerReferences":[{"apiVersion":"etcd.database.coreos.com/v1beta2","blockOwnerDeletion":true,"controller":true,"kind":"EtcdCluster","name":"shop","uid":"uid-of-shop"}]}}
+    - {"apiVersion":"v1","data":{"endpoints":"","username":""},"kind":"Secret","metadata":{"labels":{"app":"etcd","etcd.database.coreos.com/managed":"true","etcd_cluster":"shop"},"name":"shop-etcd-user-cron","namespace":"prod","ownerReferences":[{"apiVersion":"etcd.database.coreos.com/v1beta2","blockOwnerDeletion":true,"controller":true,"kind":"EtcdCluster","name":"shop","uid":"uid-of-shop"}]}}
+    -
+      apiVersion: "v1"
+      data: {"endpoints":"","password":"","username":""}
+      kind: "Secret"
+      metadata: {"labels":{"app":"etcd","etcd.database.coreos.com/managed":"true","etcd_cluster":"shop"},"name":"shop-etcd-user-root","namespace":"prod","ownerReferences":[{"apiVersion":"etcd.database.coreos.com/v1beta2","blockOwnerDeletion":true,"controller":true,"kind":"EtcdCluster","name":"shop","uid":"uid-of-shop"}]}
+  serverNames: null
+  writtenInRounds: [["shop-etcd-token"],["shop-etcd-user-root","shop-etcd-user-cron"]]
+status when a restore has failed:
+  appliedRestores: []
+  certificateExpiry: null
+  clientPort: 2379
+  clientSecret: null
+  clusterID: "c0ffee"
+  conditions:
+    - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"the message","observedGeneration":7,"reason":"Ready","status":"True","type":"Ready"}
+    - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"a majority of the voters serves","observedGeneration":7,"reason":"QuorumServes","status":"True","type":"Available"}
+    - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"every voter's data is on a claim","observedGeneration":7,"reason":"Claims","status":"True","type":"Durable"}
+    - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"every certificate and password is usable","observedGeneration":7,"reason":"SecretsValid","status":"True","type":"Secured"}
+  controlPaused: false
+  currentVersion: "3.6.18"
+  endpoints: ["https://shop-client.prod.svc:2379"]
+  leader: "shop-a"
+  lineage: "lineage"
+  members:
+    details:
+      - {"clientURL":"https://shop-a.shop.prod.svc:2379","healthy":true,"id":"1","name":"shop-a","node":"node-1","problem":null,"role":"Voter","version":"3.6.18"}
+      - {"clientURL":"https://shop-b.shop.prod.svc:2379","healthy":true,"id":"2","name":"shop-b","node":"node-2","problem":null,"role":"Voter","version":"3.6.18"}
+      - {"clientURL":"https://shop-c.shop.prod.svc:2379","healthy":true,"id":"3","name":"shop-c","node":"node-3","problem":null,"role":"Voter","version":"3.6.18"}
+    ready: ["shop-a","shop-b","shop-c"]
+    unready: []
+  observedGeneration: 7
+  parent: null
+  phase: "Running"
+  ready: "3/3"
+  reason: "Ready"
+  recovery: null
+  restore: {"irreversible":false,"message":"the founders did not start","name":"undo","phase":"Failed","run":"uid-of-undo/1"}
+  rootSecret: null
+  serviceName: "shop-client"
+  size: 3
+  targetVersion: ""
+  versionPath: []
+status when a restore is not served:
+  appliedRestores: [{"fingerprint":"fingerprint","name":"undo","revision":40,"uid":"uid-of-undo"}]
+  certificateExpiry: null
+  clientPort: 2379
+  clientSecret: null
+  clusterID: "c0ffee"
+  conditions:
+    - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"the message","observedGeneration":7,"reason":"MemberStarting","status":"False","type":"Ready"}
+    - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"no majority of the voters answers","observedGeneration":7,"reason":"NoQuorum","status":"False","type":"Available"}
+    - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"every voter's data is on a claim","observedGeneration":7,"reason":"Claims","status":"True","type":"Durable"}
+    - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"every certificate and password is usable","observedGeneration":7,"reason":"SecretsValid","status":"True","type":"Secured"}
+    - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"etcd before 3.4.27 and 3.5.10 cannot bump the revision, so it went backwards. Restart every client that watches or caches","observedGeneration":7,"reason":"EtcdTooOld","status":"False","type":"RevisionBumped"}
+  controlPaused: false
+  currentVersion: "3.6.18"
+  endpoints: ["https://shop-client.prod.svc:2379"]
+  leader: null
+  lineage: "lineage"
+  members:
+    details:
+      - {"clientURL":"https://shop-a.shop.prod.svc:2379","healthy":false,"id":"1","name":"shop-a","node":"node-1","problem":"shop-a is starting","role":"Voter","version":null}
+      - {"clientURL":"https://shop-b.shop.prod.svc:2379","healthy":false,"id":"2","name":"shop-b","node":"node-2","problem":"shop-b is starting","role":"Voter","version":null}
+      - {"clientURL":"https://shop-c.shop.prod.svc:2379","healthy":false,"id":"3","name":"shop-c","node":"node-3","problem":"shop-c is starting","role":"Voter","version":null}
+    ready: []
+    unready: ["shop-a","shop-b","shop-c"]
+  observedGeneration: 7
+  parent: null
+  phase: "Unavailable"
+  ready: "0/3"
+  reason: "MemberStarting"
+  recovery: null
+  restore: {"irreversible":true,"message":"waiting for the restored members to enter the client Service","name":"undo","phase":"Founding","run":"uid-of-undo/1"}
+  rootSecret: null
+  serviceName: "shop-client"
+  size: 3
+  targetVersion: ""
+  versionPath: []
+status when a restore is served:
+  appliedRestores: [{"fingerprint":"fingerprint","name":"undo","revision":40,"uid":"uid-of-undo"}]
+  certificateExpiry: null
+  clientPort: 2379
+  clientSecret: null
+  clusterID: "c0ffee"
+  conditions:
+    - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"the message","observedGeneration":7,"reason":"Ready","status":"True","type":"Ready"}
+    - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"a majority of the voters serves","observedGeneration":7,"reason":"QuorumServes","status":"True","type":"Available"}
+    - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"every voter's data is on a claim","observedGeneration":7,"reason":"Claims","status":"True","type":"Durable"}
+    - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"every certificate and password is usable","observedGeneration":7,"reason":"SecretsValid","status":"True","type":"Secured"}
+    - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"etcd before 3.4.27 and 3.5.10 cannot bump the revision, so it went backwards. Restart every client that watches or caches","observedGeneration":7,"reason":"EtcdTooOld","status":"False","type":"RevisionBumped"}
+  controlPaused: false
+  currentVersion: "3.6.18"
+  endpoints: ["https://shop-client.prod.svc:2379"]
+  leader: "shop-a"
+  lineage: "lineage"
+  members:
+    details:
+      - {"clientURL":"https://shop-a.shop.prod.svc:2379","healthy":true,"id":"1","name":"shop-a","node":"node-1","problem":null,"role":"Voter","version":"3.6.18"}
+      - {"clientURL":"https://shop-b.shop.prod.svc:2379","healthy":true,"id":"2","name":"shop-b","node":"node-2","problem":null,"role":"Voter","version":"3.6.18"}
+      - {"clientURL":"https://shop-c.shop.prod.svc:2379","healthy":true,"id":"3","name":"shop-c","node":"node-3","problem":null,"role":"Voter","version":"3.6.18"}
+    ready: ["shop-a","shop-b","shop-c"]
+    unready: []
+  observedGeneration: 7
+  parent: null
+  phase: "Running"
+  ready: "3/3"
+  reason: "Ready"
+  recovery: null
+  restore: {"irreversible":true,"message":"the cluster serves the restored data","name":"undo","phase":"Served","run":"uid-of-undo/1"}
+  rootSecret: null
+  serviceName: "shop-client"
+  size: 3
+  targetVersion: ""
+  versionPath: []
+status when a restore runs:
+  appliedRestores: []
+  certificateExpiry: null
+  clientPort: 2379
+  clientSecret: null
+  clusterID: "c0ffee"
+  conditions:
+    - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"the message","observedGeneration":7,"reason":"Restoring","status":"False","type":"Ready"}
+    - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"a majority of the voters serves","observedGeneration":7,"reason":"QuorumServes","status":"True","type":"Available"}
+    - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"every voter's data is on a claim","observedGeneration":7,"reason":"Claims","status":"True","type":"Durable"}
+    - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"every certificate and password is usable","observedGeneration":7,"reason":"SecretsValid","status":"True","type":"Secured"}
+  controlPaused: false
+  currentVersion: "3.6.18"
+  endpoints: ["https://shop-client.prod.svc:2379"]
+  leader: "shop-a"
+  lineage: "lineage"
+  members:
+    details:
+      - {"clientURL":"https://shop-a.shop.prod.svc:2379","healthy":true,"id":"1","name":"shop-a","node":"node-1","problem":null,"role":"Voter","version":"3.6.18"}
+      - {"clientURL":"https://shop-b.shop.prod.svc:2379","healthy":true,"id":"2","name":"shop-b","node":"node-2","problem":null,"role":"Voter","version":"3.6.18"}
+      - {"clientURL":"https://shop-c.shop.prod.svc:2379","healthy":true,"id":"3","name":"shop-c","node":"node-3","problem":null,"role":"Voter","version":"3.6.18"}
+    ready: ["shop-a","shop-b","shop-c"]
+    unready: []
+  observedGeneration: 7
+  parent: null
+  phase: "Restoring"
+  ready: "3/3"
+  reason: "Restoring"
+  recovery: null
+  restore: {"irreversible":false,"message":"the message","name":"undo","phase":"Founding","run":"uid-of-undo/1"}
+  rootSecret: null
+  serviceName: "shop-client"
+  size: 3
+  targetVersion: ""
+  versionPath: []
+status when hibernated:
+  appliedRestores: []
+  certificateExpiry: null
+  clientPort: 2379
+  clientSecret: null
+  clusterID: "c0ffee"
+  conditions:
+    - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"the message","observedGeneration":7,"reason":"Hibernated","status":"False","type":"Ready"}
+    - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"no majority of the voters answers","observedGeneration":7,"reason":"NoQuorum","status":"False","type":"Available"}
+    - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"every voter's data is on a claim","observedGeneration":7,"reason":"Claims","status":"True","type":"Durable"}
+    - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"every certificate and password is usable","observedGeneration":7,"reason":"SecretsValid","status":"True","type":"Secured"}
+  controlPaused: false
+  currentVersion: "3.6.18"
+  endpoints: ["https://shop-client.prod.svc:2379"]
+  leader: null
+  lineage: "lineage"
+  members:
+    details:
+      - {"clientURL":"https://shop-a.shop.prod.svc:2379","healthy":false,"id":"1","name":"shop-a","node":null,"problem":null,"role":"Voter","version":null}
+      - {"clientURL":"https://shop-b.shop.prod.svc:2379","healthy":false,"id":"2","name":"shop-b","node":null,"problem":null,"role":"Voter","version":null}
+      - {"clientURL":"https://shop-c.shop.prod.svc:2379","healthy":false,"id":"3","name":"shop-c","node":null,"problem":null,"role":"Voter","version":null}
+    ready: []
+    unready: ["shop-a","shop-b","shop-c"]
+  observedGeneration: 7
+  parent: null
+  phase: "Hibernated"
+  ready: "0/0"
+  reason: "Hibernated"
+  recovery: null
+  restore: null
+  rootSecret: null
+  serviceName: "shop-client"
+  size: 0
+  targetVersion: ""
+  versionPath: []
+status when left alone:
+  appliedRestores: []
+  certificateExpiry: null
+  clientPort: null
+  clientSecret: null
+  clusterID: null
+  conditions: [{"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"the message","observedGeneration":7,"reason":"Blocked","status":"False","type":"Ready"},{"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"the operator does not run this cluster","observedGeneration":7,"reason":"Blocked","status":"Unknown","type":"Available"}]
+  controlPaused: false
+  currentVersion: ""
+  endpoints: []
+  leader: null
+  lineage: null
+  members: {"details":[],"ready":[],"unready":[]}
+  observedGeneration: 7
+  parent: null
+  phase: ""
+  ready: ""
+  reason: "Blocked"
+  recovery: null
+  restore: null
+  rootSecret: null
+  serviceName: null
+  size: 0
+  targetVersion: ""
+  versionPath: []
+status when locked out:
+  appliedRestores: []
+  certificateExpiry: null
+  clientPort: 2379
+  clientSecret: null
+  clusterID: "c0ffee"
+  conditions:
+    - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"the message","observedGeneration":7,"reason":"CredentialsNeeded","status":"False","type":"Ready"}
+    - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"etcd does not let the operator look","observedGeneration":7,"reason":"CredentialsNeeded","status":"Unknown","type":"Available"}
+    - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"every voter's data is on a claim","observedGeneration":7,"reason":"Claims","status":"True","type":"Durable"}
+    - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"a Secret is missing","observedGeneration":7,"reason":"WaitingForSecret","status":"False","type":"Secured"}
+  controlPaused: false
+  currentVersion: "3.6.18"
+  endpoints: ["https://shop-client.prod.svc:2379"]
+  leader: null
+  lineage: "lineage"
+  members:
+    details:
+      - {"clientURL":"https://shop-a.shop.prod.svc:2379","healthy":false,"id":"1","name":"shop-a","node":"node-1","problem":"shop-a asks for credentials","role":"Voter","version":null}
+      - {"clientURL":"https://shop-b.shop.prod.svc:2379","healthy":false,"id":"2","name":"shop-b","node":"node-2","problem":"shop-b asks for credentials","role":"Voter","version":null}
+      - {"clientURL":"https://shop-c.shop.prod.svc:2379","healthy":false,"id":"3","name":"shop-c","node":"node-3","problem":"shop-c asks for credentials","role":"Voter","version":null}
+    ready: []
+    unready: ["shop-a","shop-b","shop-c"]
+  observedGeneration: 7
+  parent: null
+  phase: "Unavailable"
+  ready: "0/3"
+  reason: "CredentialsNeeded"
+  recovery: null
+  restore: null
+  rootSecret: null
+  serviceName: "shop-client"
+  size: 3
+  targetVersion: ""
+  versionPath: []
+status when new:
+  appliedRestores: []
+  certificateExpiry: null
+  clientPort: null
+  clientSecret: null
+  clusterID: null
+  conditions:
+    - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"the message","observedGeneration":7,"reason":"Founding","status":"False","type":"Ready"}
+    - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"no majority of the voters answers","observedGeneration":7,"reason":"NoQuorum","status":"False","type":"Available"}
+    - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"every certificate and password is usable","observedGeneration":7,"reason":"SecretsValid","status":"True","type":"Secured"}
+  controlPaused: false
+  currentVersion: ""
+  endpoints: []
+  leader: null
+  lineage: null
+  members: {"details":[],"ready":[],"unready":[]}
+  observedGeneration: 7
+  parent: null
+  phase: "Creating"
+  ready: "0/3"
+  reason: "Founding"
+  recovery: null
+  restore: null
+  rootSecret: null
+  serviceName: null
+  size: 0
+  targetVersion: "3.6.18"
+  versionPath: []
+status when new and invalid:
+  appliedRestores: []
+  certificateExpiry: null
+  clientPort: null
+  clientSecret: null
+  clusterID: null
+  conditions:
+    - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"the message","observedGeneration":7,"reason":"InvalidSpec","status":"False","type":"Ready"}
+    - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"no majority of the voters answers","observedGeneration":7,"reason":"NoQuorum","status":"False","type":"Available"}
+    - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"every certificate and password is usable","observedGeneration":7,"reason":"SecretsValid","status":"True","type":"Secured"}
+  controlPaused: false
+  currentVersion: ""
+  endpoints: []
+  leader: null
+  lineage: null
+  members: {"details":[],"ready":[],"unready":[]}
+  observedGeneration: 7
+  parent: null
+  phase: "Invalid"
+  ready: "0/3"
+  reason: "InvalidSpec"
+  recovery: null
+  restore: null
+  rootSecret: null
+  serviceName: null
+  size: 0
+  targetVersion: "3.6.18"
+  versionPath: []
+status when none answers:
+  appliedRestores: []
+  certificateExpiry: null
+  clientPort: 2379
+  clientSecret: null
+  clusterID: "c0ffee"
+  conditions:
+    - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"the message","observedGeneration":7,"reason":"QuorumLost","status":"False","type":"Ready"}
+    - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"no majority of the voters answers","observedGeneration":7,"reason":"NoQuorum","status":"False","type":"Available"}
+    - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"every voter's data is on a claim","observedGeneration":7,"reason":"Claims","status":"True","type":"Durable"}
+    - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"every certificate and password is usable","observedGeneration":7,"reason":"SecretsValid","status":"True","type":"Secured"}
+  controlPaused: false
+  currentVersion: "3.6.18"
+  endpoints: ["https://shop-client.prod.svc:2379"]
+  leader: null
+  lineage: "lineage"
+  members:
+    details:
+      - {"clientURL":"https://shop-a.shop.prod.svc:2379","healthy":false,"id":"1","name":"shop-a","node":"node-1","problem":"shop-a is starting","role":"Voter","version":null}
+      - {"clientURL":"https://shop-b.shop.prod.svc:2379","healthy":false,"id":"2","name":"shop-b","node":"node-2","problem":"shop-b is starting","role":"Voter","version":null}
+      - {"clientURL":"https://shop-c.shop.prod.svc:2379","healthy":false,"id":"3","name":"shop-c","node":"node-3","problem":"shop-c is starting","role":"Voter","version":null}
+    ready: []
+    unready: ["shop-a","shop-b","shop-c"]
+  observedGeneration: 7
+  parent: null
+  phase: "Unavailable"
+  ready: "0/3"
+  reason: "QuorumLost"
+  recovery: null
+  restore: null
+  rootSecret: null
+  serviceName: "shop-client"
+  size: 3
+  targetVersion: ""
+  versionPath: []
+status when one is down:
+  appliedRestores: []
+  certificateExpiry: null
+  clientPort: 2379
+  clientSecret: null
+  clusterID: "c0ffee"
+  conditions:
+    - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"the message","observedGeneration":7,"reason":"CannotStart","status":"False","type":"Ready"}
+    - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"a majority of the voters serves","observedGeneration":7,"reason":"QuorumServes","status":"True","type":"Available"}
+    - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"every voter's data is on a claim","observedGeneration":7,"reason":"Claims","status":"True","type":"Durable"}
+    - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"every certificate and password is usable","observedGeneration":7,"reason":"SecretsValid","status":"True","type":"Secured"}
+  controlPaused: false
+  currentVersion: "3.6.18"
+  endpoints: ["https://shop-client.prod.svc:2379"]
+  leader: "shop-a"
+  lineage: "lineage"
+  members:
+    details:
+      - {"clientURL":"https://shop-a.shop.prod.svc:2379","healthy":true,"id":"1","name":"shop-a","node":"node-1","problem":null,"role":"Voter","version":"3.6.18"}
+      - {"clientURL":"https://shop-b.shop.prod.svc:2379","healthy":true,"id":"2","name":"shop-b","node":"node-2","problem":null,"role":"Voter","version":"3.6.18"}
+      - {"clientURL":"https://shop-c.shop.prod.svc:2379","healthy":false,"id":"3","name":"shop-c","node":"node-3","problem":"shop-c cannot start: no image","role":"Voter","version":null}
+    ready: ["shop-a","shop-b"]
+    unready: ["shop-c"]
+  observedGeneration: 7
+  parent: null
+  phase: "Degraded"
+  ready: "2/3"
+  reason: "CannotStart"
+  recovery: null
+  restore: null
+  rootSecret: null
+  serviceName: "shop-client"
+  size: 3
+  targetVersion: ""
+  versionPath: []
+status when one joins and one leaves:
+  appliedRestores: []
+  certificateExpiry: null
+  clientPort: 2379
+  clientSecret: null
+  clusterID: "c0ffee"
+  conditions:
+    - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"the message","observedGeneration":7,"reason":"ReplacingMember","status":"False","type":"Ready"}
+    - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"a majority of the voters serves","observedGeneration":7,"reason":"QuorumServes","status":"True","type":"Available"}
+    - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"every voter's data is on a claim","observedGeneration":7,"reason":"Claims","status":"True","type":"Durable"}
+    - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"every certificate and password is usable","observedGeneration":7,"reason":"SecretsValid","status":"True","type":"Secured"}
+  controlPaused: false
+  currentVersion: "3.6.18"
+  endpoints: ["https://shop-client.prod.svc:2379"]
+  leader: "shop-a"
+  lineage: "lineage"
+  members:
+    details:
+      - {"clientURL":"https://shop-a.shop.prod.svc:2379","healthy":true,"id":"1","name":"shop-a","node":"node-1","problem":null,"role":"Voter","version":"3.6.18"}
+      - {"clientURL":"https://shop-b.shop.prod.svc:2379","healthy":true,"id":"2","name":"shop-b","node":"node-2","problem":null,"role":"Voter","version":"3.6.18"}
+      - {"clientURL":"https://shop-c.shop.prod.svc:2379","healthy":true,"id":"3","name":"shop-c","node":"node-3","problem":null,"role":"Leaving","version":"3.6.18"}
+      - {"clientURL":"https://shop-d.shop.prod.svc:2379","healthy":false,"id":"4","name":"shop-d","node":null,"problem":"shop-d has lost its volume","role":"Learner","version":null}
+    ready: ["shop-a","shop-b","shop-c"]
+    unready: ["shop-d"]
+  observedGeneration: 7
+  parent: null
+  phase: "Running"
+  ready: "3/3"
+  reason: "ReplacingMember"
+  recovery: null
+  restore: null
+  rootSecret: null
+  serviceName: "shop-client"
+  size: 3
+  targetVersion: ""
+  versionPath: []
+status when whole:
+  appliedRestores: []
+  certificateExpiry: null
+  clientPort: 2379
+  clientSecret: null
+  clusterID: "c0ffee"
+  conditions:
+    - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"the message","observedGeneration":7,"reason":"Ready","status":"True","type":"Ready"}
+    - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"a majority of the voters serves","observedGeneration":7,"reason":"QuorumServes","status":"True","type":"Available"}
+    - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"every voter's data is on a claim","observedGeneration":7,"reason":"Claims","status":"True","type":"Durable"}
+    - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"every certificate and password is usable","observedGeneration":7,"reason":"SecretsValid","status":"True","type":"Secured"}
+  controlPaused: false
+  currentVersion: "3.6.18"
+  endpoints: ["https://shop-client.prod.svc:2379"]
+  leader: "shop-a"
+  lineage: "lineage"
+  members:
+    details:
+      - {"clientURL":"https://shop-a.shop.prod.svc:2379","healthy":true,"id":"1","name":"shop-a","node":"node-1","problem":null,"role":"Voter","version":"3.6.18"}
+      - {"clientURL":"https://shop-b.shop.prod.svc:2379","healthy":true,"id":"2","name":"shop-b","node":"node-2","problem":null,"role":"Voter","version":"3.6.18"}
+      - {"clientURL":"https://shop-c.shop.prod.svc:2379","healthy":true,"id":"3","name":"shop-c","node":"node-3","problem":null,"role":"Voter","version":"3.6.18"}
+    ready: ["shop-a","shop-b","shop-c"]
+    unready: []
+  observedGeneration: 7
+  parent: null
+  phase: "Running"
+  ready: "3/3"
+  reason: "Ready"
+  recovery: null
+  restore: null
+  rootSecret: null
+  serviceName: "shop-client"
+  size: 3
+  targetVersion: ""
+  versionPath: []
