@@ -1,4 +1,6 @@
-//! Real programs that use, or guard, a managed cluster. They need the lab, and `e2e/lab/install adopters`.
+//! Real programs that use, or guard, a managed cluster.
+//!
+//! They need the lab, and `e2e/lab/install adopters`.
 
 mod apiserver;
 mod cert_manager;

@@ -1,3 +1,5 @@
+//! Clusters that the original CoreOS operator made, taken over while they serve.
+
 use etcd_operator_api::names::{CLUSTER_OPERATOR, RESTORE_OPERATOR};
 use etcd_operator_e2e::{
     Cluster, Login, Namespace, Writer, eventually,
@@ -7,9 +9,11 @@ use etcd_operator_e2e::{
 use k8s_openapi::api::core::v1::{ConfigMap, PersistentVolumeClaim, Pod};
 use serde_json::{Value, json};
 
-fn with_claims(mut spec: Value) -> Value {
-    spec["pod"]["persistentVolumeClaimSpec"] =
-        json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}});
+fn with_pvcs(mut spec: Value) -> Value {
+    spec["pod"]["persistentVolumeClaimSpec"] = json!({
+        "accessModes": ["ReadWriteOnce"],
+        "resources": {"requests": {"storage": "1Gi"}},
+    });
     spec
 }
 
@@ -17,30 +21,22 @@ fn with_claims(mut spec: Value) -> Value {
 async fn hand_over(space: &Namespace, spec: Value, login: Login) -> (Cluster<'_>, Writer) {
     let lock = Lock::hold(space, CLUSTER_OPERATOR);
     let cluster = original::cluster(space, spec).await;
-    let (writer, pods) = (
-        Writer::start_as(&cluster, Some(login)).await,
-        space.identities::<Pod>().await,
-    );
+    let writer = Writer::start_as(&cluster, Some(login)).await;
+    let pods = space.identities::<Pod>().await;
+
+    // Nothing is touched while the original holds its lock.
     cluster
         .until("the cause", |status| status.conditions.len() == 2)
         .await;
-    assert!(
-        cluster
-            .reason("Blocked")
-            .await
-            .contains("still renewing its lock")
-    );
+    let message = cluster.reason("Blocked").await;
+    assert!(message.contains("still renewing its lock"), "{message}");
     throughout(3, async || {
         assert_eq!(space.identities::<Pod>().await, pods)
     })
     .await;
-    assert_eq!(
-        (
-            &*cluster.status().await.phase,
-            space.list::<ConfigMap>().await.len()
-        ),
-        ("Running", 1)
-    );
+    assert_eq!(cluster.status().await.phase, "Running");
+    assert_eq!(space.list::<ConfigMap>().await.len(), 1);
+
     drop(lock);
     cluster
         .until("the adoption", |status| status.cluster_id.is_some())
@@ -48,8 +44,11 @@ async fn hand_over(space: &Namespace, spec: Value, login: Login) -> (Cluster<'_>
     (cluster, writer)
 }
 
+/// Every member is replaced, behind the same address and with no write lost.
 async fn ends_with_our_members(cluster: Cluster<'_>, writer: Writer) {
-    let (space, address) = (cluster.space, writer.url.clone());
+    let space = cluster.space;
+    let address = writer.url.clone();
+
     let members = cluster.ready().await.members.ready;
     assert!(
         members.iter().all(|name| !name.contains("original")),
@@ -57,14 +56,11 @@ async fn ends_with_our_members(cluster: Cluster<'_>, writer: Writer) {
     );
     writer.verify(&cluster).await;
     assert_eq!(cluster.client_url().await, address);
-    let left = async || {
-        (
-            space.list::<Pod>().await.len(),
-            space.list::<PersistentVolumeClaim>().await.len(),
-        )
-    };
+
     eventually("the old Pods and claims to go", async || {
-        (left().await == (members.len(), members.len())).then_some(())
+        let pods = space.list::<Pod>().await.len();
+        let pvcs = space.list::<PersistentVolumeClaim>().await.len();
+        (pods == members.len() && pvcs == members.len()).then_some(())
     })
     .await;
 }
@@ -72,12 +68,9 @@ async fn ends_with_our_members(cluster: Cluster<'_>, writer: Writer) {
 #[tokio::test]
 async fn a_cluster_on_empty_dirs_is_adopted_once_the_original_has_stopped() {
     let space = Namespace::new().await;
-    let (cluster, writer) = hand_over(
-        &space,
-        json!({"size": 3, "version": "3.2.21"}),
-        Login::default(),
-    )
-    .await;
+    let spec = json!({"size": 3, "version": "3.2.21"});
+    let (cluster, writer) = hand_over(&space, spec, Login::default()).await;
+
     ends_with_our_members(cluster, writer).await;
 }
 
@@ -86,13 +79,10 @@ async fn a_cluster_on_empty_dirs_is_adopted_once_the_original_has_stopped() {
 async fn a_cluster_with_tls_and_claims_is_adopted_and_then_upgraded() {
     let space = Namespace::new().await;
     let (tls, login) = original::certificates(&space);
-    let (cluster, writer) = hand_over(
-        &space,
-        with_claims(json!({"size": 3, "version": "3.3.15", "TLS": tls})),
-        login,
-    )
-    .await;
+    let spec = with_pvcs(json!({"size": 3, "version": "3.3.15", "TLS": tls}));
+    let (cluster, writer) = hand_over(&space, spec, login).await;
     cluster.ready().await;
+
     cluster.change(json!({"version": "3.4.23"})).await;
     ends_with_our_members(cluster, writer).await;
 }
@@ -100,20 +90,20 @@ async fn a_cluster_with_tls_and_claims_is_adopted_and_then_upgraded() {
 #[tokio::test]
 #[ignore = "long: make e2e-all"]
 async fn an_adopted_member_is_started_again_on_its_claim() {
+    // The quota leaves no room for a successor.
     let space = Namespace::new().await;
     space.limit_pods(1);
-    let (cluster, writer) = hand_over(
-        &space,
-        with_claims(json!({"size": 1, "version": "3.4.23"})),
-        Login::default(),
-    )
-    .await;
+    let spec = with_pvcs(json!({"size": 1, "version": "3.4.23"}));
+    let (cluster, writer) = hand_over(&space, spec, Login::default()).await;
     cluster.reason("Refused").await;
+
     cluster.edit(json!({"paused": true})).await;
     cluster.reason("Paused").await;
     space.kubectl("delete pod main-original00");
+
     cluster.edit(json!({"paused": false})).await;
     writer.makes_progress().await;
+
     space.kubectl("delete quota pods");
     ends_with_our_members(cluster, writer).await;
 }
@@ -121,30 +111,30 @@ async fn an_adopted_member_is_started_again_on_its_claim() {
 #[tokio::test]
 #[ignore = "long: make e2e-all"]
 async fn a_lone_old_member_is_adopted_and_its_last_restore_never_runs_again() {
-    let (space, restore) = (
-        Namespace::new().await,
-        json!({"etcdCluster": {"name": "main"}, "backupStorageType": "S3", "s3": {"path": "b/k"}}),
-    );
+    let space = Namespace::new().await;
+    let restore = json!({
+        "etcdCluster": {"name": "main"},
+        "backupStorageType": "S3",
+        "s3": {"path": "b/k"},
+    });
+
+    // A restore as the original leaves it once it has run.
     let lock = Lock::hold(&space, RESTORE_OPERATOR);
     space.create("EtcdRestore", "main", restore.clone());
     space.kubectl("wait etcdrestore/main --for jsonpath={.status.phase}=Pending");
-    space.kubectl(r#"patch etcdrestore main --subresource status --type json -p [{"op":"add","path":"/status","value":{"succeeded":true}}]"#);
+    space.kubectl(concat!(
+        "patch etcdrestore main --subresource status --type json -p ",
+        r#"[{"op":"add","path":"/status","value":{"succeeded":true}}]"#,
+    ));
     drop(lock);
-    let (cluster, writer) = hand_over(
-        &space,
-        json!({"size": 1, "version": "3.2.21"}),
-        Login::default(),
-    )
-    .await;
+
+    let spec = json!({"size": 1, "version": "3.2.21"});
+    let (cluster, writer) = hand_over(&space, spec, Login::default()).await;
+
     space.kubectl("delete etcdrestore main");
-    assert!(
-        space
-            .restore("main", restore)
-            .await
-            .reason
-            .unwrap()
-            .starts_with("AlreadyApplied")
-    );
+    let reason = space.restore("main", restore).await.reason.unwrap();
+    assert!(reason.starts_with("AlreadyApplied"), "{reason}");
+
     ends_with_our_members(cluster, writer).await;
 }
 
@@ -154,23 +144,15 @@ async fn a_successor_that_cannot_start_gives_its_vote_back() {
     let space = Namespace::new().await;
     let spec = json!({"size": 3, "version": "3.3.15", "etcd": {"extraArgs": {"nonsense": "1"}}});
     let (cluster, writer) = hand_over(&space, spec, Login::default()).await;
+
+    let message = cluster.reason("CannotStart").await;
     assert!(
-        cluster
-            .reason("CannotStart")
-            .await
-            .contains("flag provided but not defined")
+        message.contains("flag provided but not defined"),
+        "{message}"
     );
-    assert_eq!(
-        cluster
-            .client()
-            .await
-            .member_list()
-            .await
-            .unwrap()
-            .members()
-            .len(),
-        3
-    );
+    let listed = cluster.client().await.member_list().await.unwrap();
+    assert_eq!(listed.members().len(), 3);
+
     cluster.edit(json!({"etcd": null})).await;
     ends_with_our_members(cluster, writer).await;
 }

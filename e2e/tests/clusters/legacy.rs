@@ -7,41 +7,28 @@ use serde_json::json;
 async fn is_resized_healed_and_restored(version: &str) {
     let space = Namespace::new().await;
     let cluster = space.cluster(json!({"size": 1, "version": version})).await;
-    let (writer, conditions) = (
-        Writer::start(&cluster).await,
-        cluster.status().await.conditions,
-    );
-    assert_eq!(
-        condition::find(&conditions, SUPPORTED)
-            .unwrap()
-            .reason
-            .as_deref(),
-        Some("EndOfLife")
-    );
-    let member = cluster.change(json!({"size": 3})).await.leader.unwrap();
-    space.kubectl(&format!("delete pvc,pod {member} --wait=false"));
-    cluster.replaced(&member).await;
+    let writer = Writer::start(&cluster).await;
+    let conditions = cluster.status().await.conditions;
+    let supported = condition::find(&conditions, SUPPORTED).unwrap();
+    assert_eq!(supported.reason.as_deref(), Some("EndOfLife"));
+
+    let leader = cluster.change(json!({"size": 3})).await.leader.unwrap();
+    space.kubectl(&format!("delete pvc,pod {leader} --wait=false"));
+    cluster.replaced(&leader).await;
     cluster.change(json!({"size": 2})).await;
     writer.verify(&cluster).await;
 
     cluster.put("key", "backed up").await;
     space.back_up("one").await;
     cluster.put("key", "later").await;
-    let restore = space
-        .restore(
-            "main",
-            json!({"etcdCluster": {"name": "main"}, "backup": {"name": "one"}}),
-        )
-        .await;
+    let spec = json!({"etcdCluster": {"name": "main"}, "backup": {"name": "one"}});
+    let restore = space.restore("main", spec).await;
     assert!(restore.succeeded, "{restore:?}");
     assert_eq!(cluster.get("key").await.unwrap(), "backed up");
+
     cluster.edit(json!({"auth": {}})).await;
-    assert!(
-        cluster
-            .reason("InvalidSpec")
-            .await
-            .contains("spec.auth needs etcd 3.4")
-    );
+    let message = cluster.reason("InvalidSpec").await;
+    assert!(message.contains("spec.auth needs etcd 3.4"), "{message}");
 }
 
 #[tokio::test]
@@ -67,26 +54,23 @@ async fn etcd_3_3_is_resized_healed_and_restored() {
 async fn one_edit_takes_3_1_to_3_2_and_another_to_3_6() {
     let space = Namespace::new().await;
     let cluster = space.cluster(json!({"size": 3, "version": "3.1.16"})).await;
-    let (writer, members) = (Writer::start(&cluster).await, cluster.identities().await);
+    let writer = Writer::start(&cluster).await;
+    let members = cluster.identities().await;
+
     cluster.change(json!({"version": "3.2.21"})).await;
+
     cluster.edit(json!({"version": "3.6.18"})).await;
-    assert_eq!(
-        cluster.until("a path", |_| true).await.version_path,
-        ["3.3.15", "3.4.23", "3.5.37", "3.6.18"]
-    );
+    let path = cluster.until("a path", |_| true).await.version_path;
+    assert_eq!(path, ["3.3.15", "3.4.23", "3.5.37", "3.6.18"]);
     for hop in ["3.3.15", "3.4.23", "3.5.37"] {
         cluster
             .until(hop, |status| !status.version_path.contains(&hop.to_owned()))
             .await;
     }
+
     let status = cluster.ready().await;
-    assert_eq!(
-        (
-            &*status.current_version,
-            condition::find(&status.conditions, SUPPORTED)
-        ),
-        ("3.6.18", None)
-    );
+    assert_eq!(status.current_version, "3.6.18");
+    assert_eq!(condition::find(&status.conditions, SUPPORTED), None);
     writer.verify(&cluster).await;
     assert_eq!(cluster.identities().await, members);
 }
@@ -95,31 +79,31 @@ async fn one_edit_takes_3_1_to_3_2_and_another_to_3_6() {
 #[ignore = "long: make e2e-all"]
 async fn lab_etcd_3_2_clears_a_full_database_and_recovers_its_quorum() {
     let space = Namespace::new().await;
-    let cluster = space
-        .cluster(json!({"size": 3, "version": "3.2.21", "etcd": {"quotaBackendBytes": "16Mi"}}))
-        .await;
+    let spec = json!({"size": 3, "version": "3.2.21", "etcd": {"quotaBackendBytes": "16Mi"}});
+    let cluster = space.cluster(spec).await;
+
     let mut client = cluster.client().await;
-    while !client
-        .put("history", vec![0; 256 << 10], None)
-        .await
-        .is_err_and(|it| it.to_string().contains("space"))
-    {}
+    loop {
+        let written = client.put("history", vec![0; 256 << 10], None).await;
+        if written.is_err_and(|error| error.to_string().contains("space")) {
+            break;
+        }
+    }
     eventually("the alarm to clear", async || {
         space.events("AlarmCleared").await.pop()
     })
     .await;
     cluster.put("key", "kept").await;
 
-    for member in &cluster.ready().await.members.details[..2] {
+    let members = cluster.ready().await.members.details;
+    for member in &members[..2] {
         Disk::of(&space, &member.name).await.wipe();
     }
     cluster.reason("RecoveryAwaitsConsent").await;
+
+    // The plugin asks for the cluster's name.
     assert_eq!(space.plugin("recover", "no\n").code, 4);
-    assert!(
-        space
-            .plugin("recover", "main\n")
-            .output
-            .starts_with("recovered from revision")
-    );
+    let output = space.plugin("recover", "main\n").output;
+    assert!(output.starts_with("recovered from revision"), "{output}");
     assert_eq!(cluster.get("key").await.unwrap(), "kept");
 }

@@ -1,9 +1,11 @@
 //! Paths that hold more than one cluster's data, and restores that come back after their moment.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, fs};
 
 use etcd_operator_api::{
     EtcdBackup, EtcdRestore,
+    backup::EtcdBackupStatus,
+    cluster::EtcdClusterStatus,
     condition::{self, PATH_SHARED},
     names::RUN_ANNOTATION,
     restore::RestorePhase,
@@ -17,12 +19,16 @@ use etcd_operator_e2e::{
 use kube::ResourceExt;
 use serde_json::{Value, json};
 
+const RUNBOOK: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/disaster-recovery.md");
+
+/// The spec of a continuous backup that prunes all but its latest snapshot.
 fn keeping_one(s3: Value) -> Value {
     let mut spec = continuous(s3);
     spec["backupPolicy"] = json!({"maxBackups": 1});
     spec
 }
 
+/// The spec of a restore that names a path, and no EtcdBackup.
 fn by_location(s3: &Value) -> Value {
     json!({"etcdCluster": {"name": "main"}, "backupStorageType": "S3", "s3": s3})
 }
@@ -32,11 +38,8 @@ async fn data_on(space: &Namespace, path: &str) -> BTreeSet<String> {
     let is_data = |key: &String| {
         !key.contains(".writers/") && !key.contains(".pins/") && !key.ends_with("head.json")
     };
-    bucket::list(space, path)
-        .await
-        .into_iter()
-        .filter(is_data)
-        .collect()
+    let keys = bucket::list(space, path).await;
+    keys.into_iter().filter(is_data).collect()
 }
 
 /// Takes another snapshot, and waits for the pruning that follows it.
@@ -49,11 +52,10 @@ async fn snapshot_and_prune(space: &Namespace, run: &str) {
             status.last_request.as_deref() == Some(run)
         })
         .await;
-    let is_pruned = |status: &etcd_operator_api::backup::EtcdBackupStatus| {
-        status
-            .own_lineage
-            .as_ref()
-            .is_some_and(|own| own.snapshots == 1 && own.from_time >= status.last_success_date)
+
+    let is_pruned = |status: &EtcdBackupStatus| {
+        let own = status.own_lineage.as_ref();
+        own.is_some_and(|own| own.snapshots == 1 && own.from_time >= status.last_success_date)
     };
     space.backup_when("log", "the pruning", is_pruned).await;
 }
@@ -61,11 +63,13 @@ async fn snapshot_and_prune(space: &Namespace, run: &str) {
 #[tokio::test]
 async fn the_same_manifests_after_a_disaster_prune_nothing_and_the_runbook_brings_the_data_back() {
     let space = Namespace::new().await;
-    let keys = age::key_pair("");
+    let key_pair = age::key_pair("");
     let s3 = bucket::location(&space, "log");
     let mut spec = keeping_one(s3.clone());
     spec["encryption"] = json!({"secret": "age"});
-    space.secret("age", keys.clone());
+    space.secret("age", key_pair.clone());
+
+    // A cluster with real data is backed up, and then lost.
     let cluster = space.cluster(json!({"size": 1})).await;
     let real = space.start_log(spec.clone()).await.lineage.unwrap();
     let mut client = cluster.client().await;
@@ -76,65 +80,56 @@ async fn the_same_manifests_after_a_disaster_prune_nothing_and_the_runbook_bring
     space.kubectl("delete etcdbackup/log etcd/main --cascade=foreground");
     let before = data_on(&space, "log").await;
 
+    // The same manifests make an empty cluster, whose backup leaves the real data alone.
     space.cluster(json!({"size": 1})).await;
     let status = space.start_log(spec).await;
     let empty = status.lineage.unwrap();
     let other = &status.other_lineages[0];
-    assert_eq!(
-        (&other.id, other.to_revision, other.keys),
-        (&real, 101, Some(100))
-    );
+    assert_eq!(other.id, real);
+    assert_eq!(other.to_revision, 101);
+    assert_eq!(other.keys, Some(100));
     snapshot_and_prune(&space, "again").await;
     assert!(data_on(&space, "log").await.is_superset(&before));
 
+    // A restore does not guess between the two.
     let by_name = json!({"etcdCluster": {"name": "main"}, "backup": {"name": "log"}});
     for spec in [by_location(&s3), by_name] {
         let reason = space.restore("main", spec).await.reason.unwrap();
-        assert!(
-            reason.starts_with("Ambiguous") && reason.contains(&real) && reason.contains(&empty),
-            "{reason}"
-        );
-        assert!(
-            reason.contains("revisions 1 to 101") && reason.contains("100 keys"),
-            "{reason}"
-        );
+        assert!(reason.starts_with("Ambiguous"), "{reason}");
+        assert!(reason.contains(&real), "{reason}");
+        assert!(reason.contains(&empty), "{reason}");
+        assert!(reason.contains("revisions 1 to 101"), "{reason}");
+        assert!(reason.contains("100 keys"), "{reason}");
     }
-    let unknown = space.plugin("restore --dry-run --lineage nothing", "");
-    assert!(
-        unknown.errors.contains("no lineage nothing") && unknown.errors.contains(&real),
-        "{}",
-        unknown.errors
-    );
+
+    // The plugin shows what there is to choose from.
+    let errors = space
+        .plugin("restore --dry-run --lineage nothing", "")
+        .errors;
+    assert!(errors.contains("no lineage nothing"), "{errors}");
+    assert!(errors.contains(&real), "{errors}");
     let from = format!(
         "--from s3://{}/ --secret aws --endpoint {}",
         s3["path"].as_str().unwrap(),
         s3["endpoint"].as_str().unwrap()
     );
-    assert!(
-        space
-            .plugin_output(&format!("backups {from}"))
-            .contains(&real)
-    );
-    let in_use = space.plugin(&format!("delete-lineage {empty} --yes"), "");
-    assert!(
-        in_use.errors.contains("writes the lineage"),
-        "{}",
-        in_use.errors
-    );
-    assert_eq!(
-        space
-            .plugin(&format!("delete-lineage {real}"), "yes\n")
-            .code,
-        4
-    );
-    space.kubectl("delete etcdbackup,etcdrestore,etcd --all");
+    let listing = space.plugin_output(&format!("backups {from}"));
+    assert!(listing.contains(&real), "{listing}");
 
+    // It deletes no lineage that is still written, and none on a mere "yes".
+    let in_use = space.plugin(&format!("delete-lineage {empty} --yes"), "");
+    let errors = in_use.errors;
+    assert!(errors.contains("writes the lineage"), "{errors}");
+    let unconfirmed = space.plugin(&format!("delete-lineage {real}"), "yes\n");
+    assert_eq!(unconfirmed.code, 4);
+
+    space.kubectl("delete etcdbackup,etcdrestore,etcd --all");
     let rebuilt = Namespace::new().await;
-    let told = follow_runbook(&rebuilt, &s3, &keys, &real, &empty);
-    assert!(
-        told.contains("\n101 20") && told.contains("key0") && told.contains("is deleted"),
-        "{told}"
-    );
+    let output = follow_runbook(&rebuilt, &s3, &key_pair, &real, &empty);
+    assert!(output.contains("\n101 20"), "{output}");
+    assert!(output.contains("key0"), "{output}");
+    assert!(output.contains("is deleted"), "{output}");
+
     let restored = Cluster {
         space: &rebuilt,
         name: "main".into(),
@@ -145,62 +140,58 @@ async fn the_same_manifests_after_a_disaster_prune_nothing_and_the_runbook_bring
 
     // What is left is a chain, whose end needs no name.
     let spec = json!({"backup": {"name": "main"}, "encryption": {"secret": "private-key"}});
-    assert_eq!(
-        rebuilt.rehearse(spec).await.lineage,
-        restored.status().await.lineage
-    );
+    let dry_run = rebuilt.rehearse(spec).await;
+    assert_eq!(dry_run.lineage, restored.status().await.lineage);
     assert_eq!(rebuilt.list::<EtcdBackup>().await.len(), 1);
 }
 
-/// Runs the page's `sh` blocks, with the test's values for those that only set variables. Returns their output.
-fn follow_runbook(
-    space: &Namespace,
-    s3: &Value,
-    keys: &Value,
-    lineage: &str,
-    unwanted: &str,
-) -> String {
-    let page = std::fs::read_to_string(concat!(
-        env!("CARGO_MANIFEST_DIR"),
-        "/../docs/disaster-recovery.md"
-    ))
-    .unwrap();
-    let blocks = page
-        .split("```sh\n")
-        .skip(1)
-        .map(|rest| rest.split_once("```").unwrap().0);
-    let is_setting = |block: &&str| {
+/// The runbook's `sh` blocks, without those that only set variables.
+fn runbook_commands() -> String {
+    let only_sets_variables = |block: &str| {
         block
             .lines()
             .all(|line| line.contains('=') && !line.contains(' '))
     };
-    let commands: String = blocks.filter(|block| !is_setting(block)).collect();
+    let page = fs::read_to_string(RUNBOOK).unwrap();
+    let mut commands = String::new();
+    for rest in page.split("```sh\n").skip(1) {
+        let (block, _) = rest.split_once("```").unwrap();
+        if !only_sets_variables(block) {
+            commands.push_str(block);
+        }
+    }
+    commands
+}
+
+/// Runs the runbook's commands, with the test's values for its variables. Returns their output.
+fn follow_runbook(
+    space: &Namespace,
+    s3: &Value,
+    key_pair: &Value,
+    lineage: &str,
+    unwanted: &str,
+) -> String {
+    let commands = runbook_commands();
 
     let home = tempfile::tempdir().unwrap();
-    std::fs::write(
-        home.path().join("credentials"),
-        bucket::credentials()["credentials"].as_str().unwrap(),
-    )
-    .unwrap();
-    std::fs::write(
-        home.path().join("identity"),
-        keys["identity"].as_str().unwrap(),
-    )
-    .unwrap();
+    let write = |file: &str, text: &Value| {
+        fs::write(home.path().join(file), text.as_str().unwrap()).unwrap();
+    };
+    write("credentials", &bucket::credentials()["credentials"]);
+    write("identity", &key_pair["identity"]);
+
     let settings = format!(
-        "set -eu; cd {}; PATH={}:$PATH NAMESPACE={} BACKUP=s3://{} ENDPOINT={} LINEAGE={lineage} UNWANTED={unwanted}",
+        "set -eu; cd {}; PATH={}:$PATH NAMESPACE={} BACKUP=s3://{} ENDPOINT={} \
+         LINEAGE={lineage} UNWANTED={unwanted}",
         home.path().display(),
         setting("E2E_BINARIES"),
         space.name,
         s3["path"].as_str().unwrap(),
         s3["endpoint"],
     );
-    target::try_run(
-        "bash",
-        &["-c", &format!("{settings}\n{commands}")],
-        &format!("{unwanted}\n"),
-    )
-    .unwrap()
+    let script = format!("{settings}\n{commands}");
+    let confirmation = format!("{unwanted}\n");
+    target::try_run("bash", &["-c", &script], &confirmation).unwrap()
 }
 
 #[tokio::test]
@@ -213,32 +204,30 @@ async fn a_clone_that_copies_productions_backup_neither_prunes_it_nor_is_restore
     original.put("whose", "production").await;
     original.all_logged().await;
 
+    // The clone starts from production's backup, and both go on.
     staging.secret("aws", bucket::credentials());
     let clone = Cluster::apply(&staging, "main", json!({"size": 1, "restoreFrom": "main"}));
-    assert_eq!(
-        staging.restore("main", by_location(&s3)).await.lineage,
-        lineage
-    );
+    let cloning = staging.restore("main", by_location(&s3)).await;
+    assert_eq!(cloning.lineage, lineage);
     clone.put("whose", "the clone").await;
     original.put("later", "production").await;
     original.all_logged().await;
+
+    // It backs up to production's path.
     let before = data_on(&production, "log").await;
     staging.start_log(keeping_one(s3.clone())).await;
     snapshot_and_prune(&staging, "again").await;
     assert!(data_on(&production, "log").await.is_superset(&before));
 
-    let restore = production
-        .restore(
-            "main",
-            json!({"etcdCluster": {"name": "main"}, "backup": {"name": "log"}}),
-        )
-        .await;
-    assert!(
-        restore.succeeded && restore.lineage == lineage && restore.restored_time.is_some(),
-        "{restore:?}"
-    );
+    let spec = json!({"etcdCluster": {"name": "main"}, "backup": {"name": "log"}});
+    let restore = production.restore("main", spec).await;
+    assert!(restore.succeeded, "{restore:?}");
+    assert_eq!(restore.lineage, lineage, "{restore:?}");
+    assert!(restore.restored_time.is_some(), "{restore:?}");
     assert_eq!(original.get("whose").await.unwrap(), "production");
     assert_eq!(original.status().await.lineage, lineage);
+
+    // Both are warned that they share the path.
     for space in [&production, &staging] {
         space
             .backup_when("log", "the warning", |status| {
@@ -248,10 +237,8 @@ async fn a_clone_that_copies_productions_backup_neither_prunes_it_nor_is_restore
         eventually("its Event", async || space.events("PathShared").await.pop()).await;
     }
     let listing = production.plugin_output("backups");
-    assert!(
-        listing.contains(&format!("{}/log", staging.name)),
-        "{listing}"
-    );
+    let other_writer = format!("{}/log", staging.name);
+    assert!(listing.contains(&other_writer), "{listing}");
 }
 
 #[tokio::test]
@@ -259,6 +246,8 @@ async fn a_restore_that_has_failed_does_not_run_when_its_object_comes_back() {
     let space = Namespace::new().await;
     let cluster = space.cluster(json!({"size": 1})).await;
     space.back_up("one").await;
+
+    // The restore fails for a cause that is then mended.
     space.kubectl("delete secret aws");
     assert_eq!(space.plugin("restore --yes", "").code, 1);
     space.secret("aws", bucket::credentials());
@@ -266,26 +255,7 @@ async fn a_restore_that_has_failed_does_not_run_when_its_object_comes_back() {
 
     let failed = space.list::<EtcdRestore>().await.remove(0);
     let name = failed.name_any();
-    let has_failed = |restore: &EtcdRestore| {
-        restore
-            .status
-            .as_ref()
-            .is_some_and(|status| status.phase == Some(RestorePhase::Failed))
-    };
-    let stays_ended = async || {
-        let reason = space
-            .until(&name, "the refusal", has_failed)
-            .await
-            .status
-            .unwrap()
-            .reason
-            .unwrap();
-        assert!(
-            reason.starts_with("AlreadyEnded") && reason.contains("spec.attempt"),
-            "{reason}"
-        );
-    };
-    let has_noted_failure = |status: &etcd_operator_api::cluster::EtcdClusterStatus| {
+    let has_noted_failure = |status: &EtcdClusterStatus| {
         status
             .known_restores
             .iter()
@@ -294,10 +264,11 @@ async fn a_restore_that_has_failed_does_not_run_when_its_object_comes_back() {
     cluster
         .until("the failure to be noted", has_noted_failure)
         .await;
+
     space.kubectl(&format!(
         r#"patch etcdrestore {name} --subresource status --type merge -p {{"status":null}}"#
     ));
-    stays_ended().await;
+    assert_stays_ended(&space, &name).await;
 
     // As Velero makes it again, and as a GitOps tool does.
     for annotations in [json!(failed.annotations()), json!({})] {
@@ -309,7 +280,20 @@ async fn a_restore_that_has_failed_does_not_run_when_its_object_comes_back() {
             .create(&Default::default(), &serde_json::from_value(copy).unwrap())
             .await
             .unwrap();
-        stays_ended().await;
+        assert_stays_ended(&space, &name).await;
     }
+
     assert_eq!(cluster.get("later").await.unwrap(), "write");
+}
+
+/// Waits for the restore to be refused as one that has had its turn.
+async fn assert_stays_ended(space: &Namespace, name: &str) {
+    let has_failed = |restore: &EtcdRestore| {
+        let status = restore.status.as_ref();
+        status.is_some_and(|status| status.phase == Some(RestorePhase::Failed))
+    };
+    let restore = space.until(name, "the refusal", has_failed).await;
+    let reason = restore.status.unwrap().reason.unwrap();
+    assert!(reason.starts_with("AlreadyEnded"), "{reason}");
+    assert!(reason.contains("spec.attempt"), "{reason}");
 }

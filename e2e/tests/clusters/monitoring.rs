@@ -1,4 +1,9 @@
-use std::{fs, net::Ipv4Addr};
+//! The chart's monitors, dashboard and alerts, against a real Prometheus.
+
+use std::{
+    fs,
+    net::{Ipv4Addr, SocketAddr},
+};
 
 use etcd_operator_e2e::{
     Namespace, Writer, bucket,
@@ -6,12 +11,103 @@ use etcd_operator_e2e::{
     eventually,
     target::{self, CHART, HOME},
 };
-use k8s_openapi::api::core::v1::Pod;
+use k8s_openapi::{api::core::v1::Pod, apimachinery::pkg::apis::meta::v1::LabelSelector};
 use kube::{Api, ResourceExt, api::ListParams, core::Selector};
 use serde_json::{Value, json};
 
+const TROUBLESHOOTING: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/troubleshooting.md");
+
+#[tokio::test]
+async fn lab_prometheus_has_data_for_every_query_and_every_alert() {
+    let space = Namespace::new().await;
+    let cluster = space.cluster(json!({"size": 1, "TLS": {"auto": {}}})).await;
+    let _writer = Writer::start(&cluster).await;
+    let s3 = bucket::location(&space, "log");
+    space.secret("aws", bucket::credentials());
+    let daily = json!({"schedule": "@daily"});
+    let spec = json!({
+        "etcdCluster": {"name": "main"},
+        "storageType": "S3",
+        "s3": s3,
+        "continuous": {},
+        "backupPolicy": daily,
+        "drill": daily,
+    });
+    space.create("EtcdBackup", "log", spec);
+
+    // Prometheus scrapes what the chart's monitors select, and loads the chart's alerts.
+    let operators = rendered("ServiceMonitor")["spec"].take();
+    let members = rendered("PodMonitor")["spec"].take();
+    let operator_pods = Api::namespaced(space.client.clone(), HOME);
+    let jobs = [
+        scrape_job(operator_pods, &operators, &operators["endpoints"][0]).await,
+        scrape_job(space.api(), &members, &members["podMetricsEndpoints"][0]).await,
+    ];
+    let folder = tempfile::tempdir().unwrap();
+    let address = free_address(Ipv4Addr::LOCALHOST.into());
+    let rules = rendered("PrometheusRule")["spec"].take();
+    let path_of = |file: &str| folder.path().join(file).display().to_string();
+    let config = json!({
+        "global": {"scrape_interval": "3s"},
+        "rule_files": [path_of("rules.json")],
+        "scrape_configs": jobs,
+    });
+    fs::write(path_of("rules.json"), rules.to_string()).unwrap();
+    fs::write(path_of("config.json"), config.to_string()).unwrap();
+    let flags = format!(
+        "--config.file {} --storage.tsdb.path {} --web.listen-address {address}",
+        path_of("config.json"),
+        path_of("data")
+    );
+    let command = format!("{} {flags}", tool("debian/usr/bin/prometheus"));
+    let _prometheus = Daemon::start(&command).listening_at(address).await;
+
+    let queries = dashboard_queries();
+    assert!(queries.len() >= 15);
+    for query in queries {
+        let query = query
+            .replace("$namespace", &space.name)
+            .replace("$cluster", "main")
+            .replace("$__rate_interval", "1m");
+        wait_for_data(address, &query).await;
+    }
+
+    let advice = fs::read_to_string(TROUBLESHOOTING).unwrap();
+    for rule in rules["groups"][0]["rules"].as_array().unwrap() {
+        let expression = rule["expr"].as_str().unwrap();
+        let link = rule["annotations"]["runbook_url"].as_str().unwrap();
+
+        for word in expression.split([' ', '(', '{', '\n']) {
+            if word.starts_with("etcd_operator_") {
+                wait_for_data(address, word).await;
+            }
+        }
+        if let Some(present) = expression.strip_prefix("absent") {
+            wait_for_data(address, present).await;
+        }
+
+        let anchor = link.strip_prefix("docs/troubleshooting.md#").unwrap();
+        let heading = format!("\n## {}\n", anchor.replace('-', " "));
+        assert!(
+            advice.to_lowercase().contains(&heading),
+            "{link} leads nowhere"
+        );
+    }
+
+    // The metrics of the original operator keep their names.
+    for original in [
+        "controller_clusters > 0",
+        "controller_clusters_created > 0",
+        r#"cluster_reconcile_duration_count{ClusterName="main"}"#,
+    ] {
+        wait_for_data(address, &format!("etcd_operator_{original}")).await;
+    }
+}
+
+/// The chart's monitoring object of this kind.
 fn rendered(kind: &str) -> Value {
-    let all = "monitoring.serviceMonitor=true,monitoring.podMonitor=true,monitoring.alerts=true,monitoring.dashboard=true";
+    let everything = "monitoring.serviceMonitor=true,monitoring.podMonitor=true,\
+                      monitoring.alerts=true,monitoring.dashboard=true";
     let arguments = [
         "template",
         CHART,
@@ -20,194 +116,92 @@ fn rendered(kind: &str) -> Value {
         "--kube-version",
         "1.34.0",
         "--set",
-        all,
+        everything,
         "-s",
         "templates/monitoring.yaml",
     ];
-    let objects: Vec<Value> =
-        serde_saphyr::from_multiple(&target::try_run("helm", &arguments, "").unwrap()).unwrap();
+    let yaml = target::try_run("helm", &arguments, "").unwrap();
+    let objects: Vec<Value> = serde_saphyr::from_multiple(&yaml).unwrap();
     objects
         .into_iter()
         .find(|object| object["kind"] == kind)
         .unwrap()
 }
 
-/// The scrape job that the Prometheus Operator makes of a monitor, over the Pods that there are now.
-async fn job(pods: Api<Pod>, monitor: &Value, endpoint: &Value) -> Value {
-    let selector: k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector =
-        serde_json::from_value(monitor["selector"].clone()).unwrap();
-    let pods = pods
-        .list(&ListParams::default().labels_from(&Selector::try_from(selector).unwrap()))
-        .await
-        .unwrap();
-    let target = |pod: &Pod| {
-        let mut ports = pod
-            .spec
-            .iter()
-            .flat_map(|spec| &spec.containers)
-            .flat_map(|it| it.ports.iter().flatten());
-        let port = ports
-            .find(|port| json!(port.name) == endpoint["port"])
-            .unwrap()
-            .container_port;
-        let address = std::net::SocketAddr::new(
-            pod.status
-                .as_ref()
-                .unwrap()
-                .pod_ip
-                .as_ref()
-                .unwrap()
-                .parse()
-                .unwrap(),
-            port as u16,
-        );
-        let mut labels = json!({"namespace": pod.namespace(), "pod": pod.name_any()});
-        labels["job"] = json!(
-            monitor["jobLabel"]
-                .as_str()
-                .map_or("members", |label| &pod.labels()[label])
-        );
-        for label in monitor["podTargetLabels"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .filter_map(Value::as_str)
-        {
-            labels[label] = json!(pod.labels()[label]);
-        }
-        json!({"targets": [address], "labels": labels})
-    };
-    let targets: Vec<_> = pods.iter().map(target).collect();
-    json!({"job_name": format!("{:x}", fastrand::u32(..)), "honor_labels": endpoint["honorLabels"] == true, "static_configs": targets})
-}
-
-#[tokio::test]
-async fn lab_prometheus_has_data_for_every_query_and_every_alert() {
-    let space = Namespace::new().await;
-    let cluster = space.cluster(json!({"size": 1, "TLS": {"auto": {}}})).await;
-    let (_writer, s3) = (
-        Writer::start(&cluster).await,
-        bucket::location(&space, "log"),
-    );
-    space.secret("aws", bucket::credentials());
-    let daily = json!({"schedule": "@daily"});
-    space.create("EtcdBackup", "log", json!({"etcdCluster": {"name": "main"}, "storageType": "S3", "s3": s3, "continuous": {}, "backupPolicy": daily, "drill": daily}));
-
-    let (operators, members) = (
-        rendered("ServiceMonitor")["spec"].take(),
-        rendered("PodMonitor")["spec"].take(),
-    );
-    let jobs = [
-        job(
-            Api::namespaced(space.client.clone(), HOME),
-            &operators,
-            &operators["endpoints"][0],
-        )
-        .await,
-        job(space.api(), &members, &members["podMetricsEndpoints"][0]).await,
-    ];
-    let (folder, address, rules) = (
-        tempfile::tempdir().unwrap(),
-        free_address(Ipv4Addr::LOCALHOST.into()),
-        rendered("PrometheusRule")["spec"].take(),
-    );
-    let at = |file: &str| folder.path().join(file).display().to_string();
-    fs::write(at("rules.json"), rules.to_string()).unwrap();
-    let config = json!({"global": {"scrape_interval": "3s"}, "rule_files": [at("rules.json")], "scrape_configs": jobs});
-    fs::write(at("config.json"), config.to_string()).unwrap();
-    let flags = format!(
-        "--config.file {} --storage.tsdb.path {} --web.listen-address {address}",
-        at("config.json"),
-        at("data")
-    );
-    let _prometheus = Daemon::start(&format!("{} {flags}", tool("debian/usr/bin/prometheus")))
-        .listening_at(address)
-        .await;
-    let ask = |query: &str| {
-        let answer = target::try_run(
-            "curl",
-            &[
-                "-sf",
-                &format!("http://{address}/api/v1/query"),
-                "--data-urlencode",
-                &format!("query={query}"),
-            ],
-            "",
-        );
-        serde_json::from_str::<Value>(&answer.ok()?).unwrap()["data"]["result"]
-            .as_array()
-            .cloned()
-    };
-    let has_data = async |query: &str| {
-        eventually(query, async || {
-            ask(query)?
-                .iter()
-                .any(|it| it["value"][1] != "NaN")
-                .then_some(())
-        })
-        .await
-    };
-
-    let dashboard: Value = serde_json::from_str(
-        rendered("ConfigMap")["data"]["etcd-operator.json"]
-            .as_str()
-            .unwrap(),
-    )
-    .unwrap();
-    let queries: Vec<_> = dashboard["panels"]
-        .as_array()
-        .unwrap()
+/// The PromQL of every panel, with Grafana's variables still in it.
+fn dashboard_queries() -> Vec<String> {
+    let config_map = rendered("ConfigMap");
+    let text = config_map["data"]["etcd-operator.json"].as_str().unwrap();
+    let dashboard: Value = serde_json::from_str(text).unwrap();
+    let panels = dashboard["panels"].as_array().unwrap();
+    panels
         .iter()
         .flat_map(|panel| panel["targets"].as_array().unwrap())
-        .collect();
-    assert!(queries.len() >= 15);
-    for query in queries
-        .iter()
-        .map(|target| target["expr"].as_str().unwrap())
-    {
-        has_data(
-            &query
-                .replace("$namespace", &space.name)
-                .replace("$cluster", "main")
-                .replace("$__rate_interval", "1m"),
-        )
-        .await;
-    }
-    let advice = fs::read_to_string(concat!(
-        env!("CARGO_MANIFEST_DIR"),
-        "/../docs/troubleshooting.md"
-    ))
-    .unwrap();
-    for rule in rules["groups"][0]["rules"].as_array().unwrap() {
-        let (expression, link) = (
-            rule["expr"].as_str().unwrap(),
-            rule["annotations"]["runbook_url"].as_str().unwrap(),
-        );
-        for metric in expression
-            .split([' ', '(', '{', '\n'])
-            .filter(|word| word.starts_with("etcd_operator_"))
-        {
-            has_data(metric).await;
+        .map(|target| target["expr"].as_str().unwrap().to_owned())
+        .collect()
+}
+
+/// The scrape job that the Prometheus Operator makes of a monitor, over the Pods that there are
+/// now.
+async fn scrape_job(pods: Api<Pod>, monitor: &Value, endpoint: &Value) -> Value {
+    let selector: LabelSelector = serde_json::from_value(monitor["selector"].clone()).unwrap();
+    let selected = ListParams::default().labels_from(&Selector::try_from(selector).unwrap());
+    let pods = pods.list(&selected).await.unwrap();
+
+    let static_config = |pod: &Pod| {
+        json!({
+            "targets": [scrape_address(pod, endpoint)],
+            "labels": target_labels(pod, monitor),
+        })
+    };
+    let static_configs: Vec<_> = pods.iter().map(static_config).collect();
+    json!({
+        "job_name": format!("{:x}", fastrand::u32(..)),
+        "honor_labels": endpoint["honorLabels"] == true,
+        "static_configs": static_configs,
+    })
+}
+
+/// The Pod's IP, with the container port that a monitor's endpoint names.
+fn scrape_address(pod: &Pod, endpoint: &Value) -> SocketAddr {
+    let containers = pod.spec.iter().flat_map(|spec| &spec.containers);
+    let port = containers
+        .flat_map(|container| container.ports.iter().flatten())
+        .find(|port| json!(port.name) == endpoint["port"])
+        .unwrap();
+    let ip = pod.status.as_ref().unwrap().pod_ip.as_ref().unwrap();
+    SocketAddr::new(ip.parse().unwrap(), port.container_port as u16)
+}
+
+/// The labels that a monitor puts on every series from this Pod.
+fn target_labels(pod: &Pod, monitor: &Value) -> Value {
+    let mut labels = json!({"namespace": pod.namespace(), "pod": pod.name_any()});
+    labels["job"] = match monitor["jobLabel"].as_str() {
+        Some(label) => json!(pod.labels()[label]),
+        None => json!("members"),
+    };
+    if let Some(copied) = monitor["podTargetLabels"].as_array() {
+        for label in copied.iter().filter_map(Value::as_str) {
+            labels[label] = json!(pod.labels()[label]);
         }
-        if let Some(present) = expression.strip_prefix("absent") {
-            has_data(present).await;
-        }
-        let heading = format!(
-            "\n## {}\n",
-            link.strip_prefix("docs/troubleshooting.md#")
-                .unwrap()
-                .replace('-', " ")
-        );
-        assert!(
-            advice.to_lowercase().contains(&heading),
-            "{link} leads nowhere"
-        );
     }
-    for original in [
-        "controller_clusters > 0",
-        "controller_clusters_created > 0",
-        r#"cluster_reconcile_duration_count{ClusterName="main"}"#,
-    ] {
-        has_data(&format!("etcd_operator_{original}")).await;
-    }
+    labels
+}
+
+/// The samples that answer a query, or `None` if Prometheus gives no answer.
+fn samples(prometheus: SocketAddr, query: &str) -> Option<Vec<Value>> {
+    let url = format!("http://{prometheus}/api/v1/query");
+    let form = format!("query={query}");
+    let body = target::try_run("curl", &["-sf", &url, "--data-urlencode", &form], "").ok()?;
+    let answer: Value = serde_json::from_str(&body).unwrap();
+    answer["data"]["result"].as_array().cloned()
+}
+
+async fn wait_for_data(prometheus: SocketAddr, query: &str) {
+    eventually(query, async || {
+        let samples = samples(prometheus, query)?;
+        let has_number = samples.iter().any(|sample| sample["value"][1] != "NaN");
+        has_number.then_some(())
+    })
+    .await;
 }

@@ -1,4 +1,8 @@
-use etcd_operator_e2e::{Namespace, bucket, target};
+//! `kubectl etcd`, command by command, on one cluster with TLS and authentication.
+
+use std::os::unix::fs::symlink;
+
+use etcd_operator_e2e::{Cluster, Namespace, bucket, target};
 use k8s_openapi::api::core::v1::Pod;
 use serde_json::{Value, json};
 
@@ -7,163 +11,159 @@ const PASSWORD: &str = "in-no-report";
 #[tokio::test]
 async fn the_plugin_shows_backs_up_restores_and_repairs_a_secured_cluster() {
     let space = Namespace::new().await;
-    assert!(
-        space
-            .plugin("status", "")
-            .errors
-            .contains("has no EtcdCluster")
-    );
+    assert_complains(&space, "status", "has no EtcdCluster");
     assert_eq!(space.plugin("restore --revision 2 --ago 1m", "").code, 2);
-    let pod = json!({"etcdEnv": [{"name": "ETCD_OLD_PASSWORD", "value": PASSWORD}]});
-    let cluster = space
-        .cluster(json!({"size": 1, "TLS": {"auto": {}}, "auth": {}, "pod": pod}))
-        .await;
-    assert!(
-        space
-            .plugin("backup", "")
-            .errors
-            .contains("has no recurring EtcdBackup")
-    );
-    assert!(
-        space
-            .plugin_output("status")
-            .contains("Nothing backs it up")
-    );
 
-    space.secret("aws", bucket::credentials());
-    let s3 = bucket::location(&space, "log");
-    space.create(
-        "EtcdBackup",
-        "log",
-        json!({"etcdCluster": {"name": "main"}, "storageType": "S3", "s3": s3, "continuous": {}}),
-    );
-    assert!(space.plugin_output("backup").starts_with("stored revision"));
-    let written: Value =
-        serde_json::from_str(&space.plugin_output("ctl -- put key good -w json")).unwrap();
-    let revision = written["header"]["revision"].as_i64().unwrap();
-    space.plugin_output("ctl -- put key bad");
-    assert_eq!(
-        space.plugin("ctl -- get", "").code,
-        128,
-        "etcdctl's own code"
-    );
-    space
-        .backup_when("log", "the log", |it| {
-            it.recoverable
-                .as_ref()
-                .is_some_and(|it| it.to_revision > revision)
-        })
-        .await;
+    let spec = json!({
+        "size": 1,
+        "TLS": {"auto": {}},
+        "auth": {},
+        "pod": {"etcdEnv": [{"name": "ETCD_OLD_PASSWORD", "value": PASSWORD}]},
+    });
+    let cluster = space.cluster(spec).await;
+    assert_complains(&space, "backup", "has no recurring EtcdBackup");
+    let status = space.plugin_output("status");
+    assert!(status.contains("Nothing backs it up"), "{status}");
 
-    let status: Value = serde_json::from_str(&space.plugin_output("status main -o json")).unwrap();
-    assert_eq!(
-        (
-            &status["members"][0]["lag"],
-            &status["quotaBytes"],
-            &status["next"]
-        ),
-        (&json!(0), &json!(2u64 << 30), &json!([]))
-    );
-    assert!(
-        status["members"][0]["dbBytes"].as_u64() > Some(0)
-            && status["certificateExpiry"].is_string(),
-        "{status}"
-    );
-    assert!(
-        space
-            .plugin_output("backups -o yaml")
-            .contains("toRevision")
-    );
-    assert_eq!(
-        complete(&["-n", &space.name, "restore", "--backup", ""]),
-        "log\n:4\n"
-    );
-    assert_eq!(complete(&["res"]), "restore\nrestart\n:4\n");
-
-    let restore = format!("restore --revision {revision}");
-    assert_eq!(
-        (
-            space.plugin(&restore, "").code,
-            space.plugin(&restore, "other\n").code
-        ),
-        (4, 4)
-    );
-    assert_eq!(
-        space.plugin("restore --dry-run --revision 999999", "").code,
-        1
-    );
-    let answer = space.plugin(&restore, "main\n");
-    assert!(
-        answer.code == 0 && answer.errors.contains("Every later write is lost"),
-        "{}",
-        answer.errors
-    );
-    assert_eq!(
-        space.plugin_output("ctl -- get key --print-value-only"),
-        "good\n"
-    );
-
-    let member = cluster.ready().await.leader.unwrap();
-    assert!(
-        space
-            .plugin(&format!("rebuild {member} --node nowhere"), "")
-            .errors
-            .contains("does not exist")
-    );
-    assert!(
-        space
-            .plugin_output(&format!("rebuild {member}"))
-            .contains("has replaced")
-    );
-    let member = cluster.ready().await.leader.unwrap();
-    let before = space.get::<Pod>(&member).await.metadata.uid;
-    space.plugin_output("restart");
-    assert_ne!(space.get::<Pod>(&member).await.metadata.uid, before);
-    assert!(
-        space
-            .plugin("recover --yes", "")
-            .errors
-            .contains("no recovery is on offer")
-    );
-    let (endpoint, path) = (
-        target::setting("E2E_S3_ENDPOINT"),
-        format!("{}/{}", bucket::name(), bucket::key(&space, "once")),
-    );
-    space.plugin_output(&format!(
-        "backup --to s3://{path} --secret aws --endpoint {endpoint}"
-    ));
-    assert!(bucket::read(&space, "once").await.is_some());
-
-    let folder = tempfile::tempdir().unwrap();
-    let file = folder.path().join("report.tar.gz").display().to_string();
-    space.plugin_output(&format!("report --file {file}"));
-    let (names, report) = (
-        target::run(&format!("tar -tf {file}")),
-        target::run(&format!("tar -xOf {file}")),
-    );
-    assert!(
-        names.contains(&format!("logs/{member}.etcd.log")) && names.contains("logs/etcd-operator-"),
-        "{names}"
-    );
-    let root = space.login("main-etcd-user-root").await;
-    assert!(
-        [PASSWORD, "PRIVATE KEY", root.get("password")]
-            .iter()
-            .all(|secret| !report.contains(secret))
-    );
-    assert!(report.contains("ETCD_OLD_PASSWORD") && report.contains("reason: MemberPromoted"));
+    backs_up_through_a_continuous_backup(&space);
+    let good_revision = writes_a_good_value_and_then_a_bad_one(&space).await;
+    shows_the_cluster_and_its_backups(&space);
+    completes_names_and_commands(&space);
+    restores_once_confirmed(&space, good_revision);
+    let member = rebuilds_and_restarts(&cluster).await;
+    assert_complains(&space, "recover --yes", "no recovery is on offer");
+    backs_up_once_to_a_url(&space).await;
+    reports_without_secrets(&space, &member).await;
 
     cluster.edit(json!({"size": 0})).await;
     assert_eq!(space.plugin("status", "").code, 3);
 }
 
+#[track_caller]
+fn assert_complains(space: &Namespace, command: &str, complaint: &str) {
+    let errors = space.plugin(command, "").errors;
+    assert!(errors.contains(complaint), "{errors}");
+}
+
+fn backs_up_through_a_continuous_backup(space: &Namespace) {
+    space.secret("aws", bucket::credentials());
+    let spec = json!({
+        "etcdCluster": {"name": "main"},
+        "storageType": "S3",
+        "s3": bucket::location(space, "log"),
+        "continuous": {},
+    });
+    space.create("EtcdBackup", "log", spec);
+
+    let output = space.plugin_output("backup");
+    assert!(output.starts_with("stored revision"), "{output}");
+}
+
+/// Returns the revision of the good value, once the log has both.
+async fn writes_a_good_value_and_then_a_bad_one(space: &Namespace) -> i64 {
+    let output = space.plugin_output("ctl -- put key good -w json");
+    let written: Value = serde_json::from_str(&output).unwrap();
+    let revision = written["header"]["revision"].as_i64().unwrap();
+    space.plugin_output("ctl -- put key bad");
+
+    let without_a_key = space.plugin("ctl -- get", "");
+    assert_eq!(without_a_key.code, 128, "etcdctl's own code");
+
+    space
+        .backup_when("log", "the log", |status| {
+            let range = status.recoverable.as_ref();
+            range.is_some_and(|range| range.to_revision > revision)
+        })
+        .await;
+    revision
+}
+
+fn shows_the_cluster_and_its_backups(space: &Namespace) {
+    let output = space.plugin_output("status main -o json");
+    let status: Value = serde_json::from_str(&output).unwrap();
+    let member = &status["members"][0];
+    assert_eq!(member["lag"], json!(0));
+    assert_eq!(status["quotaBytes"], json!(2u64 << 30));
+    assert_eq!(status["next"], json!([]));
+    assert!(member["dbBytes"].as_u64() > Some(0), "{status}");
+    assert!(status["certificateExpiry"].is_string(), "{status}");
+
+    let backups = space.plugin_output("backups -o yaml");
+    assert!(backups.contains("toRevision"), "{backups}");
+}
+
+fn completes_names_and_commands(space: &Namespace) {
+    let backups = complete(&["-n", &space.name, "restore", "--backup", ""]);
+    assert_eq!(backups, "log\n:4\n");
+    assert_eq!(complete(&["res"]), "restore\nrestart\n:4\n");
+}
+
+/// What the plugin offers after these words, under the name by which kubectl asks it.
 fn complete(typed: &[&str]) -> String {
     let folder = tempfile::tempdir().unwrap();
     let link = folder.path().join("kubectl_complete-etcd");
-    std::os::unix::fs::symlink(
-        format!("{}/kubectl-etcd", target::setting("E2E_BINARIES")),
-        &link,
-    )
-    .unwrap();
+    let plugin = format!("{}/kubectl-etcd", target::setting("E2E_BINARIES"));
+    symlink(plugin, &link).unwrap();
     target::try_run(link.to_str().unwrap(), typed, "").unwrap()
+}
+
+fn restores_once_confirmed(space: &Namespace, revision: i64) {
+    let restore = format!("restore --revision {revision}");
+    assert_eq!(space.plugin(&restore, "").code, 4);
+    assert_eq!(space.plugin(&restore, "other\n").code, 4);
+
+    let out_of_reach = space.plugin("restore --dry-run --revision 999999", "");
+    assert_eq!(out_of_reach.code, 1);
+
+    let confirmed = space.plugin(&restore, "main\n");
+    let errors = confirmed.errors;
+    assert_eq!(confirmed.code, 0, "{errors}");
+    assert!(errors.contains("Every later write is lost"), "{errors}");
+    let value = space.plugin_output("ctl -- get key --print-value-only");
+    assert_eq!(value, "good\n");
+}
+
+/// Returns the name of the member that the cluster ends with.
+async fn rebuilds_and_restarts(cluster: &Cluster<'_>) -> String {
+    let space = cluster.space;
+
+    let old = cluster.ready().await.leader.unwrap();
+    let to_nowhere = format!("rebuild {old} --node nowhere");
+    assert_complains(space, &to_nowhere, "does not exist");
+    let output = space.plugin_output(&format!("rebuild {old}"));
+    assert!(output.contains("has replaced"), "{output}");
+
+    let member = cluster.ready().await.leader.unwrap();
+    let before = space.get::<Pod>(&member).await.metadata.uid;
+    space.plugin_output("restart");
+    assert_ne!(space.get::<Pod>(&member).await.metadata.uid, before);
+    member
+}
+
+async fn backs_up_once_to_a_url(space: &Namespace) {
+    let endpoint = target::setting("E2E_S3_ENDPOINT");
+    let path = format!("{}/{}", bucket::name(), bucket::key(space, "once"));
+    space.plugin_output(&format!(
+        "backup --to s3://{path} --secret aws --endpoint {endpoint}"
+    ));
+    assert!(bucket::read(space, "once").await.is_some());
+}
+
+async fn reports_without_secrets(space: &Namespace, member: &str) {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("report.tar.gz").display().to_string();
+    space.plugin_output(&format!("report --file {file}"));
+    let names = target::run(&format!("tar -tf {file}"));
+    let report = target::run(&format!("tar -xOf {file}"));
+
+    let member_log = format!("logs/{member}.etcd.log");
+    assert!(names.contains(&member_log), "{names}");
+    assert!(names.contains("logs/etcd-operator-"), "{names}");
+
+    let root = space.login("main-etcd-user-root").await;
+    for secret in [PASSWORD, "PRIVATE KEY", root.get("password")] {
+        assert!(!report.contains(secret));
+    }
+    assert!(report.contains("ETCD_OLD_PASSWORD"));
+    assert!(report.contains("reason: MemberPromoted"));
 }

@@ -1,3 +1,7 @@
+//! Pods that are deleted or evicted while their data stays.
+
+use std::collections::BTreeSet;
+
 use etcd_operator_e2e::{Namespace, Writer, eventually, throughout};
 use k8s_openapi::api::core::v1::Pod;
 use kube::api::Patch;
@@ -7,38 +11,28 @@ use serde_json::json;
 async fn a_stopped_pod_returns_as_the_same_member() {
     let space = Namespace::new().await;
     let cluster = space.cluster(json!({"size": 3, "version": "3.5.37"})).await;
-    let (writer, members) = (Writer::start(&cluster).await, cluster.identities().await);
-    let all_return = async |stop: &dyn Fn() -> String, count: usize| {
+    let writer = Writer::start(&cluster).await;
+    let members = cluster.identities().await;
+    let pods_return_after = async |command: &str, count: usize| {
         let before = space.identities::<Pod>().await;
-        stop();
-        let renewed = async || {
-            space
-                .identities::<Pod>()
-                .await
-                .iter()
-                .filter(|pod| !before.contains(pod))
-                .count()
-        };
+        space.kubectl(command);
         eventually("new Pods", async || {
-            (renewed().await == count).then_some(())
+            let now = space.identities::<Pod>().await;
+            let renewed = now.iter().filter(|pod| !before.contains(pod)).count();
+            (renewed == count).then_some(())
         })
         .await;
         writer.makes_progress().await;
         cluster.ready().await;
     };
-    all_return(
-        &|| space.kubectl(&format!("delete pod {}", members[0].0)),
-        1,
-    )
-    .await;
-    all_return(&|| space.kubectl("delete pod --all"), 3).await;
-    all_return(
-        &|| space.kubectl("delete pod --all --force --grace-period 0"),
-        3,
-    )
-    .await;
 
-    // kubelet ends a Pod that passes its deadline just as one that it evicts: the object stays, as Failed.
+    let (first, _) = &members[0];
+    pods_return_after(&format!("delete pod {first}"), 1).await;
+    pods_return_after("delete pod --all", 3).await;
+    pods_return_after("delete pod --all --force --grace-period 0", 3).await;
+
+    // kubelet ends a Pod that passes its deadline just as one that it evicts: the object stays, as
+    // Failed.
     let before = space.identities::<Pod>().await;
     for (name, _) in &before[..2] {
         let deadline = Patch::Merge(json!({"spec": {"activeDeadlineSeconds": 1}}));
@@ -49,12 +43,10 @@ async fn a_stopped_pod_returns_as_the_same_member() {
             .unwrap();
     }
     for (name, uid) in &before[..2] {
-        space
-            .until::<Pod>(name, "a new Pod", |pod| {
-                pod.metadata.uid.as_ref() != Some(uid)
-            })
-            .await;
+        let is_new = |pod: &Pod| pod.metadata.uid.as_ref() != Some(uid);
+        space.until(name, "a new Pod", is_new).await;
     }
+
     writer.verify(&cluster).await;
     assert_eq!(cluster.identities().await, members);
 }
@@ -65,17 +57,15 @@ async fn a_rollout_that_another_budget_blocks_goes_on_reporting() {
     let space = Namespace::new().await;
     let cluster = space.cluster(json!({"size": 1})).await;
     let pods = space.identities::<Pod>().await;
+
     space.kubectl("create pdb extra --selector app=etcd --min-available 1");
     cluster
         .edit(json!({"pod": {"labels": {"rolled": "yes"}}}))
         .await;
-    assert!(
-        cluster
-            .reason("Refused")
-            .await
-            .contains("PodDisruptionBudget")
-    );
+    let message = cluster.reason("Refused").await;
+    assert!(message.contains("PodDisruptionBudget"), "{message}");
     assert_eq!(space.identities::<Pod>().await, pods);
+
     space.kubectl("delete pdb extra");
     cluster.ready().await;
 }
@@ -83,31 +73,31 @@ async fn a_rollout_that_another_budget_blocks_goes_on_reporting() {
 #[tokio::test]
 async fn evictions_take_one_voter_and_no_more() {
     let space = Namespace::new().await;
-    let cluster = space
-        .cluster(json!({"size": 5, "version": "3.5.37", "failover": {"after": "2s"}}))
-        .await;
-    let (writer, members) = (Writer::start(&cluster).await, cluster.identities().await);
+    let spec = json!({"size": 5, "version": "3.5.37", "failover": {"after": "2s"}});
+    let cluster = space.cluster(spec).await;
+    let writer = Writer::start(&cluster).await;
+    let members = cluster.identities().await;
+
+    // The quota keeps an evicted Pod from coming back.
     space.limit_pods(4);
-    let mut evicted = std::collections::BTreeSet::new();
-    let mut evict_all = async || {
+    let mut evicted = BTreeSet::new();
+    // Returns how many members have been evicted so far.
+    let mut try_to_evict_all = async || {
         for (name, _) in &members {
-            if space
-                .api::<Pod>()
-                .evict(name, &Default::default())
-                .await
-                .is_ok()
-            {
+            let eviction = space.api::<Pod>().evict(name, &Default::default()).await;
+            if eviction.is_ok() {
                 evicted.insert(name);
             }
         }
         evicted.len()
     };
     eventually("one eviction", async || {
-        (evict_all().await > 0).then_some(())
+        (try_to_evict_all().await > 0).then_some(())
     })
     .await;
-    throughout(15, async || assert_eq!(evict_all().await, 1)).await;
+    throughout(15, async || assert_eq!(try_to_evict_all().await, 1)).await;
     writer.makes_progress().await;
+
     space.kubectl("delete quota pods");
     writer.verify(&cluster).await;
 }

@@ -1,3 +1,5 @@
+//! Restores from a single snapshot, in place and into a new cluster.
+
 use etcd_client::GetOptions;
 use etcd_operator_api::{
     condition::{self, REVISION_BUMPED},
@@ -7,6 +9,7 @@ use etcd_operator_e2e::{Cluster, Namespace, Writer, bucket, eventually, througho
 use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod, Secret};
 use serde_json::{Value, json};
 
+/// The spec of a restore of the cluster `main` from this EtcdBackup.
 fn from_backup(name: &str) -> Value {
     json!({"etcdCluster": {"name": "main"}, "backup": {"name": name}})
 }
@@ -14,74 +17,62 @@ fn from_backup(name: &str) -> Value {
 #[tokio::test]
 async fn a_restore_in_place_moves_the_revision_forward_and_runs_once() {
     let space = Namespace::new().await;
-    let security = json!({"runAsUser": 1000660000, "fsGroup": 1000660000});
-    let cluster = space
-        .cluster(json!({"size": 3, "version": "3.5.37", "pod": {"securityContext": security}}))
-        .await;
-    let (writer, address) = (Writer::start(&cluster).await, cluster.client_url().await);
+    let spec = json!({
+        "size": 3,
+        "version": "3.5.37",
+        "pod": {"securityContext": {"runAsUser": 1000660000, "fsGroup": 1000660000}},
+    });
+    let cluster = space.cluster(spec).await;
+    let writer = Writer::start(&cluster).await;
+    let address = cluster.client_url().await;
+
     cluster.put("key", "backed up").await;
-    let saved = space
-        .back_up("one")
-        .await
-        .status
-        .unwrap()
-        .etcd_revision
-        .unwrap();
+    let backup = space.back_up("one").await.status.unwrap();
+    let saved_revision = backup.etcd_revision.unwrap();
     cluster.put("key", "later").await;
 
     assert!(space.restore("main", from_backup("one")).await.succeeded);
-    assert_eq!(
-        (
-            cluster.get("key").await.unwrap(),
-            cluster.client_url().await
-        ),
-        ("backed up".into(), address)
-    );
-    let (written, mut client) = (writer.acknowledged(), cluster.client().await);
+    assert_eq!(cluster.get("key").await.unwrap(), "backed up");
+    assert_eq!(cluster.client_url().await, address);
+
+    // The last revision that a client saw of the old cluster counts as compacted.
+    let written = writer.acknowledged();
+    let mut client = cluster.client().await;
     let old_id = written[0].cluster_id;
     let last_seen = written
         .iter()
         .rfind(|write| write.cluster_id == old_id)
-        .unwrap()
-        .revision;
-    let stale = client
-        .get("key", Some(GetOptions::new().with_revision(last_seen)))
-        .await;
+        .unwrap();
+    let at_last_seen = GetOptions::new().with_revision(last_seen.revision);
+    let refusal = client.get("key", Some(at_last_seen)).await.unwrap_err();
     assert!(
-        stale.unwrap_err().to_string().contains("compacted"),
+        refusal.to_string().contains("compacted"),
         "a watcher must be made to list again"
     );
-    assert_eq!(
-        writer
-            .verify_kept(&cluster, |write| write.cluster_id != old_id
-                || write.revision <= saved)
-            .await
-            .len(),
-        2
-    );
-    let leftovers = async || {
-        (
-            space.list::<Pod>().await.len(),
-            space.list::<PersistentVolumeClaim>().await.len(),
-            space.list::<Secret>().await.len(),
-        )
-    };
+
+    let cluster_ids = writer
+        .verify_kept(&cluster, |write| {
+            write.cluster_id != old_id || write.revision <= saved_revision
+        })
+        .await;
+    assert_eq!(cluster_ids.len(), 2);
     eventually("the old members and the staging to go", async || {
-        (leftovers().await == (3, 3, 1)).then_some(())
+        let pods = space.list::<Pod>().await.len();
+        let pvcs = space.list::<PersistentVolumeClaim>().await.len();
+        let secrets = space.list::<Secret>().await.len();
+        (pods == 3 && pvcs == 3 && secrets == 1).then_some(())
     })
     .await;
 
+    // The same restore, created again, does not run.
     cluster.put("key", "after").await;
     space.kubectl("delete etcdrestore main");
-    assert!(
-        space
-            .restore("main", from_backup("one"))
-            .await
-            .reason
-            .unwrap()
-            .starts_with("AlreadyApplied")
-    );
+    let repeated = space.restore("main", from_backup("one")).await;
+    let reason = repeated.reason.unwrap();
+    assert!(reason.starts_with("AlreadyApplied"), "{reason}");
     assert_eq!(cluster.get("key").await.unwrap(), "after");
+
+    // As another attempt, it does.
     let mut again = from_backup("one");
     again["attempt"] = json!(2);
     assert!(space.restore("main", again).await.succeeded);
@@ -92,72 +83,55 @@ async fn a_restore_in_place_moves_the_revision_forward_and_runs_once() {
 async fn a_bad_backup_fails_with_its_cause_and_touches_nothing() {
     let space = Namespace::new().await;
     let cluster = space.cluster(json!({"size": 1})).await;
-    let (writer, pod) = (
-        Writer::start(&cluster).await,
-        space.identities::<Pod>().await.remove(0),
-    );
+    let writer = Writer::start(&cluster).await;
+    let pod = space.identities::<Pod>().await.remove(0);
+
     space.back_up("good").await;
     space.back_up("overwritten").await;
     let good = bucket::read(&space, "good").await.unwrap();
     let mut altered = good.clone();
     altered[good.len() / 2] ^= 1;
-    let files: [(&str, &[u8]); 4] = [
-        ("empty", &[]),
-        ("truncated", &good[..good.len() - 100]),
-        ("altered", &altered),
-        ("overwritten", &good),
-    ];
-    for (name, bytes) in files {
-        bucket::write(&space, name, bytes).await;
-    }
-    space.secret(
-        "wrong",
-        json!({"credentials": "[default]\naws_access_key_id = a\naws_secret_access_key = b"}),
-    );
+    bucket::write(&space, "empty", &[]).await;
+    bucket::write(&space, "truncated", &good[..good.len() - 100]).await;
+    bucket::write(&space, "altered", &altered).await;
+    bucket::write(&space, "overwritten", &good).await;
+    let wrong_credentials = "[default]\naws_access_key_id = a\naws_secret_access_key = b";
+    space.secret("wrong", json!({"credentials": wrong_credentials}));
 
-    let cases = [
-        ("missing", "aws", "does not exist"),
-        ("empty", "aws", "is empty"),
-        ("truncated", "aws", "is truncated"),
-        ("altered", "aws", "has been altered"),
-        (
-            "overwritten",
-            "aws",
-            "not the snapshot that its manifest describes",
-        ),
-        ("good", "wrong", "InvalidAccessKeyId"),
-        ("good", "absent", "the Secret absent does not exist"),
-    ];
-    for (file, secret, cause) in cases {
+    let assert_fails = async |file: &str, secret: &str, cause: &str| {
         let mut s3 = bucket::location(&space, file);
         s3["awsSecret"] = json!(secret);
-        let status = space
-            .restore(
-                "main",
-                json!({"etcdCluster": {"name": "main"}, "backupStorageType": "S3", "s3": s3}),
-            )
-            .await;
+        let spec = json!({"etcdCluster": {"name": "main"}, "backupStorageType": "S3", "s3": s3});
+        let status = space.restore("main", spec).await;
         assert!(
             !status.succeeded && status.reason.as_ref().unwrap().contains(cause),
             "{file}: {:?}",
             status.reason
         );
-    }
-    assert!(
-        space
-            .restore("other", from_backup("good"))
-            .await
-            .reason
-            .unwrap()
-            .contains("spec.overwrite")
-    );
-    let mut rehearsal = from_backup("good");
-    rehearsal["dryRun"] = json!(true);
-    let status = space.restore("rehearsal", rehearsal).await;
-    assert_eq!(
-        (status.phase, status.succeeded),
-        (Some(RestorePhase::Succeeded), false)
-    );
+    };
+    assert_fails("missing", "aws", "does not exist").await;
+    assert_fails("empty", "aws", "is empty").await;
+    assert_fails("truncated", "aws", "is truncated").await;
+    assert_fails("altered", "aws", "has been altered").await;
+    assert_fails(
+        "overwritten",
+        "aws",
+        "not the snapshot that its manifest describes",
+    )
+    .await;
+    assert_fails("good", "wrong", "InvalidAccessKeyId").await;
+    assert_fails("good", "absent", "the Secret absent does not exist").await;
+
+    // A good backup touches nothing either, in a restore of another name or in a dry run.
+    let misnamed = space.restore("other", from_backup("good")).await;
+    let reason = misnamed.reason.unwrap();
+    assert!(reason.contains("spec.overwrite"), "{reason}");
+
+    let mut dry_run = from_backup("good");
+    dry_run["dryRun"] = json!(true);
+    let status = space.restore("rehearsal", dry_run).await;
+    assert_eq!(status.phase, Some(RestorePhase::Succeeded));
+    assert!(!status.succeeded);
 
     assert!(space.identities::<Pod>().await.contains(&pod));
     writer.verify(&cluster).await;
@@ -165,23 +139,20 @@ async fn a_bad_backup_fails_with_its_cause_and_touches_nothing() {
 
 #[tokio::test]
 async fn a_new_cluster_starts_from_the_bucket_alone_and_never_empty() {
-    let (source, space) = (Namespace::new().await, Namespace::new().await);
-    source
-        .cluster(json!({"size": 1, "version": "3.5.37"}))
-        .await
-        .put("key", "carried over")
-        .await;
+    let source = Namespace::new().await;
+    let space = Namespace::new().await;
+
+    let spec = json!({"size": 1, "version": "3.5.37"});
+    source.cluster(spec).await.put("key", "carried over").await;
     source.back_up("one").await;
     let s3 = bucket::location(&source, "one");
     drop(source);
 
-    let cluster = Cluster::apply(
-        &space,
-        "copy",
-        json!({"size": 3, "version": "3.6.18", "restoreFrom": "seed"}),
-    );
+    let spec = json!({"size": 3, "version": "3.6.18", "restoreFrom": "seed"});
+    let cluster = Cluster::apply(&space, "copy", spec);
     cluster.reason("WaitingForRestore").await;
     throughout(2, async || assert!(space.list::<Pod>().await.is_empty())).await;
+
     space.secret("aws", bucket::credentials());
     let spec = json!({"etcdCluster": {"name": "copy"}, "backupStorageType": "S3", "s3": s3});
     assert!(space.restore("seed", spec).await.succeeded);
@@ -193,18 +164,17 @@ async fn a_new_cluster_starts_from_the_bucket_alone_and_never_empty() {
 #[ignore = "long: make e2e-all"]
 async fn etcd_3_4_is_restored_under_anti_affinity_and_says_that_it_cannot_bump() {
     let space = Namespace::new().await;
-    let cluster = space
-        .cluster(json!({"size": 3, "version": "3.4.23", "pod": {"antiAffinity": true}}))
-        .await;
+    let spec = json!({"size": 3, "version": "3.4.23", "pod": {"antiAffinity": true}});
+    let cluster = space.cluster(spec).await;
+
     cluster.put("key", "backed up").await;
     space.back_up("one").await;
     cluster.put("key", "later").await;
+
     assert!(space.restore("main", from_backup("one")).await.succeeded);
     assert_eq!(cluster.get("key").await.unwrap(), "backed up");
-    assert!(
-        !condition::find(&cluster.ready().await.conditions, REVISION_BUMPED)
-            .unwrap()
-            .holds()
-    );
+    let conditions = cluster.ready().await.conditions;
+    let bumped = condition::find(&conditions, REVISION_BUMPED).unwrap();
+    assert!(!bumped.holds());
     Writer::start(&cluster).await.verify(&cluster).await;
 }

@@ -1,54 +1,94 @@
-use etcd_operator_api::condition::{self, DURABLE};
+//! Where members keep their data: emptyDirs and PVCs, moves between them, and what outlasts a Pod.
+
+use std::collections::BTreeSet;
+
+use etcd_operator_api::{
+    cluster::EtcdClusterStatus,
+    condition::{self, DURABLE},
+};
 use etcd_operator_e2e::{Namespace, Writer, eventually};
 use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
 use serde_json::{Value, json};
 
-fn claims(class: &str, size: &str) -> Value {
-    let claim = json!({"storageClassName": class, "resources": {"requests": {"storage": size}}});
-    json!({"storage": null, "pod": {"persistentVolumeClaimSpec": claim}})
+/// An edit of the spec that asks for PVCs of this StorageClass and size.
+fn on_pvcs(class: &str, size: &str) -> Value {
+    let pvc = json!({"storageClassName": class, "resources": {"requests": {"storage": size}}});
+    json!({"storage": null, "pod": {"persistentVolumeClaimSpec": pvc}})
+}
+
+/// Such as `standard 2Gi`.
+fn class_and_capacity(pvc: &PersistentVolumeClaim) -> String {
+    let pvc = json!(pvc);
+    let class = &pvc["spec"]["storageClassName"];
+    let capacity = &pvc["status"]["capacity"]["storage"];
+    format!("{class} {capacity}").replace('"', "")
+}
+
+fn is_durable(status: &EtcdClusterStatus) -> bool {
+    let durable = condition::find(&status.conditions, DURABLE).unwrap();
+    durable.holds()
+}
+
+/// An edit of the spec, and what it must lead to.
+struct Step {
+    edit: Value,
+    replaces_member: bool,
+    /// The PVCs that are left, as [`class_and_capacity`] words them.
+    volumes: &'static str,
 }
 
 #[tokio::test]
 #[ignore = "long: make e2e-all"]
 async fn lab_storage_changes_under_a_live_cluster() {
     let space = Namespace::new().await;
-    let cluster = space
-        .cluster(json!({"size": 1, "storage": {"ephemeral": true}}))
-        .await;
+    let spec = json!({"size": 1, "storage": {"ephemeral": true}});
+    let cluster = space.cluster(spec).await;
     let writer = Writer::start(&cluster).await;
-    assert!(
-        !condition::find(&cluster.status().await.conditions, DURABLE)
-            .unwrap()
-            .holds()
-    );
+    assert!(!is_durable(&cluster.status().await));
+
+    // Of the lab's two StorageClasses, only `standard` can expand a volume.
     let steps = [
-        (json!({"pod": {"labels": {"rolled": "yes"}}}), true, ""),
-        (claims("fixed", "1Gi"), true, "fixed 1Gi"),
-        (claims("fixed", "2Gi"), true, "fixed 2Gi"),
-        (claims("standard", "2Gi"), true, "standard 2Gi"),
-        (claims("standard", "3Gi"), false, "standard 3Gi"),
+        Step {
+            edit: json!({"pod": {"labels": {"rolled": "yes"}}}),
+            replaces_member: true,
+            volumes: "",
+        },
+        Step {
+            edit: on_pvcs("fixed", "1Gi"),
+            replaces_member: true,
+            volumes: "fixed 1Gi",
+        },
+        Step {
+            edit: on_pvcs("fixed", "2Gi"),
+            replaces_member: true,
+            volumes: "fixed 2Gi",
+        },
+        Step {
+            edit: on_pvcs("standard", "2Gi"),
+            replaces_member: true,
+            volumes: "standard 2Gi",
+        },
+        Step {
+            edit: on_pvcs("standard", "3Gi"),
+            replaces_member: false,
+            volumes: "standard 3Gi",
+        },
     ];
-    for (edit, replaces, volumes) in steps {
+    for step in steps {
+        let volumes = step.volumes;
         let before = cluster.identities().await;
-        cluster.change(edit).await;
-        assert_eq!(cluster.identities().await != before, replaces, "{volumes}");
-        let describe = |claim: &Value| {
-            format!(
-                "{} {}",
-                claim["spec"]["storageClassName"], claim["status"]["capacity"]["storage"]
-            )
-            .replace('"', "")
-        };
-        let found = async || {
-            space
-                .list::<PersistentVolumeClaim>()
-                .await
-                .iter()
-                .map(|it| describe(&json!(it)))
-                .collect::<String>()
-        };
-        eventually(volumes, async || (found().await == volumes).then_some(())).await;
+        cluster.change(step.edit).await;
+        let was_replaced = cluster.identities().await != before;
+        assert_eq!(was_replaced, step.replaces_member, "{volumes}");
+
+        eventually(volumes, async || {
+            let pvcs = space.list::<PersistentVolumeClaim>().await;
+            let found: String = pvcs.iter().map(class_and_capacity).collect();
+            (found == volumes).then_some(())
+        })
+        .await;
     }
+
     writer.verify(&cluster).await;
 }
 
@@ -56,28 +96,21 @@ async fn lab_storage_changes_under_a_live_cluster() {
 #[ignore = "long: make e2e-all"]
 async fn three_members_move_from_empty_dir_to_claims_one_by_one() {
     let space = Namespace::new().await;
-    let cluster = space
-        .cluster(json!({"size": 3, "version": "3.5.37", "storage": {"ephemeral": true}}))
-        .await;
+    let spec = json!({"size": 3, "version": "3.5.37", "storage": {"ephemeral": true}});
+    let cluster = space.cluster(spec).await;
     let writer = Writer::start(&cluster).await;
+
     cluster.edit(json!({"storage": null})).await;
-    let is_done = |status: &etcd_operator_api::cluster::EtcdClusterStatus| {
+    let is_done = |status: &EtcdClusterStatus| {
         assert!(status.size >= 3, "a member left before its successor voted");
-        condition::find(&status.conditions, DURABLE)
-            .unwrap()
-            .holds()
+        is_durable(status)
     };
     cluster.until("claims", is_done).await;
+
     writer.verify(&cluster).await;
     assert_eq!(space.list::<PersistentVolumeClaim>().await.len(), 3);
-    let nodes: std::collections::BTreeSet<_> = cluster
-        .ready()
-        .await
-        .members
-        .details
-        .into_iter()
-        .map(|it| it.node)
-        .collect();
+    let members = cluster.ready().await.members.details;
+    let nodes: BTreeSet<_> = members.into_iter().map(|member| member.node).collect();
     assert_eq!(
         nodes.len(),
         3,
@@ -87,26 +120,22 @@ async fn three_members_move_from_empty_dir_to_claims_one_by_one() {
 
 #[tokio::test]
 async fn hibernating_and_retaining_keep_the_same_members() {
-    let (space, spec) = (
-        Namespace::new().await,
-        json!({"size": 3, "storage": {"retain": true}}),
-    );
+    let space = Namespace::new().await;
+    let spec = json!({"size": 3, "storage": {"retain": true}});
     let cluster = space.cluster(spec.clone()).await;
-    let (writer, members) = (Writer::start(&cluster).await, cluster.identities().await);
+    let writer = Writer::start(&cluster).await;
+    let members = cluster.identities().await;
+
     cluster.edit(json!({"size": 0})).await;
     cluster.reason("Hibernated").await;
     assert!(space.list::<Pod>().await.is_empty());
+
     cluster.change(json!({"size": 3})).await;
     writer.verify(&cluster).await;
 
     cluster.put("kept", "yes").await;
     space.kubectl("delete etcd main");
     let cluster = space.cluster(spec).await;
-    assert_eq!(
-        (
-            cluster.identities().await,
-            cluster.get("kept").await.unwrap()
-        ),
-        (members, "yes".into())
-    );
+    assert_eq!(cluster.identities().await, members);
+    assert_eq!(cluster.get("kept").await.unwrap(), "yes");
 }

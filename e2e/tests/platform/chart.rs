@@ -1,3 +1,7 @@
+//! The Helm chart: its upgrade, its uninstall, and the RBAC that it grants.
+
+use std::{fs, path::Path};
+
 use etcd_operator_e2e::{
     Cluster, Namespace, Writer,
     target::{self, CHART, HOME, OPERATORS},
@@ -8,77 +12,75 @@ use serde_json::json;
 
 use crate::turn;
 
-fn may(operator: &str, request: &str) -> bool {
-    target::try_line(&format!(
-        "kubectl auth can-i --as system:serviceaccount:{HOME}:{operator} {request}"
-    ))
-    .is_ok()
+/// Whether RBAC allows the operator's ServiceAccount this request in the namespace.
+fn may(operator: &str, space: &Namespace, request: &str) -> bool {
+    let command = format!(
+        "kubectl auth can-i --as system:serviceaccount:{HOME}:{operator} -n {} {request}",
+        space.name
+    );
+    target::try_line(&command).is_ok()
+}
+
+/// Copies the chart, with a printer column of the EtcdCluster CRD renamed to `Former`.
+fn write_older_chart(folder: &Path) {
+    let contents = format!("{CHART}/.");
+    target::try_run("cp", &["-r", &contents, folder.to_str().unwrap()], "").unwrap();
+
+    let crd = folder.join("files/crds/etcdclusters.yaml");
+    let text = fs::read_to_string(&crd).unwrap();
+    fs::write(&crd, text.replace("name: Reason", "name: Former")).unwrap();
+}
+
+fn printer_columns() -> String {
+    target::run(
+        "kubectl get crd etcdclusters.etcd.database.coreos.com \
+         -o jsonpath={..additionalPrinterColumns}",
+    )
 }
 
 #[tokio::test]
 async fn an_upgrade_updates_the_crds_and_an_uninstall_leaves_the_clusters() {
-    let (_turn, space) = (turn().await, Namespace::new().await);
+    let _turn = turn().await;
+    let space = Namespace::new().await;
     let cluster = space.cluster(json!({"size": 1})).await;
-    let (writer, pods) = (
-        Writer::start(&cluster).await,
-        space.identities::<Pod>().await,
-    );
+    let writer = Writer::start(&cluster).await;
+    let pods = space.identities::<Pod>().await;
+
     target::uninstall();
-    assert_eq!(
-        target::run(&format!("kubectl -n {HOME} get deployment -o name")),
-        ""
-    );
+    let deployments = target::run(&format!("kubectl -n {HOME} get deployment -o name"));
+    assert_eq!(deployments, "");
     writer.makes_progress().await;
 
     let older = tempfile::tempdir().unwrap();
-    target::try_run(
-        "cp",
-        &["-r", &format!("{CHART}/."), older.path().to_str().unwrap()],
-        "",
-    )
-    .unwrap();
-    let crd = older.path().join("files/crds/etcdclusters.yaml");
-    std::fs::write(
-        &crd,
-        std::fs::read_to_string(&crd)
-            .unwrap()
-            .replace("name: Reason", "name: Former"),
-    )
-    .unwrap();
-    let none = "clusterOperator.replicas=0,backupOperator.replicas=0,restoreOperator.replicas=0";
+    write_older_chart(older.path());
+    let no_replicas =
+        "clusterOperator.replicas=0,backupOperator.replicas=0,restoreOperator.replicas=0";
     target::run(&format!(
-        "helm install etcd-operator {} -n {HOME} --set {none}",
+        "helm install etcd-operator {} -n {HOME} --set {no_replicas}",
         older.path().display()
     ));
-    let columns = || {
-        target::run(
-            "kubectl get crd etcdclusters.etcd.database.coreos.com -o jsonpath={..additionalPrinterColumns}",
-        )
-    };
-    assert!(columns().contains("Former"));
-    target::helm_install("");
-    assert!(!columns().contains("Former"));
+    assert!(printer_columns().contains("Former"));
 
+    target::helm_install("");
+    assert!(!printer_columns().contains("Former"));
     writer.verify(&cluster).await;
     assert_eq!(space.identities::<Pod>().await, pods);
-    assert!(
-        target::try_run(
-            "helm",
-            &["template", CHART, "--set", "clusterOperator.replica=2"],
-            ""
-        )
-        .unwrap_err()
-        .contains("replica")
-    );
+
+    let misspelled = ["template", CHART, "--set", "clusterOperator.replica=2"];
+    let refusal = target::try_run("helm", &misspelled, "").unwrap_err();
+    assert!(refusal.contains("replica"), "{refusal}");
 }
 
 #[tokio::test]
 async fn each_operator_writes_its_own_kinds_in_the_listed_namespaces_only() {
-    let (_turn, served, other) = (turn().await, Namespace::new().await, Namespace::new().await);
+    let _turn = turn().await;
+    let served = Namespace::new().await;
+    let other = Namespace::new().await;
     target::helm_install(&format!(
         "--set watchNamespaces={{{},default}}",
         served.name
     ));
+
     let ignored = Cluster::apply(&other, "main", json!({"size": 1}));
     served.cluster(json!({"size": 1})).await;
     throughout(1, async || {
@@ -86,31 +88,22 @@ async fn each_operator_writes_its_own_kinds_in_the_listed_namespaces_only() {
     })
     .await;
 
-    for (operator, own) in
-        OPERATORS
-            .into_iter()
-            .zip(["etcdclusters", "etcdbackups", "etcdrestores"])
-    {
-        for kind in ["etcdclusters", "etcdbackups", "etcdrestores"] {
-            assert_eq!(
-                may(
-                    operator,
-                    &format!("-n {} patch {kind} --subresource status", served.name)
-                ),
-                kind == own
-            );
+    // In the order of their operators.
+    let kinds = ["etcdclusters", "etcdbackups", "etcdrestores"];
+    for (operator, own) in OPERATORS.into_iter().zip(kinds) {
+        for kind in kinds {
+            let patch_status = format!("patch {kind} --subresource status");
+            assert_eq!(may(operator, &served, &patch_status), kind == own);
+
             // A backup loses the original's finalizer, and a restore gains a mark.
             let edits_metadata = kind == own && kind != "etcdclusters";
-            assert_eq!(
-                may(operator, &format!("-n {} patch {kind}", served.name)),
-                edits_metadata
-            );
+            let patch = format!("patch {kind}");
+            assert_eq!(may(operator, &served, &patch), edits_metadata);
         }
-        assert!(!may(operator, &format!("-n {} get {own}", other.name)));
-        assert_eq!(
-            may(operator, &format!("-n {} list secrets", served.name)),
-            operator == "etcd-operator"
-        );
-        assert!(!may(operator, &format!("-n {} get secrets", other.name)));
+        assert!(!may(operator, &other, &format!("get {own}")));
+
+        let lists_secrets = operator == "etcd-operator";
+        assert_eq!(may(operator, &served, "list secrets"), lists_secrets);
+        assert!(!may(operator, &other, "get secrets"));
     }
 }

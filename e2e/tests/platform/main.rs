@@ -11,7 +11,8 @@ mod stores;
 use etcd_operator_e2e::target;
 use tokio::sync::{Mutex, MutexGuard};
 
-/// Held for a whole test. Whatever the last one left, the chart is installed as usual at the start.
+/// Held for a whole test. Whatever the last one left, the chart is installed as usual at the
+/// start.
 async fn turn() -> MutexGuard<'static, ()> {
     static TURN: Mutex<()> = Mutex::const_new(());
     let turn = TURN.lock().await;

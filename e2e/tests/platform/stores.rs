@@ -21,37 +21,41 @@ async fn lab_backups_and_staging_pods_use_the_installs_proxy_and_cas_and_only_it
     let proxy = Mock::proxy_to(minio.address);
     // Nothing listens here, so only the proxy leads to the store.
     let endpoint = format!("https://{}:1", lab::hub());
-    let bundle = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "store-ca"}, "data": {"ca.crt": minio.ca}});
-    target::try_run(
-        "kubectl",
-        &["-n", HOME, "apply", "-f", "-"],
-        &bundle.to_string(),
-    )
-    .unwrap();
-    let env = json!([{"name": "HTTPS_PROXY", "value": proxy.url()}, {"name": "NO_PROXY", "value": "direct.example"}]);
+
+    let bundle = json!({
+        "apiVersion": "v1",
+        "kind": "ConfigMap",
+        "metadata": {"name": "store-ca"},
+        "data": {"ca.crt": minio.ca},
+    });
+    let apply = ["-n", HOME, "apply", "-f", "-"];
+    target::try_run("kubectl", &apply, &bundle.to_string()).unwrap();
+    let env = json!([
+        {"name": "HTTPS_PROXY", "value": proxy.url()},
+        {"name": "NO_PROXY", "value": "direct.example"},
+    ]);
     target::helm_install(&format!(
-        "--set caBundle.configMap=store-ca --set allowedEndpoints={{{endpoint}}} --set-json env={env}"
+        "--set caBundle.configMap=store-ca --set allowedEndpoints={{{endpoint}}} \
+         --set-json env={env}"
     ));
 
+    // The backup's own Secret has no CA.
     let cluster = space.cluster(json!({"size": 1})).await;
     space.secret("own", json!({"credentials": minio.secret()["credentials"]}));
     let mut s3 = minio.location("log");
     s3["endpoint"] = json!(endpoint);
     space.start_log(continuous(s3)).await;
+
     cluster.put("key", "value").await;
     let revision = cluster.all_logged().await;
-    assert_eq!(
-        space
-            .rehearse(json!({"backup": {"name": "log"}}))
-            .await
-            .restored_revision,
-        Some(revision)
-    );
+    let dry_run = space.rehearse(json!({"backup": {"name": "log"}})).await;
+    assert_eq!(dry_run.restored_revision, Some(revision));
     assert!(proxy.count("connect ") >= 2);
 
+    // Any other endpoint is refused, to a backup and to a restore.
     let elsewhere = bucket::location(&space, "other");
     space.create("EtcdBackup", "other", continuous(elsewhere.clone()));
-    let refused = space
+    let backup = space
         .backup_when("other", "the refusal", |status| {
             status.phase == Some(BackupPhase::Failed)
         })
@@ -59,10 +63,8 @@ async fn lab_backups_and_staging_pods_use_the_installs_proxy_and_cas_and_only_it
     let restore = space
         .rehearse(json!({"backupStorageType": "S3", "s3": elsewhere}))
         .await;
-    for reason in [refused.reason.unwrap(), restore.reason.unwrap()] {
-        assert!(
-            reason.contains("does not allow the endpoint") && reason.contains(&endpoint),
-            "{reason}"
-        );
+    for reason in [backup.reason.unwrap(), restore.reason.unwrap()] {
+        assert!(reason.contains("does not allow the endpoint"), "{reason}");
+        assert!(reason.contains(&endpoint), "{reason}");
     }
 }
