@@ -164,7 +164,7 @@ pub fn enforce_deadlines(restore: &EtcdRestore, state: State, now: Timestamp) ->
     }
 }
 
-fn dry_run(
+pub fn dry_run(
     backup: &EtcdBackup,
     name: &str,
     schedule: &Schedule,

@@ -2,6 +2,8 @@
 
 pub mod controller;
 mod drill;
+#[cfg(test)]
+mod goldens;
 pub mod helper;
 mod moment;
 mod plan;

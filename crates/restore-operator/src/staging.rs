@@ -47,8 +47,8 @@ const PROXY_VARIABLES: [&str; 6] = [
 /// What every staging Pod takes from the operator that makes it.
 pub struct Install {
     pub image: String,
-    proxy: Vec<EnvVar>,
-    has_ca_bundle: bool,
+    pub proxy: Vec<EnvVar>,
+    pub has_ca_bundle: bool,
 }
 
 impl Install {
