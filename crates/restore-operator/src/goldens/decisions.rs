@@ -263,12 +263,12 @@ fn the_spec_and_the_backup_decide_what_is_downloaded() {
             "retrying",
             backup(
                 json!({}),
-                json!({"phase": "Retrying", "reason": "no route"}),
+                json!({"phase": "Retrying", "Reason": "no route"}),
             ),
         ),
         (
             "failed",
-            backup(json!({}), json!({"phase": "Failed", "reason": "no bucket"})),
+            backup(json!({}), json!({"phase": "Failed", "Reason": "no bucket"})),
         ),
         ("succeeded", backup(json!({}), json!({"succeeded": true}))),
         (
@@ -299,7 +299,7 @@ fn the_spec_and_the_backup_decide_what_is_downloaded() {
         lines += &format!("{point}, no backup after 30s => {}\n", describe(&seen));
         for (name, backup) in &backups {
             seen.backup = Some(backup.clone());
-            lines += &format!("{point}, a {name} backup => {}\n", describe(&seen));
+            lines += &format!("{point}, the backup is {name} => {}\n", describe(&seen));
         }
     }
     assert_golden("steps-by-backup.txt", &lines);
