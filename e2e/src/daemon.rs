@@ -3,6 +3,7 @@
 use std::{
     net::{IpAddr, SocketAddr, TcpListener, TcpStream},
     process::{Child, Command, Stdio},
+    sync::atomic::{AtomicU16, Ordering},
 };
 
 use tempfile::NamedTempFile;
@@ -17,42 +18,41 @@ pub fn tool(path: &str) -> String {
     format!("{}/{path}", setting("LAB_TOOLS"))
 }
 
-/// Below the range that the kernel hands out, and never the same twice, so that nothing else can take it first.
+/// An address to listen at. Its port is below the range that the kernel hands out, and never the
+/// same twice, so that nothing else can take it first.
 pub fn free_address(ip: IpAddr) -> SocketAddr {
-    static NEXT: std::sync::atomic::AtomicU16 = std::sync::atomic::AtomicU16::new(20_000);
-    let mut addresses = std::iter::repeat_with(|| {
-        SocketAddr::new(ip, NEXT.fetch_add(1, std::sync::atomic::Ordering::Relaxed))
-    });
-    addresses
-        .find(|address| TcpListener::bind(address).is_ok())
-        .unwrap()
+    static NEXT_PORT: AtomicU16 = AtomicU16::new(20_000);
+    loop {
+        let address = SocketAddr::new(ip, NEXT_PORT.fetch_add(1, Ordering::Relaxed));
+        if TcpListener::bind(address).is_ok() {
+            return address;
+        }
+    }
 }
 
-/// Runs for as long as this lives.
+/// A process that runs for as long as this lives. A failed test prints the end of its log.
 pub struct Daemon {
     child: Child,
     log: NamedTempFile,
 }
 
 impl Daemon {
-    /// The line is split at its spaces.
+    /// Starts a command line, which is split at its spaces.
     pub fn start(line: &str) -> Self {
-        let (log, words) = (
-            NamedTempFile::new().unwrap(),
-            line.split_whitespace().collect::<Vec<_>>(),
-        );
-        let output = || Stdio::from(log.as_file().try_clone().unwrap());
-        let child = Command::new(words[0])
+        let log = NamedTempFile::new().unwrap();
+        let to_log = || Stdio::from(log.as_file().try_clone().unwrap());
+        let words: Vec<_> = line.split_whitespace().collect();
+        let program = words[0];
+        let child = Command::new(program)
             .args(&words[1..])
-            .stdout(output())
-            .stderr(output())
-            .spawn();
-        Self {
-            child: child.unwrap_or_else(|error| panic!("cannot run {}: {error}", words[0])),
-            log,
-        }
+            .stdout(to_log())
+            .stderr(to_log())
+            .spawn()
+            .unwrap_or_else(|error| panic!("cannot run {program}: {error}"));
+        Self { child, log }
     }
 
+    /// Waits until it accepts connections, and panics if it ends first.
     pub async fn listening_at(mut self, address: SocketAddr) -> Self {
         eventually(&format!("a listener at {address}"), async || {
             assert!(!self.has_ended(), "it has ended");
@@ -62,16 +62,20 @@ impl Daemon {
         self
     }
 
+    /// Its process ID.
     pub fn id(&self) -> u32 {
         self.child.id()
     }
 
+    /// Whether the process has exited. This does not wait.
     pub fn has_ended(&mut self) -> bool {
         self.child.try_wait().unwrap().is_some()
     }
 
+    /// All that it has written so far, to standard output and standard error.
     pub fn log(&self) -> String {
-        String::from_utf8_lossy(&std::fs::read(&self.log).unwrap()).into_owned()
+        let bytes = std::fs::read(&self.log).unwrap();
+        String::from_utf8_lossy(&bytes).into_owned()
     }
 }
 
@@ -83,11 +87,9 @@ impl Drop for Daemon {
         }
         self.child.wait().unwrap();
         if std::thread::panicking() {
-            self.log()
-                .lines()
-                .rev()
-                .take(8)
-                .for_each(|line| println!("{line}"));
+            for line in self.log().lines().rev().take(8) {
+                println!("{line}");
+            }
         }
     }
 }

@@ -11,35 +11,35 @@ use crate::{
 
 const AZURE_KEY: &str = "a2V5LW9mLXRoZS10ZXN0cw==";
 
-/// Runs for as long as this lives.
+/// An in-memory object store that runs for as long as this lives.
 pub struct Emulator {
     _process: Daemon,
+    /// Where it serves plain HTTP.
     pub address: SocketAddr,
-    /// As a spec has it.
+    /// `ABS` or `GCS`, as a spec has it.
     pub storage_type: &'static str,
 }
 
 impl Emulator {
-    /// Its account is `own`.
+    /// Starts Azurite, for Azure Blob Storage. Its account is `own`.
     pub async fn azure(ip: IpAddr) -> Self {
         let address = free_address(ip);
-        let flags = "--inMemoryPersistence --disableTelemetry --skipApiVersionCheck --silent";
-        let program = format!(
-            "{} {}",
-            tool("stores/bin/node"),
-            tool("stores/bin/azurite-blob")
-        );
+        let port = address.port();
+        let node = tool("stores/bin/node");
+        let azurite = tool("stores/bin/azurite-blob");
         let line = format!(
-            "env AZURITE_ACCOUNTS=own:{AZURE_KEY} {program} --blobHost {ip} --blobPort {} {flags}",
-            address.port()
+            "env AZURITE_ACCOUNTS=own:{AZURE_KEY} {node} {azurite} \
+             --blobHost {ip} --blobPort {port} \
+             --inMemoryPersistence --disableTelemetry --skipApiVersionCheck --silent"
         );
         let process = Daemon::start(&line).listening_at(address).await;
-        let script = format!(
+
+        let create_container = format!(
             "from azure.storage.blob import BlobServiceClient as Client\n\
              account = {{'account_name': 'own', 'account_key': '{AZURE_KEY}'}}\n\
              Client('http://{address}/own', account).create_container('backups')"
         );
-        target::try_run(&tool("stores/bin/python"), &["-c", &script], "").unwrap();
+        target::try_run(&tool("stores/bin/python"), &["-c", &create_container], "").unwrap();
         Self {
             _process: process,
             address,
@@ -47,18 +47,17 @@ impl Emulator {
         }
     }
 
+    /// Starts an emulator of Google Cloud Storage.
     pub async fn google(ip: IpAddr) -> Self {
         let address = free_address(ip);
-        let flags = format!(
-            "--host {ip} --port {} --in-memory --default-bucket backups --quiet",
-            address.port()
+        let port = address.port();
+        let program = tool("stores/bin/gcp-storage-emulator");
+        let line = format!(
+            "{program} start --host {ip} --port {port} --in-memory --default-bucket backups --quiet"
         );
-        let process = Daemon::start(&format!(
-            "{} start {flags}",
-            tool("stores/bin/gcp-storage-emulator")
-        ));
+        let process = Daemon::start(&line).listening_at(address).await;
         Self {
-            _process: process.listening_at(address).await,
+            _process: process,
             address,
             storage_type: "GCS",
         }
@@ -75,13 +74,10 @@ impl Emulator {
     /// Its block of a spec, which uses the Secret `own`.
     pub fn location(&self, key: &str) -> Value {
         let path = format!("backups/{key}");
+        let url = format!("http://{}", self.address);
         match self.storage_type {
-            "ABS" => {
-                json!({"path": path, "absSecret": "own", "endpoint": format!("http://{}/own", self.address)})
-            }
-            _ => {
-                json!({"path": path, "gcpSecret": "own", "endpoint": format!("http://{}", self.address)})
-            }
+            "ABS" => json!({"path": path, "absSecret": "own", "endpoint": format!("{url}/own")}),
+            _ => json!({"path": path, "gcpSecret": "own", "endpoint": url}),
         }
     }
 }

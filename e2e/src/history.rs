@@ -1,50 +1,48 @@
 //! Random writes of every shape that etcd takes, and the state that they leave.
 
-use etcd_client::{Client, DeleteOptions, GetOptions, PutOptions, Txn, TxnOp};
+use etcd_client::{Client, DeleteOptions, GetOptions, KeyValue, PutOptions, Txn, TxnOp};
+
+/// How many of the newest leases a [`History`] goes on using.
+const LEASES_IN_USE: usize = 5;
+const NO_LEASE: i64 = 0;
 
 /// Key, value, create revision, mod revision, version and lease.
 pub type Entry = (Vec<u8>, Vec<u8>, i64, i64, i64, i64);
 
+fn entry(stored: &KeyValue) -> Entry {
+    (
+        stored.key().into(),
+        stored.value().into(),
+        stored.create_revision(),
+        stored.mod_revision(),
+        stored.version(),
+        stored.lease(),
+    )
+}
+
+/// Every key as it was at a revision, in order. Revision 0 is the present.
 pub async fn state_at(client: &Client, revision: i64) -> Vec<Entry> {
     let options = GetOptions::new().with_all_keys().with_revision(revision);
-    let found = client
-        .kv_client()
-        .max_decoding_message_size(usize::MAX)
-        .get("", Some(options))
-        .await
-        .unwrap();
-    found
-        .kvs()
-        .iter()
-        .map(|it| {
-            (
-                it.key().into(),
-                it.value().into(),
-                it.create_revision(),
-                it.mod_revision(),
-                it.version(),
-                it.lease(),
-            )
-        })
-        .collect()
+    let mut client = client.kv_client().max_decoding_message_size(usize::MAX);
+    let response = client.get("", Some(options)).await.unwrap();
+    response.kvs().iter().map(entry).collect()
 }
 
+/// The cluster's present revision, from a linearizable read.
 pub async fn revision(client: &mut Client) -> i64 {
-    client
-        .get("any", None)
-        .await
-        .unwrap()
-        .header()
-        .unwrap()
-        .revision()
+    let response = client.get("any", None).await.unwrap();
+    response.header().unwrap().revision()
 }
 
+/// A seeded source of writes. It uses few keys, so that they are often overwritten and deleted.
 pub struct History {
+    /// A test draws its other choices from here, so that the one seed repeats them too.
     pub random: fastrand::Rng,
     leases: Vec<i64>,
 }
 
 impl History {
+    /// The same seed gives the same writes.
     pub fn new(seed: u64) -> Self {
         Self {
             random: fastrand::Rng::with_seed(seed),
@@ -52,67 +50,75 @@ impl History {
         }
     }
 
+    /// Sends one random request. etcd refuses some of these, for a repeated key or a lease that
+    /// has ended, and they change nothing.
+    pub async fn step(&mut self, client: &mut Client) {
+        let key = self.key();
+        let other_key = self.key();
+        let operations = match self.random.u8(..40) {
+            0..3 => return self.grant_lease(client).await,
+            3 => return self.revoke_lease(client).await,
+            4 | 5 => {
+                let with_prefix = DeleteOptions::new().with_prefix();
+                vec![TxnOp::delete(&key[..2], Some(with_prefix))]
+            }
+            6 => {
+                let from_key = DeleteOptions::new().with_from_key();
+                vec![TxnOp::delete(key, Some(from_key)), self.put(other_key)]
+            }
+            7 => vec![
+                nested(self.put(key.clone())),
+                nested(TxnOp::delete(key, None)),
+            ],
+            8..14 => vec![
+                self.put(key),
+                TxnOp::delete(other_key, None),
+                TxnOp::put("counter", "", None),
+            ],
+            14..18 => vec![TxnOp::delete(key, None)],
+            _ => vec![self.put(key)],
+        };
+        let _ = client.txn(Txn::new().and_then(operations)).await;
+    }
+
+    /// One of 36 keys, none of which is valid UTF-8.
     fn key(&mut self) -> Vec<u8> {
         vec![b'k', self.random.u8(..6), self.random.u8(250..)]
     }
 
+    fn lease(&mut self) -> Option<i64> {
+        self.random.choice(&self.leases).copied()
+    }
+
+    /// Once there are leases, half of the puts have one.
     fn put(&mut self, key: Vec<u8>) -> TxnOp {
-        let lease = self
-            .random
-            .choice(self.leases.clone())
-            .filter(|_| self.random.bool())
-            .unwrap_or(0);
-        TxnOp::put(
-            key,
-            vec![self.random.u8(..); self.random.usize(..200)],
-            Some(PutOptions::new().with_lease(lease)),
-        )
-    }
-
-    /// etcd refuses some of these, for a repeated key or a lease that has ended, and they change nothing.
-    pub async fn step(&mut self, client: &mut Client) {
-        let (one, other, nested) = (self.key(), self.key(), |op| {
-            TxnOp::txn(Txn::new().and_then([op]))
-        });
-        let operations = match self.random.u8(..40) {
-            0..3 => {
-                let seconds = self.random.choice([2, 3, 600, 900]).unwrap();
-                self.leases
-                    .push(client.lease_grant(seconds, None).await.unwrap().id());
-                self.leases.drain(..self.leases.len().saturating_sub(5));
-                return;
-            }
-            3 => {
-                return drop(
-                    client
-                        .lease_revoke(self.random.choice(self.leases.clone()).unwrap_or(1))
-                        .await,
-                );
-            }
-            4 | 5 => vec![TxnOp::delete(
-                &one[..2],
-                Some(DeleteOptions::new().with_prefix()),
-            )],
-            6 => vec![
-                TxnOp::delete(one, Some(DeleteOptions::new().with_from_key())),
-                self.put(other),
-            ],
-            7 => vec![
-                nested(self.put(one.clone())),
-                nested(TxnOp::delete(one, None)),
-            ],
-            8..14 => vec![
-                self.put(one),
-                TxnOp::delete(other, None),
-                TxnOp::put("counter", "", None),
-            ],
-            14..18 => vec![TxnOp::delete(one, None)],
-            _ => vec![self.put(one)],
+        let lease = match self.lease() {
+            Some(lease) if self.random.bool() => lease,
+            _ => NO_LEASE,
         };
-        drop(client.txn(Txn::new().and_then(operations)).await);
+        let byte = self.random.u8(..);
+        let length = self.random.usize(..200);
+        let options = PutOptions::new().with_lease(lease);
+        TxnOp::put(key, vec![byte; length], Some(options))
     }
 
-    /// Stores this many long keys, and deletes them in one revision, which etcd sends in several fragments.
+    async fn grant_lease(&mut self, client: &mut Client) {
+        let seconds = self.random.choice([2, 3, 600, 900]).unwrap();
+        let granted = client.lease_grant(seconds, None).await.unwrap();
+        self.leases.push(granted.id());
+        if self.leases.len() > LEASES_IN_USE {
+            self.leases.remove(0);
+        }
+    }
+
+    async fn revoke_lease(&mut self, client: &mut Client) {
+        let never_granted = 1;
+        let lease = self.lease().unwrap_or(never_granted);
+        let _ = client.lease_revoke(lease).await;
+    }
+
+    /// Stores this many long keys, and deletes them in one revision, which etcd sends in several
+    /// fragments.
     pub async fn fill_and_sweep(client: &mut Client, keys: usize) {
         for batch in 0..keys / 100 {
             let puts: Vec<_> = (0..100)
@@ -120,9 +126,12 @@ impl History {
                 .collect();
             client.txn(Txn::new().and_then(puts)).await.unwrap();
         }
-        client
-            .delete("bulk/", Some(DeleteOptions::new().with_prefix()))
-            .await
-            .unwrap();
+        let with_prefix = DeleteOptions::new().with_prefix();
+        client.delete("bulk/", Some(with_prefix)).await.unwrap();
     }
+}
+
+/// The operation, in a transaction of its own within the outer one.
+fn nested(operation: TxnOp) -> TxnOp {
+    TxnOp::txn(Txn::new().and_then([operation]))
 }

@@ -1,7 +1,8 @@
-//! The faults that only the lab can give: power, network and disks.
+//! The faults that only the lab can give: power, network, signals and disks.
 
 use std::{
     fs,
+    net::IpAddr,
     os::unix::fs::FileExt,
     path::{Path, PathBuf},
 };
@@ -15,29 +16,34 @@ use crate::{
     target::{self, setting},
 };
 
+/// The names of the lab's Nodes.
 pub const NODES: [&str; 3] = ["node1", "node2", "node3"];
 
-/// The address at which Pods reach a server that a test has started.
-pub fn hub() -> std::net::IpAddr {
+/// Panics on any other Kubernetes, whose addresses, processes and volumes are not this host's.
+fn require_lab() {
     setting("E2E_LAB");
+}
+
+/// The address at which Pods reach a server that a test has started.
+pub fn hub() -> IpAddr {
+    require_lab();
     [10, 77, 0, 1].into()
 }
 
-fn lab(what: &str, node: &str, state: &str) {
-    target::try_run(
-        &setting("E2E_LAB"),
-        &[what, node.trim_start_matches("node"), state],
-        "",
-    )
-    .unwrap();
+/// Runs the lab's script, which knows a node by its number.
+fn switch(what: &str, node: &str, state: &str) {
+    let number = node.trim_start_matches("node");
+    target::try_run(&setting("E2E_LAB"), &[what, number, state], "").unwrap();
 }
 
+/// Cuts a node's power, or gives it back.
 pub fn power(node: &str, on: bool) {
-    lab("power", node, if on { "on" } else { "off" });
+    switch("power", node, if on { "on" } else { "off" });
 }
 
+/// Cuts a node off from the network, or joins it again. Its processes go on running.
 pub fn link(node: &str, up: bool) {
-    lab("link", node, if up { "up" } else { "down" });
+    switch("link", node, if up { "up" } else { "down" });
 }
 
 /// Undoes every node fault.
@@ -53,6 +59,7 @@ pub fn mend() {
     }
 }
 
+/// Sets the taint by which an administrator tells Kubernetes that a node is really shut down.
 pub fn declare_out_of_service(node: &str) {
     target::run(&format!(
         "kubectl taint --overwrite node {node} node.kubernetes.io/out-of-service=off:NoExecute"
@@ -61,78 +68,95 @@ pub fn declare_out_of_service(node: &str) {
 
 /// Whether an entry of the audit log changed anything but a Lease.
 pub fn is_write(entry: &Value) -> bool {
-    !["get", "list", "watch"].contains(&entry["verb"].as_str().unwrap())
-        && entry["objectRef"]["resource"] != "leases"
+    let verb = entry["verb"].as_str().unwrap();
+    let is_read = matches!(verb, "get" | "list" | "watch");
+    !is_read && entry["objectRef"]["resource"] != "leases"
 }
 
 /// The API server's record of every request by a ServiceAccount.
 pub fn audit_log() -> Vec<Value> {
     let path = Path::new(&setting("E2E_KUBECONFIG")).with_file_name("log/audit.jsonl");
-    fs::read_to_string(path)
-        .unwrap()
-        .lines()
+    let log = fs::read_to_string(path).unwrap();
+    log.lines()
         .filter_map(|line| serde_json::from_str(line).ok())
         .collect()
 }
 
-/// Sends a signal to the lab's processes that have this among their arguments. Returns how many there were.
+/// Sends a signal, such as `KILL`, to the lab's processes that have this among their arguments.
+/// Returns how many there were.
 pub fn signal(argument: &str, signal: &str) -> usize {
-    signal_where("cmdline", argument, signal)
+    signal_all(&processes_with("cmdline", argument), signal)
 }
 
-/// The same for an operator's Pod.
+/// The same as [`signal`], for an operator's Pod.
 pub fn signal_pod(pod: &str, signal: &str) -> usize {
-    signal_where("environ", &format!("MY_POD_NAME={pod}"), signal)
+    signal_all(&processes_of(pod), signal)
 }
 
-pub fn process_of(pod: &str) -> u32 {
-    processes_where("environ", &format!("MY_POD_NAME={pod}"))[0]
-}
-
-fn signal_where(list: &str, argument: &str, signal: &str) -> usize {
-    processes_where(list, argument)
-        .iter()
-        .filter(|id| target::try_line(&format!("kill -{signal} {id}")).is_ok())
-        .count()
-}
-
-fn processes_where(list: &str, argument: &str) -> Vec<u32> {
-    setting("E2E_LAB");
-    let groups = NODES.map(|node| format!("lab-{node}"));
-    let processes = fs::read_dir("/proc").unwrap().flatten().filter(|process| {
-        let read = |file| fs::read_to_string(process.path().join(file)).unwrap_or_default();
-        read(list).split('\0').any(|word| word == argument)
-            && groups.iter().any(|it| read("cgroup").contains(it))
-    });
-    processes
-        .filter_map(|process| process.file_name().to_str()?.parse().ok())
-        .collect()
-}
-
+/// The same as [`signal`], for a member's etcd. `name` is the signal's.
 pub fn signal_member(member: &str, name: &str) -> usize {
     signal(&format!("--name={member}"), name)
 }
 
+/// The host's process ID of the operator in this Pod.
+pub fn process_of(pod: &str) -> u32 {
+    processes_of(pod)[0]
+}
+
+/// Returns how many of the processes were still there to get the signal.
+fn signal_all(processes: &[u32], signal: &str) -> usize {
+    let mut signalled = 0;
+    for id in processes {
+        if target::try_line(&format!("kill -{signal} {id}")).is_ok() {
+            signalled += 1;
+        }
+    }
+    signalled
+}
+
+fn processes_of(pod: &str) -> Vec<u32> {
+    processes_with("environ", &format!("MY_POD_NAME={pod}"))
+}
+
+/// The IDs of the processes on the lab's nodes that have `word` in `/proc/<ID>/<proc_file>`.
+fn processes_with(proc_file: &str, word: &str) -> Vec<u32> {
+    require_lab();
+    fs::read_dir("/proc")
+        .unwrap()
+        .flatten()
+        .filter(|process| has_word(&process.path().join(proc_file), word))
+        .filter(|process| runs_on_a_node(&process.path()))
+        .filter_map(|process| process.file_name().to_str()?.parse().ok())
+        .collect()
+}
+
+fn has_word(proc_file: &Path, word: &str) -> bool {
+    let words = fs::read_to_string(proc_file).unwrap_or_default();
+    words.split('\0').any(|found| found == word)
+}
+
+fn runs_on_a_node(process: &Path) -> bool {
+    let cgroups = fs::read_to_string(process.join("cgroup")).unwrap_or_default();
+    NODES
+        .iter()
+        .any(|node| cgroups.contains(&format!("lab-{node}")))
+}
+
 /// A member's volume, from the outside.
 pub struct Disk {
+    /// The volume's directory on the host.
     pub root: PathBuf,
     member: String,
 }
 
 impl Disk {
+    /// Finds the local PersistentVolume that is bound to the member's PVC.
     pub async fn of(space: &Namespace, member: &str) -> Self {
-        let volume = space
-            .get::<PersistentVolumeClaim>(member)
-            .await
-            .spec
-            .unwrap()
-            .volume_name
-            .unwrap();
-        let volume = Api::<PersistentVolume>::all(space.client.clone())
-            .get(&volume)
-            .await
-            .unwrap();
-        setting("E2E_LAB");
+        let pvc = space.get::<PersistentVolumeClaim>(member).await;
+        let volume_name = pvc.spec.unwrap().volume_name.unwrap();
+        let volumes = Api::<PersistentVolume>::all(space.client.clone());
+        let volume = volumes.get(&volume_name).await.unwrap();
+        require_lab();
         Self {
             root: volume.spec.unwrap().local.unwrap().path.into(),
             member: member.to_owned(),
@@ -146,30 +170,27 @@ impl Disk {
         signal_member(&self.member, "KILL");
     }
 
+    /// Removes etcd's data directory, and restarts the member.
     pub fn wipe(&self) {
         self.while_down(|| fs::remove_dir_all(self.root.join("data")).unwrap());
     }
 
-    /// Alters a record of the write-ahead log, which must hold `text`.
+    /// Alters a record of the write-ahead log, which must hold `text`, and restarts the member.
     pub fn damage_log(&self, text: &str) {
-        let files = fs::read_dir(self.root.join("data/member/wal"))
-            .unwrap()
-            .flatten()
-            .map(|entry| entry.path());
+        let files = fs::read_dir(self.root.join("data/member/wal")).unwrap();
         self.while_down(|| {
-            assert!(
-                files.map(|file| alter(&file, text)).sum::<usize>() > 0,
-                "{text} is not in the log"
-            )
+            let mut altered = 0;
+            for file in files.flatten() {
+                altered += alter(&file.path(), text);
+            }
+            assert!(altered > 0, "{text} is not in the log");
         });
     }
 
+    /// Overwrites the database's first pages, without which it cannot be opened, and restarts the
+    /// member.
     pub fn damage_database(&self) {
-        self.while_down(|| {
-            open(&self.database())
-                .write_all_at(&[0xff; 16384], 0)
-                .unwrap()
-        });
+        self.while_down(|| overwrite(&self.database(), 0, &[0xff; 16384]));
     }
 
     /// Changes a stored value under the running member, if it has reached the file.
@@ -182,22 +203,22 @@ impl Disk {
     }
 }
 
-fn open(file: &Path) -> fs::File {
-    fs::OpenOptions::new().write(true).open(file).unwrap()
+fn overwrite(path: &Path, offset: usize, bytes: &[u8]) {
+    let file = fs::OpenOptions::new().write(true).open(path).unwrap();
+    file.write_all_at(bytes, offset as u64).unwrap();
 }
 
 /// Overwrites the first letter of each occurrence in the file's first megabytes, and counts them.
-fn alter(file: &Path, text: &str) -> usize {
+fn alter(path: &Path, text: &str) -> usize {
     let mut bytes = vec![0; 2 << 20];
-    let length = fs::File::open(file)
-        .unwrap()
-        .read_at(&mut bytes, 0)
-        .unwrap();
-    let places = bytes[..length]
-        .windows(text.len())
-        .enumerate()
-        .filter(|(_, window)| *window == text.as_bytes());
-    places
-        .map(|(at, _)| open(file).write_all_at(b"#", at as u64).unwrap())
-        .count()
+    let file = fs::File::open(path).unwrap();
+    let length = file.read_at(&mut bytes, 0).unwrap();
+    let mut altered = 0;
+    for (offset, window) in bytes[..length].windows(text.len()).enumerate() {
+        if window == text.as_bytes() {
+            overwrite(path, offset, b"#");
+            altered += 1;
+        }
+    }
+    altered
 }

@@ -1,4 +1,9 @@
-//! What the end-to-end tests, the demo and the chaos run share. It acts as a user would, and panics on a surprise.
+//! What the end-to-end tests, the demo, the benchmarks and the chaos run share. It acts as a user
+//! would, and panics on a surprise.
+//!
+//! A test makes a [`Namespace`], and in it a [`Cluster`]. It starts a [`Writer`], disturbs the
+//! cluster, waits for the outcome with [`eventually`], and has the writer verify that no
+//! acknowledged write was lost.
 
 pub mod age;
 pub mod backups;

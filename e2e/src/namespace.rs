@@ -2,46 +2,58 @@
 
 use std::fmt::Debug;
 
-use etcd_operator_api::{EtcdBackup, EtcdRestore, backup::EtcdBackupStatus, restore::RestorePhase};
 use k8s_openapi::{NamespaceResourceScope, api::core::v1::Event};
 use kube::{
     Api, Resource, ResourceExt,
-    api::{Patch, PatchParams},
+    api::{ListParams, Patch, PatchParams},
 };
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use crate::{
-    Cluster, Login, bucket, eventually,
+    Login, eventually,
     target::{self, HOME, OPERATORS},
 };
 
+/// Any kind of namespaced object that has a Rust type.
 pub trait Kind:
     Resource<DynamicType = (), Scope = NamespaceResourceScope> + Clone + Debug + DeserializeOwned
 {
 }
-impl<
-    K: Resource<DynamicType = (), Scope = NamespaceResourceScope> + Clone + Debug + DeserializeOwned,
-> Kind for K
+
+impl<K> Kind for K where
+    K: Resource<DynamicType = (), Scope = NamespaceResourceScope>
+        + Clone
+        + Debug
+        + DeserializeOwned
 {
 }
 
+/// A namespace that is deleted when this is dropped.
+///
+/// If the test has failed, it first prints its objects and what the operators logged about it.
+/// With `E2E_KEEP_FAILED` set, it is then left in place.
 pub struct Namespace {
+    /// Random, unless it was made by [`Namespace::named`].
     pub name: String,
+    /// Has the rights of `E2E_KUBECONFIG`, and is not limited to this namespace.
     pub client: kube::Client,
 }
 
 impl Namespace {
+    /// Creates one with a random name. The first in a process also installs the chart.
     pub async fn new() -> Self {
         target::install_once();
         Self::beside_any_install().await
     }
 
-    /// Leaves the operators as they are installed.
+    /// Like [`Namespace::new`], but leaves the operators as they are installed.
     pub async fn beside_any_install() -> Self {
-        Self::create_named(&format!("e2e-{:06x}", fastrand::u32(..1 << 24))).await
+        let name = format!("e2e-{:06x}", fastrand::u32(..1 << 24));
+        Self::create_named(&name).await
     }
 
+    /// Like [`Namespace::new`], with a name of the caller's choice.
     pub async fn named(name: &str) -> Self {
         target::install_once();
         Self::create_named(name).await
@@ -52,35 +64,45 @@ impl Namespace {
             name: name.to_owned(),
             client: target::client().await,
         };
-        let labels = json!({"pod-security.kubernetes.io/enforce": "restricted"});
-        space.apply(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name, "labels": labels}}));
+        space.apply(&json!({
+            "apiVersion": "v1",
+            "kind": "Namespace",
+            "metadata": {
+                "name": name,
+                "labels": {"pod-security.kubernetes.io/enforce": "restricted"},
+            },
+        }));
         space
     }
 
+    /// For the requests that have no method here, and for those that may fail.
     pub fn api<K: Kind>(&self) -> Api<K> {
         Api::namespaced(self.client.clone(), &self.name)
     }
 
+    /// Reads an object, which must exist.
     pub async fn get<K: Kind>(&self, name: &str) -> K {
-        self.api()
-            .get(name)
-            .await
-            .unwrap_or_else(|error| panic!("{name}: {error}"))
+        match self.api().get(name).await {
+            Ok(object) => object,
+            Err(error) => panic!("{name}: {error}"),
+        }
     }
 
+    /// Every object of a kind in this namespace.
     pub async fn list<K: Kind>(&self) -> Vec<K> {
-        self.api().list(&Default::default()).await.unwrap().items
+        self.api().list(&ListParams::default()).await.unwrap().items
     }
 
     /// Name and UID of every object of a kind, to show that none was replaced.
     pub async fn identities<K: Kind>(&self) -> Vec<(String, String)> {
-        self.list::<K>()
-            .await
+        let objects = self.list::<K>().await;
+        objects
             .iter()
-            .map(|it| (it.name_any(), it.uid().unwrap()))
+            .map(|object| (object.name_any(), object.uid().unwrap()))
             .collect()
     }
 
+    /// Sends a JSON merge patch, and returns the object as it then is.
     pub async fn patch<K: Kind>(&self, name: &str, patch: Value) -> K {
         self.api()
             .patch(name, &PatchParams::default(), &Patch::Merge(patch))
@@ -88,6 +110,7 @@ impl Namespace {
             .unwrap()
     }
 
+    /// Waits until the object exists and `holds` is true of it. `what` names that in a failure.
     pub async fn until<K: Kind>(&self, name: &str, what: &str, holds: impl Fn(&K) -> bool) -> K {
         eventually(what, async || {
             self.api().get(name).await.ok().filter(&holds)
@@ -95,45 +118,59 @@ impl Namespace {
         .await
     }
 
+    /// Runs kubectl in this namespace, and returns its output. `arguments` is split at its spaces.
     pub fn kubectl(&self, arguments: &str) -> String {
         target::run(&format!("kubectl -n {} {arguments}", self.name))
     }
 
+    /// Runs `kubectl apply`. The error is what kubectl printed, such as the API server's refusal.
     pub fn try_apply(&self, manifest: &Value) -> Result<String, String> {
-        target::try_run(
-            "kubectl",
-            &["-n", &self.name, "apply", "-f", "-"],
-            &manifest.to_string(),
-        )
+        let arguments = ["-n", &self.name, "apply", "-f", "-"];
+        target::try_run("kubectl", &arguments, &manifest.to_string())
     }
 
+    /// Runs `kubectl apply`, which must succeed.
     pub fn apply(&self, manifest: &Value) {
         self.try_apply(manifest).unwrap();
     }
 
+    /// The manifest of one of the operators' custom resources.
     pub fn manifest(kind: &str, name: &str, spec: Value) -> Value {
-        json!({"apiVersion": "etcd.database.coreos.com/v1beta2", "kind": kind, "metadata": {"name": name}, "spec": spec})
+        json!({
+            "apiVersion": "etcd.database.coreos.com/v1beta2",
+            "kind": kind,
+            "metadata": {"name": name},
+            "spec": spec,
+        })
     }
 
+    /// Applies one of the operators' custom resources, which may exist already.
     pub fn create(&self, kind: &str, name: &str, spec: Value) {
         self.apply(&Self::manifest(kind, name, spec));
     }
 
+    /// Applies a Secret with `entries` as its `stringData`.
     pub fn secret(&self, name: &str, entries: Value) {
-        self.apply(&json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name}, "stringData": entries}));
+        self.apply(&json!({
+            "apiVersion": "v1",
+            "kind": "Secret",
+            "metadata": {"name": name},
+            "stringData": entries,
+        }));
     }
 
+    /// The entries of a Secret, which must exist.
     pub async fn login(&self, secret: &str) -> Login {
         Login::read(&self.client, &self.name, secret)
             .await
             .unwrap_or_else(|| panic!("there is no Secret {secret}"))
     }
 
+    /// [`Namespace::login`] for several Secrets at once.
     pub async fn logins<const N: usize>(&self, secrets: [&str; N]) -> [Login; N] {
-        let mut logins = futures::future::join_all(secrets.map(|secret| self.login(secret)))
-            .await
-            .into_iter();
-        secrets.map(|_| logins.next().unwrap())
+        let reads = secrets.map(|secret| self.login(secret));
+        let mut logins = futures::future::join_all(reads).await.into_iter();
+        std::array::from_fn(|_| logins.next().unwrap())
     }
 
     /// Limits the number of Pods, until `kubectl delete quota pods`.
@@ -153,86 +190,32 @@ impl Namespace {
             .collect()
     }
 
-    /// A cluster called `main`, once it is Ready.
-    pub async fn cluster(&self, spec: Value) -> Cluster<'_> {
-        let cluster = Cluster::apply(self, "main", spec);
-        cluster.ready().await;
-        cluster
-    }
-
-    /// Backs up `main` to [`bucket::location`].
-    pub async fn back_up(&self, name: &str) -> EtcdBackup {
-        self.secret("aws", bucket::credentials());
-        let s3 = bucket::location(self, name);
-        self.create(
-            "EtcdBackup",
-            name,
-            json!({"etcdCluster": {"name": "main"}, "storageType": "S3", "s3": s3}),
-        );
-        self.until(name, "the backup", EtcdBackup::is_finished)
-            .await
-    }
-
-    /// Waits for a status that describes the present spec.
-    pub async fn backup_when(
-        &self,
-        name: &str,
-        what: &str,
-        holds: impl Fn(&EtcdBackupStatus) -> bool,
-    ) -> EtcdBackupStatus {
-        let is_current = |backup: &EtcdBackup| {
-            backup
-                .status
-                .as_ref()
-                .is_some_and(|it| it.observed_generation == backup.metadata.generation && holds(it))
-        };
-        self.until(name, what, is_current).await.status.unwrap()
-    }
-
-    /// Applies a restore, and waits for it to end either way.
-    pub async fn restore(
-        &self,
-        name: &str,
-        spec: Value,
-    ) -> etcd_operator_api::restore::EtcdRestoreStatus {
-        self.create("EtcdRestore", name, spec);
-        let has_ended = |restore: &EtcdRestore| {
-            restore.status.as_ref().is_some_and(|status| {
-                status.observed_generation == restore.metadata.generation
-                    && matches!(
-                        status.phase,
-                        Some(RestorePhase::Succeeded | RestorePhase::Failed)
-                    )
-            })
-        };
-        self.until(name, "the restore to end", has_ended)
-            .await
-            .status
-            .unwrap()
-    }
-
+    /// Prints what helps to explain a failure.
     fn describe(&self) {
-        let show = |arguments: &str| {
-            target::try_line(&format!("kubectl {arguments}")).unwrap_or_else(|error| error)
-        };
-        let (name, ours) = (&self.name, "etcd,etcdbackup,etcdrestore,etcdmemberrebuild");
-        println!("{}", show(&format!("-n {name} get {ours},pod,pvc -o wide")));
-        println!(
-            "{}",
-            show(&format!(
-                "-n {name} get {ours} -o jsonpath={{.items[*].status.conditions[0].message}}"
-            ))
-        );
+        let name = &self.name;
+        let kinds = "etcd,etcdbackup,etcdrestore,etcdmemberrebuild";
+
+        let objects = output_or_error(&format!("-n {name} get {kinds},pod,pvc -o wide"));
+        println!("{objects}");
+
+        let messages = output_or_error(&format!(
+            "-n {name} get {kinds} -o jsonpath={{.items[*].status.conditions[0].message}}"
+        ));
+        println!("{messages}");
+
         for operator in OPERATORS {
-            let log = show(&format!(
-                "-n {HOME} logs --tail 2000 -l {}",
-                target::selector(operator)
-            ));
-            log.lines()
-                .filter(|line| line.contains(name))
-                .for_each(|line| println!("{line}"));
+            let selector = target::selector(operator);
+            let log = output_or_error(&format!("-n {HOME} logs --tail 2000 -l {selector}"));
+            for line in log.lines().filter(|line| line.contains(name)) {
+                println!("{line}");
+            }
         }
     }
+}
+
+/// Runs kubectl without panicking, since a second panic would abort the process.
+fn output_or_error(arguments: &str) -> String {
+    target::try_line(&format!("kubectl {arguments}")).unwrap_or_else(|error| error)
 }
 
 impl Drop for Namespace {
@@ -244,11 +227,8 @@ impl Drop for Namespace {
             }
         }
         // The cluster first: a namespace's deletion takes its objects in any order, and slowly.
-        for what in [
-            format!("-n {} etcd --all", self.name),
-            format!("namespace {}", self.name),
-        ] {
-            let _ = target::try_line(&format!("kubectl delete --wait=false {what}"));
-        }
+        let name = &self.name;
+        let _ = target::try_line(&format!("kubectl delete --wait=false -n {name} etcd --all"));
+        let _ = target::try_line(&format!("kubectl delete --wait=false namespace {name}"));
     }
 }

@@ -4,60 +4,63 @@ use std::fs;
 
 use crate::target;
 
+/// A certificate with its RSA key.
 pub struct Pair {
+    /// In PEM.
     pub certificate: String,
+    /// The private key, in PEM and not encrypted.
     pub key: String,
 }
 
-fn make(steps: &[String], signer: Option<&Pair>) -> Pair {
-    let directory = tempfile::tempdir().unwrap();
-    let at = |file: &str| directory.path().join(file);
-    for (file, text) in signer
-        .iter()
-        .flat_map(|it| [("ca.crt", &it.certificate), ("ca.key", &it.key)])
-    {
-        fs::write(at(file), text).unwrap();
-    }
-    for step in steps {
-        target::run(&format!(
-            "openssl {}",
-            step.replace('@', &format!("{}/", directory.path().display()))
-        ));
-    }
-    Pair {
-        certificate: fs::read_to_string(at("crt")).unwrap(),
-        key: fs::read_to_string(at("key")).unwrap(),
-    }
-}
-
 impl Pair {
-    /// `extensions` are separated by spaces, such as `subjectAltName=DNS:a extendedKeyUsage=serverAuth`.
+    /// A certificate for the common name `name`, which can also serve as a CA.
+    ///
+    /// `extensions` are separated by spaces, such as
+    /// `subjectAltName=DNS:a extendedKeyUsage=serverAuth`.
     pub fn self_signed(name: &str, extensions: &str) -> Self {
-        make(
-            &[format!(
-                "req -x509 -days 30 -out @crt {}",
-                request(name, extensions)
-            )],
-            None,
-        )
+        let flags = request_flags(name, extensions);
+        let self_sign = format!("req -x509 -days 30 -out @crt {flags}");
+        run_openssl(&[self_sign], None)
     }
 
-    /// With no extensions, older versions of openssl make a version 1 certificate. With `days` -1 it has expired.
+    /// A new certificate that has this one as its CA.
+    ///
+    /// With no extensions, older versions of openssl make a version 1 certificate. With `days` -1
+    /// it has expired.
     pub fn sign(&self, name: &str, extensions: &str, days: i32) -> Self {
+        let flags = request_flags(name, extensions);
+        let request = format!("req -out @csr {flags}");
         let sign = format!(
-            "x509 -req -in @csr -CA @ca.crt -CAkey @ca.key -copy_extensions copy -days {days} -out @crt"
+            "x509 -req -in @csr -CA @ca.crt -CAkey @ca.key -copy_extensions copy -days {days} \
+             -out @crt"
         );
-        make(
-            &[format!("req -out @csr {}", request(name, extensions)), sign],
-            Some(self),
-        )
+        run_openssl(&[request, sign], Some(self))
     }
 }
 
-fn request(name: &str, extensions: &str) -> String {
+fn request_flags(name: &str, extensions: &str) -> String {
     let extensions: String = extensions
         .split_whitespace()
         .map(|extension| format!(" -addext {extension}"))
         .collect();
     format!("-newkey rsa:2048 -nodes -keyout @key -subj /CN={name}{extensions}")
+}
+
+/// Runs openssl commands, in which `@` stands for a temporary directory. They find the signer in
+/// `@ca.crt` and `@ca.key`, and leave the new pair in `@crt` and `@key`.
+fn run_openssl(commands: &[String], signer: Option<&Pair>) -> Pair {
+    let directory = tempfile::tempdir().unwrap();
+    let path = |file: &str| directory.path().join(file);
+    if let Some(signer) = signer {
+        fs::write(path("ca.crt"), &signer.certificate).unwrap();
+        fs::write(path("ca.key"), &signer.key).unwrap();
+    }
+    let prefix = format!("{}/", directory.path().display());
+    for command in commands {
+        target::run(&format!("openssl {}", command.replace('@', &prefix)));
+    }
+    Pair {
+        certificate: fs::read_to_string(path("crt")).unwrap(),
+        key: fs::read_to_string(path("key")).unwrap(),
+    }
 }

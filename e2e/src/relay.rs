@@ -1,7 +1,7 @@
 //! Passes connections on to a server, notes what is sent to it, and can slow that down.
 
 use std::{
-    io::{Read, Write},
+    io::{self, Read, Write},
     net::{Shutdown, SocketAddr, TcpListener, TcpStream},
     sync::{
         Arc, Mutex,
@@ -13,8 +13,13 @@ use std::{
 
 use crate::daemon::free_address;
 
+/// How much of each read is noted.
+const HEAD_BYTES: usize = 1500;
+
+/// A TCP proxy in front of one server.
 #[derive(Clone)]
 pub struct Relay {
+    /// Where clients connect, in place of the server's address.
     pub address: SocketAddr,
     /// The start of each read, which is where a request's head is.
     heads: Arc<Mutex<String>>,
@@ -22,51 +27,52 @@ pub struct Relay {
 }
 
 impl Relay {
-    /// On threads, because tests block on kubectl. They end with the test's process.
+    /// Starts one, on threads, because tests block on kubectl. They end with the test's process.
     pub fn to(server: SocketAddr) -> Self {
         let relay = Self {
             address: free_address(server.ip()),
             heads: Arc::default(),
-            bytes_per_second: Arc::new(u64::MAX.into()),
+            bytes_per_second: Arc::new(AtomicU64::new(u64::MAX)),
         };
-        let (listener, shared) = (TcpListener::bind(relay.address).unwrap(), relay.clone());
+        let listener = TcpListener::bind(relay.address).unwrap();
+        let shared = relay.clone();
         thread::spawn(move || {
-            for (mut near, mut far) in listener
-                .incoming()
-                .filter_map(|near| near.ok().zip(TcpStream::connect(server).ok()))
-            {
-                let (shared, from, to) = (
-                    shared.clone(),
-                    near.try_clone().unwrap(),
-                    far.try_clone().unwrap(),
-                );
-                thread::spawn(move || shared.pass(from, to));
-                thread::spawn(move || {
-                    (
-                        std::io::copy(&mut far, &mut near),
-                        near.shutdown(Shutdown::Both),
-                    )
-                });
+            for accepted in listener.incoming() {
+                if let (Ok(client), Ok(server)) = (accepted, TcpStream::connect(server)) {
+                    shared.join(client, server);
+                }
             }
         });
         relay
     }
 
-    fn pass(&self, mut from: TcpStream, mut to: TcpStream) -> std::io::Result<()> {
-        let mut chunk = [0; 32 << 10];
-        while let Ok(length @ 1..) = from.read(&mut chunk) {
-            self.heads
-                .lock()
-                .unwrap()
-                .push_str(&String::from_utf8_lossy(&chunk[..length.min(1500)]).to_lowercase());
-            thread::sleep(Duration::from_secs_f64(
-                length as f64 / self.bytes_per_second.load(Ordering::Relaxed) as f64,
-            ));
-            to.write_all(&chunk[..length])?;
-        }
-        to.shutdown(Shutdown::Both)
+    /// Starts a thread for each direction.
+    fn join(&self, mut client: TcpStream, mut server: TcpStream) {
+        let relay = self.clone();
+        let from_client = client.try_clone().unwrap();
+        let to_server = server.try_clone().unwrap();
+        thread::spawn(move || relay.pass_requests(from_client, to_server));
+        thread::spawn(move || {
+            let _ = io::copy(&mut server, &mut client);
+            let _ = client.shutdown(Shutdown::Both);
+        });
     }
 
+    fn pass_requests(&self, mut client: TcpStream, mut server: TcpStream) -> io::Result<()> {
+        let mut buffer = [0; 32 << 10];
+        while let Ok(length @ 1..) = client.read(&mut buffer) {
+            let head = String::from_utf8_lossy(&buffer[..length.min(HEAD_BYTES)]).to_lowercase();
+            self.heads.lock().unwrap().push_str(&head);
+
+            let bytes_per_second = self.bytes_per_second.load(Ordering::Relaxed);
+            let seconds = length as f64 / bytes_per_second as f64;
+            thread::sleep(Duration::from_secs_f64(seconds));
+            server.write_all(&buffer[..length])?;
+        }
+        server.shutdown(Shutdown::Both)
+    }
+
+    /// From now on, each connection sends to the server no faster than this.
     pub fn limit(&self, bytes_per_second: u64) {
         self.bytes_per_second
             .store(bytes_per_second, Ordering::Relaxed);

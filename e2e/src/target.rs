@@ -1,7 +1,10 @@
-//! The Kubernetes under test. It is named by `E2E_KUBECONFIG` alone, never by the user's own kubeconfig.
+//! The Kubernetes under test, the operators in it, and the commands that are run against it.
+//!
+//! It is named by `E2E_KUBECONFIG` alone, never by the user's own kubeconfig.
 
 use std::{
     io::Write,
+    path::Path,
     process::{Command, Stdio},
     sync::Once,
 };
@@ -9,15 +12,20 @@ use std::{
 pub use etcd_operator_api::names::OPERATORS;
 use kube::config::{KubeConfigOptions, Kubeconfig};
 
+/// The namespace that the operators are installed in.
 pub const HOME: &str = "etcd-system";
+/// The directory of the Helm chart in this repository.
 pub const CHART: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../charts/etcd-operator");
+/// The directory of the manifests for `kubectl apply -k` in this repository.
 pub const CONFIG: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../config");
 
+/// An environment variable, which must be set.
 pub fn setting(name: &str) -> String {
     std::env::var(name)
         .unwrap_or_else(|_| panic!("{name} is not set: use make, and see docs/testing.md"))
 }
 
+/// A Kubernetes client that never retries. This also installs the process's provider of TLS.
 pub async fn client() -> kube::Client {
     // Fails only if a provider is installed already.
     let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
@@ -30,72 +38,72 @@ pub async fn client() -> kube::Client {
     config.try_into().unwrap()
 }
 
-/// Standard output, or on failure both outputs.
+/// Runs a program to its end, with `input` as its standard input. Returns its standard output, or
+/// on failure both outputs.
 pub fn try_run(program: &str, arguments: &[&str], input: &str) -> Result<String, String> {
-    let mut command = Command::new(program);
-    command.args(arguments).env(
-        "KUBECONFIG",
-        std::env::var("E2E_KUBECONFIG").unwrap_or("/dev/null".into()),
-    );
-    let child = command
+    let kubeconfig = std::env::var("E2E_KUBECONFIG").unwrap_or("/dev/null".into());
+    let mut child = Command::new(program)
+        .args(arguments)
+        .env("KUBECONFIG", kubeconfig)
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .stderr(Stdio::piped())
-        .spawn();
-    let mut child = child.map_err(|error| format!("cannot run {program}: {error}"))?;
-    child
-        .stdin
-        .take()
-        .unwrap()
-        .write_all(input.as_bytes())
-        .unwrap();
+        .spawn()
+        .map_err(|error| format!("cannot run {program}: {error}"))?;
+
+    let mut stdin = child.stdin.take().unwrap();
+    stdin.write_all(input.as_bytes()).unwrap();
+    drop(stdin);
+
     let output = child.wait_with_output().unwrap();
-    let text = String::from_utf8_lossy(&output.stdout).into_owned();
+    let stdout = String::from_utf8_lossy(&output.stdout).into_owned();
     if output.status.success() {
-        Ok(text)
+        Ok(stdout)
     } else {
-        Err(text + &String::from_utf8_lossy(&output.stderr))
+        Err(stdout + &String::from_utf8_lossy(&output.stderr))
     }
 }
 
-/// Runs a line that is split at its spaces.
+/// Runs a line that is split at its spaces. There is no shell, and so no quoting.
 pub fn try_line(line: &str) -> Result<String, String> {
     let words: Vec<_> = line.split_whitespace().collect();
     try_run(words[0], &words[1..], "")
 }
 
+/// The same as [`try_line`], for a line that must succeed.
 pub fn run(line: &str) -> String {
     try_line(line).unwrap_or_else(|error| panic!("{line}: {error}"))
 }
 
-/// Installs or upgrades the chart with these flags, under restricted Pod Security, and waits for it.
+/// Installs or upgrades the chart with these flags, under restricted Pod Security, and waits for
+/// it.
 pub fn helm_install(flags: &str) {
-    let home = format!(
-        "{{apiVersion: v1, kind: Namespace, metadata: {{name: {HOME}, labels: {{pod-security.kubernetes.io/enforce: restricted}}}}}}"
+    let namespace = format!(
+        "---\n{{apiVersion: v1, kind: Namespace, metadata: {{name: {HOME}, \
+         labels: {{pod-security.kubernetes.io/enforce: restricted}}}}}}"
     );
-    try_run("kubectl", &["apply", "-f", "-"], &format!("---\n{home}")).unwrap();
-    let image = format!(
-        "image.registry={},image.tag={}",
-        setting("E2E_REGISTRY"),
-        setting("E2E_TAG")
-    );
+    try_run("kubectl", &["apply", "-f", "-"], &namespace).unwrap();
+
+    let registry = setting("E2E_REGISTRY");
+    let tag = setting("E2E_TAG");
     // Over whatever another way of installing has left.
-    let over = "--take-ownership --force-conflicts --reset-values";
-    let line =
-        format!("upgrade --install etcd-operator -n {HOME} {over} --wait --set {image} {flags}");
-    try_run(
-        "helm",
-        &line.split_whitespace().chain([CHART]).collect::<Vec<_>>(),
-        "",
-    )
-    .unwrap();
+    let take_over = "--take-ownership --force-conflicts --reset-values";
+    let line = format!(
+        "upgrade --install etcd-operator -n {HOME} {take_over} --wait \
+         --set image.registry={registry},image.tag={tag} {flags}"
+    );
+    let mut arguments: Vec<_> = line.split_whitespace().collect();
+    arguments.push(CHART);
+    try_run("helm", &arguments, "").unwrap();
 }
 
+/// Installs the chart with its default values, the first time that this process calls it.
 pub fn install_once() {
     static INSTALLED: Once = Once::new();
     INSTALLED.call_once(|| helm_install(""));
 }
 
+/// Removes the chart's release, if there is one. Helm leaves the CRDs behind.
 pub fn uninstall() {
     run(&format!(
         "helm uninstall etcd-operator -n {HOME} --wait --ignore-not-found"
@@ -103,53 +111,46 @@ pub fn uninstall() {
 }
 
 /// Writes these parts of a release, for the registry and images under test.
-pub fn dist(into: &std::path::Path, parts: &[&str]) {
-    let settings = [
-        format!("REGISTRY={}", setting("E2E_REGISTRY")),
-        format!("TAG={}", setting("E2E_TAG")),
-        "REPOSITORY=https://git.example/etcd-operator".into(),
-        "MAINTAINER=Test publisher <publisher@example.org>".into(),
-        "PACKAGE=etcd-autopilot".into(),
-        concat!(env!("CARGO_MANIFEST_DIR"), "/../scripts/dist").into(),
-        setting("E2E_BINARIES"),
-        into.display().to_string(),
+pub fn dist(into: &Path, parts: &[&str]) {
+    let registry = format!("REGISTRY={}", setting("E2E_REGISTRY"));
+    let tag = format!("TAG={}", setting("E2E_TAG"));
+    let variables = [
+        &registry,
+        &tag,
+        "REPOSITORY=https://git.example/etcd-operator",
+        "MAINTAINER=Test publisher <publisher@example.org>",
+        "PACKAGE=etcd-autopilot",
     ];
-    try_run(
-        "env",
-        &settings
-            .iter()
-            .map(String::as_str)
-            .chain(parts.iter().copied())
-            .collect::<Vec<_>>(),
-        "",
-    )
-    .unwrap();
+    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/../scripts/dist");
+    let binaries = setting("E2E_BINARIES");
+    let into = into.display().to_string();
+    let command = [script, &binaries, &into];
+    let arguments = [&variables[..], &command[..], parts].concat();
+    try_run("env", &arguments, "").unwrap();
 }
 
+/// The label selector of an operator's Pods.
 pub fn selector(operator: &str) -> String {
     format!("app.kubernetes.io/name={operator}")
 }
 
-/// Empty while the operator's Pod does not answer.
+/// The Prometheus metrics of an operator's Pod. Empty while that does not answer.
 pub fn metrics(pod: &str) -> String {
-    try_line(&format!(
-        "kubectl get --raw /api/v1/namespaces/{HOME}/pods/{pod}:8080/proxy/metrics"
-    ))
-    .unwrap_or_default()
+    let line = format!("kubectl get --raw /api/v1/namespaces/{HOME}/pods/{pod}:8080/proxy/metrics");
+    try_line(&line).unwrap_or_default()
 }
 
+/// Deletes an operator's Pods, and does not wait for the new ones to be ready.
 pub fn restart(operator: &str) {
-    run(&format!(
-        "kubectl -n {HOME} delete pod -l {}",
-        selector(operator)
-    ));
+    let selector = selector(operator);
+    run(&format!("kubectl -n {HOME} delete pod -l {selector}"));
 }
 
-/// One field of each of an operator's Pods.
+/// One field of each of an operator's Pods. `path` is a JSONPath such as `.metadata.name`.
 pub fn pod_fields(operator: &str, path: &str) -> Vec<String> {
-    let found = run(&format!(
-        "kubectl -n {HOME} get pod -l {} -o jsonpath={{.items[*]{path}}}",
-        selector(operator)
+    let selector = selector(operator);
+    let fields = run(&format!(
+        "kubectl -n {HOME} get pod -l {selector} -o jsonpath={{.items[*]{path}}}"
     ));
-    found.split_whitespace().map(str::to_owned).collect()
+    fields.split_whitespace().map(str::to_owned).collect()
 }

@@ -1,14 +1,26 @@
+//! Waiting for something to happen, and watching that something does not.
+
 use std::time::{Duration, Instant};
 
 /// Only ends a test that hangs. No test measures time.
 const PATIENCE: Duration = Duration::from_secs(420);
 const POLL: Duration = Duration::from_millis(250);
 
+fn patience() -> Duration {
+    let Ok(seconds) = std::env::var("E2E_PATIENCE_SECONDS") else {
+        return PATIENCE;
+    };
+    match seconds.parse() {
+        Ok(seconds) => Duration::from_secs(seconds),
+        Err(_) => PATIENCE,
+    }
+}
+
+/// Repeats `check` until it finds something, and returns that.
+///
+/// After seven minutes, or `E2E_PATIENCE_SECONDS`, it panics with "gave up waiting for `what`".
 pub async fn eventually<T>(what: &str, mut check: impl AsyncFnMut() -> Option<T>) -> T {
-    let given = std::env::var("E2E_PATIENCE_SECONDS")
-        .ok()
-        .and_then(|seconds| seconds.parse().ok());
-    let deadline = Instant::now() + given.map_or(PATIENCE, Duration::from_secs);
+    let deadline = Instant::now() + patience();
     loop {
         if let Some(found) = check().await {
             return found;
