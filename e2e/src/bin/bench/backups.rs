@@ -1,44 +1,93 @@
 //! Backups and restores of a large database, beside etcd's own tools.
 
-use std::time::{Duration, Instant};
+use std::{path::Path, time::Duration};
 
-use etcd_operator_api::{names::BACKUP_OPERATOR, version::DEFAULT_VERSION};
+use etcd_operator_api::{
+    backup::EtcdBackupStatus, names::BACKUP_OPERATOR, version::DEFAULT_VERSION,
+};
 use etcd_operator_e2e::{Cluster, Namespace, age, bucket, daemon::tool, target};
-use futures::StreamExt;
 use serde_json::{Value, json};
 
 use crate::{
     RUNS,
-    figures::{Figures, timed},
+    figures::Figures,
     load::{Pulse, fill},
+    log_delay,
     process::Process,
+    timing::timed,
 };
 
 const VALUE_BYTES: usize = 100_000;
 const REVISIONS: usize = 100_000;
-const LOAD_SECONDS: u32 = 15;
-const WRITES_A_SECOND: u32 = 1000;
 
-async fn filled(space: &Namespace, size: usize, megabytes: usize) -> Cluster<'_> {
+/// With 500 MB: a backup, a continuous backup, staging each, and a restore in place.
+pub async fn run(figures: &mut Figures) {
+    let space = Namespace::new().await;
+    let cluster = filled_cluster(&space, 3, 500).await;
+    let folder = tempfile::tempdir_in("/var/tmp").unwrap();
+    let tools = tool(&format!("etcd/{DEFAULT_VERSION}"));
+    let url = cluster.client_url().await;
+    for nth in 0..RUNS {
+        time_etcd_tools(figures, &tools, &url, folder.path(), nth).await;
+        time_backup(figures, &space, "500 MB").await;
+    }
+
+    log_many_revisions(&cluster).await;
+    for _ in 0..RUNS {
+        time_staging(figures, &space).await;
+    }
+    for _ in 0..RUNS {
+        let delay = log_delay::p99(&cluster).await;
+        figures.time(
+            "Acknowledged to in the bucket, p99 at 1,000 writes a second",
+            delay,
+        );
+    }
+    space.kubectl("delete etcdbackup log");
+
+    time_restores(figures, &cluster, url).await;
+}
+
+/// With 5 GB: only the backup.
+pub async fn run_large(figures: &mut Figures) {
+    let space = Namespace::new().await;
+    filled_cluster(&space, 1, 5000).await;
+    for _ in 0..RUNS {
+        time_backup(figures, &space, "5 GB").await;
+    }
+}
+
+async fn filled_cluster(space: &Namespace, size: usize, megabytes: usize) -> Cluster<'_> {
     space.secret("aws", bucket::credentials());
     space.secret("age", age::key_pair(""));
-    let cluster = space
-        .cluster(json!({"size": size, "etcd": {"quotaBackendBytes": "8Gi"}}))
-        .await;
-    fill(
-        &cluster.client().await,
-        "data",
-        megabytes * 1_000_000 / VALUE_BYTES,
-        VALUE_BYTES,
-    )
-    .await;
+    let spec = json!({"size": size, "etcd": {"quotaBackendBytes": "8Gi"}});
+    let cluster = space.cluster(spec).await;
+    let keys = megabytes * 1_000_000 / VALUE_BYTES;
+    fill(&cluster.client().await, "data", keys, VALUE_BYTES).await;
     cluster
 }
 
+async fn time_etcd_tools(figures: &mut Figures, tools: &str, url: &str, folder: &Path, nth: usize) {
+    let folder = folder.display();
+
+    let save = format!("{tools}/etcdctl --endpoints {url} snapshot save {folder}/db");
+    let took = timed(async { target::run(&save) }).await;
+    figures.time("etcdctl snapshot save of 500 MB", took);
+
+    let restore = format!("{tools}/etcdutl snapshot restore {folder}/db --data-dir {folder}/{nth}");
+    let took = timed(async { target::run(&restore) }).await;
+    figures.time("etcdutl snapshot restore of 500 MB", took);
+}
+
+/// Compressed and encrypted. `continuous` is null for a single snapshot.
 async fn back_up(space: &Namespace, name: &str, continuous: Value) {
     let spec = json!({
-        "etcdCluster": {"name": "main"}, "storageType": "S3", "s3": bucket::location(space, name),
-        "compression": "zstd", "encryption": {"secret": "age"}, "continuous": continuous,
+        "etcdCluster": {"name": "main"},
+        "storageType": "S3",
+        "s3": bucket::location(space, name),
+        "compression": "zstd",
+        "encryption": {"secret": "age"},
+        "continuous": continuous,
     });
     space.create("EtcdBackup", name, spec);
     space
@@ -46,169 +95,72 @@ async fn back_up(space: &Namespace, name: &str, continuous: Value) {
         .await;
 }
 
+/// Leaves the EtcdBackup `one`.
 async fn time_backup(figures: &mut Figures, space: &Namespace, size: &str) {
     let operator = Process::of(BACKUP_OPERATOR);
     space.kubectl("delete etcdbackup --all");
     operator.forget_peak();
+
     let mut took = Duration::ZERO;
-    let cores = operator
-        .cores_during(async { took = timed(back_up(space, "one", Value::Null)).await })
-        .await;
+    let backup = async { took = timed(back_up(space, "one", Value::Null)).await };
+    let cores = operator.cores_during(backup).await;
+
     figures.time(&format!("Backup of {size}"), took);
+    let cpu_time = took.mul_f64(cores);
     figures.time(
         &format!("Backup of {size}, the operator's CPU time"),
-        took.mul_f64(cores),
+        cpu_time,
     );
-    figures.add(
-        &format!("Backup of {size}, peak memory"),
-        operator.peak(),
-        "MiB",
-    );
+    figures.memory(&format!("Backup of {size}, peak memory"), operator.peak());
 }
 
-async fn stage(space: &Namespace, backup: &str) -> Duration {
+/// Leaves the EtcdBackup `log`, with a snapshot and [`REVISIONS`] changes after it.
+async fn log_many_revisions(cluster: &Cluster<'_>) {
+    back_up(cluster.space, "log", json!({})).await;
+    fill(&cluster.client().await, "change", REVISIONS, 1000).await;
+
+    let etcd_status = cluster.client().await.status().await.unwrap();
+    let last = etcd_status.header().unwrap().revision();
+    let has_all = |status: &EtcdBackupStatus| {
+        let range = status.recoverable.as_ref();
+        range.is_some_and(|range| range.to_revision >= last)
+    };
+    cluster.space.backup_when("log", "the log", has_all).await;
+}
+
+async fn time_staging(figures: &mut Figures, space: &Namespace) {
+    let snapshot_alone = time_dry_run(space, "one").await;
+    let with_replay = time_dry_run(space, "log").await;
+    figures.time("Staging 500 MB", snapshot_alone);
+    figures.time("Staging 500 MB and 100,000 revisions", with_replay);
+
+    let replay = with_replay - snapshot_alone;
+    let rate = REVISIONS as f64 / replay.as_secs_f64();
+    figures.add("Replay, from that difference", rate, "revisions/s");
+}
+
+async fn time_dry_run(space: &Namespace, backup: &str) -> Duration {
     let spec = json!({"backup": {"name": backup}, "dryRun": true});
-    let took =
-        timed(async { assert!(space.restore("try", spec).await.restored_revision.is_some()) })
-            .await;
+    let dry_run = async {
+        let status = space.restore("try", spec).await;
+        assert!(status.restored_revision.is_some());
+    };
+    let took = timed(dry_run).await;
     space.kubectl("delete etcdrestore try --cascade=foreground");
     took
 }
 
-pub async fn run(figures: &mut Figures) {
-    let space = Namespace::new().await;
-    let (cluster, folder) = (
-        filled(&space, 3, 500).await,
-        tempfile::tempdir_in("/var/tmp").unwrap(),
-    );
-    let (at, tools, url) = (
-        folder.path().display(),
-        tool(&format!("etcd/{DEFAULT_VERSION}")),
-        cluster.client_url().await,
-    );
-    for nth in 0..RUNS {
-        let baseline = |line: String| timed(async move { target::run(&line) });
-        figures.time(
-            "etcdctl snapshot save of 500 MB",
-            baseline(format!(
-                "{tools}/etcdctl --endpoints {url} snapshot save {at}/db"
-            ))
-            .await,
-        );
-        figures.time(
-            "etcdutl snapshot restore of 500 MB",
-            baseline(format!(
-                "{tools}/etcdutl snapshot restore {at}/db --data-dir {at}/{nth}"
-            ))
-            .await,
-        );
-        time_backup(figures, &space, "500 MB").await;
-    }
-    back_up(&space, "log", json!({})).await;
-    fill(&cluster.client().await, "change", REVISIONS, 1000).await;
-    let last = cluster
-        .client()
-        .await
-        .status()
-        .await
-        .unwrap()
-        .header()
-        .unwrap()
-        .revision();
-    space
-        .backup_when("log", "the log", |it| {
-            it.recoverable
-                .as_ref()
-                .is_some_and(|it| it.to_revision >= last)
-        })
-        .await;
-    for _ in 0..RUNS {
-        let (alone, replayed) = (stage(&space, "one").await, stage(&space, "log").await);
-        figures.time("Staging 500 MB", alone);
-        figures.time("Staging 500 MB and 100,000 revisions", replayed);
-        figures.add(
-            "Replay, from that difference",
-            REVISIONS as f64 / (replayed - alone).as_secs_f64(),
-            "revisions/s",
-        );
-    }
-    for _ in 0..RUNS {
-        figures.time(
-            "Acknowledged to in the bucket, p99 at 1,000 writes a second",
-            exposure(&cluster).await,
-        );
-    }
-    space.kubectl("delete etcdbackup log");
+async fn time_restores(figures: &mut Figures, cluster: &Cluster<'_>, url: String) {
     let pulse = Pulse::start(url);
     for attempt in 0..RUNS {
-        let spec =
-            json!({"etcdCluster": {"name": "main"}, "backup": {"name": "one"}, "attempt": attempt});
-        let restore = async { assert!(space.restore("main", spec).await.succeeded) };
-        figures.time(
-            "Write outage of a restore of 500 MB",
-            pulse.longest_gap_in(restore).await,
-        );
+        let spec = json!({
+            "etcdCluster": {"name": "main"},
+            "backup": {"name": "one"},
+            "attempt": attempt,
+        });
+        let restore = async { assert!(cluster.space.restore("main", spec).await.succeeded) };
+        let outage = pulse.longest_gap_in(restore).await;
+        figures.time("Write outage of a restore of 500 MB", outage);
         cluster.ready().await;
     }
-}
-
-pub async fn run_large(figures: &mut Figures) {
-    let space = Namespace::new().await;
-    filled(&space, 1, 5000).await;
-    for _ in 0..RUNS {
-        time_backup(figures, &space, "5 GB").await;
-    }
-}
-
-/// A segment's name starts with its last revision.
-async fn exposure(cluster: &Cluster<'_>) -> Duration {
-    let (client, started) = (cluster.client().await, tokio::time::Instant::now());
-    let write = |nth: u32| {
-        let mut client = client.kv_client();
-        async move {
-            tokio::time::sleep_until(started + Duration::from_secs(1) * nth / WRITES_A_SECOND)
-                .await;
-            let answer = client
-                .put(format!("paced{}", nth % 100), [0; 100], None)
-                .await
-                .unwrap();
-            (answer.header().unwrap().revision(), Instant::now())
-        }
-    };
-    let watch = async {
-        let mut sightings = Vec::new();
-        while started.elapsed().as_secs() < (LOAD_SECONDS + 5).into() {
-            let keys = bucket::list(cluster.space, "log.log/").await;
-            let last = |key: &String| {
-                key.rsplit('/')
-                    .next()?
-                    .split('-')
-                    .next()?
-                    .parse::<i64>()
-                    .ok()
-            };
-            sightings.push((
-                keys.iter().filter_map(last).max().unwrap_or(0),
-                Instant::now(),
-            ));
-            tokio::time::sleep(Duration::from_millis(100)).await;
-        }
-        sightings
-    };
-    let writes = futures::stream::iter(0..LOAD_SECONDS * WRITES_A_SECOND)
-        .map(write)
-        .buffer_unordered(256)
-        .collect::<Vec<_>>();
-    let (written, sightings) = tokio::join!(writes, watch);
-    let delay = |(revision, at): &(i64, Instant)| {
-        sightings
-            .iter()
-            .find(|it| it.0 >= *revision)
-            .expect("the load kept its pace")
-            .1
-            - *at
-    };
-    let mut delays: Vec<_> = written.iter().map(delay).collect();
-    delays.sort();
-    delays[delays.len() * 99 / 100]
 }

@@ -1,49 +1,63 @@
-use std::time::{Duration, Instant};
+//! Collects what is measured, and prints it as a table.
 
-const POLL: Duration = Duration::from_millis(100);
-const PATIENCE: Duration = Duration::from_secs(900);
+use std::time::Duration;
 
-/// Each measure, with its unit and its runs.
+/// Each measure, in the order in which they were first taken.
 #[derive(Default)]
-pub struct Figures(Vec<(String, &'static str, Vec<f64>)>);
+pub struct Figures {
+    measures: Vec<Measure>,
+}
+
+struct Measure {
+    name: String,
+    unit: &'static str,
+    runs: Vec<f64>,
+}
 
 impl Figures {
+    /// Records one run of a measure, and shows it at once on standard error.
     pub fn add(&mut self, measure: &str, value: f64, unit: &'static str) {
         eprintln!("{measure}: {value:.3} {unit}");
-        match self.0.iter_mut().find(|(known, ..)| known == measure) {
-            Some((.., runs)) => runs.push(value),
-            None => self.0.push((measure.to_owned(), unit, vec![value])),
+        match self.measures.iter_mut().find(|known| known.name == measure) {
+            Some(known) => known.runs.push(value),
+            None => self.measures.push(Measure {
+                name: measure.to_owned(),
+                unit,
+                runs: vec![value],
+            }),
         }
     }
 
+    /// Records a span in seconds.
     pub fn time(&mut self, measure: &str, span: Duration) {
         self.add(measure, span.as_secs_f64(), "s");
     }
 
-    pub fn table(mut self) -> String {
-        let row = |(measure, unit, runs): &mut (String, &str, Vec<f64>)| {
-            runs.sort_by(f64::total_cmp);
-            format!(
-                "| {measure} | {:.3} {unit} | {runs:.3?} |\n",
-                runs[runs.len() / 2]
-            )
-        };
-        "| Measure | Median | Runs |\n|---|---|---|\n".to_owned()
-            + &self.0.iter_mut().map(row).collect::<String>()
+    /// Records a number that has no unit.
+    pub fn count(&mut self, measure: &str, count: usize) {
+        self.add(measure, count as f64, "");
+    }
+
+    /// Records an amount of memory.
+    pub fn memory(&mut self, measure: &str, mebibytes: f64) {
+        self.add(measure, mebibytes, "MiB");
+    }
+
+    /// Markdown, with each measure's median and all its runs.
+    pub fn table(self) -> String {
+        let mut table = "| Measure | Median | Runs |\n|---|---|---|\n".to_owned();
+        for measure in self.measures {
+            table += &measure.into_row();
+        }
+        table
     }
 }
 
-pub async fn timed<T>(work: impl Future<Output = T>) -> Duration {
-    let started = Instant::now();
-    work.await;
-    started.elapsed()
-}
-
-/// Looks more often, and for longer, than a test does.
-pub async fn until(what: &str, mut holds: impl AsyncFnMut() -> bool) {
-    let started = Instant::now();
-    while !holds().await {
-        assert!(started.elapsed() < PATIENCE, "gave up waiting for {what}");
-        tokio::time::sleep(POLL).await;
+impl Measure {
+    fn into_row(mut self) -> String {
+        self.runs.sort_by(f64::total_cmp);
+        let Self { name, unit, runs } = self;
+        let median = runs[runs.len() / 2];
+        format!("| {name} | {median:.3} {unit} | {runs:.3?} |\n")
     }
 }

@@ -1,21 +1,25 @@
-//! Creating, restarting and resizing three members, beside the floor.
+//! Creating, restarting and resizing three members, beside the [`floor`].
+//!
+//! Where both are measured, `who` ends the measure's name and says which it was.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
+use etcd_client::Client;
 use etcd_operator_e2e::{Cluster, Namespace, target::OPERATORS};
 use k8s_openapi::api::{
     apps::v1::StatefulSet,
     core::v1::{Pod, Service},
 };
-use kube::ResourceExt;
+use kube::{ResourceExt, api::DeleteParams};
 use serde_json::{Value, json};
 
 use crate::{
     RUNS,
-    figures::{Figures, timed, until},
+    figures::Figures,
     floor::{self, Names},
     load::{Pulse, fill},
     process::Process,
+    timing::{timed, until},
 };
 
 const FLOORS: [(Names, &str); 3] = [
@@ -24,83 +28,163 @@ const FLOORS: [(Names, &str); 3] = [
     (Names::HeadlessUncached, "headless names with no DNS cache"),
 ];
 
+/// Takes turns between the floors and the operator, each in a new namespace.
 pub async fn run(figures: &mut Figures) {
     for _ in 0..RUNS {
         for (names, who) in FLOORS {
-            let space = fresh().await;
-            let pulse = create(
-                figures,
-                who,
-                &space,
-                floor::manifests(&space, names),
-                async || true,
-            )
-            .await;
-            let edit = space.patch::<StatefulSet>(
-                "main",
-                json!({"spec": {"template": {"metadata": {"labels": {"rolled": "yes"}}}}}),
-            );
-            if let Names::MemberServices = names {
-                replace_pod(figures, who, &space).await;
-            }
-            roll(figures, who, &space, &pulse, edit).await;
-            clear(&space, "statefulset").await;
+            measure_floor(figures, who, names).await;
         }
-        operator(figures).await;
+        measure_operator(figures).await;
     }
 }
 
-async fn operator(figures: &mut Figures) {
-    let (space, who) = (fresh().await, "operator");
-    let cluster = Cluster {
-        space: &space,
-        name: "main".into(),
-    };
-    let spec = json!({"size": 3, "maintenance": {"defragment": {"minFreeBytes": "16Mi"}}});
-    let is_ready = async || cluster.status().await.reason.as_deref() == Some("Ready");
-    let pulse = create(
-        figures,
-        who,
-        &space,
-        Namespace::manifest("EtcdCluster", "main", spec),
-        is_ready,
-    )
-    .await;
-    replace_pod(figures, who, &space).await;
-    cluster.ready().await;
-    roll(
-        figures,
-        who,
-        &space,
-        &pulse,
-        cluster.edit(json!({"pod": {"labels": {"rolled": "yes"}}})),
-    )
-    .await;
+async fn measure_floor(figures: &mut Figures, who: &str, names: Names) {
+    let space = namespace_that_takes_pods().await;
+    let manifests = floor::manifests(&space, names);
+    // A StatefulSet is ready when its Pods are.
+    let pulse = time_creation(figures, who, &space, manifests, async || true).await;
+    if let Names::MemberServices = names {
+        time_pod_replacement(figures, who, &space).await;
+    }
+    let patch = json!({"spec": {"template": {"metadata": {"labels": {"rolled": "yes"}}}}});
+    let edit = space.patch::<StatefulSet>("main", patch);
+    time_rollout(figures, who, &space, &pulse, edit).await;
+    delete_all(&space, "statefulset").await;
+}
 
+async fn measure_operator(figures: &mut Figures) {
+    let who = "operator";
+    let space = namespace_that_takes_pods().await;
+    let cluster = main_cluster(&space);
+    let spec = json!({"size": 3, "maintenance": {"defragment": {"minFreeBytes": "16Mi"}}});
+    let manifest = Namespace::manifest("EtcdCluster", "main", spec);
+    let is_ready = async || cluster.status().await.reason.as_deref() == Some("Ready");
+    let pulse = time_creation(figures, who, &space, manifest, is_ready).await;
+
+    time_pod_replacement(figures, who, &space).await;
+    cluster.ready().await;
+    let edit = cluster.edit(json!({"pod": {"labels": {"rolled": "yes"}}}));
+    time_rollout(figures, who, &space, &pulse, edit).await;
+
+    time_leader_rebuild(figures, &cluster, &pulse).await;
+    time_resizing(figures, &cluster, &pulse).await;
+    let mut client = cluster.client().await;
+    time_defragmentation(figures, &space, &mut client, &pulse).await;
+
+    for operator in OPERATORS {
+        let resident = Process::of(operator).resident();
+        figures.memory(&format!("Memory with one cluster, {operator}"), resident);
+    }
+    delete_all(&space, "etcd").await;
+}
+
+/// Names the cluster `main`, and applies nothing.
+fn main_cluster(space: &Namespace) -> Cluster<'_> {
+    Cluster {
+        space,
+        name: "main".into(),
+    }
+}
+
+async fn namespace_that_takes_pods() -> Namespace {
+    let space = Namespace::new().await;
+    space.kubectl("wait --for create serviceaccount/default");
+    space
+}
+
+/// Waits for the Pods to go, so that their end does not slow the next run's start.
+async fn delete_all(space: &Namespace, kind: &str) {
+    space.kubectl(&format!("delete {kind} --all"));
+    until("the Pods to go", async || {
+        space.list::<Pod>().await.is_empty()
+    })
+    .await;
+}
+
+/// Returns the client that found the cluster writable, which goes on writing.
+async fn time_creation(
+    figures: &mut Figures,
+    who: &str,
+    space: &Namespace,
+    manifest: Value,
+    reports_ready: impl AsyncFn() -> bool,
+) -> Pulse {
+    let started = Instant::now();
+    space.apply(&manifest);
+    until("the Service", async || {
+        space.api::<Service>().get("main-client").await.is_ok()
+    })
+    .await;
+    let pulse = Pulse::start(main_cluster(space).client_url().await);
+    three_ready_pods_except(space, &[]).await;
+    until("Ready", &reports_ready).await;
+    pulse.next_write().await;
+
+    let took = started.elapsed();
+    figures.time(&format!("Apply to Ready and writable, {who}"), took);
+    pulse
+}
+
+async fn time_pod_replacement(figures: &mut Figures, who: &str, space: &Namespace) {
+    let mut pods = space.identities::<Pod>().await;
+    let (name, uid) = pods.swap_remove(fastrand::usize(..3));
+    let replace = async {
+        let pods = space.api::<Pod>();
+        pods.delete(&name, &DeleteParams::default()).await.unwrap();
+        three_ready_pods_except(space, &[uid]).await;
+    };
+    let took = timed(replace).await;
+    figures.time(&format!("Deleted Pod to whole, {who}"), took);
+}
+
+/// `edit` must make every Pod be replaced.
+async fn time_rollout<T>(
+    figures: &mut Figures,
+    who: &str,
+    space: &Namespace,
+    pulse: &Pulse,
+    edit: impl Future<Output = T>,
+) {
+    let old_pods = space.identities::<Pod>().await;
+    let old_uids: Vec<_> = old_pods.into_iter().map(|(_name, uid)| uid).collect();
+    let mut took = Duration::ZERO;
+    let rollout = async {
+        edit.await;
+        took = timed(three_ready_pods_except(space, &old_uids)).await;
+    };
+    let gap = pulse.longest_gap_in(rollout).await;
+    figures.time(&format!("Longest write gap, rollout, {who}"), gap);
+    figures.time(&format!("Rollout, {who}"), took);
+}
+
+async fn time_leader_rebuild(figures: &mut Figures, cluster: &Cluster<'_>, pulse: &Pulse) {
     let leader = cluster.ready().await.leader.unwrap();
-    space.create(
-        "EtcdMemberRebuild",
-        "one",
-        json!({"etcdCluster": {"name": "main"}, "memberName": leader}),
-    );
-    figures.time(
-        "Longest write gap, rebuild of the leader",
-        pulse.longest_gap_in(cluster.replaced(&leader)).await,
-    );
+    let spec = json!({"etcdCluster": {"name": "main"}, "memberName": leader});
+    cluster.space.create("EtcdMemberRebuild", "one", spec);
+    let gap = pulse.longest_gap_in(cluster.replaced(&leader)).await;
+    figures.time("Longest write gap, rebuild of the leader", gap);
+}
+
+async fn time_resizing(figures: &mut Figures, cluster: &Cluster<'_>, pulse: &Pulse) {
     let mut growth = Duration::ZERO;
     let resize = async {
         growth = timed(cluster.change(json!({"size": 5}))).await;
         cluster.change(json!({"size": 3})).await;
     };
-    figures.time(
-        "Longest write gap, 3 to 5 to 3",
-        pulse.longest_gap_in(resize).await,
-    );
+    let gap = pulse.longest_gap_in(resize).await;
+    figures.time("Longest write gap, 3 to 5 to 3", gap);
     figures.time("3 to 5 members", growth);
+}
 
-    let mut client = cluster.client().await;
+async fn time_defragmentation(
+    figures: &mut Figures,
+    space: &Namespace,
+    client: &mut Client,
+    pulse: &Pulse,
+) {
+    // The same 20 MB of keys each time, so that a compaction frees three quarters.
     for _ in 0..4 {
-        fill(&client, "bloat", 200, 100 << 10).await;
+        fill(client, "bloat", 200, 100 << 10).await;
     }
     let defragment = async {
         let revision = client.status().await.unwrap().header().unwrap().revision();
@@ -110,115 +194,25 @@ async fn operator(figures: &mut Figures) {
         })
         .await;
     };
-    figures.time(
-        "Longest write gap, defragmentation of 80 MB to 20",
-        pulse.longest_gap_in(defragment).await,
-    );
-    OPERATORS.iter().for_each(|name| {
-        figures.add(
-            &format!("Memory with one cluster, {name}"),
-            Process::of(name).resident(),
-            "MiB",
-        )
-    });
-    clear(&space, "etcd").await;
+    let gap = pulse.longest_gap_in(defragment).await;
+    figures.time("Longest write gap, defragmentation of 80 MB to 20", gap);
 }
 
-/// Once Pods can be made in it.
-async fn fresh() -> Namespace {
-    let space = Namespace::new().await;
-    space.kubectl("wait --for create serviceaccount/default");
-    space
-}
-
-/// So that its end does not slow the next run's start.
-async fn clear(space: &Namespace, kind: &str) {
-    space.kubectl(&format!("delete {kind} --all"));
-    until("the Pods to go", async || {
-        space.list::<Pod>().await.is_empty()
-    })
-    .await;
-}
-
-async fn create(
-    figures: &mut Figures,
-    who: &str,
-    space: &Namespace,
-    manifest: Value,
-    says_so: impl AsyncFn() -> bool,
-) -> Pulse {
-    let mut pulse = None;
-    let work = async {
-        space.apply(&manifest);
-        until("the Service", async || {
-            space.api::<Service>().get("main-client").await.is_ok()
-        })
-        .await;
-        let started = pulse.insert(Pulse::start(
-            Cluster {
-                space,
-                name: "main".into(),
-            }
-            .client_url()
-            .await,
-        ));
-        whole_without(space, &[]).await;
-        until("Ready", &says_so).await;
-        started.beats().await;
-    };
-    figures.time(
-        &format!("Apply to Ready and writable, {who}"),
-        timed(work).await,
-    );
-    pulse.unwrap()
-}
-
-async fn replace_pod(figures: &mut Figures, who: &str, space: &Namespace) {
-    let pod = space
-        .identities::<Pod>()
-        .await
-        .swap_remove(fastrand::usize(..3));
-    let work = async {
-        space
-            .api::<Pod>()
-            .delete(&pod.0, &Default::default())
-            .await
-            .unwrap();
-        whole_without(space, std::slice::from_ref(&pod)).await;
-    };
-    figures.time(&format!("Deleted Pod to whole, {who}"), timed(work).await);
-}
-
-async fn roll<T>(
-    figures: &mut Figures,
-    who: &str,
-    space: &Namespace,
-    pulse: &Pulse,
-    edit: impl Future<Output = T>,
-) {
-    let (old, mut took) = (space.identities::<Pod>().await, Duration::ZERO);
-    let work = async {
-        edit.await;
-        took = timed(whole_without(space, &old)).await;
-    };
-    figures.time(
-        &format!("Longest write gap, rollout, {who}"),
-        pulse.longest_gap_in(work).await,
-    );
-    figures.time(&format!("Rollout, {who}"), took);
-}
-
-async fn whole_without(space: &Namespace, old: &[(String, String)]) {
-    let counts = |pod: &&Pod| {
-        let mut conditions = pod
-            .status
-            .iter()
-            .flat_map(|status| status.conditions.iter().flatten());
-        old.iter().all(|(_, uid)| Some(uid) != pod.uid().as_ref())
-            && conditions.any(|it| it.type_ == "Ready" && it.status == "True")
-    };
+/// Waits until just three Pods are ready, not counting those with these UIDs.
+async fn three_ready_pods_except(space: &Namespace, old_uids: &[String]) {
+    let is_old = |pod: &Pod| pod.uid().is_some_and(|uid| old_uids.contains(&uid));
     until("three ready Pods", async || {
-        space.list::<Pod>().await.iter().filter(counts).count() == 3
+        let pods = space.list::<Pod>().await;
+        let ready = pods.iter().filter(|pod| !is_old(pod) && is_ready(pod));
+        ready.count() == 3
     })
     .await;
+}
+
+fn is_ready(pod: &Pod) -> bool {
+    let Some(status) = &pod.status else {
+        return false;
+    };
+    let mut conditions = status.conditions.iter().flatten();
+    conditions.any(|condition| condition.type_ == "Ready" && condition.status == "True")
 }

@@ -1,4 +1,4 @@
-//! Clients that fill a cluster, and one that feels its pauses.
+//! Clients that fill a cluster, and one that measures its pauses.
 
 use std::{
     sync::{Arc, Mutex},
@@ -8,80 +8,77 @@ use std::{
 use etcd_client::Client;
 use etcd_operator_e2e::Login;
 use futures::StreamExt;
-use tokio::task::JoinHandle;
+use tokio::{
+    task::JoinHandle,
+    time::{sleep, timeout},
+};
 
-use crate::figures::until;
+use crate::timing::until;
 
 const RETRY_AFTER: Duration = Duration::from_millis(250);
 const PACE: Duration = Duration::from_millis(10);
+const BYTES_IN_FLIGHT: usize = 1 << 20;
 
-/// Half of each value is random, so it compresses to about half.
+/// Writes `count` keys, with values of this many bytes. Half of each value is random, so it
+/// compresses to about half.
 pub async fn fill(client: &Client, prefix: &str, count: usize, bytes: usize) {
     let put = |nth| {
-        let (mut client, mut value) = (client.kv_client(), vec![b'x'; bytes]);
+        let mut client = client.kv_client();
+        let mut value = vec![b'x'; bytes];
         fastrand::fill(&mut value[..bytes / 2]);
         async move {
             until("a write", async || {
-                client
-                    .put(format!("{prefix}{nth}"), value.clone(), None)
-                    .await
-                    .is_ok()
+                let key = format!("{prefix}{nth}");
+                client.put(key, value.clone(), None).await.is_ok()
             })
-            .await
+            .await;
         }
     };
+    let writes_in_flight = (BYTES_IN_FLIGHT / bytes).clamp(1, 128);
     futures::stream::iter(0..count)
         .map(put)
-        .buffer_unordered(((1 << 20) / bytes).clamp(1, 128))
+        .buffer_unordered(writes_in_flight)
         .count()
         .await;
 }
 
-/// Writes through a Service, and gives a write up for a new connection after a quarter of a second.
+/// Writes through a Service for as long as this lives, and gives a write up for a new connection
+/// after a quarter of a second.
 pub struct Pulse {
     acknowledged: Arc<Mutex<Vec<Instant>>>,
     task: JoinHandle<()>,
 }
 
 impl Pulse {
+    /// The Service need not answer yet.
     pub fn start(url: String) -> Self {
         let acknowledged = Arc::<Mutex<Vec<_>>>::default();
-        let log = acknowledged.clone();
-        let task = tokio::spawn(async move {
-            loop {
-                if let Ok(mut client) = Login::default().connect(&url, RETRY_AFTER).await {
-                    while matches!(
-                        tokio::time::timeout(RETRY_AFTER, client.put("pulse", "", None)).await,
-                        Ok(Ok(_))
-                    ) {
-                        log.lock().unwrap().push(Instant::now());
-                        tokio::time::sleep(PACE).await;
-                    }
-                }
-                tokio::time::sleep(PACE).await;
-            }
-        });
+        let task = tokio::spawn(write_forever(url, acknowledged.clone()));
         Self { acknowledged, task }
     }
 
-    pub async fn beats(&self) {
+    /// Waits until one more write is acknowledged.
+    pub async fn next_write(&self) {
         let now = Instant::now();
         until("a write", async || {
-            self.acknowledged.lock().unwrap().last() > Some(&now)
+            let acknowledged = self.acknowledged.lock().unwrap();
+            acknowledged.last().is_some_and(|last| *last > now)
         })
         .await;
     }
 
+    /// The longest span with no acknowledged write, from a write before `work` to one after it.
     pub async fn longest_gap_in<T>(&self, work: impl Future<Output = T>) -> Duration {
-        self.beats().await;
+        self.next_write().await;
         let first = self.acknowledged.lock().unwrap().len() - 1;
         work.await;
-        self.beats().await;
-        self.acknowledged.lock().unwrap()[first..]
+        self.next_write().await;
+
+        let acknowledged = self.acknowledged.lock().unwrap();
+        let gaps = acknowledged[first..]
             .windows(2)
-            .map(|pair| pair[1] - pair[0])
-            .max()
-            .unwrap()
+            .map(|pair| pair[1] - pair[0]);
+        gaps.max().unwrap()
     }
 }
 
@@ -89,4 +86,21 @@ impl Drop for Pulse {
     fn drop(&mut self) {
         self.task.abort();
     }
+}
+
+async fn write_forever(url: String, acknowledged: Arc<Mutex<Vec<Instant>>>) {
+    loop {
+        if let Ok(mut client) = Login::default().connect(&url, RETRY_AFTER).await {
+            while write_in_time(&mut client).await {
+                acknowledged.lock().unwrap().push(Instant::now());
+                sleep(PACE).await;
+            }
+        }
+        sleep(PACE).await;
+    }
+}
+
+async fn write_in_time(client: &mut Client) -> bool {
+    let outcome = timeout(RETRY_AFTER, client.put("pulse", "", None)).await;
+    matches!(outcome, Ok(Ok(_)))
 }

@@ -6,16 +6,21 @@ mod fleet;
 mod floor;
 mod lifecycle;
 mod load;
+mod log_delay;
 mod logs;
 mod process;
 mod repairs;
+mod schedules;
 mod simulated;
+mod timing;
 
 use etcd_operator_e2e::target;
 
 use crate::figures::Figures;
 
+/// How often a measure is taken. The table shows the median.
 const RUNS: usize = 3;
+/// In the order in which they run, whatever the order of the arguments.
 const GROUPS: [&str; 9] = [
     "lifecycle",
     "repairs",
@@ -30,28 +35,33 @@ const GROUPS: [&str; 9] = [
 
 #[tokio::main]
 async fn main() {
-    let (chosen, mut figures): (Vec<_>, _) =
-        (std::env::args().skip(1).collect(), Figures::default());
-    assert!(
-        chosen.iter().all(|it| GROUPS.contains(&it.as_str())),
-        "the groups are {GROUPS:?}"
-    );
+    let arguments: Vec<_> = std::env::args().skip(1).collect();
+    let chosen: Vec<_> = arguments.iter().map(String::as_str).collect();
+    for group in &chosen {
+        assert!(GROUPS.contains(group), "the groups are {GROUPS:?}");
+    }
+
     target::install_once();
-    for group in GROUPS
-        .into_iter()
-        .filter(|group| chosen.is_empty() || chosen.iter().any(|it| it == group))
-    {
-        match group {
-            "lifecycle" => lifecycle::run(&mut figures).await,
-            "repairs" => repairs::run(&mut figures).await,
-            "backups" => backups::run(&mut figures).await,
-            "large" => backups::run_large(&mut figures).await,
-            "logs" => logs::run(&mut figures).await,
-            "outage" => logs::run_outage(&mut figures).await,
-            "schedules" => fleet::run_schedules(&mut figures).await,
-            "fleet" => fleet::run(&mut figures).await,
-            _ => simulated::run(&mut figures).await,
+    let mut figures = Figures::default();
+    for group in GROUPS {
+        if chosen.is_empty() || chosen.contains(&group) {
+            run(group, &mut figures).await;
         }
     }
     print!("{}", figures.table());
+}
+
+async fn run(group: &str, figures: &mut Figures) {
+    match group {
+        "lifecycle" => lifecycle::run(figures).await,
+        "repairs" => repairs::run(figures).await,
+        "backups" => backups::run(figures).await,
+        "large" => backups::run_large(figures).await,
+        "logs" => logs::run(figures).await,
+        "outage" => logs::run_outage(figures).await,
+        "schedules" => schedules::run(figures).await,
+        "fleet" => fleet::run(figures).await,
+        "simulated" => simulated::run(figures).await,
+        _ => unreachable!("{group} is not in GROUPS"),
+    }
 }

@@ -1,4 +1,5 @@
-//! An API server of the benchmark's own, with no controller or kube-proxy to spend the cores on 5,000 Services.
+//! An API server of the benchmark's own, with no controller or kube-proxy to spend the cores on
+//! 5,000 Services.
 
 use std::{
     fs,
@@ -13,82 +14,48 @@ use etcd_operator_e2e::{
     target::{self, CONFIG, setting},
 };
 use kube::config::{KubeConfigOptions, Kubeconfig};
-use serde_json::json;
+use serde_json::{Value, json};
 use tempfile::TempDir;
 
+/// An API server and its etcd, which run for as long as this lives.
 pub struct ControlPlane {
+    /// Of the user `bench`, whose requests are not audited.
     pub client: kube::Client,
+    /// Where the cluster operator serves its metrics.
     metrics: SocketAddr,
-    /// In the order in which they must stop.
-    _daemons: [Daemon; 2],
+    // These three are in the order in which they must be dropped.
+    _api_server: Daemon,
+    _etcd: Daemon,
     folder: TempDir,
 }
 
 impl ControlPlane {
+    /// Returns once it serves the CRDs.
     pub async fn start() -> Self {
-        let (folder, [store, peer, server, metrics]) = (
-            tempfile::tempdir().unwrap(),
-            [0; 4].map(|_| free_address(Ipv4Addr::LOCALHOST.into())),
-        );
-        let at = folder.path().display().to_string();
-        let write = |file: &str, text: String| fs::write(format!("{at}/{file}"), text).unwrap();
-        write("key", Pair::self_signed("tokens", "").key);
-        write(
-            "tokens",
-            "bench,bench,bench,system:masters\noperator,operator,operator,system:masters".into(),
-        );
-        let audited = json!({"level": "Metadata", "users": ["operator"], "verbs": ["create", "update", "patch", "delete"]});
-        write("audit", json!({"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "omitStages": ["RequestReceived"], "rules": [audited]}).to_string());
-        for user in ["bench", "operator"] {
-            let cluster = json!({"name": "it", "cluster": {"server": format!("https://{server}"), "insecure-skip-tls-verify": true}});
-            let (context, users) = (
-                json!({"name": "it", "context": {"cluster": "it", "user": user}}),
-                json!([{"name": user, "user": {"token": user}}]),
-            );
-            write(
-                user,
-                json!({"clusters": [cluster], "contexts": [context], "users": users, "current-context": "it"})
-                    .to_string(),
-            );
-        }
-        let etcd = Daemon::start(&format!(
-            "{} --data-dir {at}/etcd --unsafe-no-fsync --listen-client-urls http://{store} --advertise-client-urls http://{store} --listen-peer-urls http://{peer}",
-            tool(&format!("etcd/{DEFAULT_VERSION}/etcd"))
-        ));
-        let api_server = Daemon::start(&format!(
-            "env GOGC=400 {} --etcd-servers http://{store} --bind-address 127.0.0.1 --secure-port {} --advertise-address 10.0.0.1 \
-             --cert-dir {at} --token-auth-file {at}/tokens --service-account-key-file {at}/key \
-             --service-account-signing-key-file {at}/key --service-account-issuer https://bench \
-             --service-cluster-ip-range 10.96.0.0/16 --endpoint-reconciler-type none --disable-admission-plugins ServiceAccount \
-             --audit-policy-file {at}/audit --audit-log-path {at}/audit.jsonl --audit-log-maxsize 100000",
-            tool("conda/bin/kube-apiserver"),
-            server.port()
-        ));
-        let kubectl = |arguments: &str| {
-            target::try_line(&format!("kubectl --kubeconfig {at}/bench {arguments}"))
-        };
-        eventually("the API server", async || {
-            kubectl(&format!("apply --server-side -k {CONFIG}/crd")).ok()
-        })
-        .await;
-        kubectl("wait crd --all --for condition=Established").unwrap();
-        // Installs the provider of TLS.
-        target::client().await;
-        let file = Kubeconfig::read_from(format!("{at}/bench")).unwrap();
-        let client = kube::Config::from_custom_kubeconfig(file, &KubeConfigOptions::default())
-            .await
-            .unwrap()
-            .try_into()
-            .unwrap();
+        let folder = tempfile::tempdir().unwrap();
+        let home = folder.path().display().to_string();
+        let localhost = Ipv4Addr::LOCALHOST.into();
+        let etcd_clients = free_address(localhost);
+        let etcd_peers = free_address(localhost);
+        let server = free_address(localhost);
+        let metrics = free_address(localhost);
+
+        write_files(&home, server);
+        let etcd = start_etcd(&home, etcd_clients, etcd_peers);
+        let api_server = start_api_server(&home, etcd_clients, server.port());
+        let kubeconfig = format!("{home}/bench");
+        install_crds(&kubeconfig).await;
         Self {
-            client,
+            client: connect(&kubeconfig).await,
             metrics,
-            _daemons: [api_server, etcd],
+            _api_server: api_server,
+            _etcd: etcd,
             folder,
         }
     }
 
-    pub fn operator(&self, name: &str) -> Daemon {
+    /// Starts one of the three operators against it, as a process of this host.
+    pub fn start_operator(&self, name: &str) -> Daemon {
         let address = if name == CLUSTER_OPERATOR {
             self.metrics.to_string()
         } else {
@@ -99,23 +66,107 @@ impl ControlPlane {
         } else {
             ""
         };
-        let flags = format!(
-            "--kubeconfig {}/operator --all-namespaces --listen-addr {address} {image}",
-            self.folder.path().display()
-        );
-        Daemon::start(&format!("{}/{name} {flags}", setting("E2E_BINARIES")))
+        let binaries = setting("E2E_BINARIES");
+        let home = self.folder.path().display();
+        Daemon::start(&format!(
+            "{binaries}/{name} --kubeconfig {home}/operator --all-namespaces \
+             --listen-addr {address} {image}"
+        ))
     }
 
-    /// The cluster operator's metrics.
+    /// The cluster operator's metrics. Empty while it does not answer.
     pub fn scrape(&self) -> String {
         target::try_line(&format!("curl -s http://{}/metrics", self.metrics)).unwrap_or_default()
     }
 
-    /// The operators', Leases aside.
+    /// How many writes the operators have made, Leases aside.
     pub fn writes(&self) -> usize {
         let log = fs::read_to_string(self.folder.path().join("audit.jsonl")).unwrap();
         log.lines()
             .filter(|line| !line.contains(r#""resource":"leases""#))
             .count()
     }
+}
+
+/// What the API server reads, and a kubeconfig for each of its two users.
+fn write_files(home: &str, server: SocketAddr) {
+    let write = |file: &str, text: &str| fs::write(format!("{home}/{file}"), text).unwrap();
+    write("key", &Pair::self_signed("tokens", "").key);
+    write(
+        "tokens",
+        "bench,bench,bench,system:masters\noperator,operator,operator,system:masters",
+    );
+    write("audit", &audit_policy().to_string());
+    for user in ["bench", "operator"] {
+        write(user, &kubeconfig(server, user).to_string());
+    }
+}
+
+fn audit_policy() -> Value {
+    json!({
+        "apiVersion": "audit.k8s.io/v1",
+        "kind": "Policy",
+        "omitStages": ["RequestReceived"],
+        "rules": [{
+            "level": "Metadata",
+            "users": ["operator"],
+            "verbs": ["create", "update", "patch", "delete"],
+        }],
+    })
+}
+
+fn kubeconfig(server: SocketAddr, user: &str) -> Value {
+    json!({
+        "clusters": [{
+            "name": "it",
+            "cluster": {"server": format!("https://{server}"), "insecure-skip-tls-verify": true},
+        }],
+        "contexts": [{"name": "it", "context": {"cluster": "it", "user": user}}],
+        "users": [{"name": user, "user": {"token": user}}],
+        "current-context": "it",
+    })
+}
+
+fn start_etcd(home: &str, clients: SocketAddr, peers: SocketAddr) -> Daemon {
+    let program = tool(&format!("etcd/{DEFAULT_VERSION}/etcd"));
+    Daemon::start(&format!(
+        "{program} --data-dir {home}/etcd --unsafe-no-fsync \
+         --listen-client-urls http://{clients} --advertise-client-urls http://{clients} \
+         --listen-peer-urls http://{peers}"
+    ))
+}
+
+fn start_api_server(home: &str, etcd: SocketAddr, port: u16) -> Daemon {
+    let program = tool("conda/bin/kube-apiserver");
+    Daemon::start(&format!(
+        "env GOGC=400 {program} --etcd-servers http://{etcd} \
+         --bind-address 127.0.0.1 --secure-port {port} --advertise-address 10.0.0.1 \
+         --cert-dir {home} --token-auth-file {home}/tokens --service-account-key-file {home}/key \
+         --service-account-signing-key-file {home}/key --service-account-issuer https://bench \
+         --service-cluster-ip-range 10.96.0.0/16 --endpoint-reconciler-type none \
+         --disable-admission-plugins ServiceAccount \
+         --audit-policy-file {home}/audit --audit-log-path {home}/audit.jsonl \
+         --audit-log-maxsize 100000"
+    ))
+}
+
+async fn install_crds(kubeconfig: &str) {
+    let kubectl = |arguments: &str| {
+        target::try_line(&format!("kubectl --kubeconfig {kubeconfig} {arguments}"))
+    };
+    eventually("the API server", async || {
+        kubectl(&format!("apply --server-side -k {CONFIG}/crd")).ok()
+    })
+    .await;
+    kubectl("wait crd --all --for condition=Established").unwrap();
+}
+
+async fn connect(kubeconfig: &str) -> kube::Client {
+    // Installs the provider of TLS.
+    target::client().await;
+    let file = Kubeconfig::read_from(kubeconfig).unwrap();
+    let config = kube::Config::from_custom_kubeconfig(file, &KubeConfigOptions::default())
+        .await
+        .unwrap();
+    config.try_into().unwrap()
 }

@@ -1,4 +1,5 @@
-//! A member that answers the three calls of the operator's look at a healthy cluster, over real gRPC.
+//! A member that answers, over real gRPC, the three calls that the operator makes to a healthy
+//! cluster.
 
 use std::{
     convert::Infallible,
@@ -14,110 +15,121 @@ use etcd_operator_api::{digest, names, version::DEFAULT_VERSION};
 use http_body_util::{BodyExt, StreamBody};
 use hyper::{
     HeaderMap, Request, Response,
-    body::{Frame, Incoming},
-    header::{CONTENT_TYPE, HeaderName, HeaderValue},
+    body::{Body, Frame, Incoming},
+    header::{CONTENT_TYPE, HeaderValue},
+    server::conn::http2,
+    service::service_fn,
 };
 use hyper_util::rt::{TokioExecutor, TokioIo};
 use k8s_openapi::api::core::v1::{ConfigMap, Pod};
 use kube::{Api, ResourceExt};
 use prost::Message;
+use tokio::net::TcpListener;
 
 /// The namespaces whose members take connections and never answer.
 #[derive(Clone, Default)]
 pub struct Hung(Arc<RwLock<Vec<String>>>);
 
 impl Hung {
+    /// Replaces the list. A call that hangs already goes on hanging.
     pub fn set(&self, namespaces: Vec<String>) {
         *self.0.write().unwrap() = namespaces;
     }
+
+    fn contains(&self, namespace: &String) -> bool {
+        self.0.read().unwrap().contains(namespace)
+    }
 }
 
-pub struct Member {
-    namespace: String,
-    header: PbResponseHeader,
-    peers: Vec<PbMember>,
-    hung: Hung,
+/// Listens on the client port of `address` at once, and serves as the Pod's member from a task.
+pub fn start(client: &kube::Client, pod: &Pod, address: Ipv4Addr, hung: Hung) {
+    let socket = (address, names::CLIENT_PORT).into();
+    let listener = etcd_operator_runtime::http::listen(socket).unwrap();
+    let name = pod.name_any();
+    let namespace = pod.namespace().unwrap();
+    let config_maps = Api::<ConfigMap>::namespaced(client.clone(), &namespace);
+    tokio::spawn(async move {
+        let peers = read_peers(&config_maps, &name).await;
+        let header = PbResponseHeader {
+            cluster_id: id_of(&namespace),
+            member_id: id_of(&name),
+            revision: 1,
+            raft_term: 2,
+        };
+        let member = Member {
+            namespace,
+            header,
+            peers,
+            hung,
+        };
+        Arc::new(member).serve(listener).await;
+    });
 }
 
 fn id_of(name: &str) -> u64 {
     u64::from_str_radix(&digest(&name), 16).unwrap()
 }
 
+/// The members that the operator told this one to start with, which are in the cluster's ledger.
+async fn read_peers(config_maps: &Api<ConfigMap>, member: &str) -> Vec<PbMember> {
+    let ledger = config_maps.get(&names::ledger("main")).await.unwrap();
+    let entries = ledger.data.unwrap();
+    entries[&format!("{member}.peers")]
+        .split(',')
+        .filter_map(|peer| peer.split_once('='))
+        .map(|(name, url)| PbMember {
+            id: id_of(name),
+            name: name.into(),
+            peer_ur_ls: vec![url.into()],
+            ..Default::default()
+        })
+        .collect()
+}
+
+struct Member {
+    namespace: String,
+    header: PbResponseHeader,
+    /// All the members, this one too. The first is the leader.
+    peers: Vec<PbMember>,
+    hung: Hung,
+}
+
 impl Member {
-    /// Returns the address.
-    pub fn start(client: &kube::Client, pod: &Pod, address: Ipv4Addr, hung: Hung) -> Ipv4Addr {
-        let listener =
-            etcd_operator_runtime::http::listen((address, names::CLIENT_PORT).into()).unwrap();
-        let (name, namespace) = (pod.name_any(), pod.namespace().unwrap());
-        let config_maps = Api::<ConfigMap>::namespaced(client.clone(), &namespace);
-        tokio::spawn(async move {
-            let settings = config_maps
-                .get(&names::ledger("main"))
-                .await
-                .unwrap()
-                .data
-                .unwrap();
-            let peer = |(name, url): (&str, &str)| PbMember {
-                id: id_of(name),
-                name: name.into(),
-                peer_ur_ls: vec![url.into()],
-                ..Default::default()
-            };
-            let peers = settings[&format!("{name}.peers")]
-                .split(',')
-                .filter_map(|it| it.split_once('='))
-                .map(peer)
-                .collect();
-            let header = PbResponseHeader {
-                cluster_id: id_of(&namespace),
-                member_id: id_of(&name),
-                revision: 1,
-                raft_term: 2,
-            };
-            let member = Arc::new(Self {
-                namespace,
-                header,
-                peers,
-                hung,
-            });
-            while let Ok((connection, _)) = listener.accept().await {
-                connection.set_nodelay(true).unwrap();
-                let member = member.clone();
-                let service =
-                    hyper::service::service_fn(move |request| member.clone().answer(request));
-                tokio::spawn(
-                    hyper::server::conn::http2::Builder::new(TokioExecutor::new())
-                        .serve_connection(TokioIo::new(connection), service),
-                );
-            }
-        });
-        address
+    async fn serve(self: Arc<Self>, listener: TcpListener) {
+        while let Ok((connection, _)) = listener.accept().await {
+            connection.set_nodelay(true).unwrap();
+            let member = self.clone();
+            let service = service_fn(move |request| member.clone().answer(request));
+            let server = http2::Builder::new(TokioExecutor::new());
+            tokio::spawn(server.serve_connection(TokioIo::new(connection), service));
+        }
     }
 
     async fn answer(
         self: Arc<Self>,
         request: Request<Incoming>,
-    ) -> Result<Response<impl hyper::body::Body<Data = Bytes, Error = Infallible>>, hyper::Error>
-    {
+    ) -> Result<Response<impl Body<Data = Bytes, Error = Infallible>>, hyper::Error> {
         let (head, body) = request.into_parts();
         body.collect().await?;
-        if self.hung.0.read().unwrap().contains(&self.namespace) {
+        if self.hung.contains(&self.namespace) {
             std::future::pending::<()>().await;
         }
+        let method = head.uri.path().rsplit('/').next().unwrap();
+        Ok(grpc_response(self.encoded_answer(method)))
+    }
+
+    fn encoded_answer(&self, method: &str) -> Vec<u8> {
         let header = Some(self.header);
-        let message = match head.uri.path().rsplit('/').next().unwrap() {
-            "Status" => {
-                let (version, leader) = (DEFAULT_VERSION.to_string(), self.peers[0].id);
-                PbStatusResponse {
-                    header,
-                    version,
-                    leader,
-                    db_size: 20_480,
-                    raft_index: 9,
-                    ..Default::default()
-                }
-                .encode_to_vec()
+        match method {
+            "Status" => PbStatusResponse {
+                header,
+                version: DEFAULT_VERSION.to_string(),
+                leader: self.peers[0].id,
+                db_size: 20_480,
+                raft_index: 9,
+                ..Default::default()
             }
+            .encode_to_vec(),
             "MemberList" => PbMemberListResponse {
                 header,
                 members: self.peers.clone(),
@@ -129,17 +141,22 @@ impl Member {
             }
             .encode_to_vec(),
             other => panic!("{other} is not simulated"),
-        };
-        let framed =
-            Bytes::from([&[0][..], &(message.len() as u32).to_be_bytes(), &message].concat());
-        let success = HeaderMap::from_iter([(
-            HeaderName::from_static("grpc-status"),
-            HeaderValue::from_static("0"),
-        )]);
-        let frames = futures::stream::iter([Frame::data(framed), Frame::trailers(success)].map(Ok));
-        Ok(Response::builder()
-            .header(CONTENT_TYPE, "application/grpc")
-            .body(StreamBody::new(frames))
-            .unwrap())
+        }
     }
+}
+
+/// One message in gRPC's framing, and then the trailer that says that the call succeeded.
+fn grpc_response(message: Vec<u8>) -> Response<impl Body<Data = Bytes, Error = Infallible>> {
+    let not_compressed = [0];
+    let length = (message.len() as u32).to_be_bytes();
+    let framed = [&not_compressed[..], &length, &message].concat();
+
+    let mut trailers = HeaderMap::new();
+    trailers.insert("grpc-status", HeaderValue::from_static("0"));
+
+    let frames = [Frame::data(Bytes::from(framed)), Frame::trailers(trailers)];
+    Response::builder()
+        .header(CONTENT_TYPE, "application/grpc")
+        .body(StreamBody::new(futures::stream::iter(frames.map(Ok))))
+        .unwrap()
 }
