@@ -1,6 +1,6 @@
 //! The steps of a staging Pod, as processes.
 
-use std::{fs, path::Path, time::Duration};
+use std::{fs, net::SocketAddr, path::Path, time::Duration};
 
 use etcd_client::Client;
 use etcd_operator_api::{location::Location, version::Version};
@@ -15,53 +15,57 @@ use etcd_operator_store::Target;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::{LOOPBACK, entries};
+use crate::support::{LOOPBACK, entries};
 
+/// A real etcd of one member, which runs for as long as this lives.
 pub struct Etcd {
     _process: Daemon,
+    /// Where it serves clients.
     pub url: String,
+    /// A stock client of it.
     pub client: Client,
 }
 
-/// The flags of a lone member in `home`.
-fn identity(home: &Path) -> (String, String) {
-    let peer = format!("http://{}", free_address(LOOPBACK));
-    (
-        format!(
-            "--data-dir {}/data --name one --initial-cluster one={peer} --initial-advertise-peer-urls {peer}",
+/// Who a lone member is, which etcd and its restore tool must be told alike.
+struct Identity {
+    flags: String,
+    peer_url: String,
+}
+
+impl Identity {
+    fn new(home: &Path) -> Self {
+        let peer_url = format!("http://{}", free_address(LOOPBACK));
+        let flags = format!(
+            "--data-dir {}/data --name one --initial-cluster one={peer_url} \
+             --initial-advertise-peer-urls {peer_url}",
             home.display()
-        ),
-        peer,
-    )
+        );
+        Self { flags, peer_url }
+    }
 }
 
 impl Etcd {
+    /// Starts an empty one, with its data under `home`.
     pub async fn fresh(version: &str, home: &Path) -> Self {
-        Self::start(
-            version,
-            identity(home),
-            format!("http://{}", free_address(LOOPBACK)),
-            "",
-        )
-        .await
+        let identity = Identity::new(home);
+        Self::start(version, &identity, free_address(LOOPBACK), "").await
     }
 
     async fn start(
         version: &str,
-        (identity, peer): (String, String),
-        url: String,
-        more: &str,
+        identity: &Identity,
+        address: SocketAddr,
+        more_flags: &str,
     ) -> Self {
-        let flags = format!(
-            "{identity} --listen-peer-urls {peer} --listen-client-urls {url} --advertise-client-urls {url} {more}"
-        );
+        let program = tool(&format!("etcd/{version}/etcd"));
+        let Identity { flags, peer_url } = identity;
+        let url = format!("http://{address}");
         let line = format!(
-            "{} {flags} --unsafe-no-fsync --heartbeat-interval 10 --election-timeout 100",
-            tool(&format!("etcd/{version}/etcd"))
+            "{program} {flags} --listen-peer-urls {peer_url} \
+             --listen-client-urls {url} --advertise-client-urls {url} {more_flags} \
+             --unsafe-no-fsync --heartbeat-interval 10 --election-timeout 100"
         );
-        let process = Daemon::start(&line)
-            .listening_at(url[7..].parse().unwrap())
-            .await;
+        let process = Daemon::start(&line).listening_at(address).await;
         Self {
             _process: process,
             client: Client::connect([&url], None).await.unwrap(),
@@ -70,77 +74,109 @@ impl Etcd {
     }
 }
 
+/// What a staging Pod is given to read a backup with.
+pub struct Backup<'a> {
+    /// The store, and the path in it.
+    pub location: &'a Location,
+    /// The entries of the store's Secret.
+    pub credentials: &'a Value,
+    /// The entries of the Secret with the private keys.
+    pub age_keys: &'a Value,
+}
+
+/// A backup that has been restored into a scratch etcd.
 pub struct Staged {
+    /// Still running, so that a test can read what it holds.
     pub etcd: Etcd,
+    /// The revision that the helper says it has reached.
     pub revision: i64,
     _home: TempDir,
 }
 
-/// `secrets` has the entries of the store's Secret, and of the one with the private keys.
-pub async fn stage(
-    version: &str,
-    location: &Location,
-    secrets: [&Value; 2],
-    target: Target,
-) -> Result<Staged, String> {
-    let home = tempfile::tempdir().unwrap();
-    let (at, helper) = (
-        home.path().display(),
-        format!("{}/etcd-restore-operator", setting("E2E_BINARIES")),
-    );
-    for (directory, secret) in ["store", "keys", "once"]
-        .into_iter()
-        .zip(secrets.into_iter().chain([&age::key_pair("-pq")]))
-    {
-        fs::create_dir(home.path().join(directory)).unwrap();
-        entries(secret).iter().for_each(|(key, value)| {
-            fs::write(home.path().join(directory).join(key), value).unwrap()
-        });
-    }
-    let once = fs::read_to_string(format!("{at}/once/identity")).unwrap();
-    fs::write(format!("{at}/key"), once.lines().last().unwrap()).unwrap();
-    let wanted = json!({"location": location, "target": target, "encryption_secret": "keys"});
+/// The program that a staging Pod runs beside etcd.
+pub fn helper() -> String {
+    format!("{}/etcd-restore-operator", setting("E2E_BINARIES"))
+}
+
+/// Downloads a snapshot, restores it with this version of etcd, and replays the log up to the
+/// target. The error is what the helper printed.
+pub async fn stage(version: &str, backup: &Backup<'_>, target: Target) -> Result<Staged, String> {
+    let directory = tempfile::tempdir().unwrap();
+    let home = directory.path().display();
+    let helper = helper();
+    mount_secrets(directory.path(), backup);
+
+    let wanted = json!({
+        "location": backup.location,
+        "target": target,
+        "encryption_secret": "keys",
+    });
     target::try_line(&format!(
-        "{helper} download --wanted {wanted} --pod a --secret-dir {at}/store --keys-dir {at}/keys --file {at}/snapshot"
+        "{helper} download --wanted {wanted} --pod a \
+         --secret-dir {home}/store --keys-dir {home}/keys --file {home}/snapshot"
     ))?;
 
-    let (identity, restore_tool) = (
-        identity(home.path()),
-        version.parse::<Version>().unwrap().restore_tool(),
-    );
+    let identity = Identity::new(directory.path());
     target::run(&format!(
-        "{} snapshot restore {at}/snapshot {}",
-        restore_tool.replace("/usr/local/bin", &tool(&format!("etcd/{version}"))),
-        identity.0
+        "{} snapshot restore {home}/snapshot {}",
+        restore_tool(version),
+        identity.flags
     ));
-    let (url, address) = (
-        format!("http://{}", free_address(LOOPBACK)),
-        free_address(LOOPBACK),
-    );
-    let serve = Daemon::start(&format!(
-        "{helper} serve --pod a --etcd {url} --file {at}/snapshot --key-file {at}/key --listen-addr {address}"
+
+    let etcd_address = free_address(LOOPBACK);
+    let helper_address = free_address(LOOPBACK);
+    let serving_helper = Daemon::start(&format!(
+        "{helper} serve --pod a --etcd http://{etcd_address} \
+         --file {home}/snapshot --key-file {home}/key --listen-addr {helper_address}"
     ));
-    let token = etcd_operator_etcd::token_flag(&format!("{at}/key"));
-    let etcd = Etcd::start(
-        version,
-        identity,
-        url,
-        &format!("--max-txn-ops 100000000 --max-request-bytes 1073741824 --auth-token {token}"),
-    )
-    .await;
-    let proof = eventually("the proof", async || match serve.log() {
-        failure if !failure.is_empty() => Some(Err(failure)),
-        _ => http::get_text(&format!("http://{address}/proof"), Duration::from_secs(5))
-            .await
-            .ok()
-            .map(Ok),
-    });
-    let revision = serde_json::from_str::<Value>(&proof.await?).unwrap()["revision"]
-        .as_i64()
-        .unwrap();
+    let token = etcd_operator_etcd::token_flag(&format!("{home}/key"));
+    let flags =
+        format!("--max-txn-ops 100000000 --max-request-bytes 1073741824 --auth-token {token}");
+    let etcd = Etcd::start(version, &identity, etcd_address, &flags).await;
+
+    let proof = wait_for_proof(&serving_helper, helper_address).await?;
     Ok(Staged {
         etcd,
-        revision,
-        _home: home,
+        revision: proof["revision"].as_i64().unwrap(),
+        _home: directory,
     })
+}
+
+/// Writes the files that the Pod has from Secrets: `store/`, `keys/`, and a one-time `key`.
+fn mount_secrets(home: &Path, backup: &Backup<'_>) {
+    let one_time_keys = age::key_pair("-pq");
+    mount(&home.join("store"), backup.credentials);
+    mount(&home.join("keys"), backup.age_keys);
+    mount(&home.join("once"), &one_time_keys);
+    // The lines before the key are comments.
+    let identity = fs::read_to_string(home.join("once/identity")).unwrap();
+    fs::write(home.join("key"), identity.lines().last().unwrap()).unwrap();
+}
+
+fn mount(directory: &Path, secret: &Value) {
+    fs::create_dir(directory).unwrap();
+    for (key, value) in entries(secret) {
+        fs::write(directory.join(key), value).unwrap();
+    }
+}
+
+/// The local copy of the program that a Pod would run from this version's image.
+fn restore_tool(version: &str) -> String {
+    let in_image = version.parse::<Version>().unwrap().restore_tool();
+    in_image.replace("/usr/local/bin", &tool(&format!("etcd/{version}")))
+}
+
+/// The helper prints nothing unless it fails.
+async fn wait_for_proof(helper: &Daemon, address: SocketAddr) -> Result<Value, String> {
+    let url = format!("http://{address}/proof");
+    let outcome = eventually("the proof", async || {
+        let failure = helper.log();
+        if !failure.is_empty() {
+            return Some(Err(failure));
+        }
+        let proof = http::get_text(&url, Duration::from_secs(5)).await.ok()?;
+        Some(Ok(proof))
+    });
+    let proof = outcome.await?;
+    Ok(serde_json::from_str(&proof).unwrap())
 }
