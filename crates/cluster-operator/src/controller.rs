@@ -1,41 +1,36 @@
-//! The loop: observe, plan, act, report.
+//! The loop: read, let the pass decide, and perform what it asks for.
 
-use std::time::{Duration, Instant};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use anyhow::anyhow;
 use etcd_operator_api::{
-    EtcdCluster, EtcdMemberRebuild,
-    cluster::EtcdClusterStatus,
+    EtcdCluster,
     decode::decode,
     names::{CLUSTER_OPERATOR, SCOPE_ANNOTATION},
-    rebuild::RebuildPhase,
+};
+use etcd_operator_pass::{
+    Effect, End, Install, Memory, Pass, Reads, Turn, install::cluster_domain, memory::SpecId,
+    status::rebuild_without_cluster,
 };
 use etcd_operator_runtime::{
     Context,
-    cache::Freshness,
     queue::{Key, Next, Queue, Reconciler},
-    report::explain,
 };
+use jiff::Timestamp;
 use kube::{ResourceExt, api::DynamicObject};
 
 use crate::{
-    act::{Actor, is_passing},
-    memory::Memory,
     metrics::Metrics,
-    model::{Action, Call, Ledger, Note, Reason, Step, Subject},
-    observe::{Observer, Sight, readable},
     original_metrics::OriginalMetrics,
-    plan::{RebuildProgress, View, follow_up, plan, rebuild_progress},
-    report,
+    perform::{self, Performer},
+    read::Reader,
 };
 
-const LOOK_SPACING: Duration = Duration::from_millis(45);
-/// Short enough that a full database is still found and cleared within a minute.
-const LONGEST_ROUND: Duration = Duration::from_secs(45);
-const AT_ONCE: Next = Next::After(Duration::ZERO);
 /// Keeps the memory, which `Next::Never` would drop.
 const UNTIL_EDITED: Next = Next::After(Duration::from_secs(3600));
-const IN_A_MOMENT: Next = Next::After(Duration::from_millis(400));
 
 /// The flags of this operator alone.
 #[derive(clap::Args)]
@@ -51,26 +46,41 @@ pub struct Options {
 
 struct Controller {
     context: Context,
-    observer: Observer,
+    install: Install,
+    reader: Reader,
     metrics: Metrics,
     original_metrics: OriginalMetrics,
 }
 
-pub async fn run(context: Context, mut options: Options) -> anyhow::Result<()> {
-    if options.image.is_none() {
-        options.image = context.own_image(CLUSTER_OPERATOR).await?;
-    }
+/// How one look at a cluster ends, if it does not fail.
+enum Looked {
+    Done(Next),
+    /// There is something to write, and the reads were cached.
+    NeedsLiveReads,
+}
+
+/// Serves every selected EtcdCluster, for as long as the process runs.
+pub async fn run(context: Context, options: Options) -> anyhow::Result<()> {
+    let image = match options.image {
+        Some(image) => Some(image),
+        None => context.own_image(CLUSTER_OPERATOR).await?,
+    };
+    let resolv_conf = std::fs::read_to_string("/etc/resolv.conf").unwrap_or_default();
+    let install = Install {
+        namespace: context.own_namespace.clone(),
+        image,
+        domain: cluster_domain(&resolv_conf),
+        allows_shared_issuers: options.allow_shared_issuers,
+    };
     let queue = Queue::default();
-    let observer = Observer::start(&context, options, queue.waker()).await;
-    let (metrics, original_metrics) = (Metrics::register()?, OriginalMetrics::register()?);
-    queue
-        .run(Controller {
-            context,
-            observer,
-            metrics,
-            original_metrics,
-        })
-        .await;
+    let controller = Controller {
+        reader: Reader::start(&context, install.clone(), queue.waker()).await,
+        metrics: Metrics::register()?,
+        original_metrics: OriginalMetrics::register()?,
+        context,
+        install,
+    };
+    queue.run(controller).await;
     Ok(())
 }
 
@@ -79,335 +89,122 @@ impl Reconciler for Controller {
 
     async fn reconcile(&self, key: &Key, memory: &mut Memory) -> anyhow::Result<Next> {
         let started = Instant::now();
-        let outcome = self.look_and_act(key, memory).await;
-        if memory.edition.is_some() {
+        let outcome = self.look_until_done(key, memory).await;
+        if memory.spec().is_some() {
+            let error = outcome.as_ref().err();
             self.original_metrics
-                .note_pass(key, started.elapsed(), outcome.as_ref().err());
+                .note_pass(key, started.elapsed(), error);
         }
         outcome
     }
 }
 
 impl Controller {
-    /// A pass over the caches never writes. If it finds anything to write, a pass over live reads decides afresh.
-    async fn look_and_act(&self, key: &Key, memory: &mut Memory) -> anyhow::Result<Next> {
-        if !std::mem::take(&mut memory.in_flight)
-            && let Some(next) = self.pass(key, memory, Freshness::Cached).await?
-        {
-            return Ok(next);
+    /// A look at the caches never writes. If it finds anything to write, live reads decide afresh.
+    async fn look_until_done(&self, key: &Key, memory: &mut Memory) -> anyhow::Result<Next> {
+        let mut reads = if memory.take_caches_behind() {
+            Reads::Live
+        } else {
+            Reads::Cached
+        };
+        loop {
+            match self.look(key, memory, reads).await? {
+                Looked::Done(next) => return Ok(next),
+                Looked::NeedsLiveReads => reads = Reads::Live,
+            }
         }
-        Ok(self
-            .pass(key, memory, Freshness::Live)
-            .await?
-            .unwrap_or(AT_ONCE))
+    }
+
+    async fn look(&self, key: &Key, memory: &mut Memory, reads: Reads) -> anyhow::Result<Looked> {
+        let object = match self.reader.cluster(key, reads).await? {
+            Some(object) if object.metadata.deletion_timestamp.is_none() => object,
+            _ => {
+                self.forget(key, memory);
+                return self.fail_rebuilds(key, reads).await;
+            }
+        };
+        if !self.serves(&object) {
+            self.forget(key, memory);
+            return Ok(Looked::Done(Next::Never));
+        }
+        let spec = SpecId {
+            uid: object.uid(),
+            generation: object.metadata.generation,
+        };
+        self.original_metrics
+            .note_change(key, memory.spec(), Some(&spec));
+        memory.belong_to(Some(spec));
+
+        let cluster: EtcdCluster = match decode(&object) {
+            Ok(cluster) => cluster,
+            Err(_) if reads == Reads::Cached => return Ok(Looked::NeedsLiveReads),
+            Err(error) => {
+                let reporter = &self.context.reporter;
+                reporter.undecodable::<EtcdCluster>(&object, &error).await?;
+                return Ok(Looked::Done(UNTIL_EDITED));
+            }
+        };
+        let compares_data = memory.is_comparison_due(Timestamp::now());
+        let look = self
+            .reader
+            .look(key, Arc::new(cluster), reads, compares_data)
+            .await?;
+        let pass = Pass::decide(look, reads, self.reader.fleet_size(), memory);
+        self.carry_out(key, pass).await
+    }
+
+    async fn carry_out(&self, key: &Key, mut pass: Pass<'_>) -> anyhow::Result<Looked> {
+        // The pass has a failure's words. The metrics and the log want its type and its causes too.
+        let mut last_error = None;
+        loop {
+            let effect = match pass.turn() {
+                Turn::Perform(effect) => effect,
+                Turn::End(End::LookAfter(pause)) => return Ok(Looked::Done(Next::After(pause))),
+                Turn::End(End::LookLive) => return Ok(Looked::NeedsLiveReads),
+                Turn::End(End::Failed(failure)) => {
+                    return Err(last_error.unwrap_or_else(|| anyhow!(failure.message)));
+                }
+            };
+            match &effect {
+                Effect::Measure(readings) => self.metrics.set(key, readings),
+                Effect::Warn(note) => self.original_metrics.note_warning(note.reason),
+                _ => {}
+            }
+            let performer = Performer {
+                context: &self.context,
+                install: &self.install,
+                look: pass.look(),
+            };
+            let outcome = match performer.perform(&effect).await {
+                Ok(()) => Ok(()),
+                Err(error) => Err(perform::failure_of(last_error.insert(error))),
+            };
+            pass.after(outcome, Timestamp::now());
+        }
     }
 
     fn serves(&self, cluster: &DynamicObject) -> bool {
-        self.context.selects(cluster)
-            && self.context.scope.includes(
-                cluster
-                    .annotations()
-                    .get(SCOPE_ANNOTATION)
-                    .map(String::as_str),
-            )
+        let scope = cluster.annotations().get(SCOPE_ANNOTATION);
+        self.context.selects(cluster) && self.context.scope.includes(scope.map(String::as_str))
     }
 
-    /// `None` if there is something to write and the reads were not live.
-    async fn pass(
-        &self,
-        key: &Key,
-        memory: &mut Memory,
-        freshness: Freshness,
-    ) -> anyhow::Result<Option<Next>> {
-        let may_write = freshness == Freshness::Live;
-        let object = self.observer.clusters.get(key, freshness).await?;
-        let mut object = object.filter(|object| object.metadata.deletion_timestamp.is_none());
-        let is_anothers = object.take_if(|object| !self.serves(object)).is_some();
-        let edition = object
-            .as_ref()
-            .map(|object| (object.uid(), object.metadata.generation));
-        self.original_metrics
-            .note_change(key, &memory.edition, &edition);
-        memory.belong_to(edition);
-        let Some(object) = object else {
-            self.metrics.forget(key);
-            return if is_anothers {
-                Ok(Some(Next::Never))
-            } else {
-                self.without_cluster(key, freshness).await
+    fn forget(&self, key: &Key, memory: &mut Memory) {
+        self.original_metrics.note_change(key, memory.spec(), None);
+        self.metrics.forget(key);
+        memory.belong_to(None);
+    }
+
+    /// The garbage collector removes a deleted cluster's objects, so only its rebuilds are left.
+    async fn fail_rebuilds(&self, key: &Key, reads: Reads) -> anyhow::Result<Looked> {
+        for rebuild in self.reader.rebuilds(key, reads).await? {
+            let Some(update) = rebuild_without_cluster(&rebuild, Timestamp::now()) else {
+                continue;
             };
-        };
-        let cluster: EtcdCluster = match decode(&object) {
-            Ok(cluster) => cluster,
-            Err(_) if !may_write => return Ok(None),
-            Err(error) => {
-                return self
-                    .context
-                    .reporter
-                    .undecodable::<EtcdCluster>(&object, &error)
-                    .await
-                    .map(|()| Some(UNTIL_EDITED));
+            if reads == Reads::Cached {
+                return Ok(Looked::NeedsLiveReads);
             }
-        };
-        let compare_data = memory.is_comparison_due();
-        let mut sight = self
-            .observer
-            .observe(key, &cluster, freshness, compare_data)
-            .await?;
-        memory.inform(&mut sight.seen);
-        if !sight.changes.is_empty()
-            && sight.seen.obstacle.is_none()
-            && !sight.seen.refused.contains_key(&Subject::Secrets)
-        {
-            return Ok(if may_write {
-                Some(self.change_secrets(&cluster, &sight, memory).await)
-            } else {
-                None
-            });
+            perform::update_rebuild(&self.context, &update).await?;
         }
-
-        memory.secret_writes = 0;
-        match plan(&sight.seen) {
-            Step::Act { .. } if !may_write => Ok(None),
-            Step::Act {
-                action,
-                then_record,
-                note,
-                event,
-            } => {
-                memory.in_flight = true;
-                if let Some(note) = &note {
-                    self.report(key, &cluster, &sight, note, true).await?;
-                }
-                if matches!(
-                    action,
-                    Action::Etcd {
-                        call: Call::SetAccounts,
-                        ..
-                    }
-                ) {
-                    // A failure may leave them as neither the old spec nor the new one has them.
-                    memory.forget_accounts();
-                }
-                let outcome = self
-                    .act(&cluster, &sight, memory, &action, then_record)
-                    .await;
-                if let (Ok(()), Some((event, note))) = (&outcome, event.zip(note.as_ref())) {
-                    self.context
-                        .reporter
-                        .normal(&cluster, event, &note.message)
-                        .await;
-                }
-                match (outcome, action.subject()) {
-                    (Ok(()), _) => {
-                        if let Action::Etcd {
-                            via,
-                            call: Call::SetAccounts,
-                        } = &action
-                        {
-                            memory.note_accounts(&sight.seen, via);
-                        }
-                        self.tidy_up(&cluster, &mut sight, action).await;
-                        Ok(Some(AT_ONCE))
-                    }
-                    (Err(error), _) if is_passing(&error) => {
-                        tracing::debug!("not yet: {}", explain(&error));
-                        memory.forget_repeats();
-                        Ok(Some(IN_A_MOMENT))
-                    }
-                    (Err(error), Some(subject)) => {
-                        memory.refuse(subject, explain(&error));
-                        Ok(Some(AT_ONCE))
-                    }
-                    (Err(error), None) if matches!(action, Action::Etcd { .. }) => Err(error),
-                    (Err(error), None) => {
-                        self.report(
-                            key,
-                            &cluster,
-                            &sight,
-                            &Reason::Refused.because(explain(&error)),
-                            true,
-                        )
-                        .await?;
-                        Err(error)
-                    }
-                }
-            }
-            Step::Wait(note) => {
-                memory.forget_repeats();
-                if compare_data && note.reason != Reason::DataDiverged {
-                    memory.schedule_comparison(
-                        sight.seen.desired.hash_check_interval,
-                        sight.seen.now,
-                    );
-                }
-                let is_reported = self.report(key, &cluster, &sight, &note, may_write).await?;
-                let pause = if sight.rebuilds.is_empty() {
-                    self.poll_interval(note.reason)
-                } else {
-                    Duration::from_secs(1)
-                };
-                Ok(is_reported.then_some(Next::After(pause)))
-            }
-        }
-    }
-
-    /// In a large fleet, clusters at rest are looked at less often. Watches still report a Pod's failure at once.
-    fn poll_interval(&self, reason: Reason) -> Duration {
-        let round = LOOK_SPACING
-            .saturating_mul(self.observer.clusters.count() as u32)
-            .min(LONGEST_ROUND);
-        reason.poll_interval().max(if reason.is_at_rest() {
-            round
-        } else {
-            Duration::ZERO
-        })
-    }
-
-    fn actor<'a>(&'a self, cluster: &'a EtcdCluster, sight: &'a Sight) -> Actor<'a> {
-        Actor {
-            client: &self.context.client,
-            install: &self.observer.install,
-            cluster,
-            sight,
-        }
-    }
-
-    async fn change_secrets(
-        &self,
-        cluster: &EtcdCluster,
-        sight: &Sight,
-        memory: &mut Memory,
-    ) -> Next {
-        memory.in_flight = true;
-        match self.actor(cluster, sight).change_secrets().await {
-            Ok(()) if memory.are_secret_writes_futile() => {
-                memory.refuse(
-                    Subject::Secrets,
-                    "a write to a Secret keeps being undone: is another controller changing it?"
-                        .into(),
-                );
-            }
-            Ok(()) => {}
-            Err(error) if is_passing(&error) && !memory.are_secret_writes_futile() => {
-                return IN_A_MOMENT;
-            }
-            Err(error) => memory.refuse(Subject::Secrets, explain(&error)),
-        }
-        AT_ONCE
-    }
-
-    async fn act(
-        &self,
-        cluster: &EtcdCluster,
-        sight: &Sight,
-        memory: &mut Memory,
-        action: &Action,
-        then: Option<Box<Ledger>>,
-    ) -> anyhow::Result<()> {
-        if memory.is_futile(action) {
-            return Err(anyhow!(
-                "{action:?} keeps being undone: is a webhook or another controller changing the object?"
-            ));
-        }
-        let actor = self.actor(cluster, sight);
-        actor.perform(action).await?;
-        match then {
-            Some(ledger) => actor.record(&ledger).await,
-            None => Ok(()),
-        }
-    }
-
-    /// A write that fails here comes up again in the next pass, which reports it.
-    async fn tidy_up(&self, cluster: &EtcdCluster, sight: &mut Sight, mut done: Action) {
-        while let Some(action) = follow_up(&mut sight.seen, &done)
-            && self.actor(cluster, sight).perform(&action).await.is_ok()
-        {
-            done = action;
-        }
-    }
-
-    /// Returns whether every status is now current.
-    async fn report(
-        &self,
-        key: &Key,
-        cluster: &EtcdCluster,
-        sight: &Sight,
-        note: &Note,
-        may_write: bool,
-    ) -> anyhow::Result<bool> {
-        let (reporter, view) = (&self.context.reporter, View::new(&sight.seen));
-        let no_status = EtcdClusterStatus::default();
-        let previous = cluster.status.as_ref().unwrap_or(&no_status);
-        let status = report::cluster::status(&view, note, &sight.security, previous);
-        self.metrics.set(key, &view, &status);
-        if status != *previous {
-            if !may_write {
-                return Ok(false);
-            }
-            reporter.status(cluster, &status).await?;
-            if note.reason.is_warning() && status.reason != previous.reason {
-                self.original_metrics.note_warning(note.reason);
-                reporter
-                    .warning(cluster, &note.reason.to_string(), &note.message)
-                    .await;
-            }
-        }
-        for (rebuild, request) in sight.rebuilds.iter().zip(&sight.seen.rebuilds) {
-            if !self
-                .report_rebuild(rebuild, rebuild_progress(&view, request), may_write)
-                .await?
-            {
-                return Ok(false);
-            }
-        }
-        Ok(true)
-    }
-
-    async fn report_rebuild(
-        &self,
-        rebuild: &EtcdMemberRebuild,
-        progress: RebuildProgress,
-        may_write: bool,
-    ) -> anyhow::Result<bool> {
-        let Some(status) = report::rebuild::change(rebuild, progress, jiff::Timestamp::now())
-        else {
-            return Ok(true);
-        };
-        if may_write {
-            self.context.reporter.status(rebuild, &status).await?;
-            if status.phase == Some(RebuildPhase::Failed) {
-                self.context
-                    .reporter
-                    .warning(rebuild, "Failed", &status.message)
-                    .await;
-            }
-        }
-        Ok(may_write)
-    }
-
-    /// The garbage collector removes a deleted cluster's objects, so all that is left is to fail its rebuilds.
-    async fn without_cluster(
-        &self,
-        key: &Key,
-        freshness: Freshness,
-    ) -> anyhow::Result<Option<Next>> {
-        let rebuilds: Vec<EtcdMemberRebuild> =
-            readable(&self.observer.rebuilds, key, freshness).await?;
-        for rebuild in rebuilds.iter().filter(|rebuild| !rebuild.is_finished()) {
-            let message = format!("there is no EtcdCluster {} in this namespace", key.name);
-            let progress = RebuildProgress {
-                phase: RebuildPhase::Failed,
-                message,
-                new_member: None,
-            };
-            if !self
-                .report_rebuild(rebuild, progress, freshness == Freshness::Live)
-                .await?
-            {
-                return Ok(None);
-            }
-        }
-        Ok(Some(Next::Never))
+        Ok(Looked::Done(Next::Never))
     }
 }

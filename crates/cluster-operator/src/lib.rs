@@ -1,16 +1,9 @@
-//! The cluster operator. Each pass over a cluster is observe, plan, act, report.
+//! The cluster operator's I/O: it reads, and it performs. `etcd-operator-pass` decides.
 
-mod act;
 pub mod controller;
-#[cfg(test)]
-mod goldens;
-mod memory;
+mod member;
 mod metrics;
-mod observe;
 mod original_metrics;
-mod render;
-mod report;
+mod perform;
+mod read;
 pub mod save;
-mod security;
-
-use etcd_operator_planner::{model, plan};

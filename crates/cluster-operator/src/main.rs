@@ -1,3 +1,5 @@
+//! The `etcd-operator` program: the cluster operator, and a helper that recoveries run.
+
 use std::process::ExitCode;
 
 use clap::Parser;

@@ -1,123 +1,95 @@
-//! Each cluster's state, for Prometheus. No label names a member, so replacing members adds no series.
+//! Each cluster's state, for Prometheus.
 
-use etcd_operator_api::{cluster::EtcdClusterStatus, condition};
-use etcd_operator_etcd::Status;
+use etcd_operator_pass::status::Readings;
 use etcd_operator_runtime::queue::Key;
 use prometheus::{IntGaugeVec, register_int_gauge_vec};
 
-use crate::plan::View;
+struct Definition {
+    /// What follows `etcd_operator_cluster_`.
+    name: &'static str,
+    help: &'static str,
+    /// `None` drops the cluster's series.
+    value: fn(&Readings) -> Option<i64>,
+}
 
-type Reading = fn(&View, &EtcdClusterStatus) -> Option<i64>;
-
-const OF_EACH: [(&str, &str, Reading); 10] = [
-    (
-        "ready",
-        "1 while the cluster is healthy and matches its spec",
-        |_, status| holds(status, condition::READY),
-    ),
-    ("available", "1 while a quorum serves", |_, status| {
-        holds(status, condition::AVAILABLE)
-    }),
-    (
-        "healthy_members",
-        "Members that answer and have caught up",
-        |_, it| Some(it.members.ready.len() as i64),
-    ),
-    (
-        "voters",
-        "Voting members, unless the cluster hibernates",
-        |view, status| {
-            Some(if view.header.history.is_some() {
-                status.size.into()
-            } else {
-                0
-            })
-        },
-    ),
-    ("healthy_voters", "Those that are healthy", |view, _| {
-        Some(view.voters().filter(|it| it.healthy).count() as i64)
-    }),
-    (
-        "db_size_bytes",
-        "The largest member's database file",
-        |view, _| most(view, |it| it.db_bytes),
-    ),
-    (
-        "db_size_in_use_bytes",
-        "What of it holds data",
-        |view, _| most(view, |it| it.db_bytes_in_use),
-    ),
-    (
-        "quota_bytes",
-        "The size at which writes are refused",
-        |view, _| view.want.settings.quota_bytes().try_into().ok(),
-    ),
-    ("alarms", "The alarms that etcd has raised", |view, _| {
-        most(view, |it| it.alarms.len() as u64)
-    }),
-    (
-        "certificate_expiry_timestamp_seconds",
-        "When the first certificate in use expires",
-        |_, status| {
-            Some(
-                status
-                    .certificate_expiry
-                    .as_ref()?
-                    .parse::<jiff::Timestamp>()
-                    .ok()?
-                    .as_second(),
-            )
-        },
-    ),
+const DEFINITIONS: [Definition; 10] = [
+    Definition {
+        name: "ready",
+        help: "1 while the cluster is healthy and matches its spec",
+        value: |readings| Some(readings.is_ready.into()),
+    },
+    Definition {
+        name: "available",
+        help: "1 while a quorum serves",
+        value: |readings| Some(readings.is_available.into()),
+    },
+    Definition {
+        name: "healthy_members",
+        help: "Members that answer and have caught up",
+        value: |readings| readings.healthy_members.try_into().ok(),
+    },
+    Definition {
+        name: "voters",
+        help: "Voting members, unless the cluster hibernates",
+        value: |readings| Some(readings.voters.into()),
+    },
+    Definition {
+        name: "healthy_voters",
+        help: "Those that are healthy",
+        value: |readings| readings.healthy_voters.try_into().ok(),
+    },
+    Definition {
+        name: "db_size_bytes",
+        help: "The largest member's database file",
+        value: |readings| readings.db_bytes?.try_into().ok(),
+    },
+    Definition {
+        name: "db_size_in_use_bytes",
+        help: "What of it holds data",
+        value: |readings| readings.db_bytes_in_use?.try_into().ok(),
+    },
+    Definition {
+        name: "quota_bytes",
+        help: "The size at which writes are refused",
+        value: |readings| readings.quota_bytes.try_into().ok(),
+    },
+    Definition {
+        name: "alarms",
+        help: "The alarms that etcd has raised",
+        value: |readings| readings.alarms?.try_into().ok(),
+    },
+    Definition {
+        name: "certificate_expiry_timestamp_seconds",
+        help: "When the first certificate in use expires",
+        value: |readings| Some(readings.certificate_expiry?.as_second()),
+    },
 ];
 
-fn holds(status: &EtcdClusterStatus, type_: &str) -> Option<i64> {
-    Some(
-        condition::find(&status.conditions, type_)
-            .is_some_and(|it| it.holds())
-            .into(),
-    )
+pub struct Metrics {
+    /// In the order of the definitions.
+    gauges: Vec<IntGaugeVec>,
 }
-
-fn most(view: &View, of: fn(&Status) -> u64) -> Option<i64> {
-    view.members
-        .iter()
-        .filter_map(|member| Some(of(&member.report?.status)))
-        .max()?
-        .try_into()
-        .ok()
-}
-
-pub struct Metrics(Vec<(IntGaugeVec, Reading)>);
 
 impl Metrics {
     pub fn register() -> prometheus::Result<Self> {
-        let register = |(name, help, reading): (&str, &str, Reading)| {
-            Ok((
-                register_int_gauge_vec!(
-                    format!("etcd_operator_cluster_{name}"),
-                    help,
-                    &["namespace", "name"]
-                )?,
-                reading,
-            ))
-        };
-        OF_EACH
-            .into_iter()
-            .map(register)
-            .collect::<prometheus::Result<_>>()
-            .map(Self)
+        let mut gauges = Vec::new();
+        for definition in &DEFINITIONS {
+            let name = format!("etcd_operator_cluster_{}", definition.name);
+            let labels = ["namespace", "name"];
+            gauges.push(register_int_gauge_vec!(name, definition.help, &labels)?);
+        }
+        Ok(Self { gauges })
     }
 
-    pub fn set(&self, key: &Key, view: &View, status: &EtcdClusterStatus) {
-        self.0
-            .iter()
-            .for_each(|(gauge, reading)| key.set_gauge(gauge, reading(view, status)));
+    pub fn set(&self, key: &Key, readings: &Readings) {
+        for (gauge, definition) in self.gauges.iter().zip(&DEFINITIONS) {
+            key.set_gauge(gauge, (definition.value)(readings));
+        }
     }
 
     pub fn forget(&self, key: &Key) {
-        self.0
-            .iter()
-            .for_each(|(gauge, _)| key.set_gauge(gauge, None));
+        for gauge in &self.gauges {
+            key.set_gauge(gauge, None);
+        }
     }
 }

@@ -1,14 +1,15 @@
-//! The metrics of coreos/etcd-operator, under their old names, so that dashboards and alerts keep working.
+//! The metrics of coreos/etcd-operator, under their old names, so that dashboards and alerts keep
+//! working.
 
 use std::time::Duration;
 
+use etcd_operator_pass::memory::SpecId;
+use etcd_operator_planner::model::Reason;
 use etcd_operator_runtime::queue::Key;
 use prometheus::{
     HistogramVec, IntCounter, IntCounterVec, IntGauge, exponential_buckets, register_histogram_vec,
     register_int_counter, register_int_counter_vec, register_int_gauge,
 };
-
-use crate::model::Reason;
 
 pub struct OriginalMetrics {
     clusters: IntGauge,
@@ -19,9 +20,6 @@ pub struct OriginalMetrics {
     durations: HistogramVec,
     failures: IntCounterVec,
 }
-
-/// A cluster's UID and generation.
-pub type Edition = (Option<String>, Option<i64>);
 
 impl OriginalMetrics {
     pub fn register() -> prometheus::Result<Self> {
@@ -56,38 +54,41 @@ impl OriginalMetrics {
     }
 
     /// `None` is a cluster that is not there.
-    pub fn note_change(&self, key: &Key, before: &Option<Edition>, now: &Option<Edition>) {
-        let [was, is] = [before, now].map(|it| it.as_ref().map(|(uid, _)| uid));
-        if was == is {
-            return self.modified.inc_by((before != now).into());
+    pub fn note_change(&self, key: &Key, before: Option<&SpecId>, now: Option<&SpecId>) {
+        if before == now {
+            return;
         }
-        if was.is_some() {
+        if before.map(|spec| &spec.uid) == now.map(|spec| &spec.uid) {
+            self.modified.inc();
+            return;
+        }
+        if before.is_some() {
             self.deleted.inc();
             self.clusters.dec();
             // Fails if a namesake in another namespace went first.
             drop(self.durations.remove_label_values(&[&key.name]));
         }
-        if is.is_some() {
+        if now.is_some() {
             self.created.inc();
             self.clusters.inc();
         }
     }
 
     pub fn note_warning(&self, reason: Reason) {
-        self.failed
-            .inc_by(matches!(reason, Reason::InvalidSpec | Reason::NoSurvivor).into());
+        if matches!(reason, Reason::InvalidSpec | Reason::NoSurvivor) {
+            self.failed.inc();
+        }
     }
 
     /// The original's reason was the error's whole text. This is one of a few words.
     pub fn note_pass(&self, key: &Key, took: Duration, error: Option<&anyhow::Error>) {
-        self.durations
-            .with_label_values(&[&key.name])
-            .observe(took.as_secs_f64());
-        let Some(error) = error else { return };
-        let reason = match error.downcast_ref::<etcd_operator_etcd::Error>() {
-            Some(_) => "Etcd",
-            None if error.is::<kube::Error>() => "Kubernetes",
-            None => "Other",
+        let duration = self.durations.with_label_values(&[&key.name]);
+        duration.observe(took.as_secs_f64());
+        let reason = match error {
+            None => return,
+            Some(error) if error.is::<etcd_operator_etcd::Error>() => "Etcd",
+            Some(error) if error.is::<kube::Error>() => "Kubernetes",
+            Some(_) => "Other",
         };
         self.failures.with_label_values(&[reason]).inc();
     }

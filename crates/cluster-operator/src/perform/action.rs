@@ -1,0 +1,167 @@
+//! Carries out one of the planner's actions.
+
+use std::sync::Arc;
+
+use anyhow::{Context, bail};
+use etcd_operator_pass::{
+    Install, Look,
+    render::{budget, config_map, metadata, network_policy, pod, pvc, service},
+};
+use etcd_operator_planner::model::{Action, Fixture, Ledger, Member, Storage};
+use k8s_openapi::api::core::v1::Pod;
+use kube::{
+    Resource, ResourceExt,
+    api::{EvictParams, Patch},
+};
+
+use super::{
+    etcd,
+    requests::{Writer, if_same_uid, patch_params},
+};
+
+pub async fn perform(
+    client: &kube::Client,
+    install: &Install,
+    look: &Look,
+    action: &Action,
+) -> anyhow::Result<()> {
+    let cluster = &*look.cluster;
+    let desired = &look.seen.desired;
+    let objects = &look.objects;
+    let writer = Writer { client, cluster };
+    match action {
+        Action::Record(ledger) => record(&writer, look, ledger).await?,
+        Action::CreateClaim(name) => {
+            let Storage::Claim { class, bytes, .. } = &member(look, name)?.storage else {
+                bail!("{name} takes no claim");
+            };
+            let marks = pvc::marks(cluster, ledger(look)?, name, desired.retain);
+            writer
+                .create(&pvc::pvc(cluster, marks, class.clone(), *bytes))
+                .await?;
+        }
+        Action::MarkClaim(name) => {
+            let marks = pvc::marks(cluster, ledger(look)?, name, desired.retain);
+            writer.mark(named(&objects.pvcs, name)?, marks).await?;
+        }
+        Action::ExpandClaim { member, bytes } => {
+            let patch = pvc::expansion_patch(*bytes);
+            writer.patch(named(&objects.pvcs, member)?, patch).await?;
+        }
+        Action::DeleteClaim(name) => writer.delete(named(&objects.pvcs, name)?).await?,
+        Action::CreatePod(name) => {
+            let pod = pod::pod(
+                cluster,
+                install,
+                desired,
+                ledger(look)?,
+                member(look, name)?,
+            )?;
+            writer.create(&pod).await?;
+        }
+        Action::MarkPod(name) => {
+            let marks = pod::marks(cluster, ledger(look)?, member(look, name)?);
+            writer.mark(named(&objects.pods, name)?, marks).await?;
+        }
+        Action::OpenGate(name) => open_gate(&writer, named(&objects.pods, name)?).await?,
+        Action::EvictPod(name) => evict(&writer, named(&objects.pods, name)?).await?,
+        Action::DeletePod(name) => writer.delete(named(&objects.pods, name)?).await?,
+        Action::Apply(which) => apply(&writer, install, look, which).await?,
+        Action::Withdraw(which) => withdraw(&writer, look, which).await?,
+        Action::Etcd { via, call } => etcd::call(look, via, call).await?,
+    }
+    Ok(())
+}
+
+/// Fails if the ConfigMap has changed since it was read, so two operators can never both extend
+/// one ledger.
+async fn record(writer: &Writer<'_>, look: &Look, ledger: &Ledger) -> kube::Result<()> {
+    let cluster = writer.cluster;
+    match &look.objects.config_map {
+        Some(found) => {
+            writer
+                .replace(&config_map::updated(cluster, ledger, found))
+                .await
+        }
+        None => {
+            writer
+                .create(&config_map::config_map(cluster, ledger))
+                .await
+        }
+    }
+}
+
+async fn open_gate(writer: &Writer<'_>, found: &Pod) -> kube::Result<()> {
+    let patch = Patch::Strategic(pod::admission_patch(found));
+    let pods = writer.api::<Pod>();
+    pods.patch_status(&found.name_any(), &patch_params(), &patch)
+        .await?;
+    Ok(())
+}
+
+async fn evict(writer: &Writer<'_>, found: &Pod) -> kube::Result<()> {
+    let params = EvictParams {
+        delete_options: Some(if_same_uid(found)),
+        ..EvictParams::default()
+    };
+    writer
+        .api::<Pod>()
+        .evict(&found.name_any(), &params)
+        .await?;
+    Ok(())
+}
+
+async fn apply(
+    writer: &Writer<'_>,
+    install: &Install,
+    look: &Look,
+    which: &Fixture,
+) -> anyhow::Result<()> {
+    let cluster = writer.cluster;
+    match which {
+        Fixture::Budget { min_available } => {
+            writer.apply(&budget::budget(cluster, *min_available)).await
+        }
+        Fixture::MemberPolicy | Fixture::StagingPolicy => {
+            writer
+                .apply(&network_policy::network_policy(cluster, install, which))
+                .await
+        }
+        _ => {
+            writer
+                .apply(&service::service(cluster, &look.seen, which))
+                .await
+        }
+    }
+}
+
+async fn withdraw(writer: &Writer<'_>, look: &Look, which: &Fixture) -> anyhow::Result<()> {
+    let name = metadata::name_of(writer.cluster, which);
+    match which {
+        Fixture::MemberPolicy | Fixture::StagingPolicy => {
+            writer
+                .delete(named(&look.objects.network_policies, &name)?)
+                .await?;
+        }
+        _ => writer.delete(named(&look.objects.services, &name)?).await?,
+    }
+    Ok(())
+}
+
+fn ledger(look: &Look) -> anyhow::Result<&Ledger> {
+    look.seen.ledger.as_deref().context("there is no ledger")
+}
+
+fn member<'a>(look: &'a Look, name: &str) -> anyhow::Result<&'a Member> {
+    match ledger(look)?.member(name) {
+        Some(member) => Ok(member),
+        None => bail!("{name} is not in the ledger"),
+    }
+}
+
+fn named<'a, K: Resource>(objects: &'a [Arc<K>], name: &str) -> anyhow::Result<&'a K> {
+    match objects.iter().find(|object| object.name_any() == name) {
+        Some(object) => Ok(object),
+        None => bail!("{name} was not observed"),
+    }
+}

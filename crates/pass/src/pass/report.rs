@@ -1,0 +1,39 @@
+//! The effects that tell the user how a cluster is.
+
+use std::collections::VecDeque;
+
+use etcd_operator_api::cluster::EtcdClusterStatus;
+use etcd_operator_planner::{
+    model::Note,
+    plan::{View, rebuild_progress},
+};
+
+use super::effect::Effect;
+use crate::{
+    describe::Look,
+    status::{Readings, RebuildUpdate, cluster_status},
+};
+
+/// Sets the gauges, and writes each status that has changed. A new warning also gets an Event.
+pub fn report(look: &Look, note: &Note) -> VecDeque<Effect> {
+    let view = View::new(&look.seen);
+    let no_status = EtcdClusterStatus::default();
+    let previous = look.cluster.status.as_ref().unwrap_or(&no_status);
+    let status = cluster_status(&view, note, &look.security, previous);
+
+    let mut effects = VecDeque::from([Effect::Measure(Readings::of(&view, &status))]);
+    let is_new_warning = note.reason.is_warning() && status.reason != previous.reason;
+    if status != *previous {
+        effects.push_back(Effect::WriteStatus(Box::new(status)));
+    }
+    if is_new_warning {
+        effects.push_back(Effect::Warn(note.clone()));
+    }
+    for (rebuild, request) in look.rebuilds.iter().zip(&look.seen.rebuilds) {
+        let progress = rebuild_progress(&view, request);
+        if let Some(update) = RebuildUpdate::of(rebuild, progress, look.seen.now) {
+            effects.push_back(Effect::WriteRebuildStatus(Box::new(update)));
+        }
+    }
+    effects
+}

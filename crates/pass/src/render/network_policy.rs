@@ -1,0 +1,99 @@
+//! The NetworkPolicies of the members and of staging Pods. They limit only what comes in.
+
+use etcd_operator_api::{
+    EtcdCluster,
+    names::{
+        BACKUP_OPERATOR, CLIENT_PORT, CLUSTER_OPERATOR, METRICS_PORT, PEER_PORT, RESTORE_OPERATOR,
+        STAGING_FOR_LABEL, STAGING_PORT,
+    },
+};
+use etcd_operator_planner::model::Fixture;
+use k8s_openapi::{
+    api::networking::v1::{
+        NetworkPolicy, NetworkPolicyIngressRule, NetworkPolicyPeer, NetworkPolicyPort,
+        NetworkPolicySpec,
+    },
+    apimachinery::pkg::{apis::meta::v1::LabelSelector, util::intstr::IntOrString},
+};
+use kube::ResourceExt;
+
+use super::metadata::{self, Labels};
+use crate::install::Install;
+
+/// One of the cluster's two policies.
+pub fn network_policy(cluster: &EtcdCluster, install: &Install, which: &Fixture) -> NetworkPolicy {
+    let spec = match which {
+        Fixture::StagingPolicy => for_staging(cluster, install),
+        _ => for_members(cluster, install),
+    };
+    NetworkPolicy {
+        metadata: metadata::owned_by(cluster, &metadata::name_of(cluster, which)),
+        spec: Some(spec),
+    }
+}
+
+fn for_members(cluster: &EtcdCluster, install: &Install) -> NetworkPolicySpec {
+    let allowed = cluster.spec.network_policy.clone().unwrap_or_default();
+    let mut clients = vec![
+        // A recovery's founder may stream its data from the survivor.
+        members(cluster),
+        operator(install, CLUSTER_OPERATOR),
+        operator(install, BACKUP_OPERATOR),
+    ];
+    clients.extend(allowed.clients.unwrap_or_default());
+    let mut scrapers = vec![operator(install, CLUSTER_OPERATOR)];
+    scrapers.extend(allowed.scrapers.unwrap_or_default());
+    let rules = vec![
+        rule(PEER_PORT, vec![members(cluster)]),
+        rule(CLIENT_PORT, clients),
+        rule(METRICS_PORT, scrapers),
+    ];
+    ingress(metadata::selector(metadata::labels(cluster)), rules)
+}
+
+fn for_staging(cluster: &EtcdCluster, install: &Install) -> NetworkPolicySpec {
+    let readers = vec![members(cluster), operator(install, RESTORE_OPERATOR)];
+    let staging_pods = with_label(STAGING_FOR_LABEL, &cluster.name_any());
+    ingress(staging_pods, vec![rule(STAGING_PORT, readers)])
+}
+
+fn ingress(pods: LabelSelector, rules: Vec<NetworkPolicyIngressRule>) -> NetworkPolicySpec {
+    NetworkPolicySpec {
+        pod_selector: Some(pods),
+        policy_types: Some(vec!["Ingress".into()]),
+        ingress: Some(rules),
+        egress: None,
+    }
+}
+
+fn rule(port: u16, from: Vec<NetworkPolicyPeer>) -> NetworkPolicyIngressRule {
+    let port = NetworkPolicyPort {
+        port: Some(IntOrString::Int(port.into())),
+        protocol: Some("TCP".into()),
+        end_port: None,
+    };
+    NetworkPolicyIngressRule {
+        from: Some(from),
+        ports: Some(vec![port]),
+    }
+}
+
+fn members(cluster: &EtcdCluster) -> NetworkPolicyPeer {
+    NetworkPolicyPeer {
+        pod_selector: Some(metadata::selector(metadata::labels(cluster))),
+        ..NetworkPolicyPeer::default()
+    }
+}
+
+fn operator(install: &Install, name: &str) -> NetworkPolicyPeer {
+    let namespace = with_label("kubernetes.io/metadata.name", &install.namespace);
+    NetworkPolicyPeer {
+        namespace_selector: Some(namespace),
+        pod_selector: Some(with_label("app.kubernetes.io/name", name)),
+        ip_block: None,
+    }
+}
+
+fn with_label(key: &str, value: &str) -> LabelSelector {
+    metadata::selector(Labels::from([(key.to_owned(), value.to_owned())]))
+}

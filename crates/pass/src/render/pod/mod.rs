@@ -1,0 +1,162 @@
+//! A member's Pod: the stock etcd image, with no shell and no sidecar.
+
+mod etcd;
+mod flags;
+mod parts;
+mod placement;
+mod readiness;
+mod seed;
+mod tls;
+
+use etcd_operator_api::{EtcdCluster, names, security};
+use etcd_operator_planner::{
+    model::{Desired, Ledger, Member, Role, Settings},
+    plan::role_of,
+};
+use k8s_openapi::{
+    api::core::v1::{Pod, PodReadinessGate, PodSpec},
+    apimachinery::pkg::apis::meta::v1::ObjectMeta,
+};
+use serde_json::{Value, json};
+
+pub use self::{
+    parts::{DATA_VOLUME, ETCD_CONTAINER},
+    seed::{LOAD_CONTAINER, MissingImage, SEED_VOLUME},
+};
+use super::{
+    config_map::ledger_json,
+    metadata::{self, LEDGER_ANNOTATION, Labels},
+};
+use crate::{install::Install, secret_layout::Holder};
+
+/// The digest of the settings that the Pod was made from.
+pub const SETTINGS_ANNOTATION: &str = "etcd.database.coreos.com/settings";
+/// The CAs and the token key that the Pod's etcd was started with, as fingerprints.
+pub const SECURITY_ANNOTATION: &str = "etcd.database.coreos.com/security";
+/// On a Pod whose bootstrap settings exist. Adding it makes kubelet look for them at once.
+pub const RELEASED_ANNOTATION: &str = "etcd.database.coreos.com/released";
+/// Keeps a founder or learner unready, and so out of Services that users have made from our labels.
+pub const ADMITTED_GATE: &str = "etcd.database.coreos.com/admitted";
+
+/// The labels, owner and copy of the ledger that a Pod carries. They change while it runs.
+pub fn marks(cluster: &EtcdCluster, ledger: &Ledger, member: &Member) -> ObjectMeta {
+    let mut labels = metadata::role_labels(cluster, role_of(ledger, member));
+    labels.insert(names::MEMBER_LABEL.into(), member.name.clone());
+    labels.insert(placement::HISTORY_LABEL.into(), member.token.clone());
+
+    let mut annotations = Labels::new();
+    if member.is_ephemeral() {
+        annotations.insert(LEDGER_ANNOTATION.into(), ledger_json(ledger));
+    }
+    if ledger.bootstrap(member).is_some() {
+        annotations.insert(RELEASED_ANNOTATION.into(), "true".into());
+    }
+    ObjectMeta {
+        labels: Some(labels),
+        annotations: Some(annotations),
+        ..metadata::owned_by(cluster, &member.name)
+    }
+}
+
+/// The patch of a Pod's status that opens its readiness gate.
+pub fn admission_patch(pod: &Pod) -> Value {
+    let admitted = json!({"type": ADMITTED_GATE, "status": "True"});
+    json!({"metadata": {"uid": pod.metadata.uid}, "status": {"conditions": [admitted]}})
+}
+
+/// The Pod of a member, with the version and settings that the ledger records for it.
+pub fn pod(
+    cluster: &EtcdCluster,
+    install: &Install,
+    desired: &Desired,
+    ledger: &Ledger,
+    member: &Member,
+) -> Result<Pod, MissingImage> {
+    let settings = ledger.settings_of(member);
+    let mut spec = spec(desired, member, &settings);
+    // A voter that returns needs no gate, and so no operator to open one.
+    if role_of(ledger, member) == Role::Standby {
+        let gate = PodReadinessGate {
+            condition_type: ADMITTED_GATE.into(),
+        };
+        spec.readiness_gates = Some(vec![gate]);
+    }
+    if let Some(founding) = ledger.founding_of(member)
+        && founding.proven.is_none()
+    {
+        let founder = seed::Founder {
+            install,
+            desired,
+            ledger,
+            founding,
+            member,
+        };
+        if let Some(seed) = founder.seed()? {
+            spec.init_containers = Some(seed.containers);
+            spec.volumes.get_or_insert_default().extend(seed.volumes);
+        }
+    }
+    Ok(Pod {
+        metadata: full_metadata(marks(cluster, ledger, member), member, &settings),
+        spec: Some(spec),
+        status: None,
+    })
+}
+
+/// Adds what a Pod keeps for life: the user's labels and annotations, and what it was made from.
+fn full_metadata(marks: ObjectMeta, member: &Member, settings: &Settings) -> ObjectMeta {
+    let mut labels = settings.pod.labels.clone().unwrap_or_default();
+    labels.extend(marks.labels.unwrap_or_default());
+
+    let mut annotations = settings.pod.annotations.clone().unwrap_or_default();
+    annotations.retain(|key, _| !key.starts_with(names::PREFIX));
+    annotations.extend(marks.annotations.unwrap_or_default());
+    annotations.insert(names::VERSION_ANNOTATION.into(), member.version.to_string());
+    annotations.insert(SETTINGS_ANNOTATION.into(), member.settings.clone());
+    if !settings.security.is_off() {
+        let security = serde_json::to_string(&settings.security).expect("fingerprints serialise");
+        annotations.insert(SECURITY_ANNOTATION.into(), security);
+    }
+    ObjectMeta {
+        labels: Some(labels),
+        annotations: Some(annotations),
+        ..marks
+    }
+}
+
+fn spec(desired: &Desired, member: &Member, settings: &Settings) -> PodSpec {
+    let data_volume = if member.is_ephemeral() {
+        parts::empty_dir(DATA_VOLUME)
+    } else {
+        parts::pvc_volume(DATA_VOLUME, &member.name)
+    };
+    // An old member's probe is a client.
+    let holders: &[Holder] = if member.version.is_legacy() {
+        &Holder::ALL
+    } else {
+        &[Holder::Peer, Holder::Server]
+    };
+    let secrets = tls::mounted_secrets(desired, "etcd", holders, &settings.security);
+    let mut volumes = vec![data_volume];
+    volumes.extend(secrets.volumes);
+
+    let policy = settings.pod.clone();
+    PodSpec {
+        containers: vec![etcd::container(desired, member, settings, secrets.mounts)],
+        volumes: Some(volumes),
+        hostname: Some(member.name.clone()),
+        subdomain: Some(desired.name.clone()),
+        automount_service_account_token: Some(false),
+        // A Service named etcd would otherwise give variables that etcd takes for its own.
+        enable_service_links: Some(false),
+        affinity: Some(placement::affinity(desired, member, &settings.pod)),
+        tolerations: Some(placement::tolerations(&settings.pod)),
+        security_context: Some(security::pod_context(policy.security_context.as_ref())),
+        node_selector: policy.node_selector,
+        topology_spread_constraints: policy.topology_spread_constraints,
+        priority_class_name: policy.priority_class_name,
+        image_pull_secrets: policy.image_pull_secrets,
+        service_account_name: policy.service_account_name,
+        ..PodSpec::default()
+    }
+}

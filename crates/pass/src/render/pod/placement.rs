@@ -1,0 +1,123 @@
+//! Where a member's Pod may run, and how long it stays on a node that cannot be reached.
+
+use etcd_operator_api::{
+    cluster::PodPolicy,
+    names::{CLUSTER_LABEL, MEMBER_LABEL},
+};
+use etcd_operator_planner::model::{Desired, Member};
+use k8s_openapi::{
+    api::core::v1::{
+        Affinity, NodeSelectorRequirement, NodeSelectorTerm, PodAffinityTerm, PodAntiAffinity,
+        Toleration, WeightedPodAffinityTerm,
+    },
+    apimachinery::pkg::apis::meta::v1::{LabelSelector, LabelSelectorRequirement},
+};
+
+use crate::render::metadata::{self, Labels};
+
+/// Lets founders spread among themselves, whatever the old members occupy.
+pub const HISTORY_LABEL: &str = "etcd.database.coreos.com/history";
+const NODE_TOPOLOGY: &str = "kubernetes.io/hostname";
+const ZONE_TOPOLOGY: &str = "topology.kubernetes.io/zone";
+
+/// The user's tolerations, and those that keep the Pod on a silent node. Kubernetes would delete it
+/// five minutes into a power cut, and then only the operator could bring it back.
+pub fn tolerations(policy: &PodPolicy) -> Vec<Toleration> {
+    let mut tolerations = policy.tolerations.clone().unwrap_or_default();
+    for taint in [
+        "node.kubernetes.io/not-ready",
+        "node.kubernetes.io/unreachable",
+    ] {
+        let is_given = tolerations
+            .iter()
+            .any(|given| given.key.as_deref() == Some(taint));
+        if !is_given {
+            tolerations.push(Toleration {
+                key: Some(taint.into()),
+                operator: Some("Exists".into()),
+                effect: Some("NoExecute".into()),
+                ..Toleration::default()
+            });
+        }
+    }
+    tolerations
+}
+
+/// The user's affinity, with our anti-affinity unless it has its own.
+pub fn affinity(desired: &Desired, member: &Member, policy: &PodPolicy) -> Affinity {
+    let mut affinity = policy.affinity.clone().unwrap_or_default();
+    if affinity.pod_anti_affinity.is_none() {
+        affinity.pod_anti_affinity = Some(anti_affinity(desired, member, policy));
+    }
+    if let Some(rebuild) = &member.rebuild
+        && let Some(node) = &rebuild.node
+        && !member.votes()
+    {
+        pin(&mut affinity, node);
+    }
+    affinity
+}
+
+fn anti_affinity(desired: &Desired, member: &Member, policy: &PodPolicy) -> PodAntiAffinity {
+    let prefer_apart = |weight: i32, topology: &str| WeightedPodAffinityTerm {
+        weight,
+        pod_affinity_term: term(members_that_stay(member), topology),
+    };
+    let preferred = vec![
+        prefer_apart(100, NODE_TOPOLOGY),
+        prefer_apart(50, ZONE_TOPOLOGY),
+    ];
+    let mut rules = PodAntiAffinity {
+        preferred_during_scheduling_ignored_during_execution: Some(preferred),
+        required_during_scheduling_ignored_during_execution: None,
+    };
+    if policy.anti_affinity == Some(true) && policy.affinity.is_none() {
+        let cluster = Labels::from([(CLUSTER_LABEL.into(), desired.name.clone())]);
+        let required = vec![term(metadata::selector(cluster), NODE_TOPOLOGY)];
+        rules.required_during_scheduling_ignored_during_execution = Some(required);
+    }
+    rules
+}
+
+/// With no free node or zone, a successor must take its predecessor's, or it ends up beside a
+/// member that stays.
+fn members_that_stay(member: &Member) -> LabelSelector {
+    let history = Labels::from([(HISTORY_LABEL.into(), member.token.clone())]);
+    let mut selector = metadata::selector(history);
+    if let Some(predecessor) = &member.replaces {
+        selector.match_expressions = Some(vec![LabelSelectorRequirement {
+            key: MEMBER_LABEL.into(),
+            operator: "NotIn".into(),
+            values: Some(vec![predecessor.clone()]),
+        }]);
+    }
+    selector
+}
+
+fn term(pods: LabelSelector, topology: &str) -> PodAffinityTerm {
+    PodAffinityTerm {
+        label_selector: Some(pods),
+        topology_key: topology.to_owned(),
+        ..PodAffinityTerm::default()
+    }
+}
+
+/// Through the scheduler. `nodeName` would skip the taints, and the provisioning of the volume.
+fn pin(affinity: &mut Affinity, node: &str) {
+    let node_affinity = affinity.node_affinity.get_or_insert_default();
+    let required = node_affinity
+        .required_during_scheduling_ignored_during_execution
+        .get_or_insert_default();
+    let terms = &mut required.node_selector_terms;
+    if terms.is_empty() {
+        terms.push(NodeSelectorTerm::default());
+    }
+    for term in terms {
+        let fields = term.match_fields.get_or_insert_default();
+        fields.push(NodeSelectorRequirement {
+            key: "metadata.name".into(),
+            operator: "In".into(),
+            values: Some(vec![node.into()]),
+        });
+    }
+}

@@ -1,0 +1,172 @@
+//! An EtcdCluster's status.
+
+use etcd_operator_api::{
+    cluster::{ClusterPhase, EtcdClusterStatus, MemberDetail, MemberRole, Members},
+    condition::Condition,
+    names::{self, CLIENT_PORT},
+};
+use etcd_operator_planner::{
+    model::{Note, Reason, Source, Stage},
+    plan::{MemberView, View},
+};
+
+use super::{conditions, restore};
+use crate::security;
+
+/// The status to show while the planner says this note. Only dates come from the previous one.
+pub fn cluster_status(
+    view: &View,
+    note: &Note,
+    security: &security::Outcome,
+    previous: &EtcdClusterStatus,
+) -> EtcdClusterStatus {
+    let desired = view.want;
+    let history = view.header.history.as_ref();
+    if view.seen.is_originals() || (history.is_none() && view.seen.obstacle.is_some()) {
+        return status_of_unmanaged(view, note, previous);
+    }
+    let healthy_voters = view.voters().filter(|voter| voter.healthy).count();
+    let leader = view
+        .members
+        .iter()
+        .find(|member| member.healthy && member.leads());
+    let mut status = EtcdClusterStatus {
+        phase: phase(view, note.reason).to_string(),
+        reason: Some(note.reason.to_string()),
+        observed_generation: Some(desired.generation),
+        conditions: dated(conditions::of_managed(view, note), view, previous),
+        control_paused: desired.paused,
+        ready: format!("{healthy_voters}/{}", desired.size),
+        client_secret: security.client_secret.clone(),
+        root_secret: security.root_secret.clone(),
+        certificate_expiry: security.expiry.map(|expiry| expiry.to_string()),
+        parent: view.header.parent.clone(),
+        leader: leader.map(|leader| leader.name().to_owned()),
+        members: members(view),
+        version_path: view.course.path.iter().map(ToString::to_string).collect(),
+        restore: restore::progress(view, note),
+        applied_restores: view.header.restores.clone(),
+        known_restores: view.header.known_restores.clone(),
+        ..EtcdClusterStatus::default()
+    };
+    if note.reason != Reason::Hibernated {
+        status.size = view.voters().count() as i32;
+    }
+    let is_changing_version = history.is_none() || !view.course.path.is_empty();
+    if is_changing_version && desired.problem.is_none() {
+        status.target_version = view.course.goal().to_string();
+    }
+    if let Some(history) = history {
+        let service = names::client_service(&desired.name);
+        let has_tls = desired.settings.security.has_client_tls();
+        status.endpoints = vec![desired.service_url(&service, has_tls)];
+        status.service_name = Some(service);
+        status.client_port = Some(CLIENT_PORT.into());
+        status.cluster_id = Some(format!("{:x}", history.cluster_id));
+        status.lineage = Some(view.header.lineage.clone());
+        status.current_version = history.version.to_string();
+        status.recovery = history.recovery.clone();
+    }
+    status
+}
+
+/// coreos/etcd-operator decides by `phase` whether to found a cluster anew, so that stays as it is.
+fn status_of_unmanaged(
+    view: &View,
+    note: &Note,
+    previous: &EtcdClusterStatus,
+) -> EtcdClusterStatus {
+    EtcdClusterStatus {
+        reason: Some(note.reason.to_string()),
+        observed_generation: Some(view.want.generation),
+        conditions: dated(conditions::of_unmanaged(note), view, previous),
+        ..previous.clone()
+    }
+}
+
+fn dated(conditions: Vec<Condition>, view: &View, previous: &EtcdClusterStatus) -> Vec<Condition> {
+    let generation = Some(view.want.generation);
+    conditions
+        .into_iter()
+        .map(|condition| condition.succeeding(&previous.conditions, generation, view.seen.now))
+        .collect()
+}
+
+fn phase(view: &View, reason: Reason) -> ClusterPhase {
+    let founding = view.header.founding.as_ref();
+    let is_founded = view.header.history.is_some();
+    if reason == Reason::Hibernated {
+        ClusterPhase::Hibernated
+    } else if founding.is_some_and(|founding| founding.source != Source::Nothing) {
+        ClusterPhase::Restoring
+    } else if !is_founded && reason == Reason::InvalidSpec {
+        ClusterPhase::Invalid
+    } else if !is_founded {
+        ClusterPhase::Creating
+    } else if view.quorum.is_none() {
+        ClusterPhase::Unavailable
+    } else if view.voters().all(|voter| voter.healthy) && !reason.is_warning() {
+        ClusterPhase::Running
+    } else {
+        ClusterPhase::Degraded
+    }
+}
+
+/// Before the first founding has ended, the founders are all the members that there are.
+fn members(view: &View) -> Members {
+    let shown = if view.header.history.is_some() {
+        &view.members
+    } else {
+        &view.founders
+    };
+    let mut members = Members::default();
+    for member in shown {
+        let names = if member.healthy {
+            &mut members.ready
+        } else {
+            &mut members.unready
+        };
+        names.push(member.name().to_owned());
+        members.details.push(detail(view, member));
+    }
+    members
+}
+
+fn detail(view: &View, member: &MemberView) -> MemberDetail {
+    let role = match member.record.stage {
+        Stage::Voter => MemberRole::Voter,
+        Stage::Leaving => MemberRole::Leaving,
+        Stage::Learner => MemberRole::Learner,
+        _ => MemberRole::Joining,
+    };
+    let hibernates = view.want.size == 0 && member.pod.is_none();
+    let problem = if hibernates { None } else { member.problem() };
+    MemberDetail {
+        name: member.name().to_owned(),
+        id: member.record.id.map(|id| format!("{id:x}")),
+        role: role.to_string(),
+        healthy: member.healthy,
+        problem: problem.map(|note| note.message),
+        version: member.report.map(|report| report.status.version.clone()),
+        node: member.pod.and_then(|pod| pod.node.clone()),
+        client_url: client_url(view, member),
+    }
+}
+
+/// A URL that reaches this member alone, by a name that every server certificate has.
+fn client_url(view: &View, member: &MemberView) -> String {
+    let security = match member.pod {
+        Some(pod) => &pod.security,
+        None => &view.want.settings.security,
+    };
+    let has_tls = security.has_client_tls();
+    // The headless Service names voters only.
+    if has_tls && !member.record.standing {
+        format!(
+            "https://{}:{CLIENT_PORT}",
+            view.want.headless_host(member.name())
+        )
+    } else {
+        view.want.service_url(member.name(), has_tls)
+    }
+}

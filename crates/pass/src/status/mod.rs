@@ -1,0 +1,15 @@
+//! Words the status of a cluster and of its rebuilds, and takes the readings for its metrics.
+//!
+//! All of it is stable while nothing changes, so a cluster at rest causes no write.
+
+mod cluster;
+mod conditions;
+mod readings;
+mod rebuild;
+mod restore;
+
+pub use self::{
+    cluster::cluster_status,
+    readings::Readings,
+    rebuild::{RebuildUpdate, rebuild_without_cluster},
+};

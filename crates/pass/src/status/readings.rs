@@ -1,0 +1,63 @@
+//! A cluster's state in numbers, for its metrics.
+
+use etcd_operator_api::{
+    cluster::EtcdClusterStatus,
+    condition::{self, AVAILABLE, Condition, READY},
+};
+use etcd_operator_etcd::Status;
+use etcd_operator_planner::plan::View;
+use jiff::Timestamp;
+
+/// None names a member, so replacing members adds no series. `None` is a value that is not known.
+#[derive(Clone, Copy, Debug)]
+pub struct Readings {
+    /// The `Ready` condition holds.
+    pub is_ready: bool,
+    /// The `Available` condition holds.
+    pub is_available: bool,
+    /// The members that answer and have caught up.
+    pub healthy_members: usize,
+    /// The voting members. Zero before the founding, and in hibernation.
+    pub voters: i32,
+    /// Those of them that are healthy.
+    pub healthy_voters: usize,
+    /// The largest member's database file.
+    pub db_bytes: Option<u64>,
+    /// The most that any member's file holds of data.
+    pub db_bytes_in_use: Option<u64>,
+    /// The size at which writes are refused.
+    pub quota_bytes: u64,
+    /// The alarms that etcd has raised.
+    pub alarms: Option<u64>,
+    /// When the first certificate in use expires.
+    pub certificate_expiry: Option<Timestamp>,
+}
+
+impl Readings {
+    /// Those that go with this status.
+    pub fn of(view: &View, status: &EtcdClusterStatus) -> Self {
+        let holds =
+            |type_| condition::find(&status.conditions, type_).is_some_and(Condition::holds);
+        let highest = |reading: fn(&Status) -> u64| {
+            let reports = view.members.iter().filter_map(|member| member.report);
+            reports.map(|report| reading(&report.status)).max()
+        };
+        let expiry = status.certificate_expiry.as_ref();
+        Self {
+            is_ready: holds(READY),
+            is_available: holds(AVAILABLE),
+            healthy_members: status.members.ready.len(),
+            voters: if view.header.history.is_some() {
+                status.size
+            } else {
+                0
+            },
+            healthy_voters: view.voters().filter(|voter| voter.healthy).count(),
+            db_bytes: highest(|member| member.db_bytes),
+            db_bytes_in_use: highest(|member| member.db_bytes_in_use),
+            quota_bytes: view.want.settings.quota_bytes(),
+            alarms: highest(|member| member.alarms.len() as u64),
+            certificate_expiry: expiry.and_then(|expiry| expiry.parse().ok()),
+        }
+    }
+}
