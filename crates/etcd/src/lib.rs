@@ -1,12 +1,18 @@
 //! Calls to one etcd member, each with a deadline.
 //!
-//! etcd-client balances over several endpoints without regard to their health, so a [`Client`] has exactly one.
+//! etcd-client balances over several endpoints without regard to their health, so a [`Client`] has
+//! exactly one. The cluster operator uses it for status, membership, maintenance and [`Accounts`].
+//! A continuous backup follows a member with a [`Watch`], and a restore repeats what that logged
+//! with a [`Replay`].
 
 mod access;
 mod accounts;
 mod client;
+mod dialler;
 mod error;
+mod limits;
 mod replay;
+mod revision;
 mod status;
 mod watch;
 
@@ -15,5 +21,6 @@ pub use accounts::{Account, Accounts, Grant};
 pub use client::Client;
 pub use error::Error;
 pub use replay::{LeaseSurvey, Replay};
+pub use revision::{Change, LARGEST_REVISION, Revision};
 pub use status::{Alarm, KvHash, Peer, Status};
-pub use watch::{Change, Delivery, LARGEST_REVISION, Received, Revision, Watch};
+pub use watch::{Delivery, Received, Watch};
