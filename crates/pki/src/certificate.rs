@@ -3,27 +3,23 @@
 use std::{collections::BTreeSet, net::IpAddr};
 
 use jiff::Timestamp;
-use rustls::pki_types::{CertificateDer, pem::PemObject};
+use rustls::pki_types::CertificateDer;
 use sha2::{Digest, Sha256};
-use x509_parser::prelude::{ASN1Time, GeneralName, X509Certificate};
+use x509_parser::prelude::{ASN1Time, GeneralName, X509Certificate, X509Version};
 
-use crate::{Error, to_pem, without_mark};
+use crate::Error;
 
+/// An X.509 certificate that is known to parse. It may have expired, and nobody need trust it.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Certificate(pub(crate) CertificateDer<'static>);
+pub struct Certificate(CertificateDer<'static>);
 
-/// A chain, leaf first, or a set of trusted certificates.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Bundle(pub Vec<Certificate>);
-
+/// An extended key usage: the end of a connection at which a certificate may be shown.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Purpose {
+    /// `serverAuth`, for accepting connections.
     Server,
+    /// `clientAuth`, for making them. etcd's peers need both.
     Client,
-}
-
-fn moment(time: ASN1Time) -> Timestamp {
-    Timestamp::from_second(time.timestamp()).unwrap_or(Timestamp::MAX)
 }
 
 impl Certificate {
@@ -32,150 +28,103 @@ impl Certificate {
         Ok(Self(der))
     }
 
-    pub(crate) fn fields(&self) -> X509Certificate<'_> {
-        x509_parser::parse_x509_certificate(&self.0)
-            .expect("it was parsed when it was made")
-            .1
+    pub(crate) fn der(&self) -> &CertificateDer<'static> {
+        &self.0
     }
 
+    /// Parses it again, since the parsed form borrows from the bytes and cannot be kept with them.
+    pub(crate) fn fields(&self) -> X509Certificate<'_> {
+        let (_rest, fields) =
+            x509_parser::parse_x509_certificate(&self.0).expect("it was parsed when it was made");
+        fields
+    }
+
+    /// The first 16 hexadecimal digits of its SHA-256.
     pub fn fingerprint(&self) -> String {
         hex::encode(&Sha256::digest(&self.0)[..8])
     }
 
+    /// The first moment at which it is valid.
     pub fn not_before(&self) -> Timestamp {
-        moment(self.fields().validity().not_before)
+        timestamp(self.fields().validity().not_before)
     }
 
+    /// The last moment at which it is valid.
     pub fn not_after(&self) -> Timestamp {
-        moment(self.fields().validity().not_after)
+        timestamp(self.fields().validity().not_after)
     }
 
+    /// The first CN of its subject, which etcd takes for the name of a user.
     pub fn common_name(&self) -> Option<String> {
-        Some(
-            self.fields()
-                .subject()
-                .iter_common_name()
-                .next()?
-                .as_str()
-                .ok()?
-                .to_owned(),
-        )
+        let fields = self.fields();
+        let attribute = fields.subject().iter_common_name().next()?;
+        attribute.as_str().ok().map(str::to_owned)
     }
 
-    /// Its DNS names and IP addresses.
+    /// The DNS names, in lower case, and the IP addresses among its subject alternative names.
     pub fn names(&self) -> BTreeSet<String> {
         let fields = self.fields();
-        let names = fields
-            .subject_alternative_name()
-            .into_iter()
-            .flatten()
-            .flat_map(|it| &it.value.general_names);
-        let text = |name: &GeneralName| match *name {
-            GeneralName::DNSName(name) => Some(name.to_lowercase()),
-            GeneralName::IPAddress(bytes) => {
-                let v4 = <[u8; 4]>::try_from(bytes).map(IpAddr::from);
-                Some(
-                    v4.or_else(|_| <[u8; 16]>::try_from(bytes).map(IpAddr::from))
-                        .ok()?
-                        .to_string(),
-                )
-            }
-            _ => None,
+        let Ok(Some(extension)) = fields.subject_alternative_name() else {
+            return BTreeSet::new();
         };
-        names.filter_map(text).collect()
+        let names = &extension.value.general_names;
+        names.iter().filter_map(host_in).collect()
     }
 
+    /// Whether it names this host, itself or by a wildcard for its first label.
     pub fn covers(&self, host: &str) -> bool {
         let names = self.names();
-        names.contains(host)
-            || host
-                .split_once('.')
-                .is_some_and(|(_, parent)| names.contains(&format!("*.{parent}")))
+        if names.contains(host) {
+            return true;
+        }
+        match host.split_once('.') {
+            Some((_first_label, parent)) => names.contains(&format!("*.{parent}")),
+            None => false,
+        }
     }
 
+    /// Whether its extended key usage allows this purpose. Without that extension, it allows any.
     pub fn serves(&self, purpose: Purpose) -> bool {
-        self.fields()
-            .extended_key_usage()
-            .ok()
-            .flatten()
-            .is_none_or(|usage| {
-                usage.value.any
-                    || if purpose == Purpose::Server {
-                        usage.value.server_auth
-                    } else {
-                        usage.value.client_auth
-                    }
-            })
+        let fields = self.fields();
+        let Ok(Some(extension)) = fields.extended_key_usage() else {
+            return true;
+        };
+        let usage = extension.value;
+        match purpose {
+            Purpose::Server => usage.any || usage.server_auth,
+            Purpose::Client => usage.any || usage.client_auth,
+        }
     }
 
+    /// Whether `issuer` may sign, and has signed this one directly. Dates are not looked at.
     pub fn is_signed_by(&self, issuer: &Self) -> bool {
-        let (own, issuer) = (self.fields(), issuer.fields());
-        let may_sign = issuer.is_ca() || issuer.version().0 == 0;
+        let own = self.fields();
+        let issuer = issuer.fields();
+        // Version 1 has no extensions, so it cannot say that it is a CA.
+        let may_sign = issuer.is_ca() || issuer.version() == X509Version::V1;
         may_sign
             && own.issuer().as_raw() == issuer.subject().as_raw()
             && own.verify_signature(Some(issuer.public_key())).is_ok()
     }
 }
 
-impl Bundle {
-    pub fn read(pem: &[u8]) -> Result<Self, Error> {
-        let blocks = CertificateDer::pem_slice_iter(without_mark(pem));
-        let all: Vec<_> = blocks
-            .map(|der| Certificate::new(der.map_err(|_| Error::BadCertificate)?))
-            .collect::<Result<_, _>>()?;
-        if all.is_empty() {
-            Err(Error::NoCertificate)
-        } else {
-            Ok(Self(all))
-        }
-    }
+fn timestamp(time: ASN1Time) -> Timestamp {
+    Timestamp::from_second(time.timestamp()).unwrap_or(Timestamp::MAX)
+}
 
-    pub fn pem(&self) -> String {
-        self.0
-            .iter()
-            .map(|certificate| to_pem("CERTIFICATE", &certificate.0))
-            .collect()
+/// `None` for a name that is no host, such as an email address.
+fn host_in(name: &GeneralName) -> Option<String> {
+    match *name {
+        GeneralName::DNSName(name) => Some(name.to_lowercase()),
+        GeneralName::IPAddress(octets) => Some(ip_address(octets)?.to_string()),
+        _ => None,
     }
+}
 
-    pub fn fingerprints(&self) -> BTreeSet<String> {
-        self.0.iter().map(Certificate::fingerprint).collect()
+fn ip_address(octets: &[u8]) -> Option<IpAddr> {
+    if let Ok(v4) = <[u8; 4]>::try_from(octets) {
+        return Some(v4.into());
     }
-
-    pub fn unexpired(&self, now: Timestamp) -> Self {
-        Self(
-            self.0
-                .iter()
-                .filter(|certificate| now <= certificate.not_after())
-                .cloned()
-                .collect(),
-        )
-    }
-
-    /// These, and then those of `more` that are not among them.
-    pub fn with(mut self, more: &Self) -> Self {
-        for certificate in &more.0 {
-            if !self.0.contains(certificate) {
-                self.0.push(certificate.clone());
-            }
-        }
-        self
-    }
-
-    /// Those of these trusted certificates that vouch for a chain's leaf. A trusted leaf vouches for itself.
-    pub fn anchors_of(&self, chain: &Self) -> Self {
-        let signer = |link: &&Certificate| {
-            chain
-                .0
-                .iter()
-                .find(|it| it != link && link.is_signed_by(it))
-        };
-        let path: Vec<_> = std::iter::successors(chain.0.first(), signer)
-            .take(chain.0.len())
-            .collect();
-        let vouches = |anchor: &&Certificate| {
-            path.iter()
-                .any(|link| link == anchor || link.is_signed_by(anchor))
-        };
-        Self(self.0.iter().filter(vouches).cloned().collect())
-    }
+    let v6 = <[u8; 16]>::try_from(octets).ok()?;
+    Some(v6.into())
 }

@@ -10,6 +10,7 @@ use rustls::{
         danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier},
         verify_server_name,
     },
+    crypto::CryptoProvider,
     pki_types::{CertificateDer, ServerName, UnixTime},
     server::ParsedCertificate,
     sign::{CertifiedKey, SingleCertAndKey},
@@ -17,21 +18,12 @@ use rustls::{
 
 use crate::{Bundle, Certificate, Error, Identity, Purpose};
 
+/// Mutual TLS that shows `identity`, and accepts the servers that `trust` vouches for.
 pub fn client_config(identity: &Identity, trust: &Bundle) -> Result<Arc<ClientConfig>, Error> {
     let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
-    let mut roots = RootCertStore::empty();
-    roots.add_parsable_certificates(trust.0.iter().map(|certificate| certificate.0.clone()));
-    let chains =
-        WebPkiServerVerifier::builder_with_provider(roots.into(), provider.clone()).build();
-    let verifier = Verifier {
-        chains: chains.map_err(|_| Error::BadCertificate)?,
-        trust: trust.clone(),
-    };
+    let verifier = Verifier::new(trust, provider.clone())?;
     // rustls' shorter way refuses the version 1 certificates that `openssl x509 -req` makes.
-    let own = CertifiedKey::new(
-        identity.chain().0.iter().map(|it| it.0.clone()).collect(),
-        identity.key.clone(),
-    );
+    let own = CertifiedKey::new(identity.chain().ders(), identity.key.clone());
     let config = ClientConfig::builder_with_provider(provider)
         .with_safe_default_protocol_versions()?
         .dangerous()
@@ -40,52 +32,76 @@ pub fn client_config(identity: &Identity, trust: &Bundle) -> Result<Arc<ClientCo
     Ok(Arc::new(config))
 }
 
-/// rustls' own checks, but a server's certificate may be the trusted one, or be marked as a CA, as Go allows.
+/// rustls' own checks, but a server's certificate may be the trusted one, or be marked as a CA, as
+/// Go allows.
 #[derive(Debug)]
 struct Verifier {
-    chains: Arc<WebPkiServerVerifier>,
+    standard: Arc<WebPkiServerVerifier>,
     trust: Bundle,
+}
+
+impl Verifier {
+    fn new(trust: &Bundle, provider: Arc<CryptoProvider>) -> Result<Self, Error> {
+        let mut roots = RootCertStore::empty();
+        roots.add_parsable_certificates(trust.ders());
+        let standard = WebPkiServerVerifier::builder_with_provider(roots.into(), provider)
+            .build()
+            .map_err(|_| Error::BadCertificate)?;
+        Ok(Self {
+            standard,
+            trust: trust.clone(),
+        })
+    }
+
+    /// Checks all but the name of a leaf that rustls would refuse outright.
+    fn verify_as_go_does(
+        &self,
+        leaf: &Certificate,
+        intermediates: &[CertificateDer<'_>],
+        now: Timestamp,
+    ) -> Result<(), CertificateError> {
+        if now < leaf.not_before() || leaf.not_after() < now {
+            return Err(CertificateError::Expired);
+        }
+        let mut chain = Bundle(vec![leaf.clone()]);
+        for der in intermediates {
+            chain.0.push(parse(der)?);
+        }
+        if !leaf.serves(Purpose::Server) {
+            return Err(CertificateError::UnknownIssuer);
+        }
+        let anchors = self.trust.unexpired(now).anchors_of(&chain.unexpired(now));
+        if anchors.0.is_empty() {
+            return Err(CertificateError::UnknownIssuer);
+        }
+        Ok(())
+    }
+}
+
+fn parse(der: &CertificateDer<'_>) -> Result<Certificate, CertificateError> {
+    Certificate::new(der.clone().into_owned()).map_err(|_| CertificateError::BadEncoding)
 }
 
 impl ServerCertVerifier for Verifier {
     fn verify_server_cert(
         &self,
-        leaf: &CertificateDer<'_>,
-        links: &[CertificateDer<'_>],
+        leaf_der: &CertificateDer<'_>,
+        intermediates: &[CertificateDer<'_>],
         name: &ServerName<'_>,
         ocsp: &[u8],
         now: UnixTime,
     ) -> Result<ServerCertVerified, rustls::Error> {
-        let read = |der: &CertificateDer| {
-            Certificate::new(der.clone().into_owned()).map_err(|_| CertificateError::BadEncoding)
-        };
-        let own = read(leaf)?;
-        if !own.fields().is_ca() && !self.trust.0.contains(&own) {
-            return self.chains.verify_server_cert(leaf, links, name, ocsp, now);
+        let leaf = parse(leaf_der)?;
+        let is_ordinary = !leaf.fields().is_ca() && !self.trust.0.contains(&leaf);
+        if is_ordinary {
+            return self
+                .standard
+                .verify_server_cert(leaf_der, intermediates, name, ocsp, now);
         }
         let now = Timestamp::from_second(now.as_secs().cast_signed()).unwrap_or(Timestamp::MAX);
-        if !(own.not_before()..=own.not_after()).contains(&now) {
-            return Err(CertificateError::Expired.into());
-        }
-        let chain = Bundle(
-            [leaf]
-                .into_iter()
-                .chain(links)
-                .map(read)
-                .collect::<Result<_, _>>()?,
-        );
-        if !own.serves(Purpose::Server)
-            || self
-                .trust
-                .unexpired(now)
-                .anchors_of(&chain.unexpired(now))
-                .0
-                .is_empty()
-        {
-            return Err(CertificateError::UnknownIssuer.into());
-        }
-        verify_server_name(&ParsedCertificate::try_from(leaf)?, name)
-            .map(|()| ServerCertVerified::assertion())
+        self.verify_as_go_does(&leaf, intermediates, now)?;
+        verify_server_name(&ParsedCertificate::try_from(leaf_der)?, name)?;
+        Ok(ServerCertVerified::assertion())
     }
 
     fn verify_tls12_signature(
@@ -94,7 +110,8 @@ impl ServerCertVerifier for Verifier {
         leaf: &CertificateDer<'_>,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        self.chains.verify_tls12_signature(message, leaf, signature)
+        self.standard
+            .verify_tls12_signature(message, leaf, signature)
     }
 
     fn verify_tls13_signature(
@@ -103,10 +120,11 @@ impl ServerCertVerifier for Verifier {
         leaf: &CertificateDer<'_>,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        self.chains.verify_tls13_signature(message, leaf, signature)
+        self.standard
+            .verify_tls13_signature(message, leaf, signature)
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        self.chains.supported_verify_schemes()
+        self.standard.supported_verify_schemes()
     }
 }

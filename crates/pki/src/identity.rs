@@ -1,3 +1,5 @@
+//! A certificate together with its private key.
+
 use std::{fmt, sync::Arc};
 
 use rustls::{
@@ -6,9 +8,14 @@ use rustls::{
     sign::SigningKey,
 };
 
-use crate::{Bundle, Certificate, Error, to_pem, without_mark};
+use crate::{
+    Bundle, Certificate, Error,
+    encoding::{to_pem, without_byte_order_mark},
+};
 
 /// A certificate chain, and the key that is known to match its leaf.
+///
+/// Two are equal if their chains are. Its `Debug` form shows no key.
 #[derive(Clone)]
 pub struct Identity {
     chain: Bundle,
@@ -17,8 +24,10 @@ pub struct Identity {
 }
 
 impl Identity {
+    /// Pairs a chain with the first private key of a PEM file, which must be its leaf's.
     pub fn new(chain: Bundle, key_pem: &[u8]) -> Result<Self, Error> {
-        let der = PrivateKeyDer::from_pem_slice(without_mark(key_pem)).map_err(|_| Error::NoKey)?;
+        let key_pem = without_byte_order_mark(key_pem);
+        let der = PrivateKeyDer::from_pem_slice(key_pem).map_err(|_| Error::NoKey)?;
         let key = any_supported_type(&der).map_err(|_| Error::NoKey)?;
         let leaf = chain.0.first().ok_or(Error::NoCertificate)?;
         if key.public_key().as_deref() != Some(leaf.fields().public_key().raw) {
@@ -36,19 +45,22 @@ impl Identity {
         })
     }
 
+    /// The certificate that the key belongs to.
     pub fn leaf(&self) -> &Certificate {
         &self.chain.0[0]
     }
 
+    /// The leaf, and then the intermediates that are shown with it.
     pub fn chain(&self) -> &Bundle {
         &self.chain
     }
 
+    /// The private key as one PEM block, without whatever else its file held.
     pub fn key_pem(&self) -> &str {
         &self.key_pem
     }
 
-    /// The same leaf, followed by these certificates.
+    /// The same leaf, followed by these certificates in place of its own intermediates.
     pub fn followed_by(self, links: &Bundle) -> Self {
         Self {
             chain: Bundle(vec![self.leaf().clone()]).with(links),
@@ -64,7 +76,7 @@ impl PartialEq for Identity {
 }
 
 impl fmt::Debug for Identity {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Identity({})", self.leaf().fingerprint())
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "Identity({})", self.leaf().fingerprint())
     }
 }
