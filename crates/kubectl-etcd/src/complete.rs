@@ -1,109 +1,131 @@
-//! Completes `kubectl etcd ...`. kubectl runs this program for that if it finds it under another name.
+//! Completes `kubectl etcd ...`. kubectl runs this program for that if it finds it under another
+//! name.
 
-use clap::{Command, CommandFactory};
+use clap::{Arg, Command, CommandFactory};
 use etcd_operator_api::{EtcdBackup, EtcdCluster};
 use kube::ResourceExt;
 
-use crate::{Arguments, connection::Connection, output};
+use crate::{arguments::Arguments, connection::Connection, output};
 
+/// The name under which kubectl looks for this plugin's completer.
 pub const PROGRAM: &str = "kubectl_complete-etcd";
 /// Tells the shell not to offer file names.
 const NO_FILES: &str = ":4";
 
+/// The things whose names come from the API server.
+enum Lookup {
+    Clusters,
+    Members,
+    Backups,
+}
+
+/// Prints the words that could complete the last of `typed`, one a line.
 pub async fn suggest(typed: &[String]) -> anyhow::Result<()> {
-    let (partial, before) = typed
-        .split_last()
-        .map_or(("", typed), |(last, before)| (last, before));
+    let (partial, before) = match typed.split_last() {
+        Some((last, before)) => (last.as_str(), before),
+        None => ("", typed),
+    };
+    let mut lines = String::new();
+    for candidate in candidates(before, partial).await {
+        if candidate.starts_with(partial) {
+            lines += &format!("{candidate}\n");
+        }
+    }
+    output::print(&format!("{lines}{NO_FILES}\n"))
+}
+
+/// Every word that could follow `before`.
+async fn candidates(before: &[String], partial: &str) -> Vec<String> {
     let mut root = Arguments::command();
     root.build();
-    let chosen = before.iter().find_map(|word| root.find_subcommand(word));
-    let command = chosen.unwrap_or(&root);
-    let flag = before.last().and_then(|word| takes_value(command, word));
-    let all = match (flag, chosen.map(Command::get_name)) {
-        (Some(flag), _) if flag.get_id() == "backup" || flag.get_id() == "member" => {
-            names(before, flag.get_id().as_str())
-                .await
-                .unwrap_or_default()
-        }
-        (Some(flag), _) => flag
-            .get_possible_values()
-            .iter()
-            .map(|value| value.get_name().to_owned())
-            .collect(),
-        _ if partial.starts_with('-') => command
-            .get_arguments()
-            .filter_map(|it| Some(format!("--{}", it.get_long()?)))
-            .collect(),
-        (_, None) => root
-            .get_subcommands()
-            .map(|it| it.get_name().to_owned())
-            .collect(),
-        (_, Some(name)) => names(
-            before,
-            if name == "rebuild" {
-                "member"
-            } else {
-                "cluster"
-            },
-        )
-        .await
-        .unwrap_or_default(),
-    };
-    let fitting = all
-        .iter()
-        .map(String::as_str)
-        .filter(|word| word.starts_with(partial));
-    output::print(
-        &fitting
-            .chain([NO_FILES])
-            .map(|line| format!("{line}\n"))
-            .collect::<String>(),
-    )
-}
+    let subcommand = before.iter().find_map(|word| root.find_subcommand(word));
+    let command = subcommand.unwrap_or(&root);
 
-fn takes_value<'a>(command: &'a Command, word: &str) -> Option<&'a clap::Arg> {
-    let is_it = |flag: &&clap::Arg| {
-        flag.get_long().is_some_and(|it| word == format!("--{it}"))
-            || flag.get_short().is_some_and(|it| word == format!("-{it}"))
-    };
-    command
-        .get_arguments()
-        .find(is_it)
-        .filter(|flag| flag.get_action().takes_values())
-}
-
-async fn names(before: &[String], what: &str) -> anyhow::Result<Vec<String>> {
-    let given = |flag: &str| {
-        let separate = before
-            .windows(2)
-            .find(|pair| pair[0] == flag)
-            .map(|pair| pair[1].clone());
-        separate.or_else(|| {
-            before
-                .iter()
-                .find_map(|word| Some(word.strip_prefix(flag)?.strip_prefix('=')?.to_owned()))
-        })
-    };
-    let mut connection = Connection::default();
-    (connection.namespace, connection.context) =
-        (given("-n").or(given("--namespace")), given("--context"));
-    connection.kubeconfig = given("--kubeconfig").map(Into::into);
-    let session = connection.open().await?;
-    if what == "backup" {
-        return Ok(session
-            .list::<EtcdBackup>(false)
-            .await?
-            .iter()
-            .map(ResourceExt::name_any)
-            .collect());
+    if let Some(previous) = before.last()
+        && let Some(flag) = find_flag(command, previous)
+        && flag.get_action().takes_values()
+    {
+        return match flag.get_id().as_str() {
+            "backup" => names(Lookup::Backups, before).await,
+            "member" => names(Lookup::Members, before).await,
+            _ => possible_values(flag),
+        };
     }
-    let clusters = session.list::<EtcdCluster>(false).await?.into_iter();
-    Ok(match what {
-        "member" => clusters
-            .filter_map(|it| it.status)
-            .flat_map(|it| it.members.details)
-            .map(|it| it.name)
+    if partial.starts_with('-') {
+        let long_names = command.get_arguments().filter_map(Arg::get_long);
+        return long_names.map(|long| format!("--{long}")).collect();
+    }
+    match subcommand.map(Command::get_name) {
+        None => root
+            .get_subcommands()
+            .map(Command::get_name)
+            .map(str::to_owned)
             .collect(),
-        _ => clusters.map(|it| it.name_any()).collect(),
+        Some("rebuild") => names(Lookup::Members, before).await,
+        Some(_) => names(Lookup::Clusters, before).await,
+    }
+}
+
+fn find_flag<'a>(command: &'a Command, word: &str) -> Option<&'a Arg> {
+    command.get_arguments().find(|flag| {
+        flag.get_long()
+            .is_some_and(|long| word == format!("--{long}"))
+            || flag
+                .get_short()
+                .is_some_and(|short| word == format!("-{short}"))
     })
+}
+
+fn possible_values(flag: &Arg) -> Vec<String> {
+    let values = flag.get_possible_values();
+    values
+        .iter()
+        .map(|value| value.get_name().to_owned())
+        .collect()
+}
+
+/// Empty if the API server cannot tell, since a shell has no place for an error.
+async fn names(lookup: Lookup, before: &[String]) -> Vec<String> {
+    list_names(lookup, &connection_from(before))
+        .await
+        .unwrap_or_default()
+}
+
+async fn list_names(lookup: Lookup, connection: &Connection) -> anyhow::Result<Vec<String>> {
+    let session = connection.open(None).await?;
+    match lookup {
+        Lookup::Clusters => {
+            let clusters = session.list::<EtcdCluster>().await?;
+            Ok(clusters.iter().map(ResourceExt::name_any).collect())
+        }
+        Lookup::Members => {
+            let clusters = session.list::<EtcdCluster>().await?;
+            let statuses = clusters.into_iter().filter_map(|cluster| cluster.status);
+            let members = statuses.flat_map(|status| status.members.details);
+            Ok(members.map(|member| member.name).collect())
+        }
+        Lookup::Backups => {
+            let backups = session.list::<EtcdBackup>().await?;
+            Ok(backups.iter().map(ResourceExt::name_any).collect())
+        }
+    }
+}
+
+/// The line is unfinished, so clap cannot parse it.
+fn connection_from(words: &[String]) -> Connection {
+    let mut connection = Connection::default();
+    connection.namespace = flag_value(words, "-n").or(flag_value(words, "--namespace"));
+    connection.context = flag_value(words, "--context");
+    connection.kubeconfig = flag_value(words, "--kubeconfig").map(Into::into);
+    connection
+}
+
+/// From `--flag value`, or else from `--flag=value`.
+fn flag_value(words: &[String], flag: &str) -> Option<String> {
+    if let Some(pair) = words.windows(2).find(|pair| pair[0] == flag) {
+        return Some(pair[1].clone());
+    }
+    let prefix = format!("{flag}=");
+    let value = words.iter().find_map(|word| word.strip_prefix(&prefix))?;
+    Some(value.to_owned())
 }

@@ -3,10 +3,11 @@
 use std::{path::PathBuf, time::Duration};
 
 use anyhow::Context;
-use kube::config::{KubeConfigOptions, Kubeconfig};
+use kube::config::{AuthInfo, Config, KubeConfigOptions, Kubeconfig};
 
-use crate::session::{Session, span};
+use crate::{duration, output::Format, session::Session};
 
+/// The flags that every command takes.
 #[derive(clap::Args, Default)]
 pub struct Connection {
     /// The namespace [default: the context's]
@@ -40,61 +41,72 @@ pub struct Connection {
     #[arg(long, global = true)]
     insecure_skip_tls_verify: bool,
     /// How long to wait for one request
-    #[arg(long, global = true, value_parser = span, default_value = "30s")]
+    #[arg(long, global = true, value_parser = duration::parse, default_value = "30s")]
     request_timeout: Option<Duration>,
 }
 
 impl Connection {
-    pub async fn open(&self) -> anyhow::Result<Session> {
-        let chosen = KubeConfigOptions {
+    /// Builds the clients. Nothing is sent to the API server yet.
+    pub async fn open(&self, format: Option<Format>) -> anyhow::Result<Session> {
+        let mut config = self.load_config().await?;
+        self.apply_overrides(&mut config)?;
+        let namespace = config.default_namespace.clone();
+
+        // A tunnel may be quiet for as long as it likes.
+        config.read_timeout = None;
+        let tunnel_client = config.clone().try_into()?;
+        config.read_timeout = self.request_timeout.filter(|timeout| !timeout.is_zero());
+        Ok(Session {
+            client: config.try_into()?,
+            tunnel_client,
+            namespace,
+            format,
+        })
+    }
+
+    async fn load_config(&self) -> anyhow::Result<Config> {
+        let options = KubeConfigOptions {
             context: self.context.clone(),
             cluster: self.kubernetes.clone(),
             user: self.user.clone(),
         };
-        let is_chosen = [&chosen.context, &chosen.cluster, &chosen.user]
-            .iter()
-            .any(|it| it.is_some());
-        let mut config = match &self.kubeconfig {
-            Some(path) => {
-                let file = Kubeconfig::read_from(path)
-                    .with_context(|| format!("cannot read {}", path.display()))?;
-                kube::Config::from_custom_kubeconfig(file, &chosen).await?
-            }
-            None if is_chosen => kube::Config::from_kubeconfig(&chosen).await?,
-            None => kube::Config::infer()
-                .await
-                .context("no Kubernetes to talk to: set KUBECONFIG")?,
-        };
+        if let Some(path) = &self.kubeconfig {
+            let kubeconfig = Kubeconfig::read_from(path)
+                .with_context(|| format!("cannot read {}", path.display()))?;
+            return Ok(Config::from_custom_kubeconfig(kubeconfig, &options).await?);
+        }
+        if self.context.is_some() || self.kubernetes.is_some() || self.user.is_some() {
+            return Ok(Config::from_kubeconfig(&options).await?);
+        }
+        Config::infer()
+            .await
+            .context("no Kubernetes to talk to: set KUBECONFIG")
+    }
+
+    fn apply_overrides(&self, config: &mut Config) -> anyhow::Result<()> {
         if let Some(server) = &self.server {
             config.cluster_url = server
                 .parse()
                 .with_context(|| format!("--server {server} is no URL"))?;
         }
         if let Some(token) = &self.token {
-            config.auth_info = kube::config::AuthInfo {
+            config.auth_info = AuthInfo {
                 token: Some(token.clone().into()),
                 ..Default::default()
             };
         }
-        let user = &mut config.auth_info;
-        user.impersonate = self.impersonate.clone().or(user.impersonate.take());
-        user.impersonate_groups = Some(self.as_group.clone())
-            .filter(|it| !it.is_empty())
-            .or(user.impersonate_groups.take());
-        config.accept_invalid_certs |= self.insecure_skip_tls_verify;
-        let namespace = self
-            .namespace
-            .clone()
-            .unwrap_or_else(|| config.default_namespace.clone());
-        // A tunnel may be quiet for as long as it likes.
-        config.read_timeout = None;
-        let tunnels = config.clone().try_into()?;
-        config.read_timeout = self.request_timeout.filter(|limit| !limit.is_zero());
-        Ok(Session {
-            client: config.try_into()?,
-            tunnels,
-            namespace,
-            format: None,
-        })
+        if let Some(user) = &self.impersonate {
+            config.auth_info.impersonate = Some(user.clone());
+        }
+        if !self.as_group.is_empty() {
+            config.auth_info.impersonate_groups = Some(self.as_group.clone());
+        }
+        if self.insecure_skip_tls_verify {
+            config.accept_invalid_certs = true;
+        }
+        if let Some(namespace) = &self.namespace {
+            config.default_namespace = namespace.clone();
+        }
+        Ok(())
     }
 }

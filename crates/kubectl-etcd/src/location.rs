@@ -1,18 +1,20 @@
-//! A place in a store, as it is typed on a command line.
+//! A location in an object store, as it is typed on a command line.
 
-use anyhow::Context;
+use anyhow::bail;
 use etcd_operator_api::location::STORAGE_TYPES;
 use serde_json::{Value, json};
 
-/// The parts of a spec that name a location.
-pub struct Place {
-    pub storage_type: String,
-    /// The name of its block, such as `s3`.
-    pub block: String,
-    pub location: Value,
+/// A URL such as `s3://bucket/key`, with the flags that go with it.
+pub struct StoreLocation {
+    /// In lower case, which is also the name of its block in a spec.
+    scheme: String,
+    /// `bucket/key`.
+    pub path: String,
+    secret: Option<String>,
+    endpoint: Option<String>,
 }
 
-impl Place {
+impl StoreLocation {
     /// `flag` gave the URL, and is named if that is wrong.
     pub fn parse(
         flag: &str,
@@ -21,38 +23,57 @@ impl Place {
         endpoint: Option<&str>,
     ) -> anyhow::Result<Self> {
         let url = url.trim();
-        let is_known = |(scheme, _): &(&str, &str)| {
-            STORAGE_TYPES
-                .iter()
-                .any(|known| known.eq_ignore_ascii_case(scheme))
-        };
-        let known = url.split_once("://").filter(is_known);
-        let (scheme, path) = known.with_context(|| {
-            format!("{flag} {url} must start with s3://, abs://, gcs:// or oss://")
-        })?;
-        let block = scheme.to_lowercase();
-        let secret_field = format!("{}Secret", block.replace("s3", "aws").replace("gcs", "gcp"));
-        let mut location = json!({"path": path, secret_field: secret, "endpoint": endpoint});
-        if block == "s3" {
-            location["forcePathStyle"] = json!(endpoint.is_some());
+        match url.split_once("://") {
+            Some((scheme, path)) if is_storage_type(scheme) => Ok(Self {
+                scheme: scheme.to_lowercase(),
+                path: path.to_owned(),
+                secret: secret.map(str::to_owned),
+                endpoint: endpoint.map(str::to_owned),
+            }),
+            _ => bail!("{flag} {url} must start with s3://, abs://, gcs:// or oss://"),
         }
-        Ok(Self {
-            storage_type: scheme.to_uppercase(),
-            block,
-            location,
-        })
     }
 
-    /// As an EtcdBackup's spec has it.
+    /// The fields of an EtcdBackup's spec that name it.
     pub fn backup_spec(&self) -> Value {
-        json!({"storageType": self.storage_type, &self.block: self.location})
+        json!({"storageType": self.scheme.to_uppercase(), &self.scheme: self.block()})
     }
+
+    /// The fields of an EtcdRestore's spec that name it.
+    pub fn restore_spec(&self) -> Value {
+        json!({"backupStorageType": self.scheme.to_uppercase(), &self.scheme: self.block()})
+    }
+
+    fn block(&self) -> Value {
+        let provider = match self.scheme.as_str() {
+            "s3" => "aws",
+            "gcs" => "gcp",
+            scheme => scheme,
+        };
+        let secret_field = format!("{provider}Secret");
+        let mut block = json!({
+            "path": self.path,
+            secret_field: self.secret,
+            "endpoint": self.endpoint,
+        });
+        if self.scheme == "s3" {
+            block["forcePathStyle"] = json!(self.endpoint.is_some());
+        }
+        block
+    }
+}
+
+fn is_storage_type(scheme: &str) -> bool {
+    STORAGE_TYPES
+        .iter()
+        .any(|storage_type| storage_type.eq_ignore_ascii_case(scheme))
 }
 
 /// The flags that name a location with no EtcdBackup.
 #[derive(clap::Args)]
 pub struct FromFlags {
-    /// A backup's path, where no EtcdBackup names it: s3://, abs://, gcs:// or oss://, then bucket/key
+    /// A backup's path, where no EtcdBackup names it: s3://, abs://, gcs:// or oss://, then
+    /// bucket/key
     #[arg(long, value_name = "URL", conflicts_with = "backup")]
     from: Option<String>,
     /// The Secret with the store's keys
@@ -64,15 +85,13 @@ pub struct FromFlags {
 }
 
 impl FromFlags {
-    pub fn place(&self) -> anyhow::Result<Option<Place>> {
-        let parse = |url: &String| {
-            Place::parse(
-                "--from",
-                url,
-                self.secret.as_deref(),
-                self.endpoint.as_deref(),
-            )
+    /// `None` without `--from`.
+    pub fn location(&self) -> anyhow::Result<Option<StoreLocation>> {
+        let Some(url) = &self.from else {
+            return Ok(None);
         };
-        self.from.as_ref().map(parse).transpose()
+        let secret = self.secret.as_deref();
+        let endpoint = self.endpoint.as_deref();
+        Ok(Some(StoreLocation::parse("--from", url, secret, endpoint)?))
     }
 }

@@ -1,3 +1,5 @@
+//! The `kubectl-etcd` program. Everything that it does is in the library.
+
 use std::process::ExitCode;
 
 fn main() -> ExitCode {

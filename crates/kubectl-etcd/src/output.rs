@@ -6,35 +6,38 @@ use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::Value;
 
+/// The values of `--output`.
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Format {
+    // A doc comment on a variant would become part of `--help`.
     Json,
     Yaml,
 }
 
 impl Format {
+    /// Leaves out nulls and `managedFields`, as kubectl does.
     pub fn render(self, data: &impl Serialize) -> anyhow::Result<String> {
         let mut data = serde_json::to_value(data)?;
-        drop_nulls(&mut data);
-        Ok(match self {
-            Self::Json => serde_json::to_string_pretty(&data)? + "\n",
-            Self::Yaml => serde_saphyr::to_string(&data)?,
-        })
+        drop_clutter(&mut data);
+        match self {
+            Self::Json => Ok(serde_json::to_string_pretty(&data)? + "\n"),
+            Self::Yaml => Ok(serde_saphyr::to_string(&data)?),
+        }
     }
 }
 
-fn drop_nulls(data: &mut Value) {
+fn drop_clutter(data: &mut Value) {
     match data {
-        Value::Array(items) => items.iter_mut().for_each(drop_nulls),
+        Value::Array(items) => items.iter_mut().for_each(drop_clutter),
         Value::Object(fields) => {
             fields.retain(|name, value| !value.is_null() && name != "managedFields");
-            fields.values_mut().for_each(drop_nulls);
+            fields.values_mut().for_each(drop_clutter);
         }
         _ => {}
     }
 }
 
-/// A reader that has had enough, such as `head`, is no failure.
+/// Writes to standard output. A reader that has had enough, such as `head`, is no failure.
 pub fn print(text: &str) -> anyhow::Result<()> {
     match std::io::stdout().write_all(text.as_bytes()) {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
@@ -42,6 +45,7 @@ pub fn print(text: &str) -> anyhow::Result<()> {
     }
 }
 
+/// An error as a user should read it, without the client library's wrapping.
 pub fn explain(error: &anyhow::Error) -> String {
     match error.downcast_ref::<kube::Error>() {
         Some(kube::Error::Api(refusal)) => refusal.message.clone(),
@@ -50,46 +54,71 @@ pub fn explain(error: &anyhow::Error) -> String {
     }
 }
 
-pub fn table(rows: impl IntoIterator<Item = Vec<String>>) -> String {
-    let rows: Vec<_> = rows.into_iter().collect();
-    let width = |column: usize| {
-        rows.iter()
-            .filter_map(|row| row.get(column))
-            .map(|it| it.chars().count())
-            .max()
-    };
-    let line = |row: &Vec<String>| {
-        let cells = row
-            .iter()
-            .enumerate()
-            .map(|(column, cell)| format!("{cell:0$}  ", width(column).unwrap_or(0)));
-        cells.collect::<String>().trim_end().to_owned() + "\n"
-    };
-    rows.iter().map(line).collect()
+/// The cells of one line of a [`table`].
+pub type Row = Vec<String>;
+
+/// Aligns the columns, with two spaces between them.
+pub fn table(rows: &[Row]) -> String {
+    let mut text = String::new();
+    for row in rows {
+        let mut line = String::new();
+        for (column, cell) in row.iter().enumerate() {
+            let width = column_width(rows, column);
+            line += &format!("{cell:width$}  ");
+        }
+        text += line.trim_end();
+        text += "\n";
+    }
+    text
 }
 
-pub fn heading(titles: &str) -> Vec<String> {
+fn column_width(rows: &[Row], column: usize) -> usize {
+    let cells = rows.iter().filter_map(|row| row.get(column));
+    cells.map(|cell| cell.chars().count()).max().unwrap_or(0)
+}
+
+/// A table's first row, from titles with one space between them.
+pub fn heading(titles: &str) -> Row {
     titles.split(' ').map(str::to_owned).collect()
 }
 
+/// A cell whose value may be unknown.
 pub fn or_dash(value: Option<impl ToString>) -> String {
-    value.map_or_else(|| "-".into(), |value| value.to_string())
+    match value {
+        Some(value) => value.to_string(),
+        None => "-".into(),
+    }
 }
 
-/// Such as `3m ago` or `in 89d`.
+/// Such as `3m ago` or `in 89d`. Text that is no time stays as it is.
 pub fn relative(time: &str, now: Timestamp) -> String {
     let Ok(then) = time.parse::<Timestamp>() else {
         return time.to_owned();
     };
-    let seconds = (then.as_second() - now.as_second()).abs();
-    let (length, unit) = [(86400, 'd'), (3600, 'h'), (60, 'm')]
-        .into_iter()
-        .find(|(length, _)| seconds >= 2 * length)
-        .unwrap_or((1, 's'));
+    let distance = rough_duration((then.as_second() - now.as_second()).abs());
     if then > now {
-        format!("in {}{unit}", seconds / length)
+        format!("in {distance}")
     } else {
-        format!("{}{unit} ago", seconds / length)
+        format!("{distance} ago")
+    }
+}
+
+/// In the largest unit of which there are at least two.
+fn rough_duration(seconds: i64) -> String {
+    for (unit, unit_seconds) in [('d', 86400), ('h', 3600), ('m', 60)] {
+        let count = seconds / unit_seconds;
+        if count >= 2 {
+            return format!("{count}{unit}");
+        }
+    }
+    format!("{seconds}s")
+}
+
+/// A time without its fraction of a second. Text that is no time stays as it is.
+pub fn whole_seconds(time: &str) -> String {
+    match time.parse::<Timestamp>() {
+        Ok(parsed) => format!("{parsed:.0}"),
+        Err(_) => time.to_owned(),
     }
 }
 
@@ -103,7 +132,7 @@ mod tests {
             "2030-01-09T21:00:00Z",
             "2030-04-10T00:00:00Z",
         ]
-        .map(|it| super::relative(it, now));
+        .map(|time| super::relative(time, now));
         assert_eq!(told, ["89s ago", "3h ago", "in 90d"]);
     }
 }

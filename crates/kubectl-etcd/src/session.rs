@@ -1,274 +1,159 @@
-//! What every command does: find objects, ask for consent, and wait for an operator.
+//! What every command does: read and write custom resources in a namespace, and print a result.
 
-use std::{
-    io::IsTerminal,
-    time::{Duration, Instant},
-};
-
-use anyhow::{Context, bail};
-use etcd_operator_api::{
-    EtcdCluster,
-    condition::{self, Condition},
-    decode::decode,
-    names, quantity,
-};
-use indicatif::{ProgressBar, ProgressStyle};
+use anyhow::{Context, bail, ensure};
+use etcd_operator_api::{EtcdCluster, decode::decode, names};
 use kube::{
     Api, Resource, ResourceExt,
-    api::{ApiResource, DynamicObject, Patch},
+    api::{ApiResource, DynamicObject, ListParams, Patch, PatchParams, PostParams},
 };
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
-use crate::{
-    Ending,
-    output::{self, Format},
-};
+use crate::output::{self, Format};
 
-const POLL: Duration = Duration::from_millis(500);
-
+/// A kind of object that can be read, written and printed.
 pub trait Kind: Resource<DynamicType = ()> + DeserializeOwned + Serialize {}
 impl<K: Resource<DynamicType = ()> + DeserializeOwned + Serialize> Kind for K {}
 
+/// A connection to the API server, with the global flags applied.
 #[derive(Clone)]
 pub struct Session {
+    /// For ordinary requests, which `--request-timeout` limits.
     pub client: kube::Client,
-    /// For port-forwards.
-    pub tunnels: kube::Client,
+    /// For port-forwards, which have no timeout.
+    pub tunnel_client: kube::Client,
+    /// `--namespace`, or else the context's.
     pub namespace: String,
+    /// `--output`. Without it, results are text.
     pub format: Option<Format>,
 }
 
-#[derive(clap::Args)]
-pub struct Patience {
-    /// Stop waiting after this long; the work goes on. 0s does not wait
-    #[arg(long, value_parser = span, default_value = "1h")]
-    timeout: Duration,
-}
-
-#[derive(clap::Args)]
-pub struct Consent {
-    /// Do not ask for confirmation
-    #[arg(short, long)]
-    yes: bool,
-}
-
-/// How far an operator has come.
-pub enum Progress {
-    At { step: u64, of: u64, saying: String },
-    Done(String),
-    Failed(String),
-}
-
-pub fn span(text: &str) -> Result<Duration, &'static str> {
-    quantity::duration(if text == "0" { "0s" } else { text })
-        .ok_or("give a duration, such as 90s or 1h30m")
-}
-
-pub fn ready_message(conditions: &[Condition]) -> String {
-    let message = condition::find(conditions, condition::READY).and_then(|it| it.message.clone());
-    message.unwrap_or_else(|| "waiting for the operator to report".into())
-}
-
-impl Patience {
-    /// For work that ends when the command does.
-    pub fn until_done() -> Self {
-        Self {
-            timeout: Duration::MAX,
-        }
-    }
-}
-
-impl Consent {
-    pub fn ask(&self, warning: &str, cluster: &str) -> anyhow::Result<()> {
-        if self.yes {
-            Ok(())
-        } else {
-            read_consent(warning, cluster, "that is not the cluster's name")
-        }
-    }
-
-    /// The same for another word, with the runtime left free to notice Ctrl-C.
-    pub async fn ask_for(
-        &self,
-        warning: &str,
-        word: &str,
-        mismatch: &'static str,
-    ) -> anyhow::Result<()> {
-        if self.yes {
-            return Ok(());
-        }
-        let (answered, answer) = tokio::sync::oneshot::channel();
-        let warning = warning.to_owned();
-        let word = word.to_owned();
-        // The runtime would wait for a blocking task of its own before it let the program end.
-        std::thread::spawn(move || answered.send(read_consent(&warning, &word, mismatch)));
-        answer.await?
-    }
-}
-
-fn read_consent(warning: &str, word: &str, mismatch: &'static str) -> anyhow::Result<()> {
-    eprint!("{warning}\nType {word} to go on: ");
-    let mut answer = String::new();
-    match std::io::stdin().read_line(&mut answer)? {
-        0 => bail!(Ending::Declined(
-            "there was no answer. In a script, give --yes"
-        )),
-        _ if answer.trim() != word => bail!(Ending::Declined(mismatch)),
-        _ => Ok(()),
-    }
-}
-
 impl Session {
-    pub fn within(&self, object: &impl Resource) -> Self {
+    /// The same session, in the namespace of this object.
+    pub fn in_namespace_of(&self, object: &impl Resource) -> Self {
         Self {
             namespace: object.namespace().unwrap_or_default(),
             ..self.clone()
         }
     }
 
+    /// Untyped, so that one object that cannot be decoded does not fail a whole list.
     pub fn api<K: Resource<DynamicType = ()>>(&self) -> Api<DynamicObject> {
-        Api::namespaced_with(
-            self.client.clone(),
-            &self.namespace,
-            &ApiResource::erase::<K>(&()),
-        )
+        let resource = ApiResource::erase::<K>(&());
+        Api::namespaced_with(self.client.clone(), &self.namespace, &resource)
     }
 
+    /// Fails if the object is missing, or cannot be decoded.
     pub async fn get<K: Kind>(&self, name: &str) -> anyhow::Result<K> {
-        let found = self.api::<K>().get_opt(name).await?;
-        Ok(decode(&found.with_context(|| {
-            format!(
-                "there is no {} {name} in the namespace {}",
-                K::kind(&()),
+        let Some(object) = self.api::<K>().get_opt(name).await? else {
+            let kind = K::kind(&());
+            bail!(
+                "there is no {kind} {name} in the namespace {}",
                 self.namespace
-            )
-        })?)?)
+            );
+        };
+        Ok(decode(&object)?)
     }
 
-    /// One that cannot be read is named on standard error, and left out.
-    pub async fn list<K: Kind>(&self, everywhere: bool) -> anyhow::Result<Vec<K>> {
-        let api = if everywhere {
-            Api::all_with(self.client.clone(), &ApiResource::erase::<K>(&()))
-        } else {
-            self.api::<K>()
-        };
-        let objects = match api.list(&Default::default()).await {
-            Err(kube::Error::Api(refusal)) if refusal.code == 404 => {
-                bail!("the etcd operator's CRDs are not installed")
-            }
-            objects => objects?,
-        };
-        let read = |it: &DynamicObject| {
-            decode(it)
-                .inspect_err(|why| eprintln!("warning: {}: {why}", it.name_any()))
-                .ok()
-        };
-        Ok(objects.iter().filter_map(read).collect())
+    /// Those in the namespace. One that cannot be decoded is named on standard error, and left out.
+    pub async fn list<K: Kind>(&self) -> anyhow::Result<Vec<K>> {
+        list_decodable(self.api::<K>()).await
     }
 
+    /// The same as [`Self::list`], in every namespace.
+    pub async fn list_all_namespaces<K: Kind>(&self) -> anyhow::Result<Vec<K>> {
+        let resource = ApiResource::erase::<K>(&());
+        list_decodable(Api::all_with(self.client.clone(), &resource)).await
+    }
+
+    /// The EtcdCluster that is named, or else the namespace's only one.
     pub async fn cluster(&self, name: Option<&str>) -> anyhow::Result<EtcdCluster> {
-        match name {
-            Some(name) => self.get(name).await,
-            None => the_only(
-                self.list(false).await?,
-                &format!("the namespace {}", self.namespace),
-                "name one",
-            ),
+        if let Some(name) = name {
+            return self.get(name).await;
         }
+        let owner = format!("the namespace {}", self.namespace);
+        the_only(self.list().await?, &owner, "name one")
     }
 
-    /// Returns the name, which starts with `stem`.
-    pub async fn create<K: Kind>(
+    /// Creates an object with the labels that it inherits from a cluster, and tells the user.
+    /// Returns its name, which starts with `name_prefix`.
+    pub async fn create_for<K: Kind>(
         &self,
-        stem: &str,
         cluster: &EtcdCluster,
+        name_prefix: &str,
         spec: Value,
     ) -> anyhow::Result<String> {
-        let name = self
-            .create_labelled::<K>(stem, json!(names::inherited_labels(cluster.labels())), spec)
-            .await?;
+        let labels = json!(names::inherited_labels(cluster.labels()));
+        let name = self.create::<K>(name_prefix, labels, spec).await?;
         eprintln!("created the {} {name}", K::kind(&()));
         Ok(name)
     }
 
-    pub async fn create_labelled<K: Kind>(
+    /// Creates an object in silence. Returns its name, which starts with `name_prefix`.
+    pub async fn create<K: Kind>(
         &self,
-        stem: &str,
+        name_prefix: &str,
         labels: Value,
         spec: Value,
     ) -> anyhow::Result<String> {
-        let metadata = json!({"generateName": format!("{stem}-"), "labels": labels});
-        let object = json!({"apiVersion": K::api_version(&()), "kind": K::kind(&()), "metadata": metadata, "spec": spec});
-        Ok(self
+        let object = serde_json::from_value(json!({
+            "apiVersion": K::api_version(&()),
+            "kind": K::kind(&()),
+            "metadata": {"generateName": format!("{name_prefix}-"), "labels": labels},
+            "spec": spec,
+        }))?;
+        let created = self
             .api::<K>()
-            .create(&Default::default(), &serde_json::from_value(object)?)
-            .await?
-            .name_any())
+            .create(&PostParams::default(), &object)
+            .await?;
+        Ok(created.name_any())
     }
 
+    /// Applies a JSON merge patch, in which a null removes its field.
     pub async fn patch<K: Kind>(&self, name: &str, patch: Value) -> anyhow::Result<()> {
-        Ok(self
-            .api::<K>()
-            .patch(name, &Default::default(), &Patch::Merge(patch))
-            .await
-            .map(drop)?)
+        let api = self.api::<K>();
+        api.patch(name, &PatchParams::default(), &Patch::Merge(patch))
+            .await?;
+        Ok(())
     }
 
-    /// Shows a progress bar on a terminal, and elsewhere a line for each change.
-    pub async fn follow<K: Kind>(
-        &self,
-        name: &str,
-        patience: &Patience,
-        judge: impl Fn(&K) -> Progress,
-    ) -> anyhow::Result<()> {
-        let bar = ProgressBar::new(1).with_style(ProgressStyle::with_template(
-            "{bar:24} {elapsed:>3} {wide_msg}",
-        )?);
-        let (started, mut last) = (Instant::now(), String::new());
-        let (object, text) = loop {
-            let object: K = self
-                .get(name)
-                .await
-                .inspect_err(|_| bar.finish_and_clear())?;
-            match judge(&object) {
-                Progress::Done(text) => break (object, Ok(text)),
-                Progress::Failed(why) => break (object, Err(anyhow::anyhow!(why))),
-                Progress::At { .. } if patience.timeout.is_zero() => {
-                    break (object, Ok("not waiting".into()));
-                }
-                Progress::At { saying, .. } if started.elapsed() >= patience.timeout => {
-                    break (object, Err(Ending::TimedOut(saying).into()));
-                }
-                Progress::At { step, of, saying } => {
-                    if !std::io::stderr().is_terminal() && saying != last {
-                        eprintln!("[{step}/{of}] {saying}");
-                    }
-                    bar.set_length(of);
-                    bar.set_position(step);
-                    bar.set_message(saying.clone());
-                    last = saying;
-                }
-            }
-            tokio::time::sleep(POLL).await;
-        };
-        bar.finish_and_clear();
-        self.show(&object, text? + "\n")
-    }
-
+    /// Prints `data` if `--output` was given, and otherwise `text`.
     pub fn show(&self, data: &impl Serialize, text: String) -> anyhow::Result<()> {
-        output::print(&self.format.map_or(Ok(text), |format| format.render(data))?)
+        match self.format {
+            Some(format) => output::print(&format.render(data)?),
+            None => output::print(&text),
+        }
     }
 }
 
-pub fn the_only<K: Kind>(mut all: Vec<K>, place: &str, advice: &str) -> anyhow::Result<K> {
-    let names: Vec<_> = all.iter().map(ResourceExt::name_any).collect();
-    anyhow::ensure!(
+async fn list_decodable<K: Kind>(api: Api<DynamicObject>) -> anyhow::Result<Vec<K>> {
+    let objects = match api.list(&ListParams::default()).await {
+        Ok(objects) => objects,
+        Err(kube::Error::Api(refusal)) if refusal.code == 404 => {
+            bail!("the etcd operator's CRDs are not installed")
+        }
+        Err(error) => return Err(error.into()),
+    };
+    let mut decoded = Vec::new();
+    for object in objects {
+        match decode(&object) {
+            Ok(typed) => decoded.push(typed),
+            Err(why) => eprintln!("warning: {}: {why}", object.name_any()),
+        }
+    }
+    Ok(decoded)
+}
+
+/// The one object that `owner` has. Where it has several, the error ends with `advice`.
+pub fn the_only<K: Kind>(mut objects: Vec<K>, owner: &str, advice: &str) -> anyhow::Result<K> {
+    let kind = K::kind(&());
+    let names: Vec<_> = objects.iter().map(ResourceExt::name_any).collect();
+    ensure!(
         names.len() <= 1,
-        "{place} has several {}s ({}): {advice}",
-        K::kind(&()),
+        "{owner} has several {kind}s ({}): {advice}",
         names.join(", ")
     );
-    all.pop()
-        .with_context(|| format!("{place} has no {}", K::kind(&())))
+    objects
+        .pop()
+        .with_context(|| format!("{owner} has no {kind}"))
 }

@@ -1,123 +1,82 @@
-//! The way to a member: a port-forward, which no NetworkPolicy hinders, and the credentials that status names.
+//! The way to a member: a port-forward, which no NetworkPolicy hinders.
 
-use std::{collections::BTreeMap, net::Ipv4Addr};
+use std::net::Ipv4Addr;
 
-use anyhow::Context;
+use anyhow::{Context, bail};
 use etcd_operator_api::{
-    EtcdCluster,
     cluster::MemberDetail,
-    names::{CLIENT_PORT, TLS_KEYS, scheme},
+    names::{self, CLIENT_PORT},
 };
 use etcd_operator_etcd::{Access, Client};
 use etcd_operator_pki::{Bundle, Identity, client_config};
-use k8s_openapi::api::core::v1::{Pod, Secret};
+use k8s_openapi::api::core::v1::Pod;
 use kube::Api;
 use tokio::{
     net::{TcpListener, TcpStream},
     task::JoinHandle,
 };
 
-use crate::session::Session;
-
-/// The entries of the cluster's client and root Secrets.
-pub struct Credentials(BTreeMap<String, Vec<u8>>);
-
-impl Credentials {
-    pub async fn of(session: &Session, cluster: &EtcdCluster) -> anyhow::Result<Self> {
-        let (secrets, mut entries) = (
-            Api::<Secret>::namespaced(session.client.clone(), &session.namespace),
-            BTreeMap::new(),
-        );
-        for name in cluster
-            .status
-            .iter()
-            .flat_map(|it| [&it.client_secret, &it.root_secret])
-            .flatten()
-        {
-            entries.extend(
-                secrets
-                    .get(name)
-                    .await?
-                    .data
-                    .into_iter()
-                    .flatten()
-                    .map(|(key, value)| (key, value.0)),
-            );
-        }
-        Ok(Self(entries))
-    }
-
-    /// The certificate, its key and the CAs.
-    pub fn tls(&self) -> Option<[&[u8]; 3]> {
-        let [chain, key, trust] = TLS_KEYS.map(|key| self.0.get(key).map(Vec::as_slice));
-        Some([chain?, key?, trust?])
-    }
-
-    pub fn login(&self) -> Option<(String, String)> {
-        let text = |key: &str| String::from_utf8(self.0.get(key)?.clone()).ok();
-        text("username").zip(text("password"))
-    }
-}
+use crate::{credentials::Credentials, session::Session};
 
 /// Listens on the loopback address while it lives.
 pub struct Tunnel {
+    /// Where it listens, with the scheme of the member's own URL.
     pub url: String,
-    host: String,
-    task: JoinHandle<()>,
+    /// The host in the member's own URL.
+    member_host: String,
+    accept_loop: JoinHandle<()>,
 }
 
 impl Tunnel {
+    /// Opens one to a member's client port.
     pub async fn to(session: &Session, member: &MemberDetail) -> anyhow::Result<Self> {
-        let (pods, name) = (
-            Api::<Pod>::namespaced(session.tunnels.clone(), &session.namespace),
-            member.name.clone(),
-        );
+        let pods = Api::<Pod>::namespaced(session.tunnel_client.clone(), &session.namespace);
+        let pod_name = member.name.clone();
         // Here a refusal can be reported. Later it would only look like a closed connection.
-        let first = pods.portforward(&name, &[CLIENT_PORT]).await;
-        first
-            .map_err(|error| anyhow::anyhow!("cannot forward a port to {name}: {error}"))?
-            .abort();
+        match pods.portforward(&pod_name, &[CLIENT_PORT]).await {
+            Ok(trial) => trial.abort(),
+            Err(error) => bail!("cannot forward a port to {pod_name}: {error}"),
+        }
+
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
-        let (their_scheme, address) = member
+        let (member_scheme, member_address) = member
             .client_url
             .split_once("://")
             .context("the member has no client URL")?;
-        let url = format!(
-            "{}://localhost:{}",
-            scheme(their_scheme == "https"),
-            listener.local_addr()?.port()
-        );
-        let task = tokio::spawn(async move {
+        let member_host = member_address.split(':').next().unwrap_or_default();
+        let scheme = names::scheme(member_scheme == "https");
+        let port = listener.local_addr()?.port();
+        let accept_loop = tokio::spawn(async move {
             while let Ok((connection, _)) = listener.accept().await {
-                tokio::spawn(forward(pods.clone(), name.clone(), connection));
+                tokio::spawn(forward(pods.clone(), pod_name.clone(), connection));
             }
         });
         Ok(Self {
-            url,
-            host: address.split(':').next().unwrap_or_default().to_owned(),
-            task,
+            url: format!("{scheme}://localhost:{port}"),
+            member_host: member_host.to_owned(),
+            accept_loop,
         })
     }
 
-    pub async fn client(&self, credentials: &Credentials, cluster: &str) -> anyhow::Result<Client> {
-        let config = |[chain, key, trust]: [&[u8]; 3]| {
-            client_config(
-                &Identity::new(Bundle::read(chain)?, key)?,
-                &Bundle::read(trust)?,
-            )
+    /// An etcd client that goes through this tunnel.
+    pub async fn client(
+        &self,
+        credentials: &Credentials,
+        cluster_name: &str,
+    ) -> anyhow::Result<Client> {
+        let tls = match credentials.tls() {
+            Some(files) => {
+                let identity = Identity::new(Bundle::read(files.certificate)?, files.key)?;
+                Some(client_config(&identity, &Bundle::read(files.ca_bundle)?)?)
+            }
+            None => None,
         };
-        // Every server certificate names the members under the headless Service, which a learner's own URL is not.
-        let (member, rest) = self.host.split_once('.').unwrap_or_default();
-        let server_name = format!(
-            "{member}.{cluster}.{}",
-            rest.strip_prefix(&format!("{cluster}."))
-                .filter(|it| !it.starts_with("svc"))
-                .unwrap_or(rest)
-        );
         let access = Access {
-            tls: credentials.tls().map(config).transpose()?,
-            server_name: Some(server_name),
-            login: credentials.login(),
+            tls,
+            server_name: Some(server_name(&self.member_host, cluster_name)),
+            login: credentials
+                .login()
+                .map(|login| (login.username, login.password)),
             token_key: None,
         };
         Ok(Client::new(&self.url, &access).await?)
@@ -126,15 +85,52 @@ impl Tunnel {
 
 impl Drop for Tunnel {
     fn drop(&mut self) {
-        self.task.abort();
+        self.accept_loop.abort();
     }
 }
 
-async fn forward(pods: Api<Pod>, name: String, mut connection: TcpStream) -> Option<()> {
-    let mut forwarder = pods.portforward(&name, &[CLIENT_PORT]).await.ok()?;
+/// The name that the member's certificate must have.
+///
+/// Every server certificate names the members under the headless Service, which a learner's own URL
+/// is not.
+fn server_name(member_host: &str, cluster_name: &str) -> String {
+    let (member, domain) = member_host.split_once('.').unwrap_or_default();
+    let namespace_domain = match domain.strip_prefix(&format!("{cluster_name}.")) {
+        // Before `svc` it was not the headless Service, but a namespace of the same name.
+        Some(rest) if !rest.starts_with("svc") => rest,
+        _ => domain,
+    };
+    format!("{member}.{cluster_name}.{namespace_domain}")
+}
+
+/// Carries one connection. On any failure it closes, and the client reports that.
+async fn forward(pods: Api<Pod>, pod_name: String, mut connection: TcpStream) -> Option<()> {
+    let mut forwarder = pods.portforward(&pod_name, &[CLIENT_PORT]).await.ok()?;
     connection.set_nodelay(true).ok()?;
-    tokio::io::copy_bidirectional(&mut connection, &mut forwarder.take_stream(CLIENT_PORT)?)
+    let mut stream = forwarder.take_stream(CLIENT_PORT)?;
+    tokio::io::copy_bidirectional(&mut connection, &mut stream)
         .await
-        .ok()
-        .map(drop)
+        .ok()?;
+    Some(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::server_name;
+
+    #[test]
+    fn a_member_is_verified_under_the_headless_service_whatever_its_url() {
+        assert_eq!(
+            server_name("main-x.main.team.svc", "main"),
+            "main-x.main.team.svc"
+        );
+        assert_eq!(
+            server_name("main-x.team.svc", "main"),
+            "main-x.main.team.svc"
+        );
+        assert_eq!(
+            server_name("main-x.main.svc", "main"),
+            "main-x.main.main.svc"
+        );
+    }
 }

@@ -1,0 +1,23 @@
+//! One module for each subcommand, with its flags and what it does.
+
+mod backup;
+mod backups;
+mod ctl;
+mod delete_lineage;
+mod rebuild;
+mod recover;
+mod report;
+mod restart;
+mod restore;
+mod status;
+
+pub use backup::Backup;
+pub use backups::Backups;
+pub use ctl::Ctl;
+pub use delete_lineage::DeleteLineage;
+pub use rebuild::Rebuild;
+pub use recover::Recover;
+pub use report::Report;
+pub use restart::Restart;
+pub use restore::Restore;
+pub use status::Status;

@@ -1,0 +1,156 @@
+//! `restore`: creates an EtcdRestore, once the user has seen what it will replace.
+
+use std::time::Duration;
+
+use etcd_operator_api::{EtcdCluster, EtcdRestore, restore::RestorePhase};
+use jiff::Timestamp;
+use kube::ResourceExt;
+use serde_json::{Value, json};
+
+use crate::{
+    backups::{lookup::default_backup, summary::BackupSummary},
+    consent::Consent,
+    duration,
+    location::FromFlags,
+    session::Session,
+    wait::{Progress, Wait, ready_message},
+    wording,
+};
+
+/// The flags of `restore`.
+#[derive(clap::Args)]
+pub struct Restore {
+    /// The EtcdCluster
+    name: Option<String>,
+    /// The EtcdBackup [default: the cluster's own]
+    #[arg(long)]
+    backup: Option<String>,
+    #[command(flatten)]
+    from: FromFlags,
+    /// The lineage, as `backups` shows it. Needed where the path holds several
+    #[arg(long)]
+    lineage: Option<String>,
+    /// To the last state known at this time, such as 2030-01-31T12:00:00Z [default: the latest]
+    #[arg(long, group = "target")]
+    time: Option<Timestamp>,
+    /// To the state this long ago, such as 10m
+    #[arg(long, group = "target", value_parser = duration::parse)]
+    ago: Option<Duration>,
+    /// To exactly this revision
+    #[arg(long, group = "target")]
+    revision: Option<i64>,
+    /// A Secret with the private keys [default: the backup's own]
+    #[arg(long)]
+    encryption_secret: Option<String>,
+    /// Prove that the backup opens, and leave the cluster alone
+    #[arg(long)]
+    dry_run: bool,
+    #[command(flatten)]
+    consent: Consent,
+    #[command(flatten)]
+    wait: Wait,
+}
+
+/// Where the data comes from.
+struct Source {
+    /// The fields of an EtcdRestore's spec that name it.
+    spec: Value,
+    /// What the warning calls it.
+    description: String,
+    /// What it can reach, where an EtcdBackup's status tells.
+    recovery_window: Option<String>,
+}
+
+impl Restore {
+    /// Asks the user, unless it is a dry run, and then follows the restore to its end.
+    pub async fn run(self, session: &Session) -> anyhow::Result<()> {
+        let cluster = session.cluster(self.name.as_deref()).await?;
+        let cluster_name = cluster.name_any();
+        let source = self.source(session, &cluster).await?;
+        let time = match self.ago {
+            Some(ago) => Some(Timestamp::now().checked_sub(ago)?),
+            None => self.time,
+        };
+        if !self.dry_run {
+            let qualified_name = format!("{}/{cluster_name}", session.namespace);
+            let warning = self.warning(&qualified_name, &source, time);
+            self.consent.ask_for_cluster(&warning, &cluster_name)?;
+        }
+        let spec = self.spec(&cluster_name, source, time);
+        let name = session
+            .create_for::<EtcdRestore>(&cluster, &cluster_name, spec)
+            .await?;
+        self.wait.follow(session, &name, progress).await
+    }
+
+    async fn source(&self, session: &Session, cluster: &EtcdCluster) -> anyhow::Result<Source> {
+        if let Some(location) = self.from.location()? {
+            return Ok(Source {
+                spec: location.restore_spec(),
+                description: format!("the backup at {}", location.path),
+                recovery_window: None,
+            });
+        }
+        let backup = match &self.backup {
+            Some(name) => session.get(name).await?,
+            None => default_backup(session, cluster).await?,
+        };
+        Ok(Source {
+            spec: json!({"backup": {"name": backup.name_any()}}),
+            description: format!("the EtcdBackup {}", backup.name_any()),
+            recovery_window: BackupSummary::of(&backup).recovery_window(),
+        })
+    }
+
+    fn warning(&self, cluster: &str, source: &Source, time: Option<Timestamp>) -> String {
+        let point = if let Some(time) = time {
+            format!("its state at {time:.0}")
+        } else if let Some(revision) = self.revision {
+            format!("its revision {revision}")
+        } else {
+            "its latest state".to_owned()
+        };
+        let mut warning = format!(
+            "This replaces the data of {cluster} with {}, in {point}. Every later write is lost.",
+            source.description
+        );
+        if let Some(lineage) = &self.lineage {
+            warning += &format!("\nThe data is that of the lineage {lineage}.");
+        } else if let Some(window) = &source.recovery_window {
+            warning += &format!("\nIt holds {window}.");
+        }
+        warning
+    }
+
+    fn spec(&self, cluster_name: &str, source: Source, time: Option<Timestamp>) -> Value {
+        let mut spec = source.spec;
+        spec["etcdCluster"] = json!({"name": cluster_name});
+        spec["lineage"] = json!(self.lineage);
+        if time.is_some() || self.revision.is_some() {
+            spec["target"] = json!({"time": time, "revision": self.revision});
+        }
+        spec["encryption"] = match &self.encryption_secret {
+            Some(secret) => json!({"secret": secret}),
+            None => Value::Null,
+        };
+        spec["overwrite"] = json!(!self.dry_run);
+        spec["dryRun"] = json!(self.dry_run);
+        spec
+    }
+}
+
+fn progress(restore: &EtcdRestore) -> Progress {
+    let status = restore.status.clone().unwrap_or_default();
+    let message = ready_message(&status.conditions);
+    let step = match status.phase {
+        None | Some(RestorePhase::Pending) => 0,
+        Some(RestorePhase::Staging) => 1,
+        Some(RestorePhase::Restoring) => 2,
+        Some(RestorePhase::Succeeded) => return Progress::Done(message),
+        Some(RestorePhase::Failed) => {
+            return Progress::Failed(wording::with_lineage_flag(&message));
+        }
+    };
+    let of = if restore.is_dry_run() { 2 } else { 3 };
+    Progress::Underway { step, of, message }
+}
