@@ -1,3 +1,5 @@
+//! The `etcd-restore-operator` program: the operator, or with a subcommand one of its helpers.
+
 use std::process::ExitCode;
 
 use clap::Parser;

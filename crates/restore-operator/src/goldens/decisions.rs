@@ -8,9 +8,11 @@ use super::{
     assert_golden,
     fixtures::{self, POD_NAME, backup, by_backup, by_location, cluster, restore},
 };
-use crate::{
-    plan::{Observation, State, Step, plan},
-    progress, report,
+use crate::decide::{
+    model::{Answer, Observation, ObservedPod, State, Step},
+    plan::plan,
+    progress,
+    status::status,
 };
 
 /// One line, in words that do not depend on this crate's private types.
@@ -18,15 +20,15 @@ fn describe(seen: &Observation) -> String {
     match plan(seen) {
         Step::Stage(order) => format!("stage {} on etcd {}", json!(order.wanted), order.version),
         Step::Restage => "delete the Pod".into(),
-        Step::Mark(value) => format!("annotate with {value}"),
-        Step::GiveKey(state) => format!("create the Secret; {}", describe_state(seen, state)),
-        Step::Say(state) => describe_state(seen, state),
+        Step::Annotate(value) => format!("annotate with {value}"),
+        Step::EnsureSecret(state) => format!("create the Secret; {}", describe_state(seen, state)),
+        Step::Report(state) => describe_state(seen, state),
     }
 }
 
 fn describe_state(seen: &Observation, state: State) -> String {
     let is_blocked = matches!(state, State::Blocked(_));
-    let status = report::status(seen.restore, state, seen.now);
+    let status = status(seen.restore, state, seen.now);
     let ready = &status.conditions[0];
     let mut line = format!(
         "{} {}: {}",
@@ -106,13 +108,20 @@ fn pod_statuses() -> Value {
 
 fn observe_pod(seen: &mut Observation, status: &Value) {
     let pod: Pod = serde_json::from_value(json!({"status": status})).unwrap();
-    seen.pod = Some((POD_NAME.into(), progress::of(&pod)));
+    seen.pod = Some(ObservedPod {
+        name: POD_NAME.into(),
+        progress: progress::of(&pod),
+        answer: Answer::NotAsked,
+    });
 }
 
 /// `answer` is a proof, `"timeout"`, or null for a connection that was refused.
 fn observe_answer(seen: &mut Observation, answer: &Value) {
-    seen.proof = serde_json::from_value(answer.clone()).ok();
-    seen.is_cut_off = answer == "timeout";
+    seen.pod.as_mut().unwrap().answer = match answer {
+        Value::Null => Answer::NoProof,
+        Value::String(_) => Answer::TimedOut,
+        proof => Answer::Proof(serde_json::from_value(proof.clone()).unwrap()),
+    };
 }
 
 /// A restore that has offered the snapshot of the staging Pod `pod_name` to the cluster operator.
@@ -201,8 +210,21 @@ fn cluster_statuses(restore: &EtcdRestore) -> Value {
         }})
     };
     let own = restore.fingerprint();
-    let applied = |uid: &str, fingerprint: &str| json!({"name": "main", "uid": uid, "fingerprint": fingerprint, "revision": 7});
-    let known = |uid: &str, failed_generation: Option<i64>| json!([{"fingerprint": own, "uid": uid, "failedGeneration": failed_generation}]);
+    let applied = |uid: &str, fingerprint: &str| {
+        json!({
+            "name": "main",
+            "uid": uid,
+            "fingerprint": fingerprint,
+            "revision": 7,
+        })
+    };
+    let known = |uid: &str, failed_generation: Option<i64>| {
+        json!([{
+            "fingerprint": own,
+            "uid": uid,
+            "failedGeneration": failed_generation,
+        }])
+    };
     json!({
         "has not reported": {"observedGeneration": null},
         "has not noted it": {"knownRestores": []},

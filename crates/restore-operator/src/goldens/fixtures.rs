@@ -7,11 +7,14 @@ use jiff::Timestamp;
 use kube::ResourceExt;
 use serde_json::{Value, json};
 
-use crate::plan::Observation;
+use crate::decide::model::Observation;
 
+/// The staging Pod of the present run.
 pub const POD_NAME: &str = "main-staging-0000abcd";
+/// The operator's image.
 pub const OWN_IMAGE: &str = "registry.example/etcd-restore-operator:v1";
 
+/// When each pass takes place.
 pub fn now() -> Timestamp {
     "2030-01-01T12:00:00Z".parse().unwrap()
 }
@@ -99,8 +102,6 @@ pub fn alone<'a>(restore: &'a EtcdRestore, endpoints: &'a AllowedEndpoints) -> O
         cluster: None,
         backup: None,
         pod: None,
-        proof: None,
-        is_cut_off: false,
         own_image: OWN_IMAGE,
         allowed_endpoints: endpoints,
     }

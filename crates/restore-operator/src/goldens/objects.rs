@@ -12,9 +12,8 @@ use super::{
     fixtures::{self, OWN_IMAGE, POD_NAME, backup, by_backup, by_location, cluster, restore},
 };
 use crate::{
-    drill,
-    plan::{Step, plan},
-    staging::{self, Install},
+    decide::{model::Step, plan::plan},
+    render::{drill, install::Install, staging},
 };
 
 /// Everything that a staging Pod is rendered from.
@@ -57,16 +56,17 @@ impl Case {
             proxy: serde_json::from_value(self.proxy).unwrap(),
             has_ca_bundle: self.ca_bundle.is_some(),
         };
-        let pod = staging::pod(&self.restore, *order, POD_NAME, &install);
+        let pod = staging::pod(&self.restore, &order, POD_NAME, &install);
 
         let mut created = pod.clone();
         created.metadata.uid = Some("pod-uid".into());
-        let mut secret = staging::key(&self.restore, &created, self.ca_bundle);
+        let key = age::pq::Identity::generate();
+        let mut secret = staging::secret(&self.restore, &created, &key, self.ca_bundle);
         let entries = secret.string_data.as_mut().unwrap();
-        let key = entries
+        let stored = entries
             .insert(STAGING_KEY.into(), "(random)".into())
             .unwrap();
-        assert!(key.parse::<age::pq::Identity>().is_ok());
+        assert!(stored.parse::<age::pq::Identity>().is_ok());
 
         assert_json(&format!("staging-{name}"), &json!([pod, secret]));
     }
@@ -143,7 +143,6 @@ fn staging_follows_the_backup_that_is_named() {
         "sha256": "5a5a",
         "revision": 7,
         "size": 20480,
-
     });
     let mut single = Case::of(by_backup(json!({})));
     single.backup = Some(backup(

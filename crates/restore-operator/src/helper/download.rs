@@ -7,30 +7,17 @@ use std::{
 };
 
 use anyhow::ensure;
-use etcd_operator_api::location::Location;
-use etcd_operator_store::{
-    Ambient, Entries, Error, Keys, PIN_LIFE, Selection, Store, Target, Whose,
-};
+use etcd_operator_etcd::Revision;
+use etcd_operator_store::{Ambient, Entries, Error, Keys, PIN_LIFE, Selection, Store, Target};
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
 
-use super::replay::Plan;
+use super::{protocol::Wanted, replay::ReplayPlan};
 
-/// About a minute in all: enough for a store's restart, or for a mesh's sidecar to open the network.
-const PAUSES_IN_SECONDS: [u64; 6] = [1, 2, 4, 8, 15, 30];
+/// About a minute in all: enough for a store's restart, or for a mesh's sidecar to open the
+/// network.
+const RETRY_DELAYS_IN_SECONDS: [u64; 6] = [1, 2, 4, 8, 15, 30];
 
-/// Which backup, and which point of it.
-#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
-pub struct Wanted {
-    pub location: Location,
-    pub target: Option<Target>,
-    /// What the object had when it was stored.
-    pub sha256: Option<String>,
-    pub encryption_secret: Option<String>,
-    #[serde(default)]
-    pub whose: Whose,
-}
-
+/// The flags of `download`.
 #[derive(clap::Args)]
 pub struct Download {
     /// What to download, as JSON
@@ -53,150 +40,200 @@ pub struct Download {
     file: PathBuf,
 }
 
-fn mounted(directory: &Path) -> Entries {
-    let files = fs::read_dir(directory).into_iter().flatten().flatten();
-    files
-        .filter_map(|file| {
-            Some((
-                file.file_name().into_string().ok()?,
-                fs::read(file.path()).ok()?,
-            ))
-        })
-        .collect()
-}
-
 impl Download {
+    /// Leaves the snapshot, the log's segments, and the plan of their replay.
     pub async fn run(self) -> anyhow::Result<()> {
         let wanted: Wanted = serde_json::from_str(&self.wanted)?;
-        let ca_bundle = self
-            .ca_bundle
-            .as_ref()
-            .map(fs::read_to_string)
-            .transpose()?;
-        // This Pod's identity is that of a ServiceAccount in the restore's own namespace.
-        let ambient = Ambient {
-            ca_bundle,
-            ..Ambient::from_environment()
-        };
-        let store = Store::open(&wanted.location, &mounted(&self.secret_dir), &ambient)?;
+        let store = self.open_store(&wanted)?;
         let keys = match &wanted.encryption_secret {
-            Some(name) => Keys::read(name, &mounted(&self.keys_dir))?,
+            Some(name) => Keys::read(name, &mounted_secret(&self.keys_dir))?,
             None => Keys::default(),
         };
-        let is_recurring =
-            wanted.sha256.is_none() && store.snapshots().await.is_ok_and(|all| !all.is_empty());
-        let mut pin = None;
-        if is_recurring {
-            self.renew_pin(&store, &mut pin).await;
-        }
-        let keep_pinned = async {
-            loop {
-                tokio::time::sleep(PIN_LIFE / 3).await;
-                self.renew_pin(&store, &mut pin).await;
-            }
+        let transfer = Transfer {
+            store: &store,
+            keys: &keys,
+            wanted: &wanted,
+            file: &self.file,
         };
-        let result = tokio::select! {
-            result = self.fetch_patiently(&store, &wanted, &keys) => result,
-            () = keep_pinned, if is_recurring => unreachable!("a pin is renewed for ever"),
+
+        let is_recurring = wanted.sha256.is_none() && has_snapshots(&store).await;
+        let sha256 = if is_recurring {
+            while_pinned(&store, &self.pod, transfer.run_with_retries()).await?
+        } else {
+            transfer.run_with_retries().await?
         };
-        if let Some(pin) = pin {
-            // It expires if this fails.
-            drop(store.delete(&pin).await);
-        }
-        let sha256 = result?;
         ensure!(
             wanted.sha256.is_none_or(|expected| expected == sha256),
-            "{} has been overwritten since the EtcdBackup stored it. To restore what it holds now, give its location",
+            "{} has been overwritten since the EtcdBackup stored it. To restore what it holds now, \
+             give its location",
             wanted.location.path()
         );
         Ok(())
     }
 
-    /// Credentials that may only read are enough for a restore, so a pin that cannot be written is no failure.
-    async fn renew_pin(&self, store: &Store, pin: &mut Option<String>) {
-        if let Ok(next) = store.pin(&self.pod, Timestamp::now()).await
-            && let Some(last) = pin.replace(next)
-        {
-            drop(store.delete(&last).await);
-        }
-    }
-
-    async fn fetch_patiently(
-        &self,
-        store: &Store,
-        wanted: &Wanted,
-        keys: &Keys,
-    ) -> Result<String, Error> {
-        let mut pauses = PAUSES_IN_SECONDS.into_iter();
-        let mut may_be_pruned = wanted.sha256.is_none();
-        loop {
-            match (self.fetch(store, wanted, keys).await, pauses.next()) {
-                (Err(Error::Unavailable { .. }), Some(pause)) => {
-                    tokio::time::sleep(Duration::from_secs(pause)).await
-                }
-                // A pruning that began before the pin.
-                (Err(Error::NotFound(_) | Error::MissingSegment { .. }), _)
-                    if std::mem::take(&mut may_be_pruned) => {}
-                (result, _) => return result,
-            }
-        }
-    }
-
-    /// Returns the SHA-256 of the snapshot's object.
-    async fn fetch(&self, store: &Store, wanted: &Wanted, keys: &Keys) -> Result<String, Error> {
-        let catalog = store.survey(None).await?;
-        let selection = match wanted.sha256 {
-            Some(_) => store.select_single(&catalog, wanted.whose.named.as_deref())?,
-            None => {
-                store
-                    .select_in(&catalog, &wanted.whose, wanted.target)
-                    .await?
-            }
+    fn open_store(&self, wanted: &Wanted) -> anyhow::Result<Store> {
+        let ca_bundle = match &self.ca_bundle {
+            Some(file) => Some(fs::read_to_string(file)?),
+            None => None,
         };
-        let downloaded = store.download(&selection.key, keys, &self.file).await;
-        let sha256 = downloaded
-            .map_err(|error| store.with_alternatives(error, &catalog, &selection))?
-            .sha256;
-        self.fetch_log(
+        // This Pod's identity is that of a ServiceAccount in the restore's own namespace.
+        let ambient = Ambient {
+            ca_bundle,
+            ..Ambient::from_environment()
+        };
+        let credentials = mounted_secret(&self.secret_dir);
+        Ok(Store::open(&wanted.location, &credentials, &ambient)?)
+    }
+}
+
+/// The entries of a Secret's volume, without the directories that kubelet keeps there.
+fn mounted_secret(directory: &Path) -> Entries {
+    let mut entries = Entries::new();
+    let Ok(files) = fs::read_dir(directory) else {
+        return entries;
+    };
+    for file in files.flatten() {
+        if let Ok(name) = file.file_name().into_string()
+            && let Ok(content) = fs::read(file.path())
+        {
+            entries.insert(name, content);
+        }
+    }
+    entries
+}
+
+async fn has_snapshots(store: &Store) -> bool {
+    let listing = store.snapshots().await;
+    listing.is_ok_and(|snapshots| !snapshots.is_empty())
+}
+
+/// Runs `work` with a pin in the store, which keeps the backup operator from pruning the path.
+async fn while_pinned<T>(store: &Store, holder: &str, work: impl Future<Output = T>) -> T {
+    let mut pin = Pin {
+        store,
+        holder,
+        key: None,
+    };
+    pin.renew().await;
+    let keep_renewing = async {
+        loop {
+            tokio::time::sleep(PIN_LIFE / 3).await;
+            pin.renew().await;
+        }
+    };
+    let result = tokio::select! {
+        result = work => result,
+        () = keep_renewing => unreachable!("a pin is renewed for ever"),
+    };
+    pin.release().await;
+    result
+}
+
+struct Pin<'a> {
+    store: &'a Store,
+    holder: &'a str,
+    /// The object that was written last.
+    key: Option<String>,
+}
+
+impl Pin<'_> {
+    /// Credentials that may only read are enough for a restore, so a pin that cannot be written is
+    /// no failure.
+    async fn renew(&mut self) {
+        let Ok(new_key) = self.store.pin(self.holder, Timestamp::now()).await else {
+            return;
+        };
+        if let Some(old_key) = self.key.replace(new_key) {
+            let _ = self.store.delete(&old_key).await;
+        }
+    }
+
+    async fn release(self) {
+        if let Some(key) = self.key {
+            // It expires if this fails.
+            let _ = self.store.delete(&key).await;
+        }
+    }
+}
+
+/// The copying of one backup from its store to the Pod's volume.
+struct Transfer<'a> {
+    store: &'a Store,
+    keys: &'a Keys,
+    wanted: &'a Wanted,
+    file: &'a Path,
+}
+
+impl Transfer<'_> {
+    /// Returns the SHA-256 of the snapshot's object.
+    async fn run_with_retries(&self) -> Result<String, Error> {
+        let mut delays = RETRY_DELAYS_IN_SECONDS.into_iter();
+        let mut may_have_been_pruned = self.wanted.sha256.is_none();
+        loop {
+            let result = self.attempt().await;
+            let delay = delays.next();
+            match result {
+                Err(Error::Unavailable { .. }) if let Some(seconds) = delay => {
+                    tokio::time::sleep(Duration::from_secs(seconds)).await;
+                }
+                // A pruning that began before the pin. Choose again, once.
+                Err(Error::NotFound(_) | Error::MissingSegment { .. }) if may_have_been_pruned => {
+                    may_have_been_pruned = false;
+                }
+                result => return result,
+            }
+        }
+    }
+
+    async fn attempt(&self) -> Result<String, Error> {
+        let Self {
             store,
-            selection,
             keys,
-            wanted.target.unwrap_or(Target::Latest),
-        )
-        .await?;
-        Ok(sha256)
+            wanted,
+            file,
+        } = self;
+        let catalog = store.survey(None).await?;
+        let selection = if wanted.sha256.is_some() {
+            store.select_single(&catalog, wanted.whose.named.as_deref())?
+        } else {
+            store
+                .select_in(&catalog, &wanted.whose, wanted.target)
+                .await?
+        };
+        let snapshot = store
+            .download(&selection.key, keys, file)
+            .await
+            .map_err(|error| store.with_alternatives(error, &catalog, &selection))?;
+        self.download_log(selection).await?;
+        Ok(snapshot.sha256)
     }
 
     /// Keeps each revision once, up to the target, and leaves the plan of the replay.
-    async fn fetch_log(
-        &self,
-        store: &Store,
-        selection: Selection,
-        keys: &Keys,
-        target: Target,
-    ) -> Result<(), Error> {
+    async fn download_log(&self, selection: Selection) -> Result<(), Error> {
+        let target = self.wanted.target.unwrap_or(Target::Latest);
         let mut segments = 0;
-        let keep = |revisions: Vec<_>| {
-            Plan::write_segment(&self.file, segments, &revisions)?;
+        let save_segment = |revisions: Vec<Revision>| {
+            ReplayPlan::write_segment(self.file, segments, &revisions)?;
             segments += 1;
             Ok(())
         };
-        let last = match &selection.chain {
-            Some(chain) => store.play(chain, keys, target, keep).await?,
+        let log_end = match &selection.chain {
+            Some(chain) => {
+                self.store
+                    .play(chain, self.keys, target, save_segment)
+                    .await?
+            }
             None => None,
         };
-        let exactly = if let Target::Revision(revision) = target {
-            Some(revision)
-        } else {
-            None
-        };
-        let time = selection.time_reached(target, last);
-        Ok(Plan {
+        let plan = ReplayPlan {
             segments,
-            exactly,
+            exactly: match target {
+                Target::Revision(revision) => Some(revision),
+                Target::Time(_) | Target::Latest => None,
+            },
+            time: selection.time_reached(target, log_end),
             origin: selection.origin,
-            time,
-        }
-        .write(&self.file)?)
+        };
+        Ok(plan.write(self.file)?)
     }
 }

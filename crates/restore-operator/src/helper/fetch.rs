@@ -1,3 +1,5 @@
+//! A founder's first step: fetch the staged snapshot, decrypt it, and check its digest.
+
 use std::{
     fs::File,
     io::{self, Read, Write},
@@ -12,33 +14,40 @@ use etcd_operator_store::Verifier;
 use futures::{StreamExt, TryStreamExt, stream::BoxStream};
 use tokio::runtime::Handle;
 
-const SILENCE_LIMIT: Duration = Duration::from_secs(30);
+use super::staging_key;
 
+/// How long the staging Pod may send nothing.
+const IDLE_TIMEOUT: Duration = Duration::from_secs(30);
+const BUFFER_BYTES: usize = 64 << 10;
+
+/// The flags of `fetch`.
 #[derive(clap::Args)]
 pub struct Fetch {
+    // Where the plain snapshot goes.
     #[arg(long)]
     file: PathBuf,
     /// Do nothing: the member has its data
     #[arg(long, action = clap::ArgAction::Set)]
     skip: bool,
+    // This and the digest are from the EtcdRestore's `status.staged`.
     #[arg(long)]
     url: String,
     #[arg(long)]
     sha256: String,
+    // The staging Pod's one-time key.
     #[arg(long)]
     key_file: PathBuf,
 }
 
 impl Fetch {
-    /// kubelet starts it again if it fails.
+    /// Tries once, since kubelet starts it again if it fails.
     pub async fn run(self) -> anyhow::Result<()> {
         if self.skip {
             return Ok(());
         }
-        let key = super::read_key(&self.key_file)?;
-        let chunks = http::get_stream(&self.url, SILENCE_LIMIT).await?.boxed();
-        let body = Blocking {
-            chunks,
+        let key = staging_key::read(&self.key_file)?;
+        let body = BlockingBody {
+            chunks: http::get_stream(&self.url, IDLE_TIMEOUT).await?.boxed(),
             unread: Bytes::new(),
             runtime: Handle::current(),
         };
@@ -53,32 +62,36 @@ impl Fetch {
 }
 
 /// Returns the snapshot's SHA-256.
-fn decrypt(body: impl Read, key: &dyn age::Identity, into: &Path) -> anyhow::Result<String> {
-    let mut plain = age::Decryptor::new(body)?.decrypt(std::iter::once(key))?;
-    let (mut file, mut verifier, mut chunk) =
-        (File::create(into)?, Verifier::default(), vec![0; 64 << 10]);
-    while let length @ 1.. = plain.read(&mut chunk)? {
-        verifier.update(&chunk[..length]);
-        file.write_all(&chunk[..length])?;
+fn decrypt(body: impl Read, key: &dyn age::Identity, destination: &Path) -> anyhow::Result<String> {
+    let mut plaintext = age::Decryptor::new(body)?.decrypt(std::iter::once(key))?;
+    let mut file = File::create(destination)?;
+    let mut verifier = Verifier::default();
+    let mut buffer = vec![0; BUFFER_BYTES];
+    loop {
+        let length = plaintext.read(&mut buffer)?;
+        if length == 0 {
+            return Ok(verifier.finish()?.sha256);
+        }
+        verifier.update(&buffer[..length]);
+        file.write_all(&buffer[..length])?;
     }
-    Ok(verifier.finish()?.sha256)
 }
 
 /// A response body, for age's blocking reader.
-struct Blocking {
+struct BlockingBody {
     chunks: BoxStream<'static, io::Result<Bytes>>,
     unread: Bytes,
     runtime: Handle,
 }
 
-impl Read for Blocking {
-    fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
+impl Read for BlockingBody {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         while self.unread.is_empty() {
             let Some(chunk) = self.runtime.block_on(self.chunks.try_next())? else {
                 break;
             };
             self.unread = chunk;
         }
-        (&mut self.unread).reader().read(into)
+        (&mut self.unread).reader().read(buffer)
     }
 }

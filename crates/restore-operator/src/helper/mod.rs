@@ -1,22 +1,25 @@
-//! What this program does as a container of a staging Pod or a founder. None of it talks to Kubernetes.
+//! What this program does as a container of a staging Pod or a founder. None of it talks to
+//! Kubernetes.
+
+// The doc comments on clap's fields and variants are `--help`, so other notes there are plain
+// comments.
 
 mod download;
 mod fetch;
+pub(crate) mod protocol;
 mod replay;
 mod serve;
+mod staging_key;
 
 use std::{
     io::{self, ErrorKind},
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, anyhow};
-pub use download::Wanted;
-pub use serve::Proof;
+use self::protocol::AMBIGUOUS_EXIT_CODE;
+pub use self::protocol::{Proof, Wanted};
 
-/// How `download` ends when it would have to guess between lineages.
-pub(crate) const AMBIGUOUS_EXIT_CODE: i32 = 3;
-
+/// The subcommands, each of which is one container's whole work.
 #[derive(clap::Subcommand)]
 pub enum Helper {
     /// In a staging Pod: download and check a backup
@@ -27,12 +30,15 @@ pub enum Helper {
     Fetch(fetch::Fetch),
     /// In a founder: delete the fetched snapshot
     Discard {
+        #[allow(missing_docs, reason = "a doc comment would become part of --help")]
         #[arg(long)]
         file: PathBuf,
     },
 }
 
 impl Helper {
+    /// Returns once the work is done, which for `serve` is never. A download that would have to
+    /// guess between lineages ends the process instead.
     pub async fn run(self) -> anyhow::Result<()> {
         match self {
             Self::Download(download) => download.run().await.inspect_err(exit_if_ambiguous),
@@ -52,19 +58,8 @@ fn exit_if_ambiguous(error: &anyhow::Error) {
 }
 
 fn discard(file: &Path) -> io::Result<()> {
-    std::fs::remove_file(file).or_else(|error| {
-        if error.kind() == ErrorKind::NotFound {
-            Ok(())
-        } else {
-            Err(error)
-        }
-    })
-}
-
-fn read_key(file: &Path) -> anyhow::Result<age::pq::Identity> {
-    let text =
-        std::fs::read_to_string(file).with_context(|| format!("cannot read {}", file.display()))?;
-    text.trim()
-        .parse()
-        .map_err(|why| anyhow!("{} holds no key: {why}", file.display()))
+    match std::fs::remove_file(file) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+        result => result,
+    }
 }

@@ -1,6 +1,10 @@
 //! The log that `download` leaves beside the snapshot, and its replay on the scratch etcd.
 
-use std::{fs, io, path::Path, time::Duration};
+use std::{
+    fs, io,
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use anyhow::{Context, anyhow, ensure};
 use etcd_operator_api::lineage::Origin;
@@ -9,11 +13,15 @@ use etcd_operator_runtime::http;
 use etcd_operator_store::{Keys, segment};
 use serde::{Deserialize, Serialize};
 
-/// History beyond this is dropped, so that the restored database is not much larger than the original was.
+/// History beyond this many bytes is dropped, so that the restored database is not much larger than
+/// the original was.
 const TOLERATED_GROWTH: u64 = 64 << 20;
+const METRICS_TIMEOUT: Duration = Duration::from_secs(30);
 
+/// What `download` tells `serve`, in a file beside the snapshot.
 #[derive(Deserialize, Serialize)]
-pub struct Plan {
+pub struct ReplayPlan {
+    /// How many files of revisions there are, numbered from 0.
     pub segments: usize,
     /// The revision that was asked for by its number.
     pub exactly: Option<i64>,
@@ -23,33 +31,24 @@ pub struct Plan {
     pub time: Option<jiff::Timestamp>,
 }
 
-impl Plan {
+impl ReplayPlan {
+    /// Saves it beside this snapshot.
     pub fn write(&self, snapshot: &Path) -> io::Result<()> {
-        fs::write(snapshot.with_extension("plan"), serde_json::to_vec(self)?)
+        fs::write(plan_file(snapshot), serde_json::to_vec(self)?)
     }
 
+    /// Reads the one beside this snapshot.
     pub fn read(snapshot: &Path) -> io::Result<Self> {
-        Ok(serde_json::from_slice(&fs::read(
-            snapshot.with_extension("plan"),
-        )?)?)
+        let json = fs::read(plan_file(snapshot))?;
+        Ok(serde_json::from_slice(&json)?)
     }
 
-    pub fn write_segment(snapshot: &Path, nth: usize, revisions: &[Revision]) -> io::Result<()> {
+    /// Saves revisions beside this snapshot, unencrypted.
+    pub fn write_segment(snapshot: &Path, index: usize, revisions: &[Revision]) -> io::Result<()> {
         fs::write(
-            snapshot.with_extension(nth.to_string()),
+            segment_file(snapshot, index),
             segment::encode("", revisions),
         )
-    }
-
-    fn segments(&self, snapshot: &Path) -> impl Iterator<Item = anyhow::Result<Vec<Revision>>> {
-        (0..self.segments).map(|nth| {
-            segment::decode(
-                "",
-                &fs::read(snapshot.with_extension(nth.to_string()))?,
-                &Keys::default(),
-            )
-            .map_err(|why| anyhow!(why))
-        })
     }
 
     /// Whether the revision matters, and so no lease may expire.
@@ -57,56 +56,95 @@ impl Plan {
         self.segments > 0 || self.exactly.is_some()
     }
 
-    /// The result must live until the final snapshot has begun.
+    /// Applies the log to the etcd at `url`. The result keeps the leases alive, so it must live
+    /// until the final snapshot has begun.
     pub async fn replay(
         &self,
         etcd: &mut Client,
         url: &str,
         snapshot: &Path,
     ) -> anyhow::Result<Replay> {
-        let (mut replay, mut survey, before) = (
-            Replay::begin(url).await?,
-            LeaseSurvey::default(),
-            etcd.status().await?.db_bytes,
-        );
-        for revisions in self.segments(snapshot) {
-            revisions?
-                .iter()
-                .filter(|it| it.number > replay.revision)
-                .for_each(|revision| survey.note(revision));
-        }
-        let lasting = survey.lasting();
-        for revisions in self.segments(snapshot) {
+        let mut replay = Replay::begin(url).await?;
+        let bytes_before = etcd.status().await?.db_bytes;
+
+        let lasting_leases = self.survey_leases(snapshot, replay.revision)?.lasting();
+        for index in 0..self.segments {
+            let revisions = read_segment(snapshot, index)?;
             replay
-                .apply(&revisions?, &lasting)
+                .apply(&revisions, &lasting_leases)
                 .await
                 .context("cannot replay the log")?;
         }
         replay.finish().await?;
         ensure!(
-            self.exactly.is_none_or(|it| it == replay.revision),
+            self.exactly.is_none_or(|target| target == replay.revision),
             "the snapshot opens at revision {}, not at the target",
             replay.revision
         );
-        if etcd.status().await?.db_bytes > before + TOLERATED_GROWTH {
-            etcd.compact(replay.revision).await?;
-            let compacted = etcd.status().await?;
-            if compacted.db_bytes > compacted.db_bytes_in_use.max(before) + TOLERATED_GROWTH {
-                etcd.defragment().await?;
+
+        shrink_if_grown(etcd, replay.revision, bytes_before).await?;
+        Ok(replay)
+    }
+
+    /// A first pass over the revisions that the snapshot lacks.
+    fn survey_leases(
+        &self,
+        snapshot: &Path,
+        snapshot_revision: i64,
+    ) -> anyhow::Result<LeaseSurvey> {
+        let mut survey = LeaseSurvey::default();
+        for index in 0..self.segments {
+            for revision in &read_segment(snapshot, index)? {
+                if revision.number > snapshot_revision {
+                    survey.note(revision);
+                }
             }
         }
-        Ok(replay)
+        Ok(survey)
     }
 }
 
-/// An expiry just as the scratch etcd starts would pass for a revision of the snapshot, and no later check would tell.
+fn plan_file(snapshot: &Path) -> PathBuf {
+    snapshot.with_extension("plan")
+}
+
+fn segment_file(snapshot: &Path, index: usize) -> PathBuf {
+    snapshot.with_extension(index.to_string())
+}
+
+fn read_segment(snapshot: &Path, index: usize) -> anyhow::Result<Vec<Revision>> {
+    let bytes = fs::read(segment_file(snapshot, index))?;
+    segment::decode("", &bytes, &Keys::default()).map_err(|why| anyhow!(why))
+}
+
+async fn shrink_if_grown(
+    etcd: &mut Client,
+    revision: i64,
+    bytes_before: u64,
+) -> anyhow::Result<()> {
+    let replayed = etcd.status().await?;
+    if replayed.db_bytes <= bytes_before + TOLERATED_GROWTH {
+        return Ok(());
+    }
+    etcd.compact(revision).await?;
+    let compacted = etcd.status().await?;
+    let bytes_needed = compacted.db_bytes_in_use.max(bytes_before);
+    if compacted.db_bytes > bytes_needed + TOLERATED_GROWTH {
+        etcd.defragment().await?;
+    }
+    Ok(())
+}
+
+/// An expiry just as the scratch etcd starts would pass for a revision of the snapshot, and no
+/// later check would tell.
 pub async fn ensure_no_lease_expired(url: &str) -> anyhow::Result<()> {
-    let metrics = http::get_text(&format!("{url}/metrics"), Duration::from_secs(30)).await?;
+    let metrics = http::get_text(&format!("{url}/metrics"), METRICS_TIMEOUT).await?;
     let expired = metrics
         .lines()
-        .find_map(|line| line.strip_prefix("etcd_debugging_server_lease_expired_total "));
+        .find_map(|line| line.strip_prefix("etcd_debugging_server_lease_expired_total "))
+        .context("etcd does not count expired leases")?;
     ensure!(
-        expired.context("etcd does not count expired leases")? == "0",
+        expired == "0",
         "a lease expired during the replay, which was starved of CPU. Run it again"
     );
     Ok(())

@@ -1,0 +1,207 @@
+//! What a staging Pod's status says about the backup.
+
+use std::net::IpAddr;
+
+use etcd_operator_runtime::exit;
+use k8s_openapi::api::core::v1::{
+    ContainerStateTerminated, ContainerStatus, Pod, PodCondition, PodStatus,
+};
+
+use crate::helper::protocol::{AMBIGUOUS_EXIT_CODE, FAILURE_EXIT_CODE, container};
+
+/// How far a staging Pod has come. A `String` is the message for the restore's status.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Progress {
+    /// No container has started, perhaps for want of the Pod's Secret.
+    Waiting(String),
+    /// No node can take it.
+    Unschedulable(String),
+    /// A container cannot start.
+    Blocked(String),
+    /// Its init containers are running.
+    Working(String),
+    /// Ask it for its proof.
+    Running(IpAddr),
+    /// It failed by itself, so another Pod would fail too.
+    Failed(String),
+    /// The path holds several lineages, and nothing says which is meant.
+    Ambiguous(String),
+    /// Stopped from outside, which says nothing about the backup.
+    Interrupted,
+}
+
+/// Reads a staging Pod's status.
+pub fn of(pod: &Pod) -> Progress {
+    let status = pod.status.clone().unwrap_or_default();
+    ending_of_pod(&status).unwrap_or_else(|| progress_of_live_pod(&status))
+}
+
+fn ending_of_pod(status: &PodStatus) -> Option<Progress> {
+    if status.reason.as_deref() == Some("Evicted") {
+        let why = status.message.as_deref().unwrap_or_default();
+        return Some(Progress::Failed(format!(
+            "the staging Pod was evicted: {why}"
+        )));
+    }
+    if find_condition(status, "DisruptionTarget", "True").is_some() {
+        return Some(Progress::Interrupted);
+    }
+    if let Some(ending) = containers(status).find_map(ending_of_container) {
+        return Some(ending);
+    }
+    match status.phase.as_deref()? {
+        "Failed" if let Some(why) = injected_init_failure(status) => Some(Progress::Failed(why)),
+        "Failed" | "Succeeded" => Some(Progress::Interrupted),
+        _ => None,
+    }
+}
+
+fn progress_of_live_pod(status: &PodStatus) -> Progress {
+    let ip = status.pod_ip.as_ref().and_then(|ip| ip.parse().ok());
+    if status.phase.as_deref() == Some("Running")
+        && let Some(ip) = ip
+    {
+        return Progress::Running(ip);
+    }
+    if let Some(obstacle) = containers(status).find_map(obstacle) {
+        return Progress::Blocked(obstacle);
+    }
+    if containers(status).any(is_downloading) {
+        return Progress::Working("downloading the backup".into());
+    }
+    if ip.is_some() {
+        return Progress::Working("checking that the backup opens".into());
+    }
+    if let Some(unscheduled) = find_condition(status, "PodScheduled", "False")
+        && let Some(why) = &unscheduled.message
+    {
+        return Progress::Unschedulable(format!("the staging Pod cannot be scheduled: {why}"));
+    }
+    Progress::Waiting("starting the staging Pod".into())
+}
+
+/// What it means for the Pod that this container has ended, if it has and that matters.
+fn ending_of_container(status: &ContainerStatus) -> Option<Progress> {
+    let ended = termination(status)?;
+    let failure = match status.name.as_str() {
+        // The init containers are meant to end.
+        container::DOWNLOAD | container::LOAD if ended.exit_code == 0 => return None,
+        container::DOWNLOAD | container::SERVE => failure_of_helper(ended),
+        container::LOAD | container::ETCD => {
+            let why = exit::summary(ended);
+            Progress::Failed(format!("{} cannot open the backup: {why}", status.image))
+        }
+        // What a mesh has injected comes and goes as it likes.
+        _ => return None,
+    };
+    if exited_with_error(ended) || ended.reason.as_deref() == Some("OOMKilled") {
+        Some(failure)
+    } else {
+        Some(Progress::Interrupted)
+    }
+}
+
+/// With an exit code of its own choosing, a helper's message is written for the user.
+fn failure_of_helper(ended: &ContainerStateTerminated) -> Progress {
+    let message = ended.message.as_deref().map(str::trim);
+    match (ended.exit_code, message) {
+        (FAILURE_EXIT_CODE, Some(message)) => Progress::Failed(message.to_owned()),
+        (AMBIGUOUS_EXIT_CODE, Some(message)) => Progress::Ambiguous(message.to_owned()),
+        _ => Progress::Failed(format!("the staging Pod failed: {}", exit::summary(ended))),
+    }
+}
+
+/// Our own containers have been ruled out by now.
+fn injected_init_failure(status: &PodStatus) -> Option<String> {
+    for container in status.init_container_statuses.iter().flatten() {
+        if let Some(ended) = termination(container)
+            && exited_with_error(ended)
+        {
+            let why = exit::summary(ended);
+            return Some(format!(
+                "the staging Pod's container {} failed: {why}",
+                container.name
+            ));
+        }
+    }
+    None
+}
+
+fn obstacle(container: &ContainerStatus) -> Option<String> {
+    let waiting = container.state.as_ref()?.waiting.as_ref()?;
+    match waiting.reason.as_deref()? {
+        "ContainerCreating" | "PodInitializing" => None,
+        "ErrImagePull" | "ImagePullBackOff" => {
+            Some(format!("the image {} cannot be pulled", container.image))
+        }
+        reason => {
+            let why = waiting.message.as_deref().unwrap_or(reason);
+            Some(format!("the staging Pod cannot start: {why}"))
+        }
+    }
+}
+
+fn is_downloading(status: &ContainerStatus) -> bool {
+    let is_running = status
+        .state
+        .as_ref()
+        .is_some_and(|state| state.running.is_some());
+    status.name == container::DOWNLOAD && is_running
+}
+
+/// A code above 128 tells of a signal, or of a container that kubelet lost.
+fn exited_with_error(ended: &ContainerStateTerminated) -> bool {
+    (1..=128).contains(&ended.exit_code)
+}
+
+fn termination(container: &ContainerStatus) -> Option<&ContainerStateTerminated> {
+    container.state.as_ref()?.terminated.as_ref()
+}
+
+/// The init containers first.
+fn containers(status: &PodStatus) -> impl Iterator<Item = &ContainerStatus> {
+    let init_containers = status.init_container_statuses.iter().flatten();
+    init_containers.chain(status.container_statuses.iter().flatten())
+}
+
+fn find_condition<'a>(pod: &'a PodStatus, type_: &str, status: &str) -> Option<&'a PodCondition> {
+    let mut conditions = pod.conditions.iter().flatten();
+    conditions.find(|condition| condition.type_ == type_ && condition.status == status)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn ended(name: &str, code: i32, reason: &str, message: &str) -> Progress {
+        let state = json!({"terminated": {"exitCode": code, "reason": reason, "message": message}});
+        let container = json!({"name": name, "image": "etcd:v3", "state": state});
+        let pod = json!({"status": {"phase": "Failed", "initContainerStatuses": [container]}});
+        of(&serde_json::from_value(pod).unwrap())
+    }
+
+    #[test]
+    fn only_a_container_that_ends_by_itself_condemns_the_backup() {
+        assert_eq!(
+            ended("download", 1, "Error", "b/k does not exist\n"),
+            Progress::Failed("b/k does not exist".into())
+        );
+        let why = "etcd:v3 cannot open the backup: OOMKilled, exit code 137";
+        assert_eq!(
+            ended("load", 137, "OOMKilled", ""),
+            Progress::Failed(why.into())
+        );
+        let injected = ended("istio-init", 1, "Error", "");
+        assert!(matches!(injected, Progress::Failed(why) if why.contains("istio-init")));
+        for (code, reason) in [
+            (255, "Unknown"),
+            (137, "ContainerStatusUnknown"),
+            (143, "Error"),
+            (0, "Completed"),
+        ] {
+            assert_eq!(ended("etcd", code, reason, ""), Progress::Interrupted);
+        }
+    }
+}

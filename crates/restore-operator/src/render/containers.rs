@@ -1,0 +1,293 @@
+//! The containers of a staging Pod, and the volumes that they share.
+//!
+//! ```text
+//! download  →  load  →  etcd, and serve beside it
+//! ```
+
+use std::collections::BTreeMap;
+
+use etcd_operator_api::{
+    cluster::variable_of,
+    names::{STAGING_KEY, STAGING_PORT},
+    security::{self, literal},
+};
+use k8s_openapi::{
+    api::core::v1::{
+        Container, EmptyDirVolumeSource, EnvVar, KeyToPath, ResourceRequirements,
+        SecretVolumeSource, Volume, VolumeMount,
+    },
+    apimachinery::pkg::api::resource::Quantity,
+};
+
+use super::install::{CA_BUNDLE_KEY, Install};
+use crate::{decide::model::Order, helper::protocol::container};
+
+// Each volume is mounted at `/NAME`.
+/// The snapshot, the log, and the scratch etcd's data.
+const WORK_VOLUME: &str = "work";
+/// The store's credentials.
+const STORE_VOLUME: &str = "store";
+/// The private keys of an encrypted backup.
+const BACKUP_KEYS_VOLUME: &str = "keys";
+/// The Pod's own Secret, with its one-time key.
+const STAGING_KEY_VOLUME: &str = "key";
+/// The install's CAs, from the Pod's own Secret, without the one-time key.
+const TRUST_VOLUME: &str = "trust";
+
+const SNAPSHOT_FILE: &str = "/work/snapshot";
+const SCRATCH_URL: &str = "http://127.0.0.1:2379";
+/// The scratch cluster's one member. `snapshot restore` and etcd must agree on it.
+const SCRATCH_MEMBER_FLAGS: [&str; 4] = [
+    "--data-dir=/work/data",
+    "--name=scratch",
+    "--initial-cluster=scratch=http://127.0.0.1:2380",
+    "--initial-advertise-peer-urls=http://127.0.0.1:2380",
+];
+
+/// Builds them for one Pod.
+pub struct Containers<'a> {
+    /// Also the name of the Pod's Secret.
+    pub pod_name: &'a str,
+    /// What to stage, and with which etcd.
+    pub order: &'a Order,
+    /// Where the helpers' image and the proxy come from.
+    pub install: &'a Install,
+}
+
+impl Containers<'_> {
+    /// The first init container, and the only one with the store's credentials.
+    pub fn download(&self) -> Container {
+        let wanted = serde_json::to_string(&self.order.wanted).expect("it serialises");
+        let secret_dir = format!("--secret-dir=/{STORE_VOLUME}");
+        let keys_dir = format!("--keys-dir=/{BACKUP_KEYS_VOLUME}");
+        let ca_bundle = format!("--ca-bundle=/{TRUST_VOLUME}/{CA_BUNDLE_KEY}");
+        let mut arguments = vec![
+            "--wanted",
+            &wanted,
+            "--pod",
+            self.pod_name,
+            &secret_dir,
+            &keys_dir,
+        ];
+        if self.install.has_ca_bundle {
+            arguments.push(&ca_bundle);
+        }
+        Container {
+            env: Some(self.install.proxy.clone()),
+            volume_mounts: Some(mounts(&[
+                WORK_VOLUME,
+                STORE_VOLUME,
+                BACKUP_KEYS_VOLUME,
+                TRUST_VOLUME,
+            ])),
+            ..self.helper(container::DOWNLOAD, &arguments)
+        }
+    }
+
+    /// The second init container, which turns the snapshot into a data directory.
+    pub fn load(&self) -> Container {
+        let version = self.order.version;
+        let command = [
+            &version.restore_tool(),
+            "snapshot",
+            "restore",
+            SNAPSHOT_FILE,
+        ];
+        Container {
+            env: version.tool_environment().map(|variable| vec![variable]),
+            ..self.with_etcd_image(container::LOAD, &command)
+        }
+    }
+
+    /// The etcd that opens the backup. It listens inside the Pod only.
+    pub fn scratch_etcd(&self) -> Container {
+        let command = [
+            "/usr/local/bin/etcd",
+            &format!("--listen-client-urls={SCRATCH_URL}"),
+            &format!("--advertise-client-urls={SCRATCH_URL}"),
+            "--listen-peer-urls=http://127.0.0.1:2380",
+            // No quota, so that a backup of any size opens without an alarm.
+            "--quota-backend-bytes=-1",
+            "--heartbeat-interval=10",
+            "--election-timeout=100",
+        ];
+        Container {
+            env: Some(self.scratch_environment()),
+            ..self.with_etcd_image(container::ETCD, &command)
+        }
+    }
+
+    /// Replays the log on the scratch etcd, and serves the proof and the snapshot.
+    pub fn serve(&self) -> Container {
+        let arguments = [
+            "--pod",
+            self.pod_name,
+            "--etcd",
+            SCRATCH_URL,
+            &format!("--key-file={}", staging_key_file()),
+            &format!("--signs-tokens={}", self.etcd_signs_tokens()),
+            &format!("--listen-addr=0.0.0.0:{STAGING_PORT}"),
+        ];
+        self.helper(container::SERVE, &arguments)
+    }
+
+    /// Always the same five. One that has no Secret is empty.
+    pub fn volumes(&self) -> Vec<Volume> {
+        let wanted = &self.order.wanted;
+        let own_secret = SecretVolumeSource {
+            secret_name: Some(self.pod_name.to_owned()),
+            optional: Some(false),
+            ..Default::default()
+        };
+        let trust = if self.install.has_ca_bundle {
+            secret_volume(TRUST_VOLUME, only_ca_bundle(own_secret.clone()))
+        } else {
+            empty_volume(TRUST_VOLUME)
+        };
+        vec![
+            empty_volume(WORK_VOLUME),
+            users_secret_volume(STORE_VOLUME, wanted.location.secret()),
+            users_secret_volume(BACKUP_KEYS_VOLUME, wanted.encryption_secret.as_deref()),
+            secret_volume(STAGING_KEY_VOLUME, own_secret),
+            trust,
+        ]
+    }
+
+    /// Runs this program's subcommand of the container's own name.
+    fn helper(&self, name: &str, arguments: &[&str]) -> Container {
+        let mut command = vec![
+            "/usr/local/bin/etcd-restore-operator",
+            name,
+            "--file",
+            SNAPSHOT_FILE,
+        ];
+        command.extend(arguments);
+        let mut container = base_container(name, &self.install.image, &command);
+        // Where members name resources a quota may demand them, but twice a member's would fit on
+        // no node.
+        if self.order.members.resources.is_some() {
+            container.resources = Some(helper_resources());
+        }
+        container
+    }
+
+    fn with_etcd_image(&self, name: &str, command: &[&str]) -> Container {
+        let image = self.order.version.image(&self.order.repository);
+        let command = [command, &SCRATCH_MEMBER_FLAGS].concat();
+        Container {
+            resources: self.order.members.resources.clone(),
+            ..base_container(name, &image, &command)
+        }
+    }
+
+    /// As variables, which a version that lacks them ignores.
+    fn scratch_environment(&self) -> Vec<EnvVar> {
+        let flag = |flag: &str, value: &str| variable(&variable_of(flag), value);
+        let mut variables = vec![
+            flag("unsafe-no-fsync", "true"),
+            // One revision is one transaction, however large.
+            flag("max-txn-ops", "100000000"),
+            flag("max-request-bytes", "1073741824"),
+        ];
+        if self.etcd_signs_tokens() {
+            let token_options = etcd_operator_etcd::token_flag(&staging_key_file());
+            variables.push(flag("auth-token", &token_options));
+        }
+        // On one thread etcd takes a replay's requests in the order that they were sent, which
+        // halves its work.
+        variables.push(variable("GOMAXPROCS", "1"));
+        variables
+    }
+
+    fn etcd_signs_tokens(&self) -> bool {
+        !self.order.version.is_legacy()
+    }
+}
+
+fn base_container(name: &str, image: &str, command: &[&str]) -> Container {
+    Container {
+        name: name.to_owned(),
+        image: Some(image.to_owned()),
+        command: Some(command.iter().map(|word| literal(word)).collect()),
+        security_context: Some(security::container_context()),
+        termination_message_policy: Some("FallbackToLogsOnError".into()),
+        volume_mounts: Some(mounts(&[WORK_VOLUME, STAGING_KEY_VOLUME])),
+        ..Default::default()
+    }
+}
+
+fn staging_key_file() -> String {
+    format!("/{STAGING_KEY_VOLUME}/{STAGING_KEY}")
+}
+
+fn variable(name: &str, value: &str) -> EnvVar {
+    EnvVar {
+        name: name.to_owned(),
+        value: Some(value.to_owned()),
+        value_from: None,
+    }
+}
+
+fn helper_resources() -> ResourceRequirements {
+    let amounts = |cpu: &str, memory: &str| {
+        BTreeMap::from([
+            ("cpu".into(), Quantity(cpu.into())),
+            ("memory".into(), Quantity(memory.into())),
+        ])
+    };
+    ResourceRequirements {
+        requests: Some(amounts("100m", "64Mi")),
+        limits: Some(amounts("1", "1Gi")),
+        claims: None,
+    }
+}
+
+fn mounts(volumes: &[&str]) -> Vec<VolumeMount> {
+    let mount = |volume: &str| VolumeMount {
+        name: volume.to_owned(),
+        mount_path: format!("/{volume}"),
+        ..Default::default()
+    };
+    volumes.iter().copied().map(mount).collect()
+}
+
+fn users_secret_volume(name: &str, secret_name: Option<&str>) -> Volume {
+    let Some(secret_name) = secret_name else {
+        return empty_volume(name);
+    };
+    let source = SecretVolumeSource {
+        secret_name: Some(secret_name.to_owned()),
+        // So that a missing Secret fails the download with a message, and does not hang the Pod.
+        optional: Some(true),
+        ..Default::default()
+    };
+    secret_volume(name, source)
+}
+
+fn only_ca_bundle(source: SecretVolumeSource) -> SecretVolumeSource {
+    let item = KeyToPath {
+        key: CA_BUNDLE_KEY.into(),
+        path: CA_BUNDLE_KEY.into(),
+        mode: None,
+    };
+    SecretVolumeSource {
+        items: Some(vec![item]),
+        ..source
+    }
+}
+
+fn secret_volume(name: &str, source: SecretVolumeSource) -> Volume {
+    Volume {
+        name: name.to_owned(),
+        secret: Some(source),
+        ..Default::default()
+    }
+}
+
+fn empty_volume(name: &str) -> Volume {
+    Volume {
+        name: name.to_owned(),
+        empty_dir: Some(EmptyDirVolumeSource::default()),
+        ..Default::default()
+    }
+}

@@ -1,0 +1,136 @@
+//! The staging Pod and its Secret. The Pod downloads the backup, starts a scratch etcd on it, and
+//! serves the result to the founders.
+
+use std::collections::BTreeMap;
+
+use age::secrecy::ExposeSecret;
+use etcd_operator_api::{
+    EtcdRestore,
+    names::{RESTORE_LABEL, STAGING_FOR_LABEL, STAGING_KEY},
+    security,
+};
+use k8s_openapi::{
+    api::core::v1::{Pod, PodSpec, Secret},
+    apimachinery::pkg::apis::meta::v1::ObjectMeta,
+};
+use kube::{Resource, ResourceExt};
+
+use super::{
+    containers::Containers,
+    install::{CA_BUNDLE_KEY, Install},
+};
+use crate::decide::model::Order;
+
+/// Selects every staging Pod and Secret.
+pub const SELECTOR: &str = "app.kubernetes.io/managed-by=etcd-restore-operator";
+/// On a staging Pod: the run that it is for. An edit of the restore begins another.
+const RUN_ANNOTATION: &str = "etcd.database.coreos.com/run";
+/// Leaves room for `-staging-` and eight digits in a name of 63 characters.
+const LONGEST_NAME_STEM: usize = 46;
+
+/// A staging Pod's name, without its random suffix.
+pub fn name_prefix(restore_name: &str) -> String {
+    let length = restore_name.len().min(LONGEST_NAME_STEM);
+    let stem = restore_name[..length].trim_end_matches(['.', '-']);
+    format!("{stem}-staging")
+}
+
+/// Whether the Pod was made for the restore as its spec now stands.
+pub fn is_for_present_run(pod: &Pod, restore: &EtcdRestore) -> bool {
+    pod.annotations().get(RUN_ANNOTATION) == Some(&restore.run())
+}
+
+/// The Pod runs where and as the members do, and the restore owns it.
+pub fn pod(restore: &EtcdRestore, order: &Order, name: &str, install: &Install) -> Pod {
+    let settings = restore.spec.pod.clone().unwrap_or_default();
+    let mut pod_labels = settings.labels.unwrap_or_default();
+    pod_labels.extend(labels(restore));
+    let metadata = ObjectMeta {
+        name: Some(name.to_owned()),
+        labels: Some(pod_labels),
+        annotations: Some([(RUN_ANNOTATION.to_owned(), restore.run())].into()),
+        owner_references: Some(restore.controller_owner_ref(&()).into_iter().collect()),
+        ..Default::default()
+    };
+
+    let members = order.members.clone();
+    let containers = Containers {
+        pod_name: name,
+        order,
+        install,
+    };
+    let spec = PodSpec {
+        init_containers: Some(vec![containers.download(), containers.load()]),
+        containers: vec![containers.serve(), containers.scratch_etcd()],
+        volumes: Some(containers.volumes()),
+        restart_policy: Some("Never".into()),
+        termination_grace_period_seconds: Some(1),
+        automount_service_account_token: Some(false),
+        enable_service_links: Some(false),
+        security_context: Some(security::pod_context(members.security_context.as_ref())),
+        service_account_name: settings
+            .service_account_name
+            .or(members.service_account_name),
+        node_selector: members.node_selector,
+        tolerations: members.tolerations,
+        priority_class_name: members.priority_class_name,
+        image_pull_secrets: members.image_pull_secrets,
+        ..Default::default()
+    };
+    Pod {
+        metadata,
+        spec: Some(spec),
+        status: None,
+    }
+}
+
+/// Holds the one-time key, and the install's CAs. The Pod owns it, so the operator needs no right
+/// to read or delete Secrets.
+pub fn secret(
+    restore: &EtcdRestore,
+    pod: &Pod,
+    one_time_key: &age::pq::Identity,
+    ca_bundle: Option<String>,
+) -> Secret {
+    let metadata = ObjectMeta {
+        name: pod.metadata.name.clone(),
+        labels: Some(labels(restore)),
+        owner_references: Some(pod.owner_ref(&()).into_iter().collect()),
+        ..Default::default()
+    };
+    let key_text = one_time_key.to_string().expose_secret().to_owned();
+    let mut entries = BTreeMap::from([(STAGING_KEY.to_owned(), key_text)]);
+    if let Some(pem) = ca_bundle {
+        entries.insert(CA_BUNDLE_KEY.to_owned(), pem);
+    }
+    Secret {
+        metadata,
+        string_data: Some(entries),
+        immutable: Some(true),
+        ..Default::default()
+    }
+}
+
+/// Not the cluster's labels, which would put the Pod into its Services and anti-affinity.
+fn labels(restore: &EtcdRestore) -> BTreeMap<String, String> {
+    let (managed_by, operator) = SELECTOR.split_once('=').expect("it selects one label");
+    let cluster_name = restore.spec.etcd_cluster.name.clone();
+    BTreeMap::from([
+        (managed_by.to_owned(), operator.to_owned()),
+        (RESTORE_LABEL.to_owned(), restore.name_any()),
+        (STAGING_FOR_LABEL.to_owned(), cluster_name),
+    ])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::name_prefix;
+
+    #[test]
+    fn a_long_name_is_cut_to_fit_and_never_at_a_separator() {
+        assert_eq!(name_prefix("main"), "main-staging");
+        assert_eq!(name_prefix(&"a".repeat(253)).len() + "-0000abcd".len(), 63);
+        let stem = "a".repeat(45);
+        assert_eq!(name_prefix(&format!("{stem}.b")), format!("{stem}-staging"));
+    }
+}
