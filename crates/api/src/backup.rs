@@ -1,9 +1,10 @@
-//! EtcdBackup.
+//! EtcdBackup: snapshots of a cluster in an object store, and optionally a log of every change.
 
 use kube::{CustomResource, ResourceExt};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub use crate::encryption::Encryption;
 use crate::{
     Reference, condition::Condition, lineage::LineageSummary, location::Locations,
     names::RUN_ANNOTATION, restore::StagingPod, words::words,
@@ -16,7 +17,8 @@ use crate::{
     version = "v1beta2",
     kind = "EtcdBackup",
     namespaced,
-    doc = "Backups of an etcd cluster in an object store: once, on a schedule, or continuously. Deleting this leaves them.",
+    doc = "Backups of an etcd cluster in an object store: once, on a schedule, or \
+           continuously. Deleting this leaves them.",
     status = "EtcdBackupStatus",
     printcolumn(name = "Phase", type_ = "string", json_path = ".status.phase"),
     printcolumn(
@@ -52,15 +54,18 @@ use crate::{
 )]
 #[serde(rename_all = "camelCase")]
 pub struct EtcdBackupSpec {
-    /// The EtcdCluster to back up. Set this or `etcdEndpoints`. With neither, a suspended backup only lists its path.
+    /// The EtcdCluster to back up. Set this or `etcdEndpoints`. With neither, a suspended backup
+    /// only lists its path.
     pub etcd_cluster: Option<Reference>,
     /// Client endpoints of any etcd. A bare Service name is looked up in this namespace.
     pub etcd_endpoints: Option<Vec<String>>,
-    /// A Secret with `etcd-client.crt`, `etcd-client.key` and `etcd-client-ca.crt`, or `tls.crt`, `tls.key` and
-    /// `ca.crt`, for endpoints that need TLS. Default, with `etcdCluster`: its `status.clientSecret`.
+    /// A Secret with `etcd-client.crt`, `etcd-client.key` and `etcd-client-ca.crt`, or `tls.crt`,
+    /// `tls.key` and `ca.crt`, for endpoints that need TLS. Default, with `etcdCluster`: its
+    /// `status.clientSecret`.
     #[serde(rename = "clientTLSSecret")]
     pub client_tls_secret: Option<String>,
-    /// A Secret with an administrator's `username` and `password`. Default, with `etcdCluster`: its `status.rootSecret`.
+    /// A Secret with an administrator's `username` and `password`. Default, with `etcdCluster`: its
+    /// `status.rootSecret`.
     pub auth_secret: Option<String>,
     /// `S3`, `ABS`, `GCS` or `OSS`. The block of the same name gives the location.
     pub storage_type: String,
@@ -74,10 +79,13 @@ pub struct EtcdBackupSpec {
     pub continuous: Option<Continuous>,
     /// Proves on a schedule that the latest backup can be restored.
     pub drill: Option<Drill>,
+    /// The blocks that `storageType` chooses from.
     #[serde(flatten)]
     pub locations: Locations,
 }
 
+/// When snapshots are taken, and how long they are kept. With no interval and no schedule, and
+/// without `continuous`, there is one snapshot.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct BackupPolicy {
@@ -97,28 +105,29 @@ pub struct BackupPolicy {
     pub max_age: Option<String>,
 }
 
+/// How objects are compressed, before any encryption.
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
+#[schemars(description = "")]
 pub enum Compression {
+    /// Stores them as they are.
     None,
+    /// Compresses them with Zstandard.
     Zstd,
 }
 
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
-pub struct Encryption {
-    /// A Secret of age keys, one a line. A backup reads the public ones in `recipients`, and a restore `identity`.
-    pub secret: String,
-}
-
+/// Settings of the log of changes, which allows a point-in-time restore.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Continuous {
     /// How often changes are stored, 1 to 3600. Default: 1.
     pub flush_interval_in_second: Option<i64>,
-    /// A new snapshot is taken after this many revisions, so that replay stays short. Default: 200000.
+    /// A new snapshot is taken after this many revisions, so that replay stays short. Default:
+    /// 200000.
     pub snapshot_after_revisions: Option<i64>,
 }
 
+/// A dry run of a restore of the latest backup, on a schedule.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
 pub struct Drill {
     /// A cron expression. The first drill follows the first snapshot at once.
@@ -127,7 +136,8 @@ pub struct Drill {
     pub encryption: Option<Encryption>,
     /// Settings of the Pod that downloads and checks the backup.
     pub pod: Option<StagingPod>,
-    /// A drill that has not ended after this long fails. One whose Pod cannot start fails by its next slot. Default: 1h.
+    /// A drill that has not ended after this long fails. One whose Pod cannot start fails by its
+    /// next slot. Default: 1h.
     pub timeout: Option<String>,
 }
 
@@ -135,13 +145,14 @@ pub struct Drill {
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct EtcdBackupStatus {
-    /// `Running`, `Retrying`, `Suspended`, `Succeeded` (once) or `Scheduled` (recurring), or `Failed` when only a
-    /// change to the spec can help.
+    /// `Running`, `Retrying`, `Suspended`, `Succeeded` (once) or `Scheduled` (recurring), or
+    /// `Failed` when only a change to the spec can help.
     pub phase: Option<BackupPhase>,
     /// The generation of the spec that this describes.
     pub observed_generation: Option<i64>,
-    /// `Ready`: the last snapshot is stored and verified, and any log is keeping up. `PathShared`: the path holds other
-    /// lineages. `LineageDeleted`: how the annotation `etcd.database.coreos.com/delete-lineage` has fared.
+    /// `Ready`: the last snapshot is stored and verified, and any log is keeping up. `PathShared`:
+    /// the path holds other lineages. `LineageDeleted`: how the annotation
+    /// `etcd.database.coreos.com/delete-lineage` has fared.
     pub conditions: Vec<Condition>,
     /// Whether the last attempt succeeded.
     pub succeeded: bool,
@@ -172,16 +183,19 @@ pub struct EtcdBackupStatus {
     pub lineage: Option<String>,
     /// What the path holds of that lineage.
     pub own_lineage: Option<LineageSummary>,
-    /// The other lineages on the path, the latest to arrive first, up to 100. None of them is pruned.
+    /// The other lineages on the path, the latest to arrive first, up to 100. None of them is
+    /// pruned.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub other_lineages: Vec<LineageSummary>,
     /// The etcd cluster ID of the last snapshot, in hexadecimal.
     #[serde(rename = "clusterID")]
     pub cluster_id: Option<String>,
-    /// The number of that snapshot's history. Each restore or quorum recovery starts one with a higher number.
+    /// The number of that snapshot's history. Each restore or quorum recovery starts one with a
+    /// higher number.
     pub history: Option<i64>,
 }
 
+/// A stretch of a cluster's history, by revision and by time.
 #[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Range {
@@ -195,6 +209,7 @@ pub struct Range {
     pub to_time: String,
 }
 
+/// How a drill ended.
 #[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct DrillResult {
@@ -218,16 +233,25 @@ words! {
     }
 }
 
+/// An EtcdBackup's `status.phase`.
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[schemars(description = "")]
 pub enum BackupPhase {
+    /// It is taking a snapshot, or waits for its first.
     Running,
+    /// The last attempt failed, or the log has stalled. It keeps trying.
     Retrying,
+    /// A recurring backup has stored its snapshot, and waits for the next slot.
     Scheduled,
+    /// `spec.backupPolicy.suspend` is true.
     Suspended,
+    /// A backup that runs once has stored its snapshot.
     Succeeded,
+    /// Only a change to the spec can help.
     Failed,
 }
 
+/// A snapshot in the store.
 #[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
 pub struct StoredBackup {
     /// `bucket/key`.
@@ -240,20 +264,37 @@ pub struct StoredBackup {
     pub revision: i64,
 }
 
+impl EtcdBackupStatus {
+    /// coreos/etcd-operator wrote no phase, and never retried.
+    fn was_failed_by_original(&self) -> bool {
+        let has_reason = self
+            .reason
+            .as_ref()
+            .is_some_and(|reason| !reason.is_empty());
+        self.phase.is_none() && has_reason
+    }
+}
+
 impl EtcdBackup {
+    /// Whether it goes on after its first snapshot: on a schedule, at an interval, or continuously.
     pub fn is_recurring(&self) -> bool {
-        let policy = self.spec.backup_policy.as_ref();
-        self.spec.continuous.is_some()
-            || policy
-                .is_some_and(|it| it.schedule.is_some() || it.backup_interval_in_second > Some(0))
+        if self.spec.continuous.is_some() {
+            return true;
+        }
+        let Some(policy) = &self.spec.backup_policy else {
+            return false;
+        };
+        let has_interval = policy.backup_interval_in_second.unwrap_or(0) > 0;
+        policy.schedule.is_some() || has_interval
     }
 
-    /// False for one that only lists its path.
+    /// Whether it names an etcd to back up. False for one that only lists its path.
     pub fn has_source(&self) -> bool {
-        self.spec.etcd_cluster.is_some()
-            || self.spec.etcd_endpoints.iter().flatten().next().is_some()
+        let endpoints = self.spec.etcd_endpoints.as_deref().unwrap_or_default();
+        self.spec.etcd_cluster.is_some() || !endpoints.is_empty()
     }
 
+    /// Whether its schedule, log and drills are stopped. A request is still carried out.
     pub fn is_suspended(&self) -> bool {
         self.spec
             .backup_policy
@@ -261,36 +302,34 @@ impl EtcdBackup {
             .is_some_and(|policy| policy.suspend == Some(true))
     }
 
+    /// The value of [`RUN_ANNOTATION`], which may have been carried out already.
     pub fn request(&self) -> Option<&String> {
         self.annotations()
             .get(RUN_ANNOTATION)
             .filter(|value| !value.is_empty())
     }
 
-    /// Whether it has nothing left to do. coreos/etcd-operator wrote no phase, and never retried.
+    /// Whether it has nothing left to do. A recurring backup always has.
     pub fn is_finished(&self) -> bool {
-        let failed_long_ago = |status: &EtcdBackupStatus| {
-            status.phase.is_none()
-                && status
-                    .reason
-                    .as_ref()
-                    .is_some_and(|reason| !reason.is_empty())
+        if self.is_recurring() {
+            return false;
+        }
+        let Some(status) = &self.status else {
+            return false;
         };
-        let is_done = |status: &EtcdBackupStatus| {
-            (status.succeeded || failed_long_ago(status))
-                && self
-                    .request()
-                    .is_none_or(|it| Some(it) == status.last_request.as_ref())
-        };
-        !self.is_recurring() && self.status.as_ref().is_some_and(is_done)
+        let has_ended = status.succeeded || status.was_failed_by_original();
+        let has_new_request = self
+            .request()
+            .is_some_and(|request| status.last_request.as_ref() != Some(request));
+        has_ended && !has_new_request
     }
 
     /// The member whose snapshot is being read now.
     pub fn member_in_use(&self) -> Option<&str> {
-        self.status
-            .as_ref()
-            .filter(|status| status.phase == Some(BackupPhase::Running))?
-            .source_member
-            .as_deref()
+        let status = self.status.as_ref()?;
+        if status.phase != Some(BackupPhase::Running) {
+            return None;
+        }
+        status.source_member.as_deref()
     }
 }

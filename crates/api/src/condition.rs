@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 pub const AVAILABLE: &str = "Available";
 /// The object has done all that its spec asks.
 pub const READY: &str = "Ready";
-/// Every member's data is on a claim.
+/// Every member's data is on a PVC.
 pub const DURABLE: &str = "Durable";
 /// The certificates and passwords that the spec calls for are in order.
 pub const SECURED: &str = "Secured";
@@ -18,7 +18,8 @@ pub const SUPPORTED: &str = "Supported";
 pub const REVISION_BUMPED: &str = "RevisionBumped";
 /// Present, and true, while an EtcdBackup's path holds other lineages than its own.
 pub const PATH_SHARED: &str = "PathShared";
-/// Present while an EtcdBackup has the annotation that deletes a lineage, and true once that is gone.
+/// Present while an EtcdBackup has the annotation that deletes a lineage, and true once that is
+/// gone.
 pub const LINEAGE_DELETED: &str = "LineageDeleted";
 
 /// One aspect of an object's state.
@@ -43,6 +44,8 @@ pub struct Condition {
 }
 
 impl Condition {
+    /// A condition that is `True` if it `holds`, and otherwise `False`. It has no date until
+    /// [`Self::succeeding`] gives it one.
     pub fn new(type_: &str, holds: bool, reason: impl ToString, message: impl ToString) -> Self {
         Self {
             type_: type_.to_owned(),
@@ -60,19 +63,21 @@ impl Condition {
         generation: Option<i64>,
         now: Timestamp,
     ) -> Self {
-        let unchanged = find(previous, &self.type_).filter(|old| old.status == self.status);
-        self.last_transition_time = unchanged
-            .and_then(|old| old.last_transition_time.clone())
-            .or_else(|| Some(format!("{now:.0}")));
+        let earlier_date = find(previous, &self.type_)
+            .filter(|earlier| earlier.status == self.status)
+            .and_then(|earlier| earlier.last_transition_time.clone());
+        self.last_transition_time = Some(earlier_date.unwrap_or_else(|| format!("{now:.0}")));
         self.observed_generation = generation;
         self
     }
 
+    /// Whether its status is `True`. `Unknown` does not hold.
     pub fn holds(&self) -> bool {
         self.status == "True"
     }
 }
 
+/// The condition of this type, such as [`READY`].
 pub fn find<'a>(conditions: &'a [Condition], type_: &str) -> Option<&'a Condition> {
     conditions.iter().find(|condition| condition.type_ == type_)
 }

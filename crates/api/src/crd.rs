@@ -1,10 +1,18 @@
 //! The CustomResourceDefinitions: the derived schemas, with the validation rules added.
 
 use kube::CustomResourceExt;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
-use crate::{EtcdBackup, EtcdCluster, EtcdMemberRebuild, EtcdRestore, rules};
+use crate::{
+    EtcdBackup, EtcdCluster, EtcdMemberRebuild, EtcdRestore,
+    decode::QUANTITY_FIELDS,
+    rules::{self, Rule},
+};
 
+/// The most entries of a list or a map that has a rule.
+const MAX_ENTRIES: u32 = 256;
+
+/// The CRD of each kind, as JSON.
 pub fn all() -> Vec<Value> {
     vec![
         definition::<EtcdCluster>(rules::cluster()),
@@ -14,68 +22,139 @@ pub fn all() -> Vec<Value> {
     ]
 }
 
-fn definition<K: CustomResourceExt>(rules: Vec<rules::Rule>) -> Value {
+fn definition<K: CustomResourceExt>(rules: Vec<Rule>) -> Value {
     let mut crd = serde_json::to_value(K::crd()).expect("a CRD serialises");
     let root = &mut crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"];
-    loosen(root, false);
-    for rules::Rule {
-        field,
-        rule,
-        message,
-    } in rules
-    {
-        let pointer: String = field
-            .split_terminator('.')
-            .map(|name| format!("/properties/{name}"))
-            .collect();
-        let schema = root
-            .pointer_mut(&pointer)
-            .unwrap_or_else(|| panic!("a rule names {field}, which is no field"));
-        // The API server prices a rule by the largest value that it could meet.
-        match schema["type"].as_str() {
-            Some("array") => schema["maxItems"] = json!(256),
-            Some("object") if schema.get("additionalProperties").is_some() => {
-                schema["maxProperties"] = json!(256)
-            }
-            _ => {}
-        }
-        let entry = json!({"rule": rule, "message": message});
-        match schema["x-kubernetes-validations"].as_array_mut() {
-            Some(entries) => entries.push(entry),
-            None => schema["x-kubernetes-validations"] = json!([entry]),
-        }
+    adjust(root);
+    for rule in rules {
+        add_rule(root, rule);
     }
     crd
 }
 
-/// Lets a quantity be any number or string, and has the API server drop nulls, so that rules never meet one.
-fn loosen(schema: &mut Value, quantity: bool) {
-    let Some(fields) = schema.as_object_mut() else {
+fn add_rule(root: &mut Value, rule: Rule) {
+    let pointer: String = rule
+        .field
+        .split_terminator('.')
+        .map(|name| format!("/properties/{name}"))
+        .collect();
+    let Some(schema) = root.pointer_mut(&pointer) else {
+        panic!("a rule names {}, which is no field", rule.field);
+    };
+    // The API server prices a rule by the largest value that it could meet.
+    if schema["type"] == "array" {
+        schema["maxItems"] = json!(MAX_ENTRIES);
+    } else if schema["type"] == "object" && schema.get("additionalProperties").is_some() {
+        schema["maxProperties"] = json!(MAX_ENTRIES);
+    }
+    let validation = json!({"rule": rule.expression, "message": rule.message});
+    match &mut schema["x-kubernetes-validations"] {
+        Value::Array(validations) => validations.push(validation),
+        unset => *unset = json!([validation]),
+    }
+}
+
+/// Makes a derived schema, and all that are within it, what the API server is to get.
+fn adjust(schema: &mut Value) {
+    let Some(keywords) = schema.as_object_mut() else {
         return;
     };
-    fields.remove("nullable");
-    fields.remove("default");
-    if let Some(Value::Array(choices)) = fields.get_mut("enum") {
-        choices.retain(|choice| !choice.is_null());
+    have_nulls_dropped(keywords);
+    if let Some(Value::String(description)) = keywords.get_mut("description") {
+        *description = unwrap_lines(description);
     }
-    if quantity && fields.get("type") != Some(&json!("object")) {
-        fields.retain(|key, _| key == "description");
-        fields.insert("x-kubernetes-preserve-unknown-fields".into(), json!(true));
-    }
-    if let Some(Value::Object(properties)) = fields.get_mut("properties") {
+    if let Some(Value::Object(properties)) = keywords.get_mut("properties") {
         for (name, property) in properties {
-            loosen(
-                property,
-                crate::decode::QUANTITY_FIELDS.contains(&name.as_str()),
-            );
-        }
-    }
-    for key in ["items", "additionalProperties"] {
-        if let Some(inner) = fields.get_mut(key) {
-            loosen(inner, quantity);
-            if let (true, Some(inner)) = (quantity, inner.as_object_mut()) {
-                inner.remove("description");
+            adjust(property);
+            if QUANTITY_FIELDS.contains(&name.as_str()) {
+                accept_any_quantity(property);
             }
         }
+    }
+    for keyword in ["items", "additionalProperties"] {
+        if let Some(entries) = keywords.get_mut(keyword) {
+            adjust(entries);
+        }
+    }
+}
+
+/// The API server drops a null that is not nullable and has no default, so rules never meet one.
+fn have_nulls_dropped(keywords: &mut Map<String, Value>) {
+    keywords.remove("nullable");
+    keywords.remove("default");
+    if let Some(Value::Array(choices)) = keywords.get_mut("enum") {
+        choices.retain(|choice| !choice.is_null());
+    }
+}
+
+/// Lets a quantity, or each in a map of them, be any number or string.
+fn accept_any_quantity(schema: &mut Value) {
+    let mut untyped = json!({"x-kubernetes-preserve-unknown-fields": true});
+    if let Some(entries) = schema.get_mut("additionalProperties") {
+        *entries = untyped;
+        return;
+    }
+    if let Some(description) = schema.get("description") {
+        untyped["description"] = description.clone();
+    }
+    *schema = untyped;
+}
+
+/// Joins the lines of each paragraph, so that a description does not depend on where its doc
+/// comment is wrapped. The lists in Kubernetes' own descriptions keep their lines.
+fn unwrap_lines(description: &str) -> String {
+    let is_prose = |line: &str| !line.is_empty() && !line.starts_with([' ', '*', '-']);
+    let lines: Vec<_> = description.split('\n').collect();
+    let mut text = lines[0].to_owned();
+    for pair in lines.windows(2) {
+        let is_wrapped = is_prose(pair[0]) && is_prose(pair[1]);
+        text.push(if is_wrapped { ' ' } else { '\n' });
+        text += pair[1];
+    }
+    text
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn cluster_spec() -> Value {
+        let root = &all()[0]["spec"]["versions"][0]["schema"]["openAPIV3Schema"];
+        root["properties"]["spec"].clone()
+    }
+
+    #[test]
+    fn an_enum_with_documented_variants_is_a_plain_list_under_its_fields_description() {
+        let service_type = &cluster_spec()["properties"]["service"]["properties"]["type"];
+        let expected = json!({
+            "description": "`ClusterIP` (the default), `NodePort` or `LoadBalancer`.",
+            "type": "string",
+            "enum": ["ClusterIP", "NodePort", "LoadBalancer"],
+        });
+        assert_eq!(*service_type, expected);
+    }
+
+    #[test]
+    fn no_schema_has_alternatives_or_takes_a_null() {
+        let text = json!(all()).to_string();
+        for keyword in ["oneOf", "anyOf", "allOf", "nullable"] {
+            assert!(!text.contains(&format!("\"{keyword}\":")), "{keyword}");
+        }
+    }
+
+    #[test]
+    fn a_wrapped_sentence_is_joined_and_paragraphs_and_lists_are_not() {
+        assert_eq!(unwrap_lines("One\n`two`."), "One `two`.");
+        let laid_out = "One.\n\nOptions:\n  a\n* b\n- c\nAfter.";
+        assert_eq!(unwrap_lines(laid_out), laid_out);
+    }
+
+    #[test]
+    fn a_quantity_may_be_a_number_or_a_string() {
+        let resources = &cluster_spec()["properties"]["pod"]["properties"]["resources"];
+        assert_eq!(
+            resources["properties"]["limits"]["additionalProperties"],
+            json!({"x-kubernetes-preserve-unknown-fields": true})
+        );
     }
 }

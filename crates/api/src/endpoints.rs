@@ -1,6 +1,6 @@
 //! Which addresses a backup or a restore may name as its store's endpoint.
 
-use std::str::FromStr;
+use std::{fmt, str::FromStr};
 
 use http::Uri;
 
@@ -22,55 +22,70 @@ pub struct EndpointPattern {
 /// Why an endpoint may not be used.
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum EndpointError {
+    /// It is no URL, has another scheme, or has a user name or an escape in its host.
     #[error("the endpoint {0:?} is no http or https URL, such as https://s3.example.org")]
     Malformed(String),
+    /// The install has no list, and the port is etcd's client, peer or metrics port.
     #[error(
-        "the endpoint {0} has one of etcd's own ports. If a store runs there, add it to allowedEndpoints"
+        "the endpoint {0} has one of etcd's own ports. If a store runs there, add it to \
+         allowedEndpoints"
     )]
     EtcdPort(String),
+    /// The install has a list, and no pattern of it covers the endpoint.
     #[error(
-        "this install does not allow the endpoint {endpoint}: use one of {allowed}, or add it to allowedEndpoints"
+        "this install does not allow the endpoint {endpoint}: use one of {allowed}, or add it to \
+         allowedEndpoints"
     )]
-    NotAllowed { endpoint: String, allowed: String },
+    NotAllowed {
+        /// As the spec has it.
+        endpoint: String,
+        /// The install's patterns, separated by commas.
+        allowed: String,
+    },
 }
 
+/// Without a scheme it is `https`, and without a port it has the scheme's.
 impl FromStr for EndpointPattern {
     type Err = EndpointError;
 
     fn from_str(text: &str) -> Result<Self, EndpointError> {
-        let malformed = || EndpointError::Malformed(text.to_owned());
-        let lower = text.trim().to_ascii_lowercase();
-        let (scheme, address) = lower.split_once("://").unwrap_or(("https", &lower));
-        let usual_port = match scheme {
-            "http" => 80,
-            "https" => 443,
-            _ => return Err(malformed()),
-        };
-        let domain = address.strip_prefix("*.");
-        let url: Uri = format!("{scheme}://{}", domain.unwrap_or(address))
-            .parse()
-            .map_err(|_| malformed())?;
-        let authority = url.authority().ok_or_else(malformed)?.as_str();
-        // Clients disagree on where the host begins after a user name, or in the face of escapes.
-        if !authority
-            .chars()
-            .all(|letter| letter.is_ascii_alphanumeric() || "-._:[]".contains(letter))
-        {
-            return Err(malformed());
-        }
-        Ok(Self {
-            scheme: scheme.to_owned(),
-            host: url.host().ok_or_else(malformed)?.to_owned(),
-            port: url.port_u16().unwrap_or(usual_port),
-            covers_subdomains: domain.is_some(),
-        })
+        let normalised = text.trim().to_ascii_lowercase();
+        parse_pattern(&normalised).ok_or_else(|| EndpointError::Malformed(text.to_owned()))
     }
 }
 
-impl std::fmt::Display for EndpointPattern {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let star = if self.covers_subdomains { "*." } else { "" };
-        write!(f, "{}://{star}{}:{}", self.scheme, self.host, self.port)
+fn parse_pattern(text: &str) -> Option<EndpointPattern> {
+    let (scheme, address) = text.split_once("://").unwrap_or(("https", text));
+    let default_port = match scheme {
+        "http" => 80,
+        "https" => 443,
+        _ => return None,
+    };
+    let covers_subdomains = address.starts_with("*.");
+    let address = address.strip_prefix("*.").unwrap_or(address);
+    let url: Uri = format!("{scheme}://{address}").parse().ok()?;
+    // Clients disagree on where the host begins after a user name, or in the face of escapes.
+    let is_plain =
+        |character: char| character.is_ascii_alphanumeric() || "-._:[]".contains(character);
+    if !url.authority()?.as_str().chars().all(is_plain) {
+        return None;
+    }
+    Some(EndpointPattern {
+        scheme: scheme.to_owned(),
+        host: url.host()?.to_owned(),
+        port: url.port_u16().unwrap_or(default_port),
+        covers_subdomains,
+    })
+}
+
+impl fmt::Display for EndpointPattern {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let wildcard = if self.covers_subdomains { "*." } else { "" };
+        write!(
+            formatter,
+            "{}://{wildcard}{}:{}",
+            self.scheme, self.host, self.port
+        )
     }
 }
 
@@ -86,7 +101,8 @@ impl EndpointPattern {
 }
 
 impl AllowedEndpoints {
-    /// `None` is the cloud's own service, which is always allowed.
+    /// Fails unless a backup or a restore may use this endpoint. `None` is the cloud's own service,
+    /// which is always allowed.
     pub fn check(&self, endpoint: Option<&str>) -> Result<(), EndpointError> {
         let Some(endpoint) = endpoint else {
             return Ok(());
@@ -102,7 +118,8 @@ impl AllowedEndpoints {
                 allowed: patterns.join(", "),
             });
         }
-        // NetworkPolicies open these to the operator, which must not lend that to whoever writes a spec.
+        // NetworkPolicies open these to the operator, which must not lend that to whoever writes a
+        // spec.
         if [CLIENT_PORT, PEER_PORT, METRICS_PORT].contains(&port) {
             return Err(EndpointError::EtcdPort(endpoint.to_owned()));
         }
@@ -111,10 +128,14 @@ impl AllowedEndpoints {
 
     /// Whether the install names this endpoint, and so trusts whoever runs it.
     pub fn lists(&self, endpoint: &str) -> bool {
-        let parsed = endpoint.parse::<EndpointPattern>();
-        parsed.is_ok_and(|endpoint| {
-            !endpoint.covers_subdomains && self.0.iter().any(|own| own.covers(&endpoint))
-        })
+        let Ok(endpoint) = endpoint.parse::<EndpointPattern>() else {
+            return false;
+        };
+        // Only a pattern may have a wildcard.
+        if endpoint.covers_subdomains {
+            return false;
+        }
+        self.0.iter().any(|pattern| pattern.covers(&endpoint))
     }
 }
 

@@ -1,4 +1,10 @@
-//! The custom resources of the etcd operators, and the names, labels and version facts they share. No I/O.
+//! The custom resources of the etcd operators, and the names, labels and version facts they share.
+//! No I/O.
+//!
+//! The kinds are in [`cluster`], [`backup`], [`restore`] and [`rebuild`]. The doc comments of their
+//! fields are written for users: they become the descriptions in the CRDs, which [`crd`] makes, and
+//! in the API reference. An enum in a CRD has `#[schemars(description = "")]`, since kube would
+//! otherwise put the enum's doc comment in place of the field's.
 
 #![allow(
     clippy::duplicated_attributes,
@@ -10,6 +16,7 @@ pub mod cluster;
 pub mod condition;
 pub mod crd;
 pub mod decode;
+mod encryption;
 pub mod endpoints;
 pub mod lineage;
 pub mod location;
@@ -42,7 +49,8 @@ pub struct Reference {
 
 /// A short digest of a value's JSON form.
 ///
-/// Digests are stored, so a type that is digested must leave unset fields out: then adding a field changes none.
+/// Digests are stored, so a type that is digested must leave unset fields out: then adding a field
+/// changes none.
 pub fn digest(value: &impl Serialize) -> String {
     let mut json = serde_json::to_value(value).expect("API types serialise");
     json.sort_all_objects();

@@ -1,4 +1,5 @@
-//! Lineages. A lineage is the life of one cluster's data, and says whose data an object in a store holds.
+//! Lineages. A lineage is the life of one cluster's data, and says whose data an object in a store
+//! holds.
 
 use std::fmt;
 
@@ -40,32 +41,35 @@ pub struct LineageSummary {
     pub snapshots: i64,
 }
 
+/// What a person needs to tell it from the others, on one line.
 impl fmt::Display for LineageSummary {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let writer = self.writer.as_deref().unwrap_or("an unknown writer");
-        write!(f, "{} (by {writer}", self.id)?;
-        if let (Some(from), Some(to)) = (&self.from_time, &self.to_time) {
+        write!(formatter, "{} (by {writer}", self.id)?;
+        if let Some(from_time) = &self.from_time
+            && let Some(to_time) = &self.to_time
+        {
             write!(
-                f,
-                ", revisions {} to {}, {from} to {to}",
+                formatter,
+                ", revisions {} to {}, {from_time} to {to_time}",
                 self.from_revision, self.to_revision
             )?;
         }
         if let Some(keys) = self.keys {
-            write!(f, ", {keys} keys")?;
+            write!(formatter, ", {keys} keys")?;
         }
         if let Some(parent) = &self.parent {
             write!(
-                f,
+                formatter,
                 ", restored from revision {} of {}",
                 parent.revision, parent.lineage
             )?;
         }
-        write!(f, ")")
+        write!(formatter, ")")
     }
 }
 
-/// An ID as a person has typed or pasted it.
+/// The stored form of an ID that a person has typed or pasted.
 pub fn normalise(id: &str) -> String {
     id.trim().to_ascii_lowercase()
 }

@@ -3,8 +3,10 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+/// The values of `storageType`. Each, in lower case, names a field of [`Locations`].
 pub const STORAGE_TYPES: [&str; 4] = ["S3", "ABS", "GCS", "OSS"];
 
+/// One block for each kind of store. Only the one that the storage type selects is used.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
 pub struct Locations {
     /// Amazon S3, or a store that speaks its protocol.
@@ -17,14 +19,15 @@ pub struct Locations {
     pub oss: Option<OssLocation>,
 }
 
+/// A path in Amazon S3, or in a store that speaks its protocol.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct S3Location {
     /// `bucket/key`.
     #[serde(default)]
     pub path: String,
-    /// A Secret in this namespace, with an AWS `credentials` file and optionally `config` and `ca.crt`. Without the
-    /// first, the web identity of the Pod is used where that is allowed.
+    /// A Secret in this namespace, with an AWS `credentials` file and optionally `config` and
+    /// `ca.crt`. Without the first, the web identity of the Pod is used where that is allowed.
     pub aws_secret: Option<String>,
     /// The store's URL. Without a scheme it is HTTPS. Default: Amazon's.
     pub endpoint: Option<String>,
@@ -32,6 +35,7 @@ pub struct S3Location {
     pub force_path_style: Option<bool>,
 }
 
+/// A path in Azure Blob Storage.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct AbsLocation {
@@ -43,17 +47,20 @@ pub struct AbsLocation {
     pub endpoint: Option<String>,
 }
 
+/// A path in Google Cloud Storage.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct GcsLocation {
     /// `bucket/key`.
     pub path: String,
-    /// A Secret with `access-token` or `credentials.json`. Without one, the Pod's identity is used where that is allowed.
+    /// A Secret with `access-token` or `credentials.json`. Without one, the Pod's identity is used
+    /// where that is allowed.
     pub gcp_secret: Option<String>,
     /// The store's URL. Default: Google's.
     pub endpoint: Option<String>,
 }
 
+/// A path in Alibaba Object Storage Service.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct OssLocation {
@@ -68,25 +75,35 @@ pub struct OssLocation {
 /// The block that a storage type selects.
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
 pub enum Location {
+    /// Amazon S3, or a store that speaks its protocol.
     S3(S3Location),
+    /// Azure Blob Storage.
     Abs(AbsLocation),
+    /// Google Cloud Storage.
     Gcs(GcsLocation),
+    /// Alibaba Object Storage Service.
     Oss(OssLocation),
 }
 
+/// Why a spec names no usable location. Each message says what to set.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum LocationError {
+    /// The storage type is none of [`STORAGE_TYPES`].
     #[error("storage type {0:?} is not supported: use S3, ABS, GCS or OSS")]
     Unsupported(String),
+    /// The block of this storage type is not set.
     #[error("the storage type is {0}, so set spec.{block}", block = .0.to_lowercase())]
     Missing(String),
+    /// The path lacks its bucket or its key, or is a URL.
     #[error("the path {0:?} must be bucket/key, such as backups/etcd.db")]
     BadPath(String),
+    /// The store has no other way to log in than a Secret, and this field names none.
     #[error("set spec.{0} to a Secret with the store's keys")]
     NoSecret(&'static str),
 }
 
 impl Locations {
+    /// The block of this storage type, once its path and Secret are found to be in order.
     pub fn select(&self, storage_type: &str) -> Result<Location, LocationError> {
         let location = match storage_type {
             "S3" => self.s3.clone().map(Location::S3),
@@ -97,73 +114,82 @@ impl Locations {
         };
         let location = location.ok_or_else(|| LocationError::Missing(storage_type.to_owned()))?;
         location.bucket_and_key()?;
-        match (&location, location.secret()) {
-            (Location::Abs(_), None) => Err(LocationError::NoSecret("abs.absSecret")),
-            (Location::Oss(_), None) => Err(LocationError::NoSecret("oss.ossSecret")),
+        let has_secret = location.secret().is_some();
+        match location {
+            Location::Abs(_) if !has_secret => Err(LocationError::NoSecret("abs.absSecret")),
+            Location::Oss(_) if !has_secret => Err(LocationError::NoSecret("oss.ossSecret")),
             _ => Ok(location),
         }
     }
 
+    /// The path of each block that is set. A restore's fingerprint depends on their order.
     pub(crate) fn paths(&self) -> impl Iterator<Item = &str> {
-        let (s3, abs) = (
-            self.s3.as_ref().map(|at| &*at.path),
-            self.abs.as_ref().map(|at| &*at.path),
-        );
-        let (gcs, oss) = (
-            self.gcs.as_ref().map(|at| &*at.path),
-            self.oss.as_ref().map(|at| &*at.path),
-        );
-        [s3, abs, gcs, oss].into_iter().flatten()
+        let paths = [
+            self.s3.as_ref().map(|s3| s3.path.as_str()),
+            self.abs.as_ref().map(|abs| abs.path.as_str()),
+            self.gcs.as_ref().map(|gcs| gcs.path.as_str()),
+            self.oss.as_ref().map(|oss| oss.path.as_str()),
+        ];
+        paths.into_iter().flatten()
     }
 }
 
 impl Location {
-    /// The path, the Secret and the endpoint.
-    fn fields(&self) -> (&String, &Option<String>, &Option<String>) {
+    /// `bucket/key`, as the spec has it.
+    pub fn path(&self) -> &str {
         match self {
-            Self::S3(at) => (&at.path, &at.aws_secret, &at.endpoint),
-            Self::Abs(at) => (&at.path, &at.abs_secret, &at.endpoint),
-            Self::Gcs(at) => (&at.path, &at.gcp_secret, &at.endpoint),
-            Self::Oss(at) => (&at.path, &at.oss_secret, &at.endpoint),
+            Self::S3(s3) => &s3.path,
+            Self::Abs(abs) => &abs.path,
+            Self::Gcs(gcs) => &gcs.path,
+            Self::Oss(oss) => &oss.path,
         }
     }
 
-    pub fn path(&self) -> &str {
-        self.fields().0
-    }
-
+    /// Another path in the same store, with the same credentials.
     pub fn with_path(self, path: String) -> Self {
         match self {
-            Self::S3(at) => Self::S3(S3Location { path, ..at }),
-            Self::Abs(at) => Self::Abs(AbsLocation { path, ..at }),
-            Self::Gcs(at) => Self::Gcs(GcsLocation { path, ..at }),
-            Self::Oss(at) => Self::Oss(OssLocation { path, ..at }),
+            Self::S3(s3) => Self::S3(S3Location { path, ..s3 }),
+            Self::Abs(abs) => Self::Abs(AbsLocation { path, ..abs }),
+            Self::Gcs(gcs) => Self::Gcs(GcsLocation { path, ..gcs }),
+            Self::Oss(oss) => Self::Oss(OssLocation { path, ..oss }),
         }
     }
 
+    /// The path, split at its first slash.
     pub fn bucket_and_key(&self) -> Result<(&str, &str), LocationError> {
-        let halves = self.path().split_once('/');
-        halves
-            .filter(|(bucket, key)| !bucket.is_empty() && !key.is_empty() && !bucket.contains(':'))
-            .ok_or_else(|| LocationError::BadPath(self.path().to_owned()))
+        let bad_path = || LocationError::BadPath(self.path().to_owned());
+        let (bucket, key) = self.path().split_once('/').ok_or_else(bad_path)?;
+        let has_scheme = bucket.contains(':');
+        if bucket.is_empty() || key.is_empty() || has_scheme {
+            return Err(bad_path());
+        }
+        Ok((bucket, key))
     }
 
+    /// The Secret with the store's credentials. An empty name is none.
     pub fn secret(&self) -> Option<&str> {
-        self.fields().1.as_deref().filter(|name| !name.is_empty())
+        let name = match self {
+            Self::S3(s3) => &s3.aws_secret,
+            Self::Abs(abs) => &abs.abs_secret,
+            Self::Gcs(gcs) => &gcs.gcp_secret,
+            Self::Oss(oss) => &oss.oss_secret,
+        };
+        name.as_deref().filter(|name| !name.is_empty())
     }
 
-    /// With its scheme, which is `https` unless it was given.
+    /// The store's URL with its scheme, which is `https` unless it was given. `None` stands for the
+    /// cloud's own service.
     pub fn endpoint(&self) -> Option<String> {
-        let url = self
-            .fields()
-            .2
-            .as_deref()
-            .map(str::trim)
-            .filter(|url| !url.is_empty())?;
-        Some(if url.contains("://") {
-            url.into()
-        } else {
-            format!("https://{url}")
-        })
+        let given = match self {
+            Self::S3(s3) => &s3.endpoint,
+            Self::Abs(abs) => &abs.endpoint,
+            Self::Gcs(gcs) => &gcs.endpoint,
+            Self::Oss(oss) => &oss.endpoint,
+        };
+        match given.as_deref()?.trim() {
+            "" => None,
+            url if url.contains("://") => Some(url.to_owned()),
+            address => Some(format!("https://{address}")),
+        }
     }
 }

@@ -2,30 +2,43 @@
 
 use std::{collections::BTreeMap, net::IpAddr};
 
+/// Where a member serves clients.
 pub const CLIENT_PORT: u16 = 2379;
+/// Where a member serves the other members.
 pub const PEER_PORT: u16 = 2380;
+/// Where a member serves its metrics and health checks.
 pub const METRICS_PORT: u16 = 2381;
+/// Where a staging Pod serves the snapshot that it has proven.
 pub const STAGING_PORT: u16 = 8080;
 
-/// Each names an operator's program, ServiceAccount and Pods.
+/// Names the cluster operator's program, ServiceAccount and Pods.
 pub const CLUSTER_OPERATOR: &str = "etcd-operator";
+/// Names the backup operator's program, ServiceAccount and Pods.
 pub const BACKUP_OPERATOR: &str = "etcd-backup-operator";
+/// Names the restore operator's program, ServiceAccount and Pods.
 pub const RESTORE_OPERATOR: &str = "etcd-restore-operator";
+/// The names of all three, the cluster operator's first.
 pub const OPERATORS: [&str; 3] = [CLUSTER_OPERATOR, BACKUP_OPERATOR, RESTORE_OPERATOR];
 
-/// The keys of a certificate, its private key and its CA: in a `kubernetes.io/tls` Secret, and in the original's.
+/// The keys of a certificate, its private key and its CA in a `kubernetes.io/tls` Secret.
 pub const TLS_KEYS: [&str; 3] = ["tls.crt", "tls.key", "ca.crt"];
+/// The same three, as coreos/etcd-operator named them in a client's Secret.
 pub const CLIENT_TLS_KEYS: [&str; 3] = ["etcd-client.crt", "etcd-client.key", "etcd-client-ca.crt"];
 
+/// On a cluster's objects, with the value [`APP`].
 pub const APP_LABEL: &str = "app";
+/// The value of [`APP_LABEL`], which users' own selectors rely on.
 pub const APP: &str = "etcd";
+/// On a cluster's objects: the name of the EtcdCluster.
 pub const CLUSTER_LABEL: &str = "etcd_cluster";
+/// On a member's objects: the name of the member.
 pub const MEMBER_LABEL: &str = "etcd_node";
+/// On a member's Pod: the etcd version that it runs.
 pub const VERSION_ANNOTATION: &str = "etcd.version";
 
 /// Every label and annotation that the operators add starts with this.
 pub const PREFIX: &str = "etcd.database.coreos.com/";
-/// Decides which Service and disruption budget select a member's Pod.
+/// Decides which Service and PodDisruptionBudget select a member's Pod.
 pub const ROLE_LABEL: &str = "etcd.database.coreos.com/role";
 /// On staging Pods and their Secrets: the name of the EtcdRestore.
 pub const RESTORE_LABEL: &str = "etcd.database.coreos.com/restore";
@@ -35,7 +48,8 @@ pub const STAGING_FOR_LABEL: &str = "etcd.database.coreos.com/staging-for";
 pub const RUN_ANNOTATION: &str = "etcd.database.coreos.com/run";
 /// On an EtcdBackup: the ID of another lineage, whose objects it deletes from its path.
 pub const DELETE_LINEAGE_ANNOTATION: &str = "etcd.database.coreos.com/delete-lineage";
-/// On an EtcdRestore: its fingerprint, and the UID of the object that first had it. A copy of the object does not run.
+/// On an EtcdRestore: its fingerprint, and the UID of the object that first had it. A copy of the
+/// object does not run.
 pub const FIRST_SEEN_ANNOTATION: &str = "etcd.database.coreos.com/first-seen";
 /// Each new value replaces the CAs of a cluster with `TLS.auto`.
 pub const ROTATE_CA_ANNOTATION: &str = "etcd.database.coreos.com/rotate-ca";
@@ -43,21 +57,28 @@ pub const ROTATE_CA_ANNOTATION: &str = "etcd.database.coreos.com/rotate-ca";
 pub const RECOVER_QUORUM_ANNOTATION: &str = "etcd.database.coreos.com/recover-quorum";
 /// Each new value restarts the members, one at a time. It goes into `spec.pod.annotations`.
 pub const RESTART_ANNOTATION: &str = "kubectl.kubernetes.io/restartedAt";
-/// coreos/etcd-operator serves a cluster from another namespace if, and only if, this is [`CLUSTER_WIDE`].
+/// coreos/etcd-operator serves a cluster from another namespace if, and only if, this is
+/// [`CLUSTER_WIDE`].
 pub const SCOPE_ANNOTATION: &str = "etcd.database.coreos.com/scope";
+/// The one value of [`SCOPE_ANNOTATION`] that has an effect.
 pub const CLUSTER_WIDE: &str = "clusterwide";
 
 /// The key, in a staging Secret, that decrypts the staged snapshot.
 pub const STAGING_KEY: &str = "identity";
 
+/// The characters after the cluster's name and a dash, in a member's name.
 pub const MEMBER_SUFFIX_LENGTH: usize = 10;
-/// Leaves room for a dash and a member suffix in a 63-character DNS label.
-pub const MAX_CLUSTER_NAME_LENGTH: usize = 63 - 1 - MEMBER_SUFFIX_LENGTH;
+/// The most characters in a DNS label, and in the value of a Kubernetes label.
+const MAX_LABEL_LENGTH: usize = 63;
+/// Leaves room for a dash and a member suffix in a DNS label.
+pub const MAX_CLUSTER_NAME_LENGTH: usize = MAX_LABEL_LENGTH - 1 - MEMBER_SUFFIX_LENGTH;
 
+/// The Service through which clients reach the voters.
 pub fn client_service(cluster: &str) -> String {
     format!("{cluster}-client")
 }
 
+/// The Service through which clients reach the standing learners.
 pub fn learner_service(cluster: &str) -> String {
     format!("{cluster}-learners")
 }
@@ -69,15 +90,15 @@ pub fn ledger(cluster: &str) -> String {
 
 /// A name of at most 63 characters that ends in `ending`, for an object that belongs to `owner`.
 fn derived(owner: &str, ending: &str) -> String {
-    let room = 63 - ending.len();
-    match owner.len() <= room {
-        true => format!("{owner}{ending}"),
-        false => format!(
-            "{}-{}{ending}",
-            owner[..owner.floor_char_boundary(room - 17)].trim_end_matches(['.', '-']),
-            crate::digest(&owner)
-        ),
+    let room = MAX_LABEL_LENGTH - ending.len();
+    if owner.len() <= room {
+        return format!("{owner}{ending}");
     }
+    // The digest keeps apart long names that start alike.
+    let digest = format!("-{}", crate::digest(&owner));
+    let cut = owner.floor_char_boundary(room - digest.len());
+    let start = owner[..cut].trim_end_matches(['.', '-']);
+    format!("{start}{digest}{ending}")
 }
 
 /// The EtcdRestore that is a backup's drill.
@@ -95,45 +116,60 @@ pub fn inherited_labels(labels: &BTreeMap<String, String>) -> BTreeMap<&String, 
     labels.iter().filter(|(key, _)| is_inherited(key)).collect()
 }
 
-/// A GitOps tool would prune an object that had its labels.
+/// Whether a label is copied to the objects that are made for its bearer. Those of GitOps tools are
+/// not, since the tool would prune an object that had them.
 pub fn is_inherited(label: &str) -> bool {
-    ![
+    const OF_GITOPS_TOOLS: [&str; 4] = [
         "app.kubernetes.io/",
         "argoproj.io/",
         "fluxcd.io/",
         "applyset.",
-    ]
-    .iter()
-    .any(|tools| label.contains(tools))
+    ];
+    !OF_GITOPS_TOOLS.iter().any(|mark| label.contains(mark))
 }
 
+/// The Secret with a client certificate for the cluster, which `status.clientSecret` names.
 pub fn client_secret(cluster: &str) -> String {
     format!("{cluster}-etcd-client")
 }
 
+/// The Secret with all that one of `spec.auth.users` needs to connect.
 pub fn user_secret(cluster: &str, user: &str) -> String {
     format!("{cluster}-etcd-user-{user}")
 }
 
 /// The namespace in the URL of a Service, or of a Pod under a headless one.
 pub fn namespace_in(url: &str) -> Option<&str> {
-    let labels: Vec<_> = url.split_once("://")?.1.split(['.', ':']).skip(1).collect();
-    labels
-        .windows(2)
-        .find(|pair| pair[1] == "svc")
-        .map(|pair| pair[0])
+    let (_scheme, address) = url.split_once("://")?;
+    // The first label names a Service or a Pod, and is never the namespace.
+    let labels: Vec<_> = address.split(['.', ':']).skip(1).collect();
+    let pair = labels.windows(2).find(|pair| pair[1] == "svc")?;
+    Some(pair[0])
 }
 
+/// The scheme of a member's URL, with or without TLS.
 pub fn scheme(tls: bool) -> &'static str {
     if tls { "https" } else { "http" }
 }
 
+/// A plaintext URL, in which an IPv6 address has its brackets.
 pub fn http_url(ip: IpAddr, port: u16) -> String {
     format!("http://{}", std::net::SocketAddr::new(ip, port))
 }
 
 #[cfg(test)]
 mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_name_is_cut_to_a_label_and_stays_apart_from_its_like() {
+        assert_eq!(drill("nightly"), "nightly-drill");
+        let long = "a".repeat(70);
+        assert_eq!(drill(&long).len(), MAX_LABEL_LENGTH);
+        assert!(drill(&long).starts_with(&format!("{}-", &long[..40])));
+        assert_ne!(drill(&long), drill(&format!("{long}b")));
+    }
+
     #[test]
     fn a_url_tells_its_namespace() {
         for url in [
@@ -141,19 +177,19 @@ mod tests {
             "https://m.main.team.svc.cluster.local:2380",
             "http://m.svc.team.svc:2380",
         ] {
-            assert_eq!(super::namespace_in(url), Some("team"));
+            assert_eq!(namespace_in(url), Some("team"));
         }
-        assert_eq!(super::namespace_in("http://10.0.0.1:2380"), None);
+        assert_eq!(namespace_in("http://10.0.0.1:2380"), None);
     }
 
     #[test]
     fn ipv6_addresses_are_bracketed() {
         assert_eq!(
-            super::http_url("fd00::1".parse().unwrap(), 2379),
+            http_url("fd00::1".parse().unwrap(), 2379),
             "http://[fd00::1]:2379"
         );
         assert_eq!(
-            super::http_url("10.0.0.1".parse().unwrap(), 2379),
+            http_url("10.0.0.1".parse().unwrap(), 2379),
             "http://10.0.0.1:2379"
         );
     }

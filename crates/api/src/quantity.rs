@@ -2,25 +2,44 @@
 
 use std::time::Duration;
 
-#[rustfmt::skip]
+/// Each suffix, with what it multiplies by.
 const UNITS: [(&str, f64); 10] = [
-    ("Ki", 1024.0), ("Mi", 1048576.0), ("Gi", 1073741824.0), ("Ti", 1099511627776.0), ("Pi", 1125899906842624.0),
-    ("k", 1e3), ("M", 1e6), ("G", 1e9), ("T", 1e12), ("m", 1e-3),
+    ("Ki", (1u64 << 10) as f64),
+    ("Mi", (1u64 << 20) as f64),
+    ("Gi", (1u64 << 30) as f64),
+    ("Ti", (1u64 << 40) as f64),
+    ("Pi", (1u64 << 50) as f64),
+    ("k", 1e3),
+    ("M", 1e6),
+    ("G", 1e9),
+    ("T", 1e12),
+    ("m", 1e-3),
 ];
 
-/// The bytes in a Kubernetes quantity, such as `1.5Gi`.
+/// The bytes in a Kubernetes quantity, such as `1.5Gi`, rounded up. `None` if it is no size.
 pub fn bytes(quantity: &str) -> Option<u64> {
-    let (number, scale) = UNITS
-        .iter()
-        .find_map(|(unit, scale)| Some((quantity.strip_suffix(unit)?, *scale)))
-        .unwrap_or((quantity, 1.0));
+    let (number, scale) = split_unit(quantity);
     let value = number.parse::<f64>().ok()? * scale;
-    (value.is_finite() && value >= 0.0).then(|| value.ceil() as u64)
+    if !value.is_finite() || value < 0.0 {
+        return None;
+    }
+    Some(value.ceil() as u64)
 }
 
-/// A duration such as `90s` or `1h30m`.
+/// The number, and what its suffix multiplies it by.
+fn split_unit(quantity: &str) -> (&str, f64) {
+    for (suffix, scale) in UNITS {
+        if let Some(number) = quantity.strip_suffix(suffix) {
+            return (number, scale);
+        }
+    }
+    (quantity, 1.0)
+}
+
+/// A duration such as `90s` or `1h30m`. `None` if it is negative, or has no unit.
 pub fn duration(text: &str) -> Option<Duration> {
-    text.parse::<jiff::SignedDuration>().ok()?.try_into().ok()
+    let signed: jiff::SignedDuration = text.parse().ok()?;
+    Duration::try_from(signed).ok()
 }
 
 #[cfg(test)]
@@ -33,18 +52,16 @@ mod tests {
         assert_eq!(bytes("2G"), Some(2_000_000_000));
         assert_eq!(bytes("1e3"), Some(1000));
         assert_eq!(bytes("1288490188800m"), Some(1_288_490_189));
-        assert_eq!(
-            [bytes("2GB"), bytes("-1"), bytes("inf"), bytes("")],
-            [None; 4]
-        );
+        for text in ["2GB", "-1", "inf", ""] {
+            assert_eq!(bytes(text), None, "{text}");
+        }
     }
 
     #[test]
     fn reads_durations() {
         assert_eq!(duration("1h30m"), Some(Duration::from_secs(5400)));
-        assert_eq!(
-            [duration("5"), duration("-5s"), duration("soon")],
-            [None; 3]
-        );
+        for text in ["5", "-5s", "soon"] {
+            assert_eq!(duration(text), None, "{text}");
+        }
     }
 }

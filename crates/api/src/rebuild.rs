@@ -1,4 +1,4 @@
-//! EtcdMemberRebuild.
+//! EtcdMemberRebuild: a request to replace one member of a cluster.
 
 use kube::CustomResource;
 use schemars::JsonSchema;
@@ -50,15 +50,22 @@ pub struct EtcdMemberRebuildStatus {
     pub conditions: Vec<Condition>,
 }
 
+/// An EtcdMemberRebuild's `status.phase`.
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[schemars(description = "")]
 pub enum RebuildPhase {
+    /// It waits for the cluster to be whole and idle.
     Pending,
+    /// The new member is joining, or the old one is being removed.
     Running,
+    /// The new member votes, and the old one is gone.
     Succeeded,
+    /// It cannot be carried out, and is not tried again.
     Failed,
 }
 
 impl EtcdMemberRebuild {
+    /// Whether it has succeeded or failed. Both are final.
     pub fn is_finished(&self) -> bool {
         let phase = self.status.as_ref().and_then(|status| status.phase);
         matches!(phase, Some(RebuildPhase::Succeeded | RebuildPhase::Failed))

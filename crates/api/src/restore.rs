@@ -1,4 +1,4 @@
-//! EtcdRestore.
+//! EtcdRestore: a request to replace a cluster's data with a backup's.
 
 use std::collections::BTreeMap;
 
@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    EtcdCluster, Reference, backup::Encryption, condition::Condition, lineage::Origin,
+    EtcdCluster, Reference, condition::Condition, digest, encryption::Encryption, lineage::Origin,
     location::Locations,
 };
 
@@ -18,7 +18,8 @@ use crate::{
     version = "v1beta2",
     kind = "EtcdRestore",
     namespaced,
-    doc = "Replaces a cluster's data with a backup's, once. The cluster is untouched until the backup is proven.",
+    doc = "Replaces a cluster's data with a backup's, once. The cluster is untouched until \
+           the backup is proven.",
     status = "EtcdRestoreStatus",
     printcolumn(
         name = "Cluster",
@@ -49,7 +50,8 @@ pub struct EtcdRestoreSpec {
     pub backup_storage_type: Option<String>,
     /// The point of a recurring backup to restore. Default: the latest.
     pub target: Option<RestoreTarget>,
-    /// The ID of the lineage to restore, from `kubectl etcd backups`. Needed where the path holds several.
+    /// The ID of the lineage to restore, from `kubectl etcd backups`. Needed where the path holds
+    /// several.
     pub lineage: Option<String>,
     /// The private keys. Default, with `backup`: that object's Secret.
     pub encryption: Option<Encryption>,
@@ -61,10 +63,12 @@ pub struct EtcdRestoreSpec {
     pub dry_run: Option<bool>,
     /// Settings of the Pod that downloads and checks the backup.
     pub pod: Option<StagingPod>,
+    /// The blocks that `backupStorageType` chooses from.
     #[serde(flatten)]
     pub locations: Locations,
 }
 
+/// A point in the history of a backup. With neither field, it is the latest.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
 pub struct RestoreTarget {
     /// Exactly this revision.
@@ -75,12 +79,14 @@ pub struct RestoreTarget {
     pub time: Option<String>,
 }
 
+/// Settings of the Pod that downloads a backup, checks it, and serves it to the new members.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct StagingPod {
     /// The Pod's ServiceAccount. Default: the members'.
     pub service_account_name: Option<String>,
-    /// More labels. `app`, and keys that start with `etcd_` or `etcd.database.coreos.com/`, are reserved.
+    /// More labels. `app`, and keys that start with `etcd_` or `etcd.database.coreos.com/`, are
+    /// reserved.
     pub labels: Option<BTreeMap<String, String>>,
 }
 
@@ -88,7 +94,8 @@ pub struct StagingPod {
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct EtcdRestoreStatus {
-    /// `Pending`, `Staging`, `Restoring`, then `Succeeded` or `Failed`. Editing a failed restore runs it again.
+    /// `Pending`, `Staging`, `Restoring`, then `Succeeded` or `Failed`. Editing a failed restore
+    /// runs it again.
     pub phase: Option<RestorePhase>,
     /// The generation of the spec that this describes.
     pub observed_generation: Option<i64>,
@@ -104,7 +111,8 @@ pub struct EtcdRestoreStatus {
     pub staged: Option<Staged>,
     /// The backup's revision. The cluster continues from a higher one.
     pub restored_revision: Option<i64>,
-    /// A time at which the restored state was the latest. It can be well before `spec.target.time` where no log is kept.
+    /// A time at which the restored state was the latest. It can be well before `spec.target.time`
+    /// where no log is kept.
     pub restored_time: Option<String>,
     /// The lineage that the data came from.
     pub lineage: Option<String>,
@@ -112,15 +120,23 @@ pub struct EtcdRestoreStatus {
     pub ended_at: Option<String>,
 }
 
+/// An EtcdRestore's `status.phase`.
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[schemars(description = "")]
 pub enum RestorePhase {
+    /// It waits for the cluster or the backup.
     Pending,
+    /// A Pod is downloading and checking the backup. The cluster is untouched.
     Staging,
+    /// The backup is proven, and the cluster operator founds the cluster from it.
     Restoring,
+    /// The cluster serves the restored data, or a dry run has passed.
     Succeeded,
+    /// It has stopped, until it is edited.
     Failed,
 }
 
+/// A proven snapshot, which the restore operator offers to the cluster operator.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Staged {
@@ -142,32 +158,31 @@ pub struct Staged {
 }
 
 impl EtcdRestore {
-    /// What makes two restores the same restore. Credentials and Pod settings do not: editing them repeats nothing.
+    /// What makes two restores the same restore. Credentials and Pod settings do not: editing them
+    /// repeats nothing.
     pub fn fingerprint(&self) -> String {
         let spec = &self.spec;
         let backup = spec.backup.as_ref().map(|backup| &backup.name);
         let paths: Vec<_> = spec.locations.paths().collect();
-        let (attempt, dry_run) = (spec.attempt.unwrap_or(0), spec.dry_run == Some(true));
-        let untargeted = crate::digest(&(
+        let attempt = spec.attempt.unwrap_or(0);
+        let mut fingerprint = digest(&(
             self.name_any(),
             &spec.etcd_cluster.name,
             backup,
             paths,
             attempt,
-            dry_run,
+            self.is_dry_run(),
         ));
-        let targeted = match spec
-            .target
-            .as_ref()
-            .filter(|target| **target != RestoreTarget::default())
+        // Clusters store fingerprints, so each further field counts only if it is set.
+        if let Some(target) = &spec.target
+            && *target != RestoreTarget::default()
         {
-            Some(target) => crate::digest(&(untargeted, target)),
-            None => untargeted,
-        };
-        match self.lineage() {
-            Some(lineage) => crate::digest(&(targeted, lineage)),
-            None => targeted,
+            fingerprint = digest(&(fingerprint, target));
         }
+        if let Some(lineage) = self.lineage() {
+            fingerprint = digest(&(fingerprint, lineage));
+        }
+        fingerprint
     }
 
     /// The lineage that the spec names.
@@ -197,38 +212,39 @@ impl EtcdRestore {
         !founded && cluster.spec.restore_from == self.metadata.name
     }
 
-    /// coreos/etcd-operator wrote no phase, and never retried.
+    /// Whether coreos/etcd-operator has dealt with it. That wrote no phase, and never retried.
     pub fn was_finished_by_original(&self) -> bool {
-        let has_ended = |it: &EtcdRestoreStatus| {
-            it.succeeded || it.reason.as_ref().is_some_and(|why| !why.is_empty())
+        let Some(status) = &self.status else {
+            return false;
         };
-        self.status
+        let has_reason = status
+            .reason
             .as_ref()
-            .is_some_and(|status| status.phase.is_none() && has_ended(status))
+            .is_some_and(|reason| !reason.is_empty());
+        status.phase.is_none() && (status.succeeded || has_reason)
     }
 
-    /// Changes with every edit, and when the object is recreated.
+    /// Names the present run. It changes with every edit, and when the object is recreated.
     pub fn run(&self) -> String {
-        format!(
-            "{}/{}",
-            self.uid().unwrap_or_default(),
-            self.metadata.generation.unwrap_or(0)
-        )
+        let uid = self.uid().unwrap_or_default();
+        let generation = self.metadata.generation.unwrap_or(0);
+        format!("{uid}/{generation}")
     }
 
     /// The snapshot, if it was staged for the spec as it now stands.
     pub fn staged(&self) -> Option<&Staged> {
-        let wanted = self.metadata.deletion_timestamp.is_none() && self.spec.dry_run != Some(true);
-        self.status
-            .as_ref()?
-            .staged
-            .as_ref()
-            .filter(|staged| wanted && staged.run == self.run())
+        let is_being_deleted = self.metadata.deletion_timestamp.is_some();
+        if is_being_deleted || self.is_dry_run() {
+            return None;
+        }
+        let staged = self.status.as_ref()?.staged.as_ref();
+        staged.filter(|staged| staged.run == self.run())
     }
 
     /// Whether the user has consented to this restore replacing what the cluster holds.
     ///
-    /// In coreos/etcd-operator a restore named differently from its cluster did nothing, and such objects linger.
+    /// In coreos/etcd-operator a restore named differently from its cluster did nothing, and such
+    /// objects linger.
     pub fn may_replace(&self, cluster: &EtcdCluster, founded: bool) -> bool {
         self.name_any() == cluster.name_any()
             || self.spec.overwrite == Some(true)
@@ -247,44 +263,41 @@ mod tests {
         EtcdRestore::new(name, serde_json::from_value(spec).unwrap())
     }
 
+    /// The fingerprint of the restore `main` of the path `b/k`, with these fields set as well.
+    fn fingerprint_with(mut spec: Value) -> String {
+        if spec["s3"].is_null() {
+            spec["s3"] = json!({"path": "b/k"});
+        }
+        restore("main", spec).fingerprint()
+    }
+
     #[test]
     fn only_the_name_backup_target_and_attempt_make_a_new_restore() {
-        let print = |name, spec| restore(name, spec).fingerprint();
-        let first = print("main", json!({"s3": {"path": "b/k"}}));
+        let first = fingerprint_with(json!({}));
         assert_eq!(
             first, "fb6ad842d01c9652",
             "clusters store this: a change would let every applied restore run again"
         );
+        for same in [
+            json!({"s3": {"path": "b/k", "awsSecret": "new"}, "overwrite": true}),
+            json!({"target": {}}),
+        ] {
+            assert_eq!(fingerprint_with(same.clone()), first, "{same}");
+        }
+        for different in [
+            json!({"attempt": 1}),
+            json!({"s3": {"path": "b/other"}}),
+            json!({"target": {"revision": 5}}),
+            json!({"lineage": "abc"}),
+        ] {
+            assert_ne!(fingerprint_with(different.clone()), first, "{different}");
+        }
         assert_eq!(
-            first,
-            print(
-                "main",
-                json!({"s3": {"path": "b/k", "awsSecret": "new"}, "overwrite": true})
-            )
+            fingerprint_with(json!({"lineage": "abc"})),
+            fingerprint_with(json!({"lineage": " ABC\n"}))
         );
-        assert_ne!(
-            first,
-            print("main", json!({"s3": {"path": "b/k"}, "attempt": 1}))
-        );
-        assert_ne!(first, print("main", json!({"s3": {"path": "b/other"}})));
-        assert_eq!(
-            first,
-            print("main", json!({"s3": {"path": "b/k"}, "target": {}}))
-        );
-        assert_ne!(
-            first,
-            print(
-                "main",
-                json!({"s3": {"path": "b/k"}, "target": {"revision": 5}})
-            )
-        );
-        let named = print("main", json!({"s3": {"path": "b/k"}, "lineage": "abc"}));
-        assert_ne!(first, named);
-        assert_eq!(
-            named,
-            print("main", json!({"s3": {"path": "b/k"}, "lineage": " ABC\n"}))
-        );
-        assert_ne!(first, print("other", json!({"s3": {"path": "b/k"}})));
+        let renamed = restore("other", json!({"s3": {"path": "b/k"}}));
+        assert_ne!(renamed.fingerprint(), first);
     }
 
     #[test]

@@ -1,6 +1,8 @@
-//! EtcdCluster.
+//! EtcdCluster: the cluster that a user wants, and what has become of it.
 
 mod auth;
+mod etcd;
+mod flags;
 mod network;
 mod phase;
 mod pod;
@@ -9,6 +11,8 @@ mod status;
 mod tls;
 
 pub use auth::*;
+pub use etcd::*;
+pub use flags::*;
 pub use network::*;
 pub use phase::*;
 pub use pod::*;

@@ -1,3 +1,5 @@
+//! `spec.pod`: the settings of the members' Pods.
+
 use std::collections::BTreeMap;
 
 use k8s_openapi::api::core::v1::{
@@ -7,11 +9,15 @@ use k8s_openapi::api::core::v1::{
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::variable_of;
+
+/// Settings of the members' Pods.
 // Members are rolled when the digest of this changes, so every field is left out when unset.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct PodPolicy {
-    /// More labels. `app`, and keys that start with `etcd_` or `etcd.database.coreos.com/`, are reserved.
+    /// More labels. `app`, and keys that start with `etcd_` or `etcd.database.coreos.com/`, are
+    /// reserved.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub labels: Option<BTreeMap<String, String>>,
     /// More annotations.
@@ -38,11 +44,12 @@ pub struct PodPolicy {
     /// Environment of the etcd container. Variables that the operator owns are refused.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub etcd_env: Option<Vec<EnvVar>>,
-    /// Each member's claim. Left out, it is 10Gi (or four times the quota, if more) of the default StorageClass,
-    /// or emptyDir if there is none.
+    /// Each member's claim. Left out, it is 10Gi (or four times the quota, if more) of the default
+    /// StorageClass, or emptyDir if there is none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub persistent_volume_claim_spec: Option<PersistentVolumeClaimSpec>,
-    /// Replaces the default, which is user and group 65532. Set `{}` where the platform assigns them.
+    /// Replaces the default, which is user and group 65532. Set `{}` where the platform assigns
+    /// them.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub security_context: Option<PodSecurityContext>,
     /// The Pods' PriorityClass.
@@ -68,14 +75,9 @@ pub struct PodPolicy {
 impl PodPolicy {
     /// The value of the variable that stands for an etcd flag. Empty if it comes from a reference.
     pub fn variable(&self, flag: &str) -> Option<&str> {
-        let (variables, name) = (self.etcd_env.as_ref()?, super::variable_of(flag));
-        Some(
-            variables
-                .iter()
-                .find(|variable| variable.name == name)?
-                .value
-                .as_deref()
-                .unwrap_or_default(),
-        )
+        let name = variable_of(flag);
+        let variables = self.etcd_env.as_ref()?;
+        let variable = variables.iter().find(|variable| variable.name == name)?;
+        Some(variable.value.as_deref().unwrap_or_default())
     }
 }

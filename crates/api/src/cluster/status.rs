@@ -1,3 +1,5 @@
+//! An EtcdCluster's status.
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -7,15 +9,16 @@ use crate::{condition::Condition, lineage::Origin};
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct EtcdClusterStatus {
-    /// `Creating`, `Running`, `Degraded`, `Unavailable`, `Restoring`, `Hibernated` or `Invalid`. None is final.
+    /// `Creating`, `Running`, `Degraded`, `Unavailable`, `Restoring`, `Hibernated` or `Invalid`.
+    /// None is final.
     pub phase: String,
     /// What the operator is doing or waiting for: the reason of the `Ready` condition.
     pub reason: Option<String>,
     /// The generation of the spec that this describes.
     pub observed_generation: Option<i64>,
-    /// `Available`: a quorum serves. `Ready`: it matches the spec and is healthy. `Durable`: its data is on claims.
-    /// `Secured`, with `spec.TLS` or `spec.auth`: the certificates and passwords are in order. `Supported` is
-    /// false on etcd before 3.4.
+    /// `Available`: a quorum serves. `Ready`: it matches the spec and is healthy. `Durable`: its
+    /// data is on claims. `Secured`, with `spec.TLS` or `spec.auth`: the certificates and passwords
+    /// are in order. `Supported` is false on etcd before 3.4.
     pub conditions: Vec<Condition>,
     /// Mirrors `spec.paused`.
     pub control_paused: bool,
@@ -29,7 +32,8 @@ pub struct EtcdClusterStatus {
     pub client_port: Option<i32>,
     /// What to give a client.
     pub endpoints: Vec<String>,
-    /// With TLS, a Secret with `tls.crt`, `tls.key`, `ca.crt`, the same three as `etcd-client*`, and `endpoints`.
+    /// With TLS, a Secret with `tls.crt`, `tls.key`, `ca.crt`, the same three as `etcd-client*`,
+    /// and `endpoints`.
     pub client_secret: Option<String>,
     /// With `spec.auth`, a Secret with root's `username` and `password`.
     pub root_secret: Option<String>,
@@ -56,13 +60,15 @@ pub struct EtcdClusterStatus {
     pub restore: Option<RestoreProgress>,
     /// Every restore that this cluster has applied. None of them can run again.
     pub applied_restores: Vec<AppliedRestore>,
-    /// The restores that have been asked of this cluster. None runs again when its object is created again.
+    /// The restores that have been asked of this cluster. None runs again when its object is
+    /// created again.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub known_restores: Vec<KnownRestore>,
     /// The quorum recovery that the present data came from.
     pub recovery: Option<Recovery>,
 }
 
+/// The members, by health and one by one.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(default)]
 pub struct Members {
@@ -74,6 +80,7 @@ pub struct Members {
     pub details: Vec<MemberDetail>,
 }
 
+/// One member.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(default)]
 pub struct MemberDetail {
@@ -96,6 +103,7 @@ pub struct MemberDetail {
     pub client_url: String,
 }
 
+/// How far the cluster operator has come with a restore. The restore operator follows this.
 #[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
 pub struct RestoreProgress {
     /// The EtcdRestore's name.
@@ -111,13 +119,19 @@ pub struct RestoreProgress {
     pub message: String,
 }
 
+/// Where a restore stands, as the cluster operator sees it.
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[schemars(description = "")]
 pub enum RestoreOutcome {
+    /// New members are starting from the snapshot, or are not in the client Service yet.
     Founding,
+    /// The cluster serves the restored data.
     Served,
+    /// The founding was given up, and the cluster keeps its old data.
     Failed,
 }
 
+/// A restore that has replaced the cluster's data.
 #[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
 pub struct AppliedRestore {
     /// The EtcdRestore's name.
@@ -143,10 +157,12 @@ pub struct KnownRestore {
     pub failed_generation: Option<i64>,
 }
 
+/// A quorum recovery, and how much it kept.
 #[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
 pub struct Recovery {
     /// The member whose data was kept.
     pub survivor: String,
-    /// The last revision that it had, or 0 if an etcd before 3.4 did not tell. Later writes are lost.
+    /// The last revision that it had, or 0 if an etcd before 3.4 did not tell. Later writes are
+    /// lost.
     pub revision: i64,
 }

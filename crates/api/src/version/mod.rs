@@ -1,115 +1,107 @@
-//! etcd versions, and the one table of what each can do.
+//! etcd versions, what each can do, and the way from one to another.
 
-use std::{fmt, str::FromStr};
+mod series;
+
+use std::{cmp::Ordering, fmt, str::FromStr};
 
 use k8s_openapi::api::core::v1::EnvVar;
 use serde::{Deserialize, Serialize};
+use series::Series;
 
 /// An etcd 3 release.
 #[derive(Clone, Copy, Debug, Deserialize, Eq, Hash, Ord, PartialEq, PartialOrd, Serialize)]
 #[serde(into = "String", try_from = "String")]
 pub struct Version {
+    /// The 6 in `3.6.18`.
     pub minor: u16,
+    /// The 18 in `3.6.18`.
     pub patch: u16,
 }
 
 /// What a new cluster runs when its spec names no version.
 pub const DEFAULT_VERSION: Version = Version::new(6, 18);
 
-struct Series {
-    minor: u16,
-    /// The patch that a walk across several minor versions stops at.
-    waypoint: u16,
-    /// The first patch from which etcd supports an upgrade to the next minor version.
-    upgrade_floor: u16,
-    /// The first patch whose restore tool can bump the revision.
-    bumps_from: u16,
-    /// The first patch that serves `/readyz`.
-    readyz_from: u16,
-    restore_tool: &'static str,
-    many_learners: bool,
-    can_downgrade: bool,
-    /// What the flags that were once experimental start with.
-    flag_prefix: &'static str,
-}
-
-const NEVER: u16 = u16::MAX;
-
-#[rustfmt::skip]
-const SERIES: [Series; 7] = [
-    Series { minor: 1, waypoint: 16, upgrade_floor: 0,  bumps_from: NEVER, readyz_from: NEVER, restore_tool: "etcdctl", many_learners: false, can_downgrade: false, flag_prefix: "experimental-" },
-    Series { minor: 2, waypoint: 21, upgrade_floor: 0,  bumps_from: NEVER, readyz_from: NEVER, restore_tool: "etcdctl", many_learners: false, can_downgrade: false, flag_prefix: "experimental-" },
-    Series { minor: 3, waypoint: 15, upgrade_floor: 0,  bumps_from: NEVER, readyz_from: NEVER, restore_tool: "etcdctl", many_learners: false, can_downgrade: false, flag_prefix: "experimental-" },
-    Series { minor: 4, waypoint: 23, upgrade_floor: 0,  bumps_from: 27, readyz_from: 29, restore_tool: "etcdctl", many_learners: false, can_downgrade: false, flag_prefix: "experimental-" },
-    Series { minor: 5, waypoint: 37, upgrade_floor: 32, bumps_from: 10, readyz_from: 11, restore_tool: "etcdutl", many_learners: false, can_downgrade: false, flag_prefix: "experimental-" },
-    Series { minor: 6, waypoint: 18, upgrade_floor: 11, bumps_from: 0,  readyz_from: 0,  restore_tool: "etcdutl", many_learners: true,  can_downgrade: true,  flag_prefix: "" },
-    Series { minor: 7, waypoint: 5,  upgrade_floor: 0,  bumps_from: 0,  readyz_from: 0,  restore_tool: "etcdutl", many_learners: true,  can_downgrade: true,  flag_prefix: "" },
-];
-
+/// Why a cluster cannot run a version, or cannot get there. Each message says what to do.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum VersionError {
+    /// The text is not of the form `3.<minor>.<patch>`.
     #[error("{0:?} names no etcd release: give all three numbers, such as {DEFAULT_VERSION}")]
     NotARelease(String),
+    /// The operator does not know this minor version.
     #[error("etcd {0} is not supported: use a release from 3.1 to 3.7, such as {DEFAULT_VERSION}")]
     Unsupported(Version),
+    /// The way down leads through a version that etcd cannot be downgraded from.
     #[error(
-        "etcd cannot be downgraded from {from} to {to}: a downgrade stops at 3.5. Set spec.version back to {from}"
+        "etcd cannot be downgraded from {from} to {to}: a downgrade stops at 3.5. Set \
+         spec.version back to {from}"
     )]
-    NoDowngrade { from: Version, to: Version },
+    NoDowngrade {
+        /// What the cluster runs.
+        from: Version,
+        /// What the spec asks for.
+        to: Version,
+    },
+    /// A downgrade was asked of members on emptyDir. It holds the version to go back to.
     #[error(
-        "etcd adds no member during a downgrade, so members on emptyDir cannot have one. Move them to claims first, or set spec.version back to {0}"
+        "etcd adds no member during a downgrade, so members on emptyDir cannot have one. Move \
+         them to claims first, or set spec.version back to {0}"
     )]
     DowngradeNeedsClaims(Version),
+    /// An upgrade from 3.4 was asked for with authentication on. It holds the version to go back
+    /// to.
     #[error(
-        "etcd cannot be upgraded from 3.4 with authentication on. Set spec.auth.enabled to false until it runs 3.5, or set spec.version back to {0}"
+        "etcd cannot be upgraded from 3.4 with authentication on. Set spec.auth.enabled to false \
+         until it runs 3.5, or set spec.version back to {0}"
     )]
     UpgradeNeedsAuthOff(Version),
 }
 
 impl Version {
+    /// The release `3.<minor>.<patch>`, whether or not it exists.
     pub const fn new(minor: u16, patch: u16) -> Self {
         Self { minor, patch }
     }
 
+    /// This version, if the operator knows its minor version.
     pub fn supported(self) -> Result<Self, VersionError> {
-        if SERIES.iter().any(|series| series.minor == self.minor) {
-            Ok(self)
-        } else {
-            Err(VersionError::Unsupported(self))
+        if self.series().minor != self.minor {
+            return Err(VersionError::Unsupported(self));
         }
+        Ok(self)
     }
 
-    /// The row for this version, or the nearest one.
     fn series(self) -> &'static Series {
-        SERIES
-            .iter()
-            .rfind(|series| series.minor <= self.minor)
-            .unwrap_or(&SERIES[0])
+        Series::nearest(self.minor)
     }
 
+    /// The release at which a walk stops in this minor version.
     fn waypoint(minor: u16) -> Self {
-        Self::new(minor, Self::new(minor, 0).series().waypoint)
+        Self::new(minor, Series::nearest(minor).waypoint)
     }
 
+    /// Whether its restore tool can raise the revision, so that clients never see it go back.
     pub fn can_bump_revision(self) -> bool {
         self.patch >= self.series().bumps_from
     }
 
-    /// Before 3.4 there are no learners, no pre-vote, no health check that passes in a full database, no token that the
-    /// operator can sign, and no way to check a peer but by its address. etcdctl speaks v2 unless told otherwise.
+    /// Before 3.4 there are no learners, no pre-vote, no health check that passes in a full
+    /// database, no token that the operator can sign, and no way to check a peer but by its
+    /// address. etcdctl speaks v2 unless told otherwise.
     pub fn is_legacy(self) -> bool {
         self.minor < 4
     }
 
+    /// Whether a leader can hand over before it stops, which spares an election.
     pub fn can_move_leader(self) -> bool {
         self.minor >= 3
     }
 
+    /// Whether it can serve metrics and health checks on a port of their own.
     pub fn has_metrics_port(self) -> bool {
         self.minor >= 3
     }
 
-    /// Otherwise the retention is a number of hours.
+    /// Whether it has `--auto-compaction-mode`. Otherwise the retention is a number of hours.
     pub fn has_compaction_modes(self) -> bool {
         self.minor >= 3
     }
@@ -121,13 +113,17 @@ impl Version {
 
     /// What the containers that run its etcdctl need.
     pub fn tool_environment(self) -> Option<EnvVar> {
-        self.is_legacy().then(|| EnvVar {
+        if !self.is_legacy() {
+            return None;
+        }
+        Some(EnvVar {
             name: "ETCDCTL_API".into(),
             value: Some("3".into()),
             value_from: None,
         })
     }
 
+    /// Whether a cluster can have more than one learner at a time.
     pub fn allows_many_learners(self) -> bool {
         self.series().many_learners
     }
@@ -137,20 +133,20 @@ impl Version {
         self.minor <= 4
     }
 
+    /// Whether it can start on a raft log that holds entries of etcd's v2 API.
     pub fn reads_v2_log_entries(self) -> bool {
         self.minor <= 5
     }
 
+    /// Whether a cluster can go from this to the next minor version with authentication on.
     pub fn upgrades_with_auth(self) -> bool {
         self.minor >= 5
     }
 
-    /// Turns off the check of a peer's source address against its certificate.
+    /// The flag that turns off the check of a peer's source address against its certificate.
     pub fn skip_peer_address_flag(self) -> String {
-        format!(
-            "{}peer-skip-client-san-verification",
-            self.series().flag_prefix
-        )
+        let prefix = self.series().flag_prefix;
+        format!("{prefix}peer-skip-client-san-verification")
     }
 
     /// The program in the etcd image that has `snapshot restore`.
@@ -158,7 +154,8 @@ impl Version {
         format!("/usr/local/bin/{}", self.series().restore_tool)
     }
 
-    /// Passes while the member can serve reads. A full database must pass, or nobody could delete a key.
+    /// Passes while the member can serve reads. A full database must pass, or nobody could delete a
+    /// key.
     pub fn readiness_path(self) -> &'static str {
         if self.patch >= self.series().readyz_from {
             "/readyz?exclude=non_learner"
@@ -167,6 +164,7 @@ impl Version {
         }
     }
 
+    /// Its image in a repository that tags them as etcd's own does.
     pub fn image(self, repository: &str) -> String {
         format!("{repository}:v{self}")
     }
@@ -174,42 +172,52 @@ impl Version {
     /// Every version that a cluster on this one must run, in order, to reach `to`.
     pub fn path_to(self, to: Self) -> Result<Vec<Self>, VersionError> {
         to.supported()?;
-        let (mut at, mut path) = (self, Vec::new());
-        while at != to {
-            at = match to.minor.cmp(&at.minor) {
-                std::cmp::Ordering::Equal => to,
-                std::cmp::Ordering::Greater if at.patch < at.series().upgrade_floor => {
-                    Self::waypoint(at.minor)
-                }
-                std::cmp::Ordering::Less if !at.series().can_downgrade => {
-                    return Err(VersionError::NoDowngrade { from: self, to });
-                }
-                _ if to.minor.abs_diff(at.minor) == 1 => to,
-                std::cmp::Ordering::Greater => Self::waypoint(at.minor + 1),
-                std::cmp::Ordering::Less => Self::waypoint(at.minor - 1),
-            };
-            path.push(at);
+        let mut path = Vec::new();
+        let mut current = self;
+        while current != to {
+            current = current
+                .step_towards(to)
+                .ok_or(VersionError::NoDowngrade { from: self, to })?;
+            path.push(current);
         }
         Ok(path)
     }
+
+    /// The next version to run. `None` if that takes a downgrade that etcd cannot do.
+    fn step_towards(self, goal: Self) -> Option<Self> {
+        let next_minor = match goal.minor.cmp(&self.minor) {
+            Ordering::Equal => goal.minor,
+            Ordering::Greater if self.patch < self.series().upgrade_floor => self.minor,
+            Ordering::Greater => self.minor + 1,
+            Ordering::Less if self.series().can_downgrade => self.minor - 1,
+            Ordering::Less => return None,
+        };
+        if next_minor == goal.minor {
+            Some(goal)
+        } else {
+            Some(Self::waypoint(next_minor))
+        }
+    }
 }
 
+/// Reads `3.6.18` or `v3.6.18`, whether or not that is [supported](Version::supported).
 impl FromStr for Version {
     type Err = VersionError;
 
     fn from_str(text: &str) -> Result<Self, VersionError> {
-        text.trim()
-            .trim_start_matches('v')
-            .strip_prefix("3.")
-            .and_then(|rest| rest.split_once('.'))
-            .and_then(|(minor, patch)| Some(Self::new(minor.parse().ok()?, patch.parse().ok()?)))
-            .ok_or_else(|| VersionError::NotARelease(text.to_owned()))
+        parse_release(text).ok_or_else(|| VersionError::NotARelease(text.to_owned()))
     }
 }
 
+fn parse_release(text: &str) -> Option<Version> {
+    let numbers = text.trim().trim_start_matches('v');
+    let (minor, patch) = numbers.strip_prefix("3.")?.split_once('.')?;
+    Some(Version::new(minor.parse().ok()?, patch.parse().ok()?))
+}
+
 impl fmt::Display for Version {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "3.{}.{}", self.minor, self.patch)
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "3.{}.{}", self.minor, self.patch)
     }
 }
 
@@ -233,11 +241,8 @@ mod tests {
 
     fn path(from: &str, to: &str) -> Result<String, VersionError> {
         let hops = from.parse::<Version>()?.path_to(to.parse()?)?;
-        Ok(hops
-            .iter()
-            .map(Version::to_string)
-            .collect::<Vec<_>>()
-            .join(" "))
+        let hops: Vec<_> = hops.iter().map(Version::to_string).collect();
+        Ok(hops.join(" "))
     }
 
     #[test]

@@ -1,0 +1,160 @@
+//! The validation rules of an EtcdCluster.
+
+use super::rule::{
+    Rule, WHOLE_OBJECT, between, duration, must, not_an_operators_account, rule, unreserved_labels,
+};
+use crate::{
+    cluster::{MAX_LEARNERS, MAX_SIZE, OWNED_FLAGS, variable_of},
+    names::MAX_CLUSTER_NAME_LENGTH,
+    version::DEFAULT_VERSION,
+};
+
+/// The rules of an EtcdCluster.
+pub fn cluster() -> Vec<Rule> {
+    let groups = [members(), pods(), etcd(), storage(), upkeep(), security()];
+    groups.into_iter().flatten().collect()
+}
+
+fn members() -> Vec<Rule> {
+    vec![
+        rule(
+            WHOLE_OBJECT,
+            format!(
+                "size(self.metadata.name) <= {MAX_CLUSTER_NAME_LENGTH} \
+                 && self.metadata.name.matches('^[a-z][-a-z0-9]*$')"
+            ),
+            format!(
+                "metadata.name also names Services, so it must start with a letter, have no dots, \
+                 and be at most {MAX_CLUSTER_NAME_LENGTH} characters"
+            ),
+        ),
+        must(
+            "spec.size",
+            format!("self >= 0 && self <= {MAX_SIZE}"),
+            &format!("be from 0 to {MAX_SIZE}: use 3 or 5, or 0 to hibernate"),
+        ),
+        between("spec.learners", 0, MAX_LEARNERS),
+        must(
+            "spec.version",
+            "self == '' || self.matches('^v*3[.][1-7]([.][0-9]{1,4})?$')",
+            &format!("be an etcd release up to 3.7, such as {DEFAULT_VERSION}"),
+        ),
+        must(
+            "spec.repository",
+            "!self.matches('[@ ]|/[^/]*:[^/]*$')",
+            "have no tag or digest: spec.version gives the tag",
+        ),
+    ]
+}
+
+fn pods() -> Vec<Rule> {
+    vec![
+        unreserved_labels("spec.pod.labels"),
+        must(
+            "spec.pod.ClusterDomain",
+            "self.matches('^[-.a-z0-9]*$')",
+            "be a DNS domain, such as .cluster.local",
+        ),
+        not_an_operators_account("spec.pod.serviceAccountName"),
+    ]
+}
+
+fn etcd() -> Vec<Rule> {
+    let owned_variables = OWNED_FLAGS.map(variable_of);
+    let not_set_owned = "not set a member's name, directories, URLs, certificates, tokens or \
+                         bootstrap settings, which the operator owns";
+    vec![
+        must(
+            "spec.pod.etcdEnv",
+            format!("self.all(variable, !(variable.name in {owned_variables:?}))"),
+            &format!("{not_set_owned}: remove the variable"),
+        ),
+        must(
+            "spec.etcd.extraArgs",
+            format!("self.all(flag, !(flag in {OWNED_FLAGS:?}))"),
+            &format!("{not_set_owned}: remove the flag"),
+        ),
+        must(
+            "spec.etcd.autoCompaction.mode",
+            "self in ['periodic', 'revision']",
+            "be periodic or revision",
+        ),
+        must(
+            "spec.etcd.autoCompaction.retention",
+            "self.matches('^([0-9]+|([0-9]+[hms])+)$')",
+            "be a duration such as 30m, or a number",
+        ),
+    ]
+}
+
+fn storage() -> Vec<Rule> {
+    let is_ephemeral = "has(self.storage) && has(self.storage.ephemeral) && self.storage.ephemeral";
+    let has_pvc_spec = "has(self.pod) && has(self.pod.persistentVolumeClaimSpec)";
+    vec![
+        must(
+            "spec.pod.persistentVolumeClaimSpec",
+            "!has(self.volumeName) || self.volumeName == ''",
+            "not set volumeName: each member needs its own volume",
+        ),
+        rule(
+            "spec",
+            format!("!({is_ephemeral}) || self.size > 0"),
+            "spec.size 0 would lose the data of a cluster with spec.storage.ephemeral: move it to \
+             claims first",
+        ),
+        rule(
+            "spec",
+            format!("!({is_ephemeral} && {has_pvc_spec})"),
+            "set spec.storage.ephemeral or spec.pod.persistentVolumeClaimSpec, not both",
+        ),
+    ]
+}
+
+fn upkeep() -> Vec<Rule> {
+    vec![
+        duration("spec.failover.after"),
+        duration("spec.quorumRecovery.after"),
+        duration("spec.maintenance.hashCheckInterval"),
+        between("spec.maintenance.defragment.minFreePercent", 10, 95),
+    ]
+}
+
+fn security() -> Vec<Rule> {
+    let has_server_secret =
+        "has(self.member) && has(self.member.serverSecret) && self.member.serverSecret != ''";
+    let has_operator_secret = "has(self.operatorSecret) && self.operatorSecret != ''";
+    let mut rules = vec![
+        must(
+            "spec.TLS",
+            "[has(self.auto), has(self.certManager), has(self.static)]\
+             .filter(set, set).size() <= 1",
+            "set only one of auto, certManager and static",
+        ),
+        must(
+            "spec.TLS.static",
+            format!("({has_server_secret}) == ({has_operator_secret})"),
+            "set both member.serverSecret and operatorSecret, or neither",
+        ),
+        must(
+            "spec.auth.users",
+            "self.all(user, user.name != 'root')",
+            "not name root, which always exists: see rootPasswordSecret",
+        ),
+        duration("spec.TLS.caOverlap"),
+    ];
+    rules.extend(duration_of_at_least("spec.TLS.auto.duration", "4m"));
+    rules.extend(duration_of_at_least("spec.TLS.auto.caDuration", "4m"));
+    rules.extend(duration_of_at_least("spec.TLS.certManager.duration", "1h"));
+    rules
+}
+
+fn duration_of_at_least(field: &str, least: &str) -> [Rule; 2] {
+    [
+        duration(field),
+        must(
+            field,
+            format!("duration(self) >= duration('{least}')"),
+            &format!("be at least {least}"),
+        ),
+    ]
+}

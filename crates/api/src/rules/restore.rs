@@ -1,0 +1,56 @@
+//! The validation rules of an EtcdRestore.
+
+use super::{
+    location::location,
+    rule::{Rule, WHOLE_OBJECT, at_least, must, not_an_operators_account, rule, unreserved_labels},
+};
+
+/// RFC 3339.
+const TIME: &str =
+    "^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9.]{2,12}(Z|[-+][0-9]{2}:[0-9]{2})$";
+
+/// The rules of an EtcdRestore.
+pub fn restore() -> Vec<Rule> {
+    let mut rules = location("backupStorageType");
+    rules.extend([
+        rule(
+            "spec.s3",
+            "has(self.path)",
+            "set spec.s3.path to bucket/key",
+        ),
+        rule(
+            "spec",
+            "has(self.backup) != has(self.backupStorageType)",
+            "set exactly one of spec.backup.name and spec.backupStorageType",
+        ),
+        rule(
+            WHOLE_OBJECT,
+            "size(self.metadata.name) <= 63",
+            "metadata.name is also a label, so it must be at most 63 characters",
+        ),
+        must(
+            "spec.etcdCluster.name",
+            "self.matches('^[a-z]([-a-z0-9]{0,61}[a-z0-9])?$')",
+            "name an EtcdCluster in this namespace",
+        ),
+        rule(
+            "spec",
+            "has(self.etcdCluster) || (has(self.dryRun) && self.dryRun)",
+            "set spec.etcdCluster.name, or spec.dryRun",
+        ),
+        must(
+            "spec.target",
+            "!has(self.revision) || !has(self.time)",
+            "set revision or time, not both",
+        ),
+        at_least("spec.target.revision", 1),
+        must(
+            "spec.target.time",
+            format!("self.matches('{TIME}')"),
+            "be a time with its zone, such as 2030-01-31T12:00:00Z",
+        ),
+        unreserved_labels("spec.pod.labels"),
+        not_an_operators_account("spec.pod.serviceAccountName"),
+    ]);
+    rules
+}
