@@ -1,83 +1,150 @@
 //! What each operator may do. None may write another's kind.
 
+use etcd_operator_api::names::{BACKUP_OPERATOR, CLUSTER_OPERATOR, RESTORE_OPERATOR};
 use serde_json::{Value, json};
 
+// API groups.
 const OURS: &str = "etcd.database.coreos.com";
-const READ: &str = "get list watch";
+const CORE: &str = "";
+const COORDINATION: &str = "coordination.k8s.io";
+const NETWORKING: &str = "networking.k8s.io";
 
-fn rule(group: &str, resources: &str, verbs: &str) -> Value {
-    let words = |text: &str| text.split(' ').map(str::to_owned).collect::<Vec<_>>();
-    json!({"apiGroups": [group], "resources": words(resources), "verbs": words(verbs)})
+// Verbs.
+const READ: &str = "get list watch";
+const MANAGE_BY_PATCH: &str = "get list watch create patch delete";
+const MANAGE_BY_UPDATE: &str = "get list watch create update delete";
+
+/// One operator's RBAC rules, by where they hold.
+struct Permissions {
+    /// In the namespaces that it serves.
+    served: Vec<Value>,
+    /// In its own namespace.
+    own: Vec<Value>,
+    /// Outside any namespace, or in all of them.
+    cluster: Vec<Value>,
 }
 
-/// By operator: `served` holds in the namespaces that it serves, `own` in its own, and `cluster` outside any.
+impl Permissions {
+    fn into_json(self) -> Value {
+        json!({"served": self.served, "own": self.own, "cluster": self.cluster})
+    }
+}
+
+/// The rules by operator, and then under `served`, `own` and `cluster`. The chart reads this.
 pub fn rules() -> Value {
-    let events = || rule("events.k8s.io", "events", "create patch");
-    let lease = |name: &str| {
-        let mut held = rule("coordination.k8s.io", "leases", "get update patch");
-        held["resourceNames"] = json!([name]);
-        // Creation cannot be limited by name. Its own Pod names its image.
-        json!([
-            held,
-            rule("coordination.k8s.io", "leases", "create"),
-            rule("", "pods", "get")
-        ])
-    };
-    let original_lock = |name: &str| {
-        let mut lock = rule("", "endpoints", "list watch");
-        lock["resourceNames"] = json!([name]);
-        lock
-    };
     json!({
-        "etcd-operator": {
-            "served": [
-                rule(OURS, "etcdclusters etcdmemberrebuilds etcdbackups etcdrestores", READ),
-                rule(OURS, "etcdclusters/status etcdmemberrebuilds/status", "patch"),
-                // Lets owner references block a foreground deletion.
-                rule(OURS, "etcdclusters/finalizers", "update"),
-                rule("", "pods persistentvolumeclaims services", "get list watch create patch delete"),
-                rule("", "pods/status", "patch"),
-                rule("", "pods/eviction", "create"),
-                // To change an object's owner takes the right to delete it.
-                rule("", "configmaps", "get list watch create update delete"),
-                rule("policy", "poddisruptionbudgets", "get list watch create patch delete"),
-                rule("networking.k8s.io", "networkpolicies", "get list watch create patch delete"),
-                // It lists and watches only those with its own label.
-                rule("", "secrets", "get list watch create update delete"),
-                rule("cert-manager.io", "certificates", "get list create patch delete"),
-                events(),
-            ],
-            "own": lease("etcd-operator"),
-            "cluster": [rule("", "nodes persistentvolumes", "get"), rule("storage.k8s.io", "storageclasses", "list"), original_lock("etcd-operator")],
-        },
-        "etcd-backup-operator": {
-            "served": [
-                rule(OURS, "etcdbackups etcdrestores", READ),
-                // The object itself only to take off coreos/etcd-operator's finalizer.
-                rule(OURS, "etcdbackups etcdbackups/status", "patch"),
-                rule(OURS, "etcdclusters", "get"),
-                rule("", "secrets", "get"),
-                // One for each backup, to say which replica has it.
-                rule("coordination.k8s.io", "leases", "get create update"),
-                events(),
-            ],
-            // One for each replica, to say that it lives.
-            "own": [rule("coordination.k8s.io", "leases", "get list create update delete")],
-            "cluster": [original_lock("etcd-backup-operator")],
-        },
-        "etcd-restore-operator": {
-            "served": [
-                rule(OURS, "etcdrestores etcdbackups", READ),
-                // To run drills, and to mark a restore so that a copy of it does not run.
-                rule(OURS, "etcdrestores", "create patch delete"),
-                rule(OURS, "etcdrestores/status", "patch"),
-                rule(OURS, "etcdclusters", "get"),
-                rule("", "pods", "list watch create delete"),
-                rule("", "secrets", "create"),
-                events(),
-            ],
-            "own": lease("etcd-restore-operator"),
-            "cluster": [original_lock("etcd-restore-operator")],
-        },
+        CLUSTER_OPERATOR: cluster_operator().into_json(),
+        BACKUP_OPERATOR: backup_operator().into_json(),
+        RESTORE_OPERATOR: restore_operator().into_json(),
     })
+}
+
+fn cluster_operator() -> Permissions {
+    let every_kind = "etcdclusters etcdmemberrebuilds etcdbackups etcdrestores";
+    let own_statuses = "etcdclusters/status etcdmemberrebuilds/status";
+    Permissions {
+        served: vec![
+            rule(OURS, every_kind, READ),
+            rule(OURS, own_statuses, "patch"),
+            // Lets owner references block a foreground deletion.
+            rule(OURS, "etcdclusters/finalizers", "update"),
+            rule(
+                CORE,
+                "pods persistentvolumeclaims services",
+                MANAGE_BY_PATCH,
+            ),
+            rule(CORE, "pods/status", "patch"),
+            rule(CORE, "pods/eviction", "create"),
+            // To change an object's owner takes the right to delete it.
+            rule(CORE, "configmaps", MANAGE_BY_UPDATE),
+            rule("policy", "poddisruptionbudgets", MANAGE_BY_PATCH),
+            rule(NETWORKING, "networkpolicies", MANAGE_BY_PATCH),
+            // It lists and watches only those with its own label.
+            rule(CORE, "secrets", MANAGE_BY_UPDATE),
+            rule(
+                "cert-manager.io",
+                "certificates",
+                "get list create patch delete",
+            ),
+            write_events(),
+        ],
+        own: lead_and_read_own_pod(CLUSTER_OPERATOR),
+        cluster: vec![
+            rule(CORE, "nodes persistentvolumes", "get"),
+            rule("storage.k8s.io", "storageclasses", "list"),
+            watch_original_lock(CLUSTER_OPERATOR),
+        ],
+    }
+}
+
+fn backup_operator() -> Permissions {
+    Permissions {
+        served: vec![
+            rule(OURS, "etcdbackups etcdrestores", READ),
+            // The object itself only to take off coreos/etcd-operator's finalizer.
+            rule(OURS, "etcdbackups etcdbackups/status", "patch"),
+            rule(OURS, "etcdclusters", "get"),
+            rule(CORE, "secrets", "get"),
+            // One for each backup, to say which replica has it.
+            rule(COORDINATION, "leases", "get create update"),
+            write_events(),
+        ],
+        // One for each replica, to say that it lives.
+        own: vec![rule(
+            COORDINATION,
+            "leases",
+            "get list create update delete",
+        )],
+        cluster: vec![watch_original_lock(BACKUP_OPERATOR)],
+    }
+}
+
+fn restore_operator() -> Permissions {
+    Permissions {
+        served: vec![
+            rule(OURS, "etcdrestores etcdbackups", READ),
+            // To run drills, and to mark a restore so that a copy of it does not run.
+            rule(OURS, "etcdrestores", "create patch delete"),
+            rule(OURS, "etcdrestores/status", "patch"),
+            rule(OURS, "etcdclusters", "get"),
+            rule(CORE, "pods", "list watch create delete"),
+            rule(CORE, "secrets", "create"),
+            write_events(),
+        ],
+        own: lead_and_read_own_pod(RESTORE_OPERATOR),
+        cluster: vec![watch_original_lock(RESTORE_OPERATOR)],
+    }
+}
+
+fn write_events() -> Value {
+    rule("events.k8s.io", "events", "create patch")
+}
+
+/// For leader election, by the Lease that has the operator's name.
+fn lead_and_read_own_pod(operator: &str) -> Vec<Value> {
+    vec![
+        only_named(operator, rule(COORDINATION, "leases", "get update patch")),
+        // Creation cannot be limited by name.
+        rule(COORDINATION, "leases", "create"),
+        // Its own Pod names its image.
+        rule(CORE, "pods", "get"),
+    ]
+}
+
+/// coreos/etcd-operator's programs lock an Endpoints of their name, which tells that one still
+/// runs.
+fn watch_original_lock(operator: &str) -> Value {
+    only_named(operator, rule(CORE, "endpoints", "list watch"))
+}
+
+/// A PolicyRule. The resources, and the verbs, are separated by spaces.
+fn rule(group: &str, resources: &str, verbs: &str) -> Value {
+    let resources: Vec<_> = resources.split(' ').collect();
+    let verbs: Vec<_> = verbs.split(' ').collect();
+    json!({"apiGroups": [group], "resources": resources, "verbs": verbs})
+}
+
+fn only_named(name: &str, mut rule: Value) -> Value {
+    rule["resourceNames"] = json!([name]);
+    rule
 }

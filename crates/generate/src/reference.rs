@@ -2,8 +2,14 @@
 
 use serde_json::Value;
 
-/// Fields of Kubernetes' own types, which its documentation describes.
-const BORROWED: [&str; 10] = [
+use crate::json::{items, text};
+
+const INTRODUCTION: &str = "# API reference\n\n\
+    Every kind is in `etcd.database.coreos.com/v1beta2`. Fields in bold are required within their \
+    parent.\n";
+
+/// Fields of Kubernetes' own types. Its documentation describes what is within them.
+const KUBERNETES_FIELDS: [&str; 10] = [
     "affinity",
     "clients",
     "etcdEnv",
@@ -16,46 +22,40 @@ const BORROWED: [&str; 10] = [
     "topologySpreadConstraints",
 ];
 
+/// The text of `docs/api.md`: for each kind, a table of its spec and one of its status.
 pub fn page(crds: &[Value]) -> String {
-    let mut page = "# API reference\n\nEvery kind is in `etcd.database.coreos.com/v1beta2`. Fields in bold are \
-                    required within their parent.\n"
-        .to_owned();
+    let mut page = INTRODUCTION.to_owned();
     for crd in crds {
+        let kind = text(&crd["spec"]["names"]["kind"]);
         let root = &crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"];
-        page += &format!(
-            "\n## {}\n\n{}\n",
-            text(&crd["spec"]["names"]["kind"]),
-            text(&root["description"])
-        );
-        for half in ["spec", "status"] {
-            page += &format!("\n| `{half}` | Type | Meaning |\n|---|---|---|\n");
-            page.extend(rows("", &root["properties"][half]));
+        page += &format!("\n## {kind}\n\n{}\n", description(root));
+        for part in ["spec", "status"] {
+            page += &format!("\n| `{part}` | Type | Meaning |\n|---|---|---|\n");
+            page += &rows("", &root["properties"][part]);
         }
     }
     page
 }
 
-fn rows(prefix: &str, schema: &Value) -> Vec<String> {
-    let mut fields: Vec<_> = schema["properties"]
-        .as_object()
-        .into_iter()
-        .flatten()
-        .collect();
-    fields.sort_by_key(|(name, _)| name.to_lowercase());
-    let mut table = Vec::new();
+/// A row for each field of a schema, followed by those of the fields within it.
+fn rows(prefix: &str, schema: &Value) -> String {
+    let Some(properties) = schema["properties"].as_object() else {
+        return String::new();
+    };
+    let mut fields: Vec<_> = properties.iter().collect();
+    fields.sort_by_key(|(name, _field)| name.to_lowercase());
+    let required_names = items(&schema["required"]);
+    let mut table = String::new();
     for (name, field) in fields {
-        let is_required = schema["required"]
-            .as_array()
-            .is_some_and(|all| all.iter().any(|it| it == name));
+        let path = format!("{prefix}{name}");
+        let is_required = required_names.iter().any(|required| required == name);
         let bold = if is_required { "**" } else { "" };
-        table.push(format!(
-            "| {bold}`{prefix}{name}`{bold} | {} | {} |\n",
-            type_of(field),
-            text(&field["description"])
-        ));
-        if !BORROWED.contains(&name.as_str()) {
-            table.extend(rows(&format!("{prefix}{name}."), field));
-            table.extend(rows(&format!("{prefix}{name}[]."), &field["items"]));
+        let type_name = type_of(field);
+        let meaning = description(field);
+        table += &format!("| {bold}`{path}`{bold} | {type_name} | {meaning} |\n");
+        if !KUBERNETES_FIELDS.contains(&name.as_str()) {
+            table += &rows(&format!("{path}."), field);
+            table += &rows(&format!("{path}[]."), &field["items"]);
         }
     }
     table
@@ -66,10 +66,12 @@ fn type_of(field: &Value) -> &str {
         Some("array") => "list",
         Some("object") if field.get("additionalProperties").is_some() => "map",
         Some(other) => other,
+        // Only a quantity has no type, so that it can be a number or a string.
         None => "quantity",
     }
 }
 
-fn text(value: &Value) -> String {
-    value.as_str().unwrap_or_default().replace('\n', " ")
+/// On one line, as a table's cell must be.
+fn description(schema: &Value) -> String {
+    text(&schema["description"]).replace('\n', " ")
 }
