@@ -4,49 +4,70 @@ use std::{sync::Arc, time::Duration};
 
 use etcd_operator_api::{
     EtcdCluster,
-    cluster::{
-        AutoCompaction, EtcdClusterSpec, EtcdPolicy, MAX_LEARNERS, MAX_SIZE, OWNED_FLAGS,
-        PodPolicy, QUOTA_FLAG, RecoveryPolicy,
-    },
-    digest, names, quantity,
+    cluster::{AutoCompaction, EtcdClusterSpec, MAX_LEARNERS, MAX_SIZE, RecoveryPolicy},
+    digest, names,
     version::Version,
 };
-use k8s_openapi::{
-    api::core::v1::PersistentVolumeClaimSpec, apimachinery::pkg::api::resource::Quantity,
-};
+use k8s_openapi::api::core::v1::PersistentVolumeClaimSpec;
 use kube::ResourceExt;
-use serde::{Deserialize, Serialize};
 
-use super::{Protection, Security, Storage};
+use super::{
+    checker::Checker,
+    member::Storage,
+    security::{Protection, Security},
+    settings::Settings,
+};
 
+/// The size of a PVC where the spec gives none.
 pub const DEFAULT_CLAIM_BYTES: u64 = 10 << 30;
-pub const SNAPSHOT_COUNT_FLAG: &str = "snapshot-count";
-/// etcd's default from 3.6 on.
-pub const SNAPSHOT_COUNT: u64 = 10_000;
+const DEFAULT_FAILOVER_AFTER: Duration = Duration::from_secs(300);
+const DEFAULT_RECOVER_AFTER: Duration = Duration::from_secs(300);
+const DEFAULT_HASH_CHECK_INTERVAL: Duration = Duration::from_secs(6 * 3600);
+const DEFAULT_MIN_FREE_PERCENT: u64 = 50;
+const DEFAULT_MIN_FREE_BYTES: u64 = 100 << 20;
 
+/// What the user asks of one EtcdCluster.
 #[derive(Clone, Debug, Default)]
 pub struct Desired {
+    /// The EtcdCluster's name, which its objects' names start with.
     pub name: String,
+    /// Where the EtcdCluster and all its objects are.
     pub namespace: String,
+    /// `metadata.generation`. What has been given up is tried again when this changes.
     pub generation: i64,
+    /// The number of voters. Zero asks for hibernation.
     pub size: usize,
+    /// The number of standing learners, beside the voters.
     pub learners: usize,
+    /// `None` keeps the version that the cluster runs, or gives a new cluster the default.
     pub version: Option<Version>,
+    /// What members' Pods should be made from.
     pub settings: Arc<Settings>,
+    /// The digest of `settings`, by which the ledger and the Pods name them.
     pub settings_digest: String,
     /// `None` leaves it to the pinned default.
     pub storage: Option<Storage>,
+    /// The PVCs are to outlive the EtcdCluster.
     pub retain: bool,
+    /// The operator is to change nothing.
     pub paused: bool,
+    /// How long a member may be down before it is replaced.
     pub failover_after: Duration,
+    /// How long a majority may be lost before a recovery starts unasked. `None` always asks.
     pub recover_automatically_after: Option<Duration>,
     /// The cluster ID that the user has agreed to recover.
     pub recover_on_request: Option<u64>,
+    /// When a member is defragmented. `None` if only a full database is.
     pub defragment: Option<FreeSpace>,
+    /// How often the members' data is compared.
     pub hash_check_interval: Duration,
+    /// The EtcdRestore that a new cluster waits for, in place of starting empty.
     pub restore_from: Option<String>,
+    /// Authentication is to be on.
     pub has_auth: bool,
+    /// NetworkPolicies are to guard the members.
     pub has_network_policy: bool,
+    /// Comes from Secrets, by [`Desired::protect`].
     pub protection: Protection,
     /// A field that the spec sets, and that etcd before 3.4 cannot honour.
     pub beyond_legacy: Option<&'static str>,
@@ -54,212 +75,165 @@ pub struct Desired {
     pub problem: Option<String>,
 }
 
-/// What a member's Pod is made from, apart from its version. A Pod is rolled when the digest of this changes.
-#[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
-pub struct Settings {
-    pub repository: String,
-    pub pod: PodPolicy,
-    pub etcd: EtcdPolicy,
-    #[serde(default, skip_serializing_if = "Security::is_off")]
-    pub security: Security,
-}
-
+/// How much of a database file must be free before it is defragmented. Both must be reached.
 #[derive(Clone, Copy, Debug)]
 pub struct FreeSpace {
+    /// As a share of the file.
     pub percent: u64,
+    /// As an amount, so that a small file is left alone.
     pub bytes: u64,
 }
 
-/// Keeps the first thing found wrong.
-#[derive(Default)]
-struct Checker(Option<String>);
-
-impl Checker {
-    fn require(&mut self, holds: bool, problem: impl FnOnce() -> String) {
-        if !holds {
-            self.0.get_or_insert_with(problem);
-        }
-    }
-
-    fn count(&mut self, field: &str, count: i32, most: i32) -> usize {
-        self.require((0..=most).contains(&count), || {
-            format!("spec.{field} must be from 0 to {most}")
-        });
-        count.clamp(0, most) as usize
-    }
-
-    fn duration(&mut self, field: &str, text: Option<&String>, default_seconds: u64) -> Duration {
-        let parsed = text.map(|text| quantity::duration(text));
-        self.require(parsed != Some(None), || {
-            format!("spec.{field} must be a duration such as 5m")
-        });
-        parsed
-            .flatten()
-            .unwrap_or(Duration::from_secs(default_seconds))
-    }
-
-    fn bytes(&mut self, field: &str, amount: Option<&Quantity>, default: u64) -> u64 {
-        let parsed =
-            amount.map(|amount| quantity::bytes(&amount.0).filter(|bytes| *bytes >= 1 << 20));
-        self.require(parsed != Some(None), || {
-            format!("spec.{field} must be a size of at least 1Mi, such as 8Gi")
-        });
-        parsed.flatten().unwrap_or(default)
-    }
-}
-
 impl Desired {
+    /// Reads a spec. This never fails: the first thing wrong with it becomes [`Self::problem`].
     pub fn of(cluster: &EtcdCluster) -> Self {
-        let (spec, mut check) = (&cluster.spec, Checker::default());
+        let spec = &cluster.spec;
+        let mut checker = Checker::default();
+
+        // The order of these decides which of several problems is reported.
         let settings = Settings::of(spec);
-        settings.check(&mut check);
+        settings.check(&mut checker);
+        let version = version(spec, &mut checker);
+        let learners = learners(spec, version, &mut checker);
+        let recover_automatically_after = automatic_recovery(spec, &mut checker);
+        let defragment = defragmentation(spec, &mut checker);
+        let size = checker.count("size", spec.size, MAX_SIZE);
+        let storage = storage(spec, &mut checker);
+        let failover_after = failover_after(spec, &mut checker);
+        let hash_check_interval = hash_check_interval(spec, &mut checker);
 
-        let text = spec.version.as_deref().filter(|text| !text.is_empty());
-        let version = text
-            .map(|text| text.parse().and_then(Version::supported))
-            .transpose()
-            .unwrap_or_else(|error| {
-                check.require(false, || format!("spec.version: {error}"));
-                None
-            });
-        let learners = check.count("learners", spec.learners.unwrap_or(0), MAX_LEARNERS);
-        check.require(learners == 0 || version.is_none_or(Version::allows_many_learners), || {
-            "spec.learners needs etcd 3.6 or later: raise spec.version, or set spec.learners to 0".into()
-        });
-
-        let recovery = spec.quorum_recovery.clone().unwrap_or_default();
-        let recover_after = check.duration("quorumRecovery.after", recovery.after.as_ref(), 300);
-        let maintenance = spec.maintenance.clone().unwrap_or_default();
-        let defragment = maintenance.defragment.unwrap_or_default();
-        let free_space = FreeSpace {
-            percent: defragment.min_free_percent.unwrap_or(50).clamp(10, 95) as u64,
-            bytes: check.bytes(
-                "maintenance.defragment.minFreeBytes",
-                defragment.min_free_bytes.as_ref(),
-                100 << 20,
-            ),
-        };
-        let agreed = cluster.annotations().get(names::RECOVER_QUORUM_ANNOTATION);
-        let is_issued = spec
-            .tls
-            .as_ref()
-            .is_some_and(|tls| tls.auto.is_some() || tls.cert_manager.is_some());
-        let beyond_legacy = spec
-            .auth
-            .as_ref()
-            .map(|_| "auth")
-            .or(is_issued.then_some("TLS.auto or TLS.certManager"));
         let mut desired = Self {
             name: cluster.name_any(),
             namespace: cluster.namespace().unwrap_or_default(),
             generation: cluster.metadata.generation.unwrap_or(0),
-            size: check.count("size", spec.size, MAX_SIZE),
+            size,
             learners,
             version,
             settings_digest: digest(&settings),
             settings: Arc::new(settings),
-            storage: storage(spec, &mut check),
+            storage,
             retain: spec.storage.as_ref().and_then(|storage| storage.retain) == Some(true),
             paused: spec.paused == Some(true),
-            failover_after: check.duration(
-                "failover.after",
-                spec.failover.as_ref().and_then(|it| it.after.as_ref()),
-                300,
-            ),
-            recover_automatically_after: (recovery.policy == Some(RecoveryPolicy::Automatic))
-                .then_some(recover_after),
-            recover_on_request: agreed.and_then(|id| u64::from_str_radix(id.trim(), 16).ok()),
-            defragment: defragment
-                .enabled
-                .unwrap_or(spec.size >= 3)
-                .then_some(free_space),
-            hash_check_interval: check.duration(
-                "maintenance.hashCheckInterval",
-                maintenance.hash_check_interval.as_ref(),
-                6 * 3600,
-            ),
+            failover_after,
+            recover_automatically_after,
+            recover_on_request: cluster_id_to_recover(cluster),
+            defragment,
+            hash_check_interval,
             restore_from: spec.restore_from.clone().filter(|name| !name.is_empty()),
             has_auth: spec.auth.as_ref().is_some_and(|auth| auth.is_enabled()),
             has_network_policy: spec.network_policy.is_some(),
             protection: Protection::default(),
-            beyond_legacy,
-            problem: check.0,
+            beyond_legacy: field_beyond_legacy(spec),
+            problem: checker.problem,
         };
-        version
-            .into_iter()
-            .for_each(|version| desired.check_against(version));
+        if let Some(version) = version {
+            desired.check_against(version);
+        }
         desired
     }
 
     /// Refuses what this version, which the spec names or the cluster runs, cannot do.
     pub fn check_against(&mut self, version: Version) {
-        let counts_revisions = self
-            .settings
-            .etcd
-            .auto_compaction
-            .as_ref()
-            .is_some_and(AutoCompaction::counts_revisions);
-        let lacking = match self.beyond_legacy.filter(|_| version.is_legacy()) {
-            Some(field) => Some((field, "3.4")),
-            None => (counts_revisions && !version.has_compaction_modes())
-                .then_some(("etcd.autoCompaction.mode", "3.3")),
+        if self.problem.is_none() {
+            self.problem = self.unsupported_by(version);
+        }
+    }
+
+    fn unsupported_by(&self, version: Version) -> Option<String> {
+        let refusal = |field: &str, least: &str| {
+            format!(
+                "spec.{field} needs etcd {least} or later: leave it out until the cluster has \
+                 left {version}"
+            )
         };
-        self.problem = self.problem.take().or(lacking.map(|(field, least)| {
-            format!("spec.{field} needs etcd {least} or later: leave it out until the cluster has left {version}")
-        }));
+        if let Some(field) = self.beyond_legacy
+            && version.is_legacy()
+        {
+            return Some(refusal(field, "3.4"));
+        }
+        let compaction = self.settings.etcd.auto_compaction.as_ref();
+        if compaction.is_some_and(AutoCompaction::counts_revisions)
+            && !version.has_compaction_modes()
+        {
+            return Some(refusal("etcd.autoCompaction.mode", "3.3"));
+        }
+        None
     }
 
     /// Adds what the spec alone cannot say, because it lies in Secrets.
     pub fn protect(&mut self, security: Security, protection: Protection) {
         Arc::make_mut(&mut self.settings).security = security;
-        (self.settings_digest, self.protection) = (digest(&self.settings), protection);
-    }
-
-    /// The name of a Service in the cluster's namespace.
-    pub fn host(&self, service: &str) -> String {
-        format!("{service}.{}.svc{}", self.namespace, self.settings.domain())
-    }
-
-    /// The name of a member under the headless Service.
-    pub fn headless_host(&self, member: &str) -> String {
-        self.host(&format!("{member}.{}", self.name))
-    }
-
-    /// A Service's client port.
-    pub fn service_url(&self, service: &str, tls: bool) -> String {
-        format!(
-            "{}://{}:{}",
-            names::scheme(tls),
-            self.host(service),
-            names::CLIENT_PORT
-        )
+        self.settings_digest = digest(&self.settings);
+        self.protection = protection;
     }
 }
 
-fn storage(spec: &EtcdClusterSpec, check: &mut Checker) -> Option<Storage> {
+fn version(spec: &EtcdClusterSpec, checker: &mut Checker) -> Option<Version> {
+    let text = spec.version.as_deref().filter(|text| !text.is_empty())?;
+    match text.parse().and_then(Version::supported) {
+        Ok(version) => Some(version),
+        Err(error) => {
+            checker.refuse(format!("spec.version: {error}"));
+            None
+        }
+    }
+}
+
+fn learners(spec: &EtcdClusterSpec, version: Option<Version>, checker: &mut Checker) -> usize {
+    let learners = checker.count("learners", spec.learners.unwrap_or(0), MAX_LEARNERS);
+    if learners > 0 && version.is_some_and(|version| !version.allows_many_learners()) {
+        checker.refuse(
+            "spec.learners needs etcd 3.6 or later: raise spec.version, or set spec.learners to 0",
+        );
+    }
+    learners
+}
+
+fn automatic_recovery(spec: &EtcdClusterSpec, checker: &mut Checker) -> Option<Duration> {
+    let recovery = spec.quorum_recovery.as_ref()?;
+    let text = recovery.after.as_deref();
+    let after = checker.duration("quorumRecovery.after", text, DEFAULT_RECOVER_AFTER);
+    let is_automatic = recovery.policy == Some(RecoveryPolicy::Automatic);
+    is_automatic.then_some(after)
+}
+
+fn defragmentation(spec: &EtcdClusterSpec, checker: &mut Checker) -> Option<FreeSpace> {
+    let maintenance = spec.maintenance.clone().unwrap_or_default();
+    let policy = maintenance.defragment.unwrap_or_default();
+    let percent = match policy.min_free_percent {
+        Some(percent) => percent.clamp(10, 95) as u64,
+        None => DEFAULT_MIN_FREE_PERCENT,
+    };
+    let bytes = checker.bytes(
+        "maintenance.defragment.minFreeBytes",
+        policy.min_free_bytes.as_ref(),
+        DEFAULT_MIN_FREE_BYTES,
+    );
+    let is_enabled = policy.enabled.unwrap_or(spec.size >= 3);
+    is_enabled.then_some(FreeSpace { percent, bytes })
+}
+
+fn storage(spec: &EtcdClusterSpec, checker: &mut Checker) -> Option<Storage> {
     if spec.storage.as_ref().and_then(|storage| storage.ephemeral) == Some(true) {
         return Some(Storage::Ephemeral);
     }
-    let mut claim = spec.pod.as_ref()?.persistent_volume_claim_spec.clone()?;
-    let requests = claim
-        .resources
-        .take()
-        .and_then(|resources| resources.requests)
-        .unwrap_or_default();
-    let field = "pod.persistentVolumeClaimSpec.resources.requests.storage";
-    let (bytes, class) = (
-        check.bytes(field, requests.get("storage"), DEFAULT_CLAIM_BYTES),
-        claim.storage_class_name.take(),
+    let mut pvc = spec.pod.as_ref()?.persistent_volume_claim_spec.clone()?;
+    let resources = pvc.resources.take().unwrap_or_default();
+    let requests = resources.requests.unwrap_or_default();
+    let bytes = checker.bytes(
+        "pod.persistentVolumeClaimSpec.resources.requests.storage",
+        requests.get("storage"),
+        DEFAULT_CLAIM_BYTES,
     );
+    let class = pvc.storage_class_name.take();
     // Spelling out a default must not replace every volume.
-    claim
-        .access_modes
+    pvc.access_modes
         .take_if(|modes| modes.is_empty() || *modes == ["ReadWriteOnce"]);
-    claim.volume_mode.take_if(|mode| mode == "Filesystem");
-    let options = if claim == PersistentVolumeClaimSpec::default() {
+    pvc.volume_mode.take_if(|mode| mode == "Filesystem");
+    let options = if pvc == PersistentVolumeClaimSpec::default() {
         String::new()
     } else {
-        digest(&claim)
+        digest(&pvc)
     };
     Some(Storage::Claim {
         class,
@@ -268,87 +242,33 @@ fn storage(spec: &EtcdClusterSpec, check: &mut Checker) -> Option<Storage> {
     })
 }
 
-impl Settings {
-    fn of(spec: &EtcdClusterSpec) -> Self {
-        let mut pod = spec.pod.clone().unwrap_or_default();
-        // None of these reaches a Pod, so none may restart one.
-        (
-            pod.persistent_volume_claim_spec,
-            pod.busybox_image,
-            pod.dns_timeout_in_second,
-        ) = (None, None, None);
-        pod.cluster_domain.take_if(|domain| domain.is_empty());
-        pod.anti_affinity.take_if(|required| !*required);
-        pod.resources
-            .take_if(|resources| *resources == Default::default());
-        Self {
-            repository: spec.repository().to_owned(),
-            pod,
-            etcd: spec.etcd.clone().unwrap_or_default(),
-            security: Security::default(),
-        }
-    }
+fn failover_after(spec: &EtcdClusterSpec, checker: &mut Checker) -> Duration {
+    let failover = spec.failover.as_ref();
+    let text = failover.and_then(|failover| failover.after.as_deref());
+    checker.duration("failover.after", text, DEFAULT_FAILOVER_AFTER)
+}
 
-    fn check(&self, check: &mut Checker) {
-        check.bytes(
-            "etcd.quotaBackendBytes",
-            self.etcd.quota_backend_bytes.as_ref(),
-            0,
-        );
-        for flag in OWNED_FLAGS {
-            check.require(self.user_sets(flag).is_none(), || {
-                format!("the operator owns etcd's --{flag}: remove it from spec.etcd.extraArgs and spec.pod.etcdEnv")
-            });
-        }
-        for flag in self.etcd.extra_args.iter().flat_map(|flags| flags.keys()) {
-            let plain = flag.chars().all(|letter| {
-                letter.is_ascii_lowercase() || letter.is_ascii_digit() || letter == '-'
-            });
-            check.require(plain && flag.starts_with(|first| first != '-'), || {
-                format!("spec.etcd.extraArgs: write {flag:?} as a flag's name without dashes, such as snapshot-count")
-            });
-            check.require(self.pod.variable(flag).is_none(), || {
-                format!("etcd refuses --{flag} in both spec.etcd.extraArgs and spec.pod.etcdEnv: keep one")
-            });
-        }
-        let fields = [
-            (
-                QUOTA_FLAG,
-                "quotaBackendBytes",
-                self.etcd.quota_backend_bytes.is_some(),
-            ),
-            (
-                "auto-compaction-mode",
-                "autoCompaction",
-                self.etcd.auto_compaction.is_some(),
-            ),
-            (
-                "auto-compaction-retention",
-                "autoCompaction",
-                self.etcd.auto_compaction.is_some(),
-            ),
-        ];
-        for (flag, field, set) in fields {
-            check.require(!set || self.user_sets(flag).is_none(), || {
-                format!("spec.etcd.{field} sets --{flag}: remove it from spec.etcd.extraArgs and spec.pod.etcdEnv")
-            });
-        }
-    }
+fn hash_check_interval(spec: &EtcdClusterSpec, checker: &mut Checker) -> Duration {
+    let maintenance = spec.maintenance.as_ref();
+    let text = maintenance.and_then(|maintenance| maintenance.hash_check_interval.as_deref());
+    checker.duration(
+        "maintenance.hashCheckInterval",
+        text,
+        DEFAULT_HASH_CHECK_INTERVAL,
+    )
+}
 
-    pub fn user_sets(&self, flag: &str) -> Option<&str> {
-        self.etcd.given(&self.pod, flag)
-    }
+fn cluster_id_to_recover(cluster: &EtcdCluster) -> Option<u64> {
+    let annotations = cluster.annotations();
+    let hex = annotations.get(names::RECOVER_QUORUM_ANNOTATION)?;
+    u64::from_str_radix(hex.trim(), 16).ok()
+}
 
-    pub fn quota_bytes(&self) -> u64 {
-        self.etcd.quota_bytes(&self.pod)
+fn field_beyond_legacy(spec: &EtcdClusterSpec) -> Option<&'static str> {
+    if spec.auth.is_some() {
+        return Some("auth");
     }
-
-    /// What follows `.svc` in a host name: nothing, or a domain with its leading dot.
-    pub fn domain(&self) -> String {
-        self.pod
-            .cluster_domain
-            .as_ref()
-            .map(|domain| format!(".{}", domain.trim_matches('.')))
-            .unwrap_or_default()
-    }
+    let tls = spec.tls.as_ref()?;
+    let is_issued = tls.auto.is_some() || tls.cert_manager.is_some();
+    is_issued.then_some("TLS.auto or TLS.certManager")
 }

@@ -1,6 +1,5 @@
-//! What the operator must remember about a cluster. It is stored as JSON, so fields are only ever added.
-//!
-//! The ledger lives in a ConfigMap. Each member's claim, or its Pod if it has none, carries a copy.
+//! What the operator must remember about a cluster. It is stored as JSON, so fields are only ever
+//! added.
 
 use std::{collections::BTreeMap, sync::Arc};
 
@@ -13,22 +12,34 @@ use etcd_operator_api::{
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::Settings;
+use super::{
+    member::{Member, Stage, Storage},
+    settings::Settings,
+};
 
+/// The [`Ledger::format`] that this release writes.
 pub const FORMAT: u32 = 1;
 /// The key of the adopted members' settings, which is no spec's digest.
 pub const ADOPTED_SETTINGS: &str = "adopted";
 
+/// All that the operator remembers about one cluster.
+///
+/// It lives in a ConfigMap. Each member's PVC, or its Pod if it has none, carries a copy.
 #[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Ledger {
+    /// Raised only by a change that an earlier release could not safely ignore.
     pub format: u32,
     /// Counts the edits, so that the newer of two copies can be told.
     pub sequence: u64,
+    /// What concerns the whole cluster.
     pub header: Arc<Header>,
+    /// Every name that is in use: also founders, and members whose objects have yet to go.
     pub members: Vec<Arc<Member>>,
-    /// By digest. A Pod comes back with the settings that it had, so a bad edit stops at the one member rolled.
+    /// By digest. A Pod comes back with the settings that it had, so a bad edit stops at the one
+    /// member rolled.
     pub settings: BTreeMap<String, Arc<Settings>>,
+    /// Present while a NOSPACE alarm is being answered.
     pub reclaim: Option<Reclaim>,
 }
 
@@ -36,17 +47,24 @@ pub struct Ledger {
 #[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Header {
-    /// Chosen with the first edit, and kept through every founding. Copies that differ in it are unrelated, and
-    /// so are backups.
+    /// Chosen with the first edit, and kept through every founding. Copies that differ in it are
+    /// unrelated, and so are backups.
     pub lineage: String,
     /// The last size above zero that the spec asked for.
     pub size: usize,
+    /// The storage for a spec that names none. It is pinned, so that a change of the default
+    /// StorageClass moves no member.
     pub default_storage: Option<Storage>,
+    /// What is being served. `None` until the first founding is committed.
     pub history: Option<History>,
+    /// The founding in progress, which is to replace `history`.
     pub founding: Option<Founding>,
+    /// The last restore or recovery whose founding was undone.
     pub failure: Option<Failure>,
+    /// The restores that were carried out, oldest first. None of them runs again.
     pub restores: Vec<AppliedRestore>,
-    /// Why the last joiner that had a vote could not start, and the generation of the spec that it was made from.
+    /// Why the last joiner that had a vote could not start, and the generation of the spec that it
+    /// was made from.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub failed_join: Option<(String, i64)>,
     /// The other lineage that the data was last restored from.
@@ -61,7 +79,9 @@ pub struct Header {
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct History {
+    /// A random name, which each of its members has as its [`Member::token`].
     pub token: String,
+    /// etcd's cluster ID. An answer under another is not from one of its members.
     pub cluster_id: u64,
     /// The version that an upgrade starts from.
     pub version: Version,
@@ -69,10 +89,12 @@ pub struct History {
     pub first_revision: i64,
     /// False if it came from earlier data and may have reused that data's later revisions.
     pub bumped: bool,
+    /// The quorum recovery that it came from.
     pub recovery: Option<Recovery>,
     /// The run of the restore that it came from.
     pub restore_run: Option<String>,
-    /// The raft index at which it left etcd 3.4, until the log is known to hold nothing from before that.
+    /// The raft index at which it left etcd 3.4, until the log is known to hold nothing from before
+    /// that.
     pub v2_entries_until: Option<u64>,
     /// A managed downgrade may be on. Members that are on 3.5 already do not say.
     pub downgrading: bool,
@@ -80,36 +102,50 @@ pub struct History {
     pub consent_expired: bool,
 }
 
+/// A history that is being started, for a new cluster, a restore or a quorum recovery.
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Founding {
+    /// Marks the founders, and becomes [`History::token`].
     pub token: String,
+    /// Where the founders get their data.
     pub source: Source,
+    /// How many founders were recorded.
     pub founders: usize,
     /// etcd's `--initial-cluster`.
     pub peers: String,
+    /// The etcd that the founders run.
     pub version: Version,
+    /// What is added to the source's revision, so that no client sees the revision go back.
     pub bump: i64,
     /// The founders must serve this revision or a later one.
     pub least_revision: i64,
+    /// When it was recorded. Its time limits count from here.
     pub started_at: Timestamp,
-    /// Since when the old members that have claims are kept stopped.
+    /// Since when the old members that have PVCs are kept stopped.
     pub old_stopped_at: Option<Timestamp>,
     /// The founders' cluster ID, once they are proven. This seals them.
     pub proven: Option<u64>,
 }
 
+/// The data that a founding starts from.
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub enum Source {
+    /// The cluster starts empty.
     Nothing,
+    /// A backup that an EtcdRestore has staged.
     Snapshot {
+        /// Added to [`Header::restores`] when the founding is committed.
         restore: AppliedRestore,
+        /// Where the founders download it.
         staged: Staged,
     },
-    /// Read from the stopped survivor's claim, or else streamed from the running survivor.
+    /// The data of one member of a cluster that has lost its majority.
     Survivor {
+        /// Which member, and at what revision.
         kept: Recovery,
+        /// Read from the stopped survivor's PVC, or else streamed from the running survivor.
         from_claim: bool,
     },
 }
@@ -119,7 +155,9 @@ pub enum Source {
 pub struct Failure {
     /// What they were for. Another run starts the count afresh.
     pub run: String,
+    /// How many attempts are used up. A fault that no retry can mend uses up all.
     pub attempts: u32,
+    /// Why the last one was undone.
     pub message: String,
 }
 
@@ -127,96 +165,25 @@ pub struct Failure {
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Reclaim {
+    /// The revision of the compaction that began this round.
     pub compacted_to: i64,
+    /// When that compaction was made.
     pub at: Timestamp,
+    /// The members that have been defragmented since.
     pub defragmented: Vec<String>,
-}
-
-/// A name that is never reused, bound to one volume and one etcd member ID.
-#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Member {
-    pub name: String,
-    /// The token of the history that it belongs to.
-    pub token: String,
-    pub stage: Stage,
-    /// One of `spec.learners`, never promoted.
-    pub standing: bool,
-    pub id: Option<u64>,
-    pub peer_url: String,
-    pub version: Version,
-    /// A key of [`Ledger::settings`].
-    pub settings: String,
-    pub storage: Storage,
-    /// Where it was last scheduled. Once this is set it may have run, so a missing volume is a lost one.
-    pub node: Option<String>,
-    pub replaces: Option<String>,
-    pub rebuild: Option<RebuildOrder>,
-    pub condemned: Option<Loss>,
-    pub recorded_at: Timestamp,
-    /// coreos/etcd-operator made it. It is kept running as it is until its successor votes.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub adopted: bool,
-}
-
-#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub enum Stage {
-    /// Only a name so far. Its Pod cannot start, for want of bootstrap settings.
-    Reserved,
-    /// In the member list, and never started. Before etcd 3.4 it has a vote already.
-    Joining {
-        peers: String,
-    },
-    Learner,
-    Voter,
-    /// Still votes, but is out of the client Service and the disruption budget.
-    Leaving,
-    /// Out of the cluster. Its claim stays until the cluster is whole.
-    Retired,
-    /// Out of the cluster, with nothing worth keeping.
-    Discarded,
-}
-
-#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub enum Storage {
-    Ephemeral,
-    Claim {
-        /// `None` takes any.
-        class: Option<String>,
-        bytes: u64,
-        /// A digest of the rest of the claim's spec. Empty if all of that is at its default.
-        options: String,
-    },
-}
-
-/// Evidence that a member will never be of use again.
-#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub enum Loss {
-    VolumeGone,
-    Blank,
-    Damaged,
-    OtherCluster,
-    Diverged,
-    MissedFounding,
-}
-
-#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct RebuildOrder {
-    pub uid: String,
-    pub node: Option<String>,
 }
 
 /// What etcd reads when it finds its data directory empty.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Bootstrap<'a> {
+    /// Start a new cluster.
     Found {
+        /// etcd's `--initial-cluster`: all the founders.
         peers: &'a str,
     },
+    /// Join the running cluster.
     Join {
+        /// etcd's `--initial-cluster`: the present member list.
         peers: &'a str,
     },
     /// Join, with no peer to ask: with its data the member starts, and without it the member exits.
@@ -224,21 +191,33 @@ pub enum Bootstrap<'a> {
 }
 
 impl Ledger {
+    /// The record under a name, at whatever stage.
     pub fn member(&self, name: &str) -> Option<&Arc<Member>> {
         self.members.iter().find(|member| member.name == name)
     }
 
+    /// The header, copied first if another ledger shares it.
     pub fn header_mut(&mut self) -> &mut Header {
         Arc::make_mut(&mut self.header)
     }
 
+    /// Changes every member that passes `which`.
     pub fn change(&mut self, which: impl Fn(&Member) -> bool, change: impl Fn(&mut Member)) {
-        self.members
-            .iter_mut()
-            .filter(|member| which(member))
-            .for_each(|member| change(Arc::make_mut(member)));
+        for member in &mut self.members {
+            if which(member) {
+                change(Arc::make_mut(member));
+            }
+        }
     }
 
+    /// Changes the history, if there is one.
+    pub(crate) fn change_history(&mut self, change: impl FnOnce(&mut History)) {
+        if let Some(history) = &mut self.header_mut().history {
+            change(history);
+        }
+    }
+
+    /// What the member's next Pod is made from.
     pub fn settings_of(&self, member: &Member) -> Arc<Settings> {
         self.settings
             .get(&member.settings)
@@ -248,48 +227,52 @@ impl Ledger {
 
     /// The founding that this member is a founder in, while that lasts.
     pub fn founding_of(&self, member: &Member) -> Option<&Founding> {
-        self.header
-            .founding
-            .as_ref()
-            .filter(|founding| founding.token == member.token)
+        let founding = self.header.founding.as_ref();
+        founding.filter(|founding| founding.token == member.token)
     }
 
+    /// Whether the member belongs to the history being served.
     pub fn is_current(&self, member: &Member) -> bool {
-        !member.is_out()
-            && self
-                .header
-                .history
-                .as_ref()
-                .is_some_and(|history| history.token == member.token)
+        let history = self.header.history.as_ref();
+        !member.is_out() && history.is_some_and(|history| history.token == member.token)
     }
 
+    /// The member's bootstrap settings. Without any, its Pod cannot start.
     pub fn bootstrap<'a>(&'a self, member: &'a Member) -> Option<Bootstrap<'a>> {
-        match (&member.stage, self.founding_of(member)) {
-            (Stage::Reserved | Stage::Retired | Stage::Discarded, _) => None,
-            (_, Some(founding)) if founding.proven.is_none() => Some(Bootstrap::Found {
-                peers: &founding.peers,
-            }),
-            (Stage::Joining { peers }, _) => Some(Bootstrap::Join { peers }),
+        if member.stage == Stage::Reserved || member.is_out() {
+            return None;
+        }
+        if let Some(founding) = self.founding_of(member)
+            && founding.proven.is_none()
+        {
+            let peers = &founding.peers;
+            return Some(Bootstrap::Found { peers });
+        }
+        match &member.stage {
+            Stage::Joining { peers } => Some(Bootstrap::Join { peers }),
             _ => Some(Bootstrap::Sealed),
         }
     }
+
+    /// The hosts of the members that are reached with TLS. While there is one, every member needs
+    /// the peer certificate, whatever the spec says.
+    pub fn tls_peer_hosts(&self) -> impl Iterator<Item = &str> {
+        self.members
+            .iter()
+            .filter(|member| !member.is_out())
+            .filter_map(|member| member.tls_peer_host())
+    }
 }
 
-impl Member {
-    pub fn votes(&self) -> bool {
-        matches!(self.stage, Stage::Voter | Stage::Leaving)
-    }
-
-    pub fn is_out(&self) -> bool {
-        matches!(self.stage, Stage::Retired | Stage::Discarded)
-    }
-
-    pub fn is_ephemeral(&self) -> bool {
-        self.storage == Storage::Ephemeral
+impl Header {
+    /// Whether the cluster has been founded or adopted, or is being founded.
+    pub(crate) fn has_begun(&self) -> bool {
+        self.history.is_some() || self.founding.is_some()
     }
 }
 
 impl Source {
+    /// The revision of the data, before any bump.
     pub fn revision(&self) -> i64 {
         match self {
             Self::Nothing => 0,
@@ -297,22 +280,9 @@ impl Source {
             Self::Survivor { kept, .. } => kept.revision,
         }
     }
-}
 
-impl Loss {
-    /// Whether the member provably cannot take part in a quorum.
-    pub fn is_fenced(self) -> bool {
-        !matches!(self, Self::Diverged | Self::MissedFounding)
-    }
-
-    pub fn describe(self) -> &'static str {
-        match self {
-            Self::VolumeGone => "has lost its volume",
-            Self::Blank => "has a blank data directory",
-            Self::Damaged => "has a damaged data directory",
-            Self::OtherCluster => "holds another cluster's data",
-            Self::Diverged => "holds data that differs from the majority's",
-            Self::MissedFounding => "did not start with the other founders",
-        }
+    /// Whether this is a quorum recovery.
+    pub(crate) fn is_survivor(&self) -> bool {
+        matches!(self, Self::Survivor { .. })
     }
 }

@@ -1,15 +1,27 @@
 //! The planner's inputs and outputs: plain data, with no I/O.
 
+mod addresses;
+mod checker;
 mod clocks;
 mod desired;
 mod ledger;
+mod member;
+mod objects;
 mod observation;
+mod probe;
+mod reason;
 mod security;
+mod settings;
 mod step;
 
 pub use clocks::*;
 pub use desired::*;
 pub use ledger::*;
+pub use member::*;
+pub use objects::*;
 pub use observation::*;
+pub use probe::*;
+pub use reason::*;
 pub use security::*;
+pub use settings::*;
 pub use step::*;

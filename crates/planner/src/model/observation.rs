@@ -2,26 +2,33 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    net::IpAddr,
     sync::Arc,
 };
 
 use etcd_operator_api::{
     cluster::{AppliedRestore, KnownRestore},
     restore::Staged,
-    version::Version,
 };
-use etcd_operator_etcd::{KvHash, Peer, Status};
 use jiff::Timestamp;
 
-use super::{Clocks, Desired, Ledger, Security};
+use super::{
+    clocks::Clocks,
+    desired::Desired,
+    ledger::Ledger,
+    objects::{NodeState, PodState, PvcState, SupportObject},
+    probe::Probe,
+};
 
+/// The planner's whole input. The same observation always gives the same step.
 #[derive(Clone, Debug, Default)]
 pub struct Observation {
+    /// When the look was taken. The planner has no clock of its own.
     pub now: Timestamp,
     /// The source of new names.
     pub entropy: u64,
+    /// What the spec and the Secrets ask for.
     pub desired: Arc<Desired>,
+    /// As the ConfigMap has it. `None` for a new cluster, or if the ConfigMap was deleted.
     pub ledger: Option<Arc<Ledger>>,
     /// The ConfigMap's other keys, its labels or its owner are not what the ledger calls for.
     pub ledger_drifted: bool,
@@ -29,24 +36,33 @@ pub struct Observation {
     pub obstacle: Option<String>,
     /// The client Service is still as coreos/etcd-operator made it for this cluster.
     pub has_original_service: bool,
+    /// The Pods with the cluster's labels, by name.
     pub pods: BTreeMap<String, PodState>,
-    pub claims: BTreeMap<String, ClaimState>,
-    /// Those that exist, and whether each is as it should be.
-    pub fixtures: BTreeMap<Fixture, bool>,
+    /// The PVCs with the cluster's labels, by name.
+    pub claims: BTreeMap<String, PvcState>,
+    /// The Services, NetworkPolicies and PodDisruptionBudget that exist, and whether each is as it
+    /// should be.
+    pub fixtures: BTreeMap<SupportObject, bool>,
     /// By Pod. A Pod that is missing here did not answer.
     pub probes: BTreeMap<String, Probe>,
-    /// Only the nodes of members that do not serve, and those that a rebuild names.
+    /// Only the nodes of members that do not serve, and those that a rebuild names. Any other is
+    /// [`NodeState::Unknown`].
     pub nodes: BTreeMap<String, NodeState>,
-    /// Looked up only when a decision depends on it.
+    /// A default StorageClass is known to exist. Looked up only when a decision depends on it:
+    /// while neither the spec nor the ledger names the storage.
     pub has_default_class: bool,
+    /// The EtcdRestores that are ready to replace the data.
     pub restores: Vec<RestoreRequest>,
-    /// Those that coreos/etcd-operator finished. They must not run again if they come back without their status.
+    /// Those that coreos/etcd-operator finished. They must not run again if they come back without
+    /// their status.
     pub spent_restores: Vec<AppliedRestore>,
     /// Every EtcdRestore that may replace the data, in whatever phase.
     pub asked_restores: Vec<KnownRestore>,
-    /// The unfinished ones.
+    /// The unfinished EtcdMemberRebuilds.
     pub rebuilds: Vec<RebuildRequest>,
+    /// The members that a snapshot is being read from.
     pub members_being_backed_up: BTreeSet<String>,
+    /// The timers, already advanced by this observation.
     pub clocks: Clocks,
     /// The cluster ID and the digest of the users and roles that were lately set.
     pub accounts_set: Option<(u64, u64)>,
@@ -54,217 +70,107 @@ pub struct Observation {
     pub refused: BTreeMap<Subject, String>,
 }
 
-#[derive(Clone, Debug, Default)]
-pub struct PodState {
-    pub ip: Option<IpAddr>,
-    pub node: Option<String>,
-    pub version: Option<Version>,
-    pub settings: String,
-    pub security: Security,
-    /// Set if coreos/etcd-operator made it for this cluster.
-    pub original: Option<OriginalPod>,
-    /// It was made before its bootstrap settings, and has not been touched since they came.
-    pub awaits_nudge: bool,
-    /// Mounts a survivor's claim, which cannot go while it does.
-    pub borrows_claim: bool,
-    pub role: Role,
-    /// Its readiness gate has not been opened.
-    pub gated: bool,
-    pub ready: bool,
-    pub terminating: bool,
-    /// Has our labels and owner.
-    pub marked: bool,
-    pub ledger_copy: Option<Arc<Ledger>>,
-    pub run: Run,
-    pub created_at: Timestamp,
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct OriginalPod {
-    pub peer_url: String,
-    pub has_client_tls: bool,
-    pub has_claim: bool,
-}
-
-/// Which Service and budget select a Pod.
-#[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
-pub enum Role {
-    Voter,
-    Learner,
-    #[default]
-    Standby,
-}
-
-/// What kubelet and the scheduler say of a Pod's etcd.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub enum Run {
-    #[default]
-    Starting,
-    Unschedulable(String),
-    /// Scheduled, mounted and pulled, and lacking only its bootstrap settings.
-    Held,
-    /// No image, or a missing Secret or the like.
-    CannotStart(String),
-    SeedFailed(String),
-    Running,
-    Crashed(Crash),
-    /// kubelet will not start it again.
-    Finished,
-}
-
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Crash {
-    pub cause: CrashCause,
-    pub restarts: i32,
-    pub message: String,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum CrashCause {
-    /// It found no data, and no peer to join.
-    Blank,
-    Damaged,
-    /// Memory, disk space or permissions, which a new member would lack as well.
-    Environment,
-    #[default]
-    Unknown,
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct ClaimState {
-    pub class: Option<String>,
-    pub requested_bytes: u64,
-    /// `None` until it is bound.
-    pub capacity_bytes: Option<u64>,
-    /// Looked up only when the spec asks for more than `requested_bytes`.
-    pub expandable: bool,
-    /// Its volume is on its node's own disk. Looked up only once that node is gone.
-    pub is_local: bool,
-    pub terminating: bool,
-    /// Its volume no longer exists.
-    pub lost: bool,
-    /// Has our labels, and the owner that `storage.retain` calls for.
-    pub marked: bool,
-    pub ledger_copy: Option<Arc<Ledger>>,
-}
-
-/// The objects beside Pods and claims.
-#[derive(Clone, Debug, Eq, Ord, PartialEq, PartialOrd)]
-pub enum Fixture {
-    Budget { min_available: usize },
-    MemberService(String),
-    HeadlessService,
-    ClientService,
-    LearnerService,
-    MemberPolicy,
-    StagingPolicy,
-}
-
+/// A write that can be refused without holding up other work. Names are members' names.
 #[derive(Clone, Debug, Eq, Ord, PartialEq, PartialOrd)]
 pub enum Subject {
+    /// Creating a Pod.
     Pod(String),
+    /// Creating or expanding a PVC.
     Claim(String),
+    /// Evicting a Pod.
     Eviction(String),
+    /// Defragmenting a member's database.
     Defragmentation(String),
-    Fixture(Fixture),
+    /// Applying a Service, a NetworkPolicy or the PodDisruptionBudget.
+    Fixture(SupportObject),
+    /// Writing the cluster's certificates and keys.
     Secrets,
+    /// Setting etcd's users and roles.
     Accounts,
-}
-
-#[derive(Clone, Debug)]
-pub enum Probe {
-    Answered(Report),
-    /// Only its metrics answer. etcd opens its client port once it has reached a quorum and caught up.
-    ///
-    /// Before 3.4 only its peer port does, and then the revision is zero.
-    Starting {
-        revision: i64,
-        has_leader: bool,
-    },
-    /// Authentication is on.
-    Denied,
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct Report {
-    pub status: Status,
-    /// Present only if read through a quorum.
-    pub members: Option<Vec<Peer>>,
-    /// The minor version that the members have agreed on. Looked up only while versions change.
-    pub cluster_minor: Option<u16>,
-    /// Present only while the members' data is being compared.
-    pub hash: Option<KvHash>,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum NodeState {
-    #[default]
-    Ready,
-    Cordoned,
-    /// Its Pods may well be running.
-    Unreachable,
-    /// Deleted, or tainted out of service: an administrator vouches that nothing runs there.
-    Gone,
 }
 
 /// A staged restore that the user has consented to.
 #[derive(Clone, Debug)]
 pub struct RestoreRequest {
+    /// What the ledger keeps of it, so that it runs only once.
     pub restore: AppliedRestore,
+    /// Where its snapshot is served.
     pub staged: Staged,
 }
 
+/// An EtcdMemberRebuild, which asks for one voter to be replaced.
 #[derive(Clone, Debug)]
 pub struct RebuildRequest {
+    /// Tells this request's successor from an earlier request's.
     pub uid: String,
+    /// The voter to replace.
     pub member: String,
+    /// The node that the successor must run on.
     pub node: Option<String>,
-}
-
-impl Probe {
-    pub fn report(&self) -> Option<&Report> {
-        if let Self::Answered(report) = self {
-            Some(report)
-        } else {
-            None
-        }
-    }
-
-    /// A member that has one is at worst slow, and not down.
-    pub fn has_leader(&self) -> bool {
-        match self {
-            Self::Answered(report) => report.status.leader_id != 0,
-            Self::Starting { has_leader, .. } => *has_leader,
-            Self::Denied => false,
-        }
-    }
-
-    /// A learner cannot read through the quorum, so knowing the leader is the most that it can show.
-    pub fn serves(&self) -> bool {
-        self.report().is_some_and(|it| {
-            it.members.is_some() || (it.status.is_learner && it.status.leader_id != 0)
-        })
-    }
 }
 
 impl Observation {
     /// Whether coreos/etcd-operator made the cluster, and it has not been adopted.
     pub fn is_originals(&self) -> bool {
-        self.ledger.as_ref().is_none_or(|ledger| {
-            ledger.header.history.is_none() && ledger.header.founding.is_none()
-        }) && (self.has_original_service || self.pods.values().any(|pod| pod.original.is_some()))
+        if self.has_begun() {
+            return false;
+        }
+        self.has_original_service || self.pods.values().any(|pod| pod.original.is_some())
     }
 
-    /// Each with the name of the member that carries it.
+    /// Whether the ledger says that the cluster has been founded or adopted, or is being founded.
+    pub(crate) fn has_begun(&self) -> bool {
+        let ledger = self.ledger.as_ref();
+        ledger.is_some_and(|ledger| ledger.header.has_begun())
+    }
+
+    /// The copies on PVCs and Pods, each with the name of the member that carries it.
     pub fn ledger_copies(&self) -> impl Iterator<Item = (&String, &Arc<Ledger>)> {
-        let on_claims = self
+        let on_pvcs = self
             .claims
             .iter()
-            .filter_map(|(name, claim)| Some((name, claim.ledger_copy.as_ref()?)));
-        on_claims.chain(
-            self.pods
-                .iter()
-                .filter_map(|(name, pod)| Some((name, pod.ledger_copy.as_ref()?))),
-        )
+            .filter_map(|(name, pvc)| Some((name, pvc.ledger_copy.as_ref()?)));
+        let on_pods = self
+            .pods
+            .iter()
+            .filter_map(|(name, pod)| Some((name, pod.ledger_copy.as_ref()?)));
+        on_pvcs.chain(on_pods)
+    }
+
+    /// The state of a node, which is [`NodeState::Unknown`] unless it was looked up.
+    pub fn node(&self, name: &str) -> NodeState {
+        self.nodes.get(name).copied().unwrap_or(NodeState::Unknown)
+    }
+}
+
+impl Clocks {
+    /// Starts and stops the timers by what an observation shows.
+    pub fn advance(&mut self, seen: &Observation) {
+        let Some(ledger) = &seen.ledger else { return };
+        self.keep_down_clocks(|name| ledger.member(name).is_some());
+        self.keep_answering_clocks(|name| seen.probes.contains_key(name));
+
+        // A hibernating member is not down, and must not be found overdue when it wakes.
+        let is_hibernated = seen.desired.size == 0 && seen.pods.is_empty();
+        let mut has_quorum = false;
+        for member in &ledger.members {
+            if !ledger.is_current(member) {
+                continue;
+            }
+            let probe = seen.probes.get(&member.name);
+            if probe.is_some() {
+                self.note_answer(&member.name, seen.now);
+            }
+            if probe.is_some_and(Probe::has_leader) || is_hibernated {
+                self.note_up(&member.name);
+            } else {
+                self.note_down(&member.name, seen.now);
+            }
+            has_quorum |= member.votes() && probe.is_some_and(Probe::serves);
+        }
+
+        let has_consent = seen.desired.recover_on_request.is_some();
+        self.note_idle_consent(has_quorum && has_consent, seen.now);
+        self.note_quorum(has_quorum, seen.now);
     }
 }

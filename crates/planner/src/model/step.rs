@@ -1,14 +1,20 @@
 //! What the planner decides: one action, or a reason to wait.
 
-use std::time::Duration;
-
 use etcd_operator_etcd::Alarm;
 
-use super::{Fixture, Ledger, Subject};
+use super::{
+    ledger::Ledger,
+    objects::SupportObject,
+    observation::Subject,
+    reason::{Note, Reason},
+};
 
+/// The planner's whole output.
 #[derive(Clone, Debug)]
 pub enum Step {
+    /// Make one write, and then look again.
     Act {
+        /// The write to make.
         action: Action,
         /// Written once the action has succeeded. Only for actions that are safe to repeat.
         then_record: Option<Box<Ledger>>,
@@ -17,152 +23,104 @@ pub enum Step {
         /// The reason of an Event that carries the note's message.
         event: Option<&'static str>,
     },
+    /// Write nothing but status. A cluster at rest waits too, as [`Reason::Ready`].
     Wait(Note),
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Note {
-    pub reason: Reason,
-    pub message: String,
 }
 
 /// One write. Names are members' names.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Action {
+    /// Replaces the ledger in its ConfigMap, unless that has changed since it was observed.
     Record(Ledger),
+    /// Creates a PVC, from the spec.
     CreateClaim(String),
-    /// Sets the labels, owner and copy of the ledger.
+    /// Sets a PVC's labels, owner and copy of the ledger.
     MarkClaim(String),
+    /// Raises the size that a PVC requests.
     ExpandClaim {
+        /// Whose PVC it is.
         member: String,
+        /// The new size.
         bytes: u64,
     },
+    /// Deletes a PVC, and so its data.
     DeleteClaim(String),
+    /// Creates a Pod, with the version and settings that the ledger has for it.
     CreatePod(String),
-    /// Sets the labels, owner, role and, without a claim, the copy of the ledger.
+    /// Sets the labels, owner, role and, without a PVC, the copy of the ledger.
     MarkPod(String),
+    /// Opens a Pod's readiness gate, which lets it into Services.
     OpenGate(String),
-    /// Stops a Pod only if the disruption budget agrees.
+    /// Stops a Pod only if the PodDisruptionBudget agrees.
     EvictPod(String),
+    /// Stops a Pod without asking the PodDisruptionBudget.
     DeletePod(String),
-    Apply(Fixture),
-    Withdraw(Fixture),
+    /// Creates the object, or puts it right.
+    Apply(SupportObject),
+    /// Deletes the object.
+    Withdraw(SupportObject),
+    /// Makes a request to etcd.
     Etcd {
+        /// The member to send it to.
         via: String,
+        /// What is asked of that member.
         call: Call,
     },
 }
 
+/// A request that changes something in etcd. Numbers without a name are member IDs, unless their
+/// variant says otherwise.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Call {
+    /// Adds a member that has no vote.
     AddLearner {
+        /// Where the others will reach it.
         peer_url: String,
     },
     /// For an etcd that has no learners.
     AddVoter {
+        /// Where the others will reach it.
         peer_url: String,
     },
+    /// Gives a learner a vote.
     Promote(u64),
+    /// Takes a member out of the member list, for good.
     Remove(u64),
+    /// Has the leader hand over to this voter.
     MoveLeader(u64),
+    /// Drops the versions of keys from before this revision.
     Compact(i64),
+    /// Rewrites the member's database file. It serves nothing meanwhile.
     Defragment,
+    /// Clears an alarm, so that writes are taken again.
     Disarm(Alarm),
+    /// Has every member rewrite its files for an older etcd.
     EnableDowngrade {
+        /// The 5 in 3.5.
         minor: u16,
     },
+    /// Ends a managed downgrade, during which no member can join.
     CancelDowngrade,
     /// Sets the users and roles, and turns authentication on or off.
     SetAccounts,
-    /// Adds this many entries that change nothing to the raft log.
+    /// Adds entries that change nothing to the raft log.
     PadLog {
+        /// The applied index that was observed.
         from: u64,
+        /// How many to add.
         entries: u64,
     },
 }
 
-/// The reason of the `Ready` condition.
-#[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd)]
-pub enum Reason {
-    // At rest.
-    Ready,
-    Paused,
-    Hibernated,
-    WaitingForRestore,
-    // In flight.
-    Founding,
-    Adopting,
-    Restoring,
-    Recovering,
-    Hibernating,
-    MemberStarting,
-    AddingMember,
-    RemovingMember,
-    ReplacingMember,
-    RollingOut,
-    ExpandingVolume,
-    Defragmenting,
-    ReclaimingSpace,
-    // Stuck until something else changes.
-    InvalidSpec,
-    UnsupportedVersionChange,
-    Blocked,
-    Refused,
-    Unschedulable,
-    CannotStart,
-    CrashLooping,
-    MemberDown,
-    UnknownMember,
-    CredentialsNeeded,
-    WaitingForSecret,
-    CertificateInvalid,
-    QuorumLost,
-    RecoveryAwaitsConsent,
-    FencingUnproven,
-    NoSurvivor,
-    DatabaseFull,
-    DataDiverged,
-}
-
 impl Reason {
-    pub fn is_at_rest(self) -> bool {
-        self < Self::Founding
-    }
-
-    pub fn is_warning(self) -> bool {
-        self >= Self::InvalidSpec
-    }
-
-    /// Watches report changes in Kubernetes. Only etcd needs polling.
-    pub fn poll_interval(self) -> Duration {
-        Duration::from_millis(if self.is_at_rest() {
-            10_000
-        } else if self.is_warning() {
-            2_000
-        } else {
-            400
-        })
-    }
-
-    pub fn because(self, message: impl Into<String>) -> Note {
-        Note {
-            reason: self,
-            message: message.into(),
-        }
-    }
-
+    /// The step that waits for this reason.
     pub fn wait(self, message: impl Into<String>) -> Step {
         Step::Wait(self.because(message))
     }
 }
 
-impl std::fmt::Display for Reason {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        std::fmt::Debug::fmt(self, f)
-    }
-}
-
 impl Action {
+    /// The step that makes this write and leaves status as it is.
     pub fn quietly(self) -> Step {
         Step::Act {
             action: self,
@@ -172,6 +130,7 @@ impl Action {
         }
     }
 
+    /// The step that makes this write and explains it in status.
     pub fn saying(self, note: Note) -> Step {
         Step::Act {
             action: self,
@@ -181,6 +140,7 @@ impl Action {
         }
     }
 
+    /// The step that makes this write and explains it in status and in an Event.
     pub fn announcing(self, event: &'static str, note: Note) -> Step {
         Step::Act {
             action: self,
@@ -198,21 +158,19 @@ impl Action {
                 Some(Subject::Claim(member.clone()))
             }
             Self::EvictPod(member) => Some(Subject::Eviction(member.clone())),
-            Self::Etcd {
-                via,
-                call: Call::Defragment,
-            } => Some(Subject::Defragmentation(via.clone())),
-            Self::Etcd {
-                call: Call::SetAccounts,
-                ..
-            } => Some(Subject::Accounts),
-            Self::Apply(fixture) => Some(Subject::Fixture(fixture.clone())),
+            Self::Etcd { via, call } => match call {
+                Call::Defragment => Some(Subject::Defragmentation(via.clone())),
+                Call::SetAccounts => Some(Subject::Accounts),
+                _ => None,
+            },
+            Self::Apply(object) => Some(Subject::Fixture(object.clone())),
             _ => None,
         }
     }
 }
 
 impl Step {
+    /// Has the ledger written once the action has succeeded. A wait stays as it is.
     pub fn then_record(mut self, ledger: Ledger) -> Self {
         if let Self::Act { then_record, .. } = &mut self {
             *then_record = Some(Box::new(ledger));
@@ -220,6 +178,7 @@ impl Step {
         self
     }
 
+    /// What status should say, unless this is bookkeeping.
     pub fn note(&self) -> Option<&Note> {
         match self {
             Self::Act { note, .. } => note.as_ref(),

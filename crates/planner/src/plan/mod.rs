@@ -1,136 +1,185 @@
 //! The planner: a pure function from one observation to one step.
 //!
-//! It asks small rules in priority order. Each answers with a step, or with nothing if it has no concern.
+//! It asks small rules in priority order. Each answers with a decision, or with nothing if it has
+//! no concern. The modules are layered, and each uses only those above it in this list:
+//!
+//! 1. `view` joins the observation up, member by member.
+//! 2. `safety` says what may be disrupted, and gives proofs of that.
+//! 3. `decision` is what a rule returns. A disruptive one can be made only from a proof.
+//! 4. The rules, by concern, in roughly the order in which they are asked: `records`, `upkeep`,
+//!    `access`, `lifecycle`, `membership`, `rollout`, `maintenance` and `status`. Each says why it
+//!    comes before the next.
 
-mod adoption;
-mod divergence;
-mod fixtures;
-mod founding;
-mod hibernate;
-mod join;
-mod join_voting;
-mod known_restores;
-mod member;
-mod old_log;
-mod pods;
-mod provenance;
-mod rebuild;
+mod access;
+mod decision;
+mod lifecycle;
+mod maintenance;
+mod membership;
 mod records;
-mod recovery;
-mod replace;
-mod retire;
-mod roll;
+mod rollout;
 mod routine;
 mod safety;
-mod secure;
-mod shrink;
-mod space;
-mod verdict;
-mod versions;
+mod status;
+mod upkeep;
 mod view;
-mod volumes;
 
-pub use founding::has_given_up;
-pub use member::MemberView;
-pub use pods::role_of;
-pub use rebuild::{RebuildProgress, rebuild_progress};
-pub use routine::follow_up;
-pub use view::View;
+pub use lifecycle::founding::has_given_up;
+pub use membership::rebuild::{RebuildProgress, rebuild_progress};
+pub use upkeep::routing::role_of;
+pub use view::{Course, MemberView, Quorum, View};
 
-use crate::model::{Observation, Reason, Step};
+use crate::model::{Action, Observation, Reason, Step};
+use decision::Decision;
 
-type Rule = fn(&View) -> Option<Step>;
+type Rule = fn(&View) -> Option<Decision>;
 
-/// The first answer, action or wait, is the step.
+/// The rules that need no quorum. The first answer, action or wait, is the step.
 const IN_TURN: [Rule; 21] = [
-    records::copy_to_volumes,
-    records::pin_defaults,
-    records::follow_etcd,
-    records::follow_scheduler,
-    roll::revive,
-    join_voting::release,
-    pods::keep_running,
-    pods::nudge,
-    adoption::label,
-    fixtures::keep,
-    pods::route,
-    retire::clean_up,
-    retire::delete_stray,
-    verdict::invalid_spec,
-    known_restores::take_note,
-    secure::restart_cut_off,
-    recovery::expire_consent,
-    founding::advance,
-    founding::begin,
-    hibernate::sleep,
-    recovery::without_quorum,
+    // Every later rule acts on the ledger, so it is first made durable, complete and true.
+    records::copies::copy_to_volumes,
+    records::defaults::pin,
+    records::follow::follow_etcd,
+    records::follow::follow_scheduler,
+    // These two change what a Pod is started with, so they come before Pods are started.
+    upkeep::revive::give_spec_to_stuck_member,
+    membership::join_with_vote::release_without_quorum,
+    // Members run, and clients reach the right ones, whatever is waited for below. Adopted Pods
+    // are labelled before the Services select by that label.
+    upkeep::pods::keep_running,
+    upkeep::pods::nudge,
+    upkeep::routing::label_adopted,
+    upkeep::support_objects::keep,
+    upkeep::routing::route,
+    upkeep::clean_up::delete_former_member,
+    upkeep::clean_up::delete_stray_pod,
+    // What is above only keeps members running. What is below acts on the spec.
+    status::invalid_spec,
+    // Bookkeeping, and a restart that may bring the quorum back, come before the rules that can
+    // wait for ever.
+    lifecycle::known_restores::take_note,
+    access::cut_off::restart_next,
+    lifecycle::recovery::expire_consent,
+    // One founding ends before another begins. A restore needs no quorum, and a hibernating
+    // cluster is meant to have none, so both come before a missing quorum is taken for a fault.
+    lifecycle::founding::advance,
+    lifecycle::founding::begin,
+    lifecycle::hibernate::sleep,
+    lifecycle::recovery::without_quorum,
 ];
 
-/// For a cluster with a quorum. The first action is the step; a rule that waits does not hold up those after it.
+/// For a cluster with a quorum. The first action is the step; a rule that waits does not hold up
+/// those after it. Of the waits, status shows the first warning, or else the first.
 const SIDE_BY_SIDE: [Rule; 18] = [
-    secure::set_accounts,
-    shrink::remove_lost,
-    shrink::remove_strangers,
-    join::cancel_unwanted,
-    join_voting::take_back_failing,
-    replace::fail_over,
-    verdict::failing_member,
-    divergence::check,
-    shrink::remove_surplus,
-    old_log::flush,
-    versions::advance,
-    join::grow,
-    replace::begin,
-    volumes::expand,
-    roll::restart_next,
-    space::answer_alarm,
-    space::defragment,
-    verdict::unready_member,
+    // It disrupts nobody, and until it is done clients may be let in with old passwords, or none.
+    access::accounts::set,
+    // What is dead or unwanted goes first: etcd adds nobody while a voter is down, and before 3.6
+    // has room for one learner only.
+    membership::shrink::remove_lost,
+    membership::shrink::remove_unknown,
+    membership::join::cancel_unwanted,
+    membership::join_with_vote::take_back_failing,
+    membership::replace::fail_over,
+    // This only waits. It stands here so that a member's fault is the warning that status shows,
+    // and not the warning of a later rule that the fault holds up.
+    status::failing_member,
+    // Wrong data is found before a voter is given up, or a new member copies it.
+    membership::divergence::check,
+    // This ends a replacement or shrinks the cluster. Nothing is rolled with a voter too many.
+    membership::shrink::remove_surplus,
+    // These settle which version members are given, and end a downgrade, which keeps joiners out.
+    rollout::old_log::flush,
+    rollout::versions::advance,
+    // Vacancies are filled before a healthy voter is replaced.
+    membership::join::grow,
+    membership::replace::begin,
+    // A member that is due for replacement is not worth a restart. Expansion disrupts nobody, and
+    // a restart may be what completes it.
+    rollout::volumes::expand,
+    rollout::restart::restart_next,
+    // After the rollout, since a raised quota reaches a member only by a restart.
+    maintenance::full_database::answer_alarm,
+    maintenance::defragment::when_bloated,
+    // Whatever else keeps the cluster from being Ready.
+    status::unready_member,
 ];
 
+/// Decides the one thing to do next, or what to wait for.
 pub fn plan(seen: &Observation) -> Step {
-    if let Some(obstacle) = seen
-        .obstacle
-        .clone()
-        .or_else(|| provenance::foreign_ledger(seen))
-    {
-        return Reason::Blocked.wait(obstacle);
-    }
-    if seen.desired.paused {
-        let idle = || Reason::Paused.wait("spec.paused is true, so the operator changes nothing");
-        return records::release_claims(seen).unwrap_or_else(idle);
-    }
-    if let Some(step) = records::restore_ledger(seen) {
-        return step;
-    }
-    let view = View::new(seen);
-    if let Some(step) = adoption::begin(&view)
-        .or_else(|| Some(Reason::Blocked.wait(provenance::foreign_volume(seen)?)))
-    {
-        return step;
-    }
-    let step = IN_TURN
-        .iter()
-        .find_map(|rule| rule(&view))
-        .unwrap_or_else(|| tend(&view));
-    verdict::name_refusals(seen, secure::name_hold(&view, step))
+    decide(seen).into()
 }
 
-fn tend(view: &View) -> Step {
+/// Having done `done`, the next action if it is routine: one that destroys nothing and changes no
+/// membership. Such writes may follow one another without a fresh look at the cluster.
+///
+/// `seen` is changed as `done` has changed the cluster.
+pub fn follow_up(seen: &mut Observation, done: &Action) -> Option<Action> {
+    routine::assume(seen, done)?;
+    match plan(seen) {
+        Step::Act {
+            action, note: None, ..
+        } if routine::is_routine(&action) => Some(action),
+        _ => None,
+    }
+}
+
+/// Makes sure that the cluster is ours and that its ledger can be trusted, and then asks the rules.
+fn decide(seen: &Observation) -> Decision {
+    if let Some(obstacle) = &seen.obstacle {
+        return Decision::wait(Reason::Blocked, obstacle);
+    }
+    if let Some(why) = records::ownership::foreign_ledger(seen) {
+        return Decision::wait(Reason::Blocked, why);
+    }
+    if seen.desired.paused {
+        return while_paused(seen);
+    }
+    if let Some(decision) = records::copies::restore_ledger(seen) {
+        return decision;
+    }
+    let view = View::new(seen);
+    // Adoption accounts for Pods and PVCs that would otherwise be foreign.
+    if let Some(decision) = lifecycle::adoption::begin(&view) {
+        return decision;
+    }
+    if let Some(why) = records::ownership::foreign_volume(seen) {
+        return Decision::wait(Reason::Blocked, why);
+    }
+    let decision = ask_in_turn(&view).unwrap_or_else(|| ask_side_by_side(&view));
+    status::name_likeliest_cause(&view, decision)
+}
+
+fn while_paused(seen: &Observation) -> Decision {
+    if let Some(decision) = records::copies::release_pvcs(seen) {
+        return decision;
+    }
+    Decision::wait(
+        Reason::Paused,
+        "spec.paused is true, so the operator changes nothing",
+    )
+}
+
+fn ask_in_turn(view: &View) -> Option<Decision> {
+    IN_TURN.iter().find_map(|rule| rule(view))
+}
+
+fn ask_side_by_side(view: &View) -> Decision {
     let mut waits = Vec::new();
     for rule in SIDE_BY_SIDE {
         match rule(view) {
-            Some(Step::Wait(note)) => waits.push(note),
-            Some(step) => return step,
+            Some(Decision::Wait(note)) => waits.push(note),
+            Some(action) => return action,
             None => {}
         }
     }
     // What is stuck matters more to the user than what is merely in flight.
-    let telling = waits
+    let most_telling = waits
         .into_iter()
         .min_by_key(|note| !note.reason.is_warning());
-    telling.map_or_else(
-        || Reason::Ready.wait("every member is healthy and matches the spec"),
-        Step::Wait,
-    )
+    match most_telling {
+        Some(note) => Decision::Wait(note),
+        None => Decision::wait(
+            Reason::Ready,
+            "every member is healthy and matches the spec",
+        ),
+    }
 }

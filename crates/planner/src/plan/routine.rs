@@ -1,51 +1,49 @@
-//! Lets the small writes that follow a decision go out without a fresh look at the cluster between them.
+//! Lets the small writes that follow a decision go out without a fresh look at the cluster between
+//! them.
 
 use std::sync::Arc;
 
-use super::{plan, role_of};
-use crate::model::{Action, Fixture, Observation, Stage, Step};
+use super::upkeep::routing::role_of;
+use crate::model::{Action, Observation, Stage};
 
-/// Having done `done`, the next action if it is routine: one that destroys nothing and changes no membership.
-pub fn follow_up(seen: &mut Observation, done: &Action) -> Option<Action> {
-    assume(seen, done)?;
-    match plan(seen) {
-        Step::Act {
-            action, note: None, ..
-        } if is_routine(&action) => Some(action),
-        _ => None,
-    }
-}
-
-fn is_routine(action: &Action) -> bool {
+/// Whether the action destroys nothing and changes no membership.
+pub fn is_routine(action: &Action) -> bool {
     matches!(
         action,
         Action::MarkClaim(_) | Action::MarkPod(_) | Action::OpenGate(_) | Action::Apply(_)
     )
 }
 
-/// Changes the observation as the action has changed the cluster. `None` if only a fresh look can tell.
-fn assume(seen: &mut Observation, done: &Action) -> Option<()> {
+/// Changes the observation as the action has changed the cluster. `None` if only a fresh look can
+/// tell.
+pub fn assume(seen: &mut Observation, done: &Action) -> Option<()> {
     match done {
         Action::Record(ledger) => {
-            (seen.ledger, seen.ledger_drifted) = (Some(Arc::new(ledger.clone())), false)
+            seen.ledger = Some(Arc::new(ledger.clone()));
+            seen.ledger_drifted = false;
         }
         Action::MarkClaim(name) => {
-            let claim = seen.claims.get_mut(name)?;
-            (claim.marked, claim.ledger_copy) = (true, seen.ledger.clone());
+            let pvc = seen.claims.get_mut(name)?;
+            pvc.marked = true;
+            pvc.ledger_copy = seen.ledger.clone();
         }
         Action::MarkPod(name) => {
-            let (pod, ledger) = (seen.pods.get_mut(name)?, seen.ledger.as_ref()?);
+            let pod = seen.pods.get_mut(name)?;
+            let ledger = seen.ledger.as_ref()?;
             let member = ledger.member(name)?;
-            (pod.marked, pod.role) = (true, role_of(ledger, member));
-            pod.awaits_nudge &= member.stage == Stage::Reserved;
+            pod.marked = true;
+            pod.role = role_of(ledger, member);
+            if member.stage != Stage::Reserved {
+                pod.awaits_nudge = false;
+            }
             pod.ledger_copy = member.is_ephemeral().then(|| ledger.clone());
         }
         Action::OpenGate(name) => seen.pods.get_mut(name)?.gated = false,
-        Action::Apply(fixture) => {
-            let is_budget = |fixture: &Fixture| matches!(fixture, Fixture::Budget { .. });
-            seen.fixtures
-                .retain(|old, _| !(is_budget(old) && is_budget(fixture)));
-            seen.fixtures.insert(fixture.clone(), true);
+        Action::Apply(object) => {
+            if object.is_budget() {
+                seen.fixtures.retain(|old, _| !old.is_budget());
+            }
+            seen.fixtures.insert(object.clone(), true);
         }
         _ => return None,
     }

@@ -1,0 +1,69 @@
+//! Restarts healthy members that have PVCs onto the spec's version and settings.
+
+use etcd_operator_api::reason::ClusterEvent;
+
+use crate::{
+    model::{Reason, Subject},
+    plan::{
+        decision::{Decision, Write},
+        safety::MayEvictPod,
+        view::{MemberView, View},
+    },
+};
+
+/// One healthy member at a time: its record changes, it hands over if it leads, and it is evicted.
+pub fn restart_next(view: &View) -> Option<Decision> {
+    if !view.may_roll() {
+        return None;
+    }
+    let member = next_to_restart(view)?;
+    let name = member.name();
+    let proof = match MayEvictPod::while_whole(view, member) {
+        Some(proof) if !is_target_in_doubt(view) && !is_eviction_pending(view, member) => proof,
+        _ => {
+            let message = format!("{name} is restarted once every member is healthy");
+            return Some(Decision::wait(Reason::RollingOut, message));
+        }
+    };
+    let note = Reason::RollingOut.because(format!(
+        "restarting {name} with etcd {} and the present settings",
+        view.course.version
+    ));
+    if !view.is_on_target(member) {
+        return Some(Write::record_target(view, member).saying(note));
+    }
+    if let Some(hand_over) = proof.hand_over(view) {
+        return Some(Write::move_leader(hand_over).saying(note));
+    }
+    Some(Write::evict_pod(proof).announcing(ClusterEvent::MemberRestarted, note))
+}
+
+/// One whose record has been changed already goes first. The leader goes last.
+fn next_to_restart<'a>(view: &'a View) -> Option<&'a MemberView<'a>> {
+    view.members
+        .iter()
+        .filter(|member| can_restart(member) && needs_restart(view, member))
+        .min_by_key(|member| (!view.is_on_target(member), member.leads()))
+}
+
+fn can_restart(member: &MemberView) -> bool {
+    member.sealed && member.survives_restart() && member.pod.is_some() && !member.record.adopted
+}
+
+fn needs_restart(view: &View, member: &MemberView) -> bool {
+    !view.is_on_target(member) || !member.runs_as_recorded() || member.borrows_pvc()
+}
+
+/// Whether the target has been tried only on a standing learner, which does not serve. The check
+/// that the cluster is whole looks only at voters.
+fn is_target_in_doubt(view: &View) -> bool {
+    let fails_on_target = |learner: &MemberView| {
+        view.is_on_target(learner) && learner.pod.is_some() && !learner.healthy
+    };
+    !view.target_is_proven() && view.standing().any(fails_on_target)
+}
+
+/// Whether its Pod is stopping already, or its eviction was lately refused.
+fn is_eviction_pending(view: &View, member: &MemberView) -> bool {
+    member.pod.is_some_and(|pod| pod.terminating) || view.is_refused(Subject::Eviction, member)
+}
