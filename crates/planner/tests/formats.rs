@@ -4,47 +4,53 @@ use etcd_operator_api::EtcdCluster;
 use etcd_operator_planner::model::{Desired, Ledger};
 use serde_json::{Value, json};
 
+/// Whether `reread` has all that `stored` has. It may have gained fields.
 fn is_within(stored: &Value, reread: &Value) -> bool {
     match (stored, reread) {
-        (Value::Object(old), _) => old
+        (Value::Object(fields), _) => fields
             .iter()
             .all(|(field, value)| is_within(value, &reread[field])),
-        (Value::Array(old), Value::Array(new)) => {
-            old.len() == new.len() && old.iter().zip(new).all(|(a, b)| is_within(a, b))
+        (Value::Array(stored), Value::Array(reread)) => {
+            let mut pairs = stored.iter().zip(reread);
+            stored.len() == reread.len() && pairs.all(|(stored, reread)| is_within(stored, reread))
         }
         _ => stored == reread,
     }
 }
 
+fn settings_digest(spec: Value) -> String {
+    let cluster = EtcdCluster::new("a", serde_json::from_value(spec).unwrap());
+    Desired::of(&cluster).settings_digest
+}
+
 #[test]
 fn a_ledger_of_format_1_opens_whole() {
-    let stored = include_str!("ledger-format-1.json");
-    let ledger: Ledger = serde_json::from_str(stored).unwrap();
-    assert!(is_within(
-        &serde_json::from_str(stored).unwrap(),
-        &json!(ledger)
-    ));
+    let text = include_str!("ledger-format-1.json");
+    let stored: Value = serde_json::from_str(text).unwrap();
+    let ledger: Ledger = serde_json::from_str(text).unwrap();
+    assert!(is_within(&stored, &json!(ledger)));
 }
 
 #[test]
 fn the_digest_of_a_spec_never_changes_since_that_would_restart_its_members() {
-    let digest = |spec| {
-        Desired::of(&EtcdCluster::new(
-            "a",
-            serde_json::from_value(spec).unwrap(),
-        ))
-        .settings_digest
-    };
-    assert_eq!(digest(json!({"size": 3})), "49395e9a23711cbd");
-    assert_eq!(
-        digest(
-            json!({"size": 5, "version": "3.5.30", "pod": {"busyboxImage": "x", "resources": {}}})
-        ),
-        "49395e9a23711cbd"
-    );
-    let pod = json!({"labels": {"a": "b"}, "resources": {"limits": {"cpu": "1"}}, "tolerations": [{"operator": "Exists"}]});
-    assert_eq!(
-        digest(json!({"size": 3, "pod": pod, "etcd": {"quotaBackendBytes": "8Gi"}})),
-        "5e88437420e5ed33"
-    );
+    let plain = json!({"size": 3});
+    assert_eq!(settings_digest(plain), "49395e9a23711cbd");
+
+    let with_the_same_settings = json!({
+        "size": 5,
+        "version": "3.5.30",
+        "pod": {"busyboxImage": "x", "resources": {}},
+    });
+    assert_eq!(settings_digest(with_the_same_settings), "49395e9a23711cbd");
+
+    let with_other_settings = json!({
+        "size": 3,
+        "pod": {
+            "labels": {"a": "b"},
+            "resources": {"limits": {"cpu": "1"}},
+            "tolerations": [{"operator": "Exists"}],
+        },
+        "etcd": {"quotaBackendBytes": "8Gi"},
+    });
+    assert_eq!(settings_digest(with_other_settings), "5e88437420e5ed33");
 }
