@@ -1,84 +1,71 @@
 //! The state machine of one EtcdBackup. Pure.
 //!
-//! Four things go on side by side, and of each only one at a time: a chore on the path (`chores`), a read from etcd and
-//! a write to the log (`log`), and a write of the status (`status`).
+//! Four things go on side by side, and of each only one at a time: a chore on the path (`chores`),
+//! a read from etcd and a write to the log (`log`), and a write of the status (`reporting`).
 
 mod chores;
 mod log;
 mod opening;
+mod outcomes;
 mod removal;
+mod removing;
+mod reporting;
 mod snapshots;
 mod status;
 mod step;
+mod timers;
 mod view;
 
 use std::time::Duration;
 
-use etcd_operator_api::EtcdBackup;
-use etcd_operator_store::Merging;
-use jiff::Timestamp;
-pub use status::refused_status;
-pub use step::{Chore, ChoreOutcome, Event, LogWrite, Progress, Task, UploadOrder, WriteFailure};
-pub use view::{CheckedLog, LookOrder, Placed, View};
+use etcd_operator_api::{EtcdBackup, reason::BackupEvent};
+use etcd_operator_store::Manifest;
 
 use self::{
-    chores::Activity,
     log::{Ending, Log},
     removal::Removal,
-    snapshots::Stored,
     status::Status,
 };
-use crate::{Job, Notice, Now, Pressure, Signals, Stop};
+pub use self::{
+    status::refused_status,
+    step::{
+        Chore, ChoreOutcome, Event, LogWrite, Progress, Task, UploadOrder, Uploaded, WriteFailure,
+    },
+    timers::Timers,
+    view::{CheckedLog, ClusterAnswer, LookOrder, Placed, View},
+};
+use crate::{
+    job::Job,
+    world::{Notice, Now, Pressure, Signals, Stop},
+};
 
-/// Says which deadlines have passed, and notes the earliest of the others.
-pub struct Timers {
-    pub now: Now,
-    pub wake_at: Option<Duration>,
-}
-
-impl Timers {
-    pub fn at(now: Now) -> Self {
-        Self { now, wake_at: None }
-    }
-
-    fn has_reached(&mut self, deadline: Duration) -> bool {
-        if self.now.uptime < deadline {
-            self.wake_at = Some(
-                self.wake_at
-                    .map_or(deadline, |earlier| earlier.min(deadline)),
-            );
-        }
-        self.now.uptime >= deadline
-    }
-
-    fn has_reached_time(&mut self, time: Timestamp) -> bool {
-        let wait = self
-            .now
-            .wall
-            .duration_until(time)
-            .try_into()
-            .unwrap_or_default();
-        self.has_reached(self.now.uptime.saturating_add(wait))
-    }
-}
+/// How often the path's markers are listed, while no look is needed.
+const GLANCE_EVERY: Duration = Duration::from_secs(60);
 
 /// All that a worker remembers. Losing it costs a look at the path, which is the real state.
+///
+/// Here and in its parts, a field that ends in `_at` or `_since` is an uptime.
 pub struct Machine {
     backup: EtcdBackup,
     job: Job,
     signals: Signals,
+    /// When it took its first step.
+    started_at: Option<Duration>,
     activity: Activity,
     /// What the last look found.
     view: Option<View>,
+    /// The view is missing, or known to be out of date.
     must_look: bool,
     glance_at: Duration,
-    /// Chores that have failed in a row, and when the next may be tried.
+    /// Looks and snapshots that have failed in a row.
     failures: u32,
+    /// When the next of those may be tried.
     retry_at: Duration,
     /// The last snapshot that this worker has stored.
     stored: Option<Stored>,
     /// When to prune, once a new snapshot has called for it.
     prune_at: Option<Duration>,
+    /// When a merge may be tried again, after one has failed.
     merge_at: Duration,
     log: Option<Log>,
     /// Why the last log ended, until the next has begun.
@@ -87,17 +74,47 @@ pub struct Machine {
     barren_logs: u32,
     removal: Removal,
     status: Status,
-    /// Ordered while an event was handled.
+    /// Tasks that [`Machine::next`] has yet to hand over.
     orders: Vec<Task>,
 }
 
+/// Which chore is under way. A snapshot goes through `Preparing`, `Announcing` and `Uploading`.
+#[derive(Clone, Debug, PartialEq)]
+enum Activity {
+    Idle,
+    /// With any chore that is not a snapshot.
+    Busy,
+    /// Waiting for a turn, and choosing a member.
+    Preparing {
+        /// The value of the `run` annotation that the snapshot answers.
+        request: Option<String>,
+    },
+    /// Waiting for status to name the member, though no longer than `until`.
+    Announcing {
+        manifest: Box<Manifest>,
+        until: Duration,
+    },
+    Uploading,
+    /// A cancelled upload is taking back its parts.
+    Aborting,
+}
+
+/// A snapshot that this worker has stored.
+struct Stored {
+    key: String,
+    manifest: Box<Manifest>,
+    at: Duration,
+}
+
 impl Machine {
+    /// Starts from the object's status, and knows nothing of the path yet.
     pub fn new(backup: EtcdBackup, job: Job, signals: Signals) -> Self {
         let mut machine = Self {
             status: Status::new(&backup),
             backup,
             job,
             signals: Signals::default(),
+            started_at: None,
             activity: Activity::Idle,
             view: None,
             must_look: true,
@@ -113,7 +130,7 @@ impl Machine {
             removal: Removal::default(),
             orders: Vec::new(),
         };
-        machine.hear(signals);
+        machine.note_signals(signals);
         machine
     }
 
@@ -133,7 +150,7 @@ impl Machine {
     /// Takes in how a task has ended, or what has changed outside.
     pub fn apply(&mut self, event: Event, now: Now) {
         match event {
-            Event::Signals(signals) => self.hear(signals),
+            Event::Signals(signals) => self.note_signals(signals),
             Event::ChoreEnded(outcome) => self.end_chore(outcome, now),
             Event::Read(read) => {
                 if let Some(log) = &mut self.log {
@@ -145,7 +162,7 @@ impl Machine {
                     log.note_write(result, now, &mut self.orders);
                 }
             }
-            Event::StatusWritten(is_written) => self.status.note_write(is_written, now),
+            Event::StatusWritten { is_written } => self.status.note_write(is_written, now),
         }
     }
 
@@ -161,25 +178,29 @@ impl Machine {
 
     /// Whether nothing is left to do.
     pub fn is_finished(&self) -> bool {
-        let is_quiet = self.activity == Activity::Idle && self.log.is_none();
-        let has_run_once = !self.job.is_recurring
-            && self.backup.spec.drill.is_none()
-            && self.has_its_single_snapshot();
-        is_quiet && (self.is_stopping() || (has_run_once && self.status.is_written()))
+        if self.activity != Activity::Idle || self.log.is_some() {
+            return false;
+        }
+        if self.is_stopping() {
+            return true;
+        }
+        // One with drills stays, to show their results.
+        let runs_once = !self.job.is_recurring && self.backup.spec.drill.is_none();
+        runs_once && self.has_its_single_snapshot() && self.status.is_written()
     }
 
-    fn hear(&mut self, signals: Signals) {
+    fn note_signals(&mut self, signals: Signals) {
         if signals.lineage_to_delete != self.signals.lineage_to_delete {
             self.removal = Removal::of(signals.lineage_to_delete.clone(), self.status.conditions());
-            self.must_look |= self.removal.is_open();
+            if self.removal.is_pending() {
+                self.must_look = true;
+            }
         }
-        if let Some(drill) = signals
-            .drill
-            .clone()
-            .filter(|_| self.backup.spec.drill.is_some())
-            && let Some(failure) = self.status.note_drill(drill)
+        if self.backup.spec.drill.is_some()
+            && let Some(drill) = &signals.drill
+            && let Some(failure) = self.status.note_drill(drill.clone())
         {
-            self.warn("DrillFailed", failure);
+            self.warn(BackupEvent::DrillFailed, failure);
         }
         self.status.invalidate();
         self.signals = signals;
@@ -200,38 +221,42 @@ impl Machine {
         if let Some(log) = &mut self.log {
             log.end(Ending::Stopped, &mut self.orders);
         }
-        if !matches!(self.activity, Activity::Idle | Activity::Aborting) {
+        self.activity = match self.activity {
+            Activity::Idle | Activity::Aborting => return,
             // An upload has parts to take back.
-            self.activity = if self.activity == Activity::Uploading {
-                Activity::Aborting
-            } else {
+            Activity::Uploading => Activity::Aborting,
+            Activity::Busy | Activity::Preparing { .. } | Activity::Announcing { .. } => {
                 Activity::Idle
-            };
-            self.orders.push(Task::CancelChore);
-        }
+            }
+        };
+        self.orders.push(Task::CancelChore);
     }
 
     fn close_ended_log(&mut self) {
         let Some(log) = self.log.take_if(|log| log.is_closed()) else {
             return;
         };
-        self.barren_logs = if log.has_advanced() {
-            0
+        if log.has_advanced() {
+            self.barren_logs = 0;
         } else {
-            self.barren_logs + 1
-        };
+            self.barren_logs += 1;
+        }
         self.last_ending = log.into_ending();
         self.must_look = true;
         self.status.invalidate();
     }
 
-    fn merging(&self) -> Option<(&str, Merging)> {
-        let log = self.log.as_ref()?;
-        Some((&log.name, log.merge_due()?))
+    /// Whether the backup should have a log, and has none. Only a look can open one.
+    fn awaits_log(&self) -> bool {
+        self.job.log.is_some() && self.log.is_none()
     }
 
-    fn warn(&mut self, reason: &'static str, message: String) {
-        self.orders
-            .push(Task::Notify(Notice::Warning { reason, message }));
+    fn notify(&mut self, notice: Notice) {
+        self.orders.push(Task::Notify(notice));
+    }
+
+    fn warn(&mut self, event: BackupEvent, message: String) {
+        let reason = event.as_str();
+        self.notify(Notice::Warning { reason, message });
     }
 }

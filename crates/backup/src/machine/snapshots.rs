@@ -2,33 +2,34 @@
 
 use std::time::Duration;
 
-use etcd_operator_store::{Gap, Manifest};
+use etcd_operator_api::reason::BackupEvent;
+use etcd_operator_store::{Entry, Gap, Manifest};
 
-use super::{Activity, Chore, Machine, Placed, Task, Timers, UploadOrder, View, log::Log};
-use crate::{Notice, Now, SourceFacts};
+use super::{
+    Activity, Chore, Machine, Placed, Stored, Task, Timers, UploadOrder, Uploaded, View, log::Log,
+};
+use crate::world::{Notice, Now, SourceFacts};
 
-/// The cluster operator holds back a defragmentation of the member that status names, so that is written first.
+/// The cluster operator holds back a defragmentation of the member that status names, so that is
+/// written first. This is how long a snapshot waits for it.
 const ANNOUNCE_LIMIT: Duration = Duration::from_secs(3);
 /// A store whose listings lag may not show a new snapshot for this long.
 const LISTING_LAG: Duration = Duration::from_secs(60);
 
-pub struct Stored {
-    pub key: String,
-    pub manifest: Box<Manifest>,
-    at: Duration,
-}
-
 impl Machine {
+    /// Whether a backup that does not recur has stored all that was asked of it.
     pub(super) fn has_its_single_snapshot(&self) -> bool {
-        self.status.wanted().last_success_date.is_some() && !self.has_open_request()
+        self.status.has_snapshot() && !self.has_open_request()
     }
 
+    /// Whether the `run` annotation has a value that no snapshot has answered.
     fn has_open_request(&self) -> bool {
         self.job.has_source
             && self.signals.request.is_some()
             && self.signals.request != self.status.wanted().last_request
     }
 
+    /// Whether a person, the schedule, a new lineage or the log calls for a snapshot.
     pub(super) fn is_snapshot_due(&self, timers: &mut Timers) -> bool {
         if self.has_open_request() {
             return true;
@@ -39,69 +40,71 @@ impl Machine {
         if !self.job.is_recurring {
             return !self.has_its_single_snapshot();
         }
-        let Some(view) = &self.view else { return false };
-        let just_stored = self
-            .stored
-            .as_ref()
-            .filter(|stored| !timers.has_reached(stored.at + LISTING_LAG));
-        let just_stored = just_stored.map(|stored| &*stored.manifest);
-        self.status
-            .next_run()
-            .is_some_and(|next| timers.has_reached_time(next))
-            || view
-                .placed()
-                .is_some_and(|placed| !self.has_recorded(view, placed, just_stored))
-            || self
-                .log
-                .as_ref()
-                .is_some_and(|log| self.wants_base(log, just_stored))
+        let Some(view) = &self.view else {
+            return false;
+        };
+        let just_stored = self.just_stored(timers);
+        if let Some(next_run) = self.status.next_run()
+            && timers.has_reached_time(next_run)
+        {
+            return true;
+        }
+        if let Some(placed) = view.writable()
+            && !self.has_recorded(view, placed, just_stored)
+        {
+            return true;
+        }
+        let log = self.log.as_ref();
+        log.is_some_and(|log| self.needs_base(log, just_stored))
+    }
+
+    /// The manifest of a snapshot so new that a look may have missed it.
+    fn just_stored(&self, timers: &mut Timers) -> Option<&Manifest> {
+        let stored = self.stored.as_ref()?;
+        if timers.has_reached(stored.at + LISTING_LAG) {
+            return None;
+        }
+        Some(&stored.manifest)
     }
 
     /// A lineage, what it inherits and its parent count only once a manifest says so.
     fn has_recorded(&self, view: &View, placed: &Placed, just_stored: Option<&Manifest>) -> bool {
         let placement = &placed.placement;
-        if view.catalog.refusal.is_some() {
+        if !view.is_listed() {
             let status = self.status.wanted();
             return status.lineage.as_ref() == Some(&placement.lineage) && status.history.is_some();
         }
-        let newest = view
-            .own
-            .iter()
-            .flat_map(|own| own.dated().rev())
-            .find_map(|entry| entry.manifest.as_deref());
+        let mut newest_first = view.own.iter().flat_map(|own| own.dated().rev());
+        let newest = newest_first.find_map(|snapshot| snapshot.manifest.as_deref());
         let says_so = |manifest: &Manifest| {
             let has_parent = placement.parent.is_none() || manifest.parent == placement.parent;
             manifest.lineage.as_ref() == Some(&placement.lineage) && has_parent
         };
-        newest.into_iter().chain(just_stored).any(says_so)
+        newest.is_some_and(says_so) || just_stored.is_some_and(says_so)
     }
 
-    fn wants_base(&self, log: &Log, just_stored: Option<&Manifest>) -> bool {
-        let own = just_stored.filter(|manifest| manifest.log.as_ref() == Some(&log.name));
-        let latest = self
-            .status
-            .latest_base_of(&log.name)
-            .max(own.map(|manifest| manifest.revision));
-        latest.is_none_or(|revision| log.has_outgrown(revision))
+    /// Whether the log has no snapshot yet, or has gone far beyond its last.
+    fn needs_base(&self, log: &Log, just_stored: Option<&Manifest>) -> bool {
+        let listed = self.status.latest_base_of(&log.name);
+        let unlisted = just_stored
+            .filter(|manifest| log.continues(manifest))
+            .map(|manifest| manifest.revision);
+        match listed.max(unlisted) {
+            Some(revision) => log.has_outgrown(revision),
+            None => true,
+        }
     }
 
     /// Why a single snapshot may not be written over what its key holds.
-    pub(super) fn occupant(&self, view: &View) -> Option<String> {
-        let placed = view.placed().filter(|_| !self.job.is_recurring)?;
+    pub(super) fn why_key_is_taken(&self, view: &View) -> Option<String> {
+        if self.job.is_recurring {
+            return None;
+        }
+        let placed = view.writable()?;
         let holder = view.catalog.holder_of_key()?;
         let single = holder.snapshots.iter().find(|entry| entry.is_single)?;
-        let status = self.status.wanted();
-        // A policy that allows the one key only leaves no manifest to tell by.
-        let was_stored_bare = single.manifest.is_none()
-            && status.last_backup.is_some()
-            && status
-                .lineage
-                .as_ref()
-                .is_none_or(|lineage| *lineage == placed.placement.lineage)
-            && view.catalog.refusal.is_some();
-        let is_own =
-            view.own.as_ref().is_some_and(|own| own.id == holder.id) && single.manifest.is_some();
-        if is_own || was_stored_bare {
+        let is_own = view.is_own(&holder.id) && single.manifest.is_some();
+        if is_own || self.has_stored_without_manifest(single, view, placed) {
             return None;
         }
         let what = match single.manifest {
@@ -109,15 +112,27 @@ impl Machine {
             None => "a snapshot with no manifest, which may be another etcd cluster's".to_owned(),
         };
         Some(format!(
-            "{} holds {what}: the lineage {}. Choose another path, or delete that with `kubectl etcd delete-lineage`",
+            "{} holds {what}: the lineage {}. Choose another path, or delete that with `kubectl \
+             etcd delete-lineage`",
             self.job.location.path(),
             holder.summary()
         ))
     }
 
+    /// A policy that allows the one key only leaves no manifest to tell by, so status must do.
+    fn has_stored_without_manifest(&self, single: &Entry, view: &View, placed: &Placed) -> bool {
+        let status = self.status.wanted();
+        let lineage = status.lineage.as_ref();
+        let is_same_lineage = lineage.is_none_or(|lineage| *lineage == placed.placement.lineage);
+        single.manifest.is_none()
+            && !view.is_listed()
+            && status.last_backup.is_some()
+            && is_same_lineage
+    }
+
     /// Drafts the manifest, and has status name the member before it is read.
     pub(super) fn announce(&mut self, facts: SourceFacts, request: Option<String>, now: Now) {
-        let Some(placed) = self.view.as_ref().and_then(View::placed) else {
+        let Some(placed) = self.view.as_ref().and_then(View::writable) else {
             return;
         };
         let log = self.log.as_ref().filter(|log| log.is_open());
@@ -129,7 +144,8 @@ impl Machine {
         let is_same_cluster =
             cluster.cluster_id == placed.cluster_id && cluster.lineage == placed.subject.lineage;
         if !is_same_cluster || cluster.revision < placed.subject.revision {
-            return self.fail("the cluster has just been replaced".into(), now);
+            self.fail("the cluster has just been replaced".into(), now);
+            return;
         }
         let manifest = placed.placement.manifest(Manifest {
             revision: cluster.revision,
@@ -140,10 +156,7 @@ impl Machine {
             log: log.map(|log| log.name.clone()),
             gap: log.and_then(|log| log.gap.clone()),
             request,
-            writer: Some(format!(
-                "{}/{}",
-                placed.writer.namespace, placed.writer.name
-            )),
+            writer: Some(placed.writer_name()),
             keys: facts.keys,
             ..Manifest::default()
         });
@@ -154,58 +167,71 @@ impl Machine {
         };
     }
 
+    /// Orders the upload of the snapshot that has been announced.
     pub(super) fn upload(&mut self, manifest: Manifest) {
-        let Some((view, placed)) = self
-            .view
-            .as_ref()
-            .and_then(|view| Some((view, view.placed()?)))
-        else {
+        let Some(view) = &self.view else {
             return;
         };
-        let writer = self.job.is_recurring.then(|| placed.writer.clone());
-        let order = UploadOrder {
+        let Some(placed) = view.writable() else {
+            return;
+        };
+        let writer = if self.job.is_recurring {
+            Some(placed.writer.clone())
+        } else {
+            None
+        };
+        let order = Box::new(UploadOrder {
             manifest,
             writer,
             is_alone: placed.is_alone,
             catalog: view.catalog.clone(),
-        };
+        });
         self.activity = Activity::Uploading;
-        self.orders
-            .push(Task::Chore(Chore::Upload(Box::new(order))));
+        self.orders.push(Task::Chore(Chore::Upload(order)));
     }
 
-    pub(super) fn note_snapshot(&mut self, key: String, manifest: Box<Manifest>, now: Now) {
-        let path = self.job.path_of(&key);
-        let is_logs_first = manifest
-            .log
-            .as_ref()
-            .is_some_and(|log| self.status.latest_base_of(log).is_none());
-        if let Some(Gap { from, to, cause }) = manifest.gap.as_ref().filter(|_| is_logs_first) {
-            let message = format!(
-                "the changes after {from} and up to {to} are not in the log, since {cause}. A new snapshot follows them"
-            );
-            self.warn("LogGap", message);
+    /// A snapshot is stored. A look follows, and then the pruning.
+    pub(super) fn note_snapshot(&mut self, uploaded: Uploaded, now: Now) {
+        let Uploaded { key, manifest } = uploaded;
+        self.warn_of_new_gap(&manifest);
+        if let Some(log) = &mut self.log
+            && log.continues(&manifest)
+        {
+            log.note_snapshot();
         }
-        self.log
-            .iter_mut()
-            .filter(|log| manifest.log.as_ref() == Some(&log.name))
-            .for_each(Log::note_snapshot);
+        let path = self.job.path_of(&key);
         self.status
             .note_own_snapshot(path.clone(), &manifest, &self.job);
-        self.status.set_failure(None);
-        self.orders.push(Task::Notify(Notice::SnapshotStored {
+        self.clear_failure();
+        self.notify(Notice::SnapshotStored {
             path,
             revision: manifest.revision,
             bytes: manifest.size,
-        }));
+        });
         self.stored = Some(Stored {
             key,
             manifest,
             at: now.uptime,
         });
-        self.failures = 0;
         self.must_look = true;
-        self.prune_at =
-            (self.job.is_recurring && self.job.retention.deletes()).then_some(now.uptime);
+        self.prune_at = if self.job.is_recurring && self.job.retention.deletes() {
+            Some(now.uptime)
+        } else {
+            None
+        };
+    }
+
+    /// Every base of a log records the gap before that log, and only the first is news.
+    fn warn_of_new_gap(&mut self, manifest: &Manifest) {
+        if let Some(Gap { from, to, cause }) = &manifest.gap
+            && let Some(log) = &manifest.log
+            && self.status.latest_base_of(log).is_none()
+        {
+            let message = format!(
+                "the changes after {from} and up to {to} are not in the log, since {cause}. A new \
+                 snapshot follows them"
+            );
+            self.warn(BackupEvent::LogGap, message);
+        }
     }
 }

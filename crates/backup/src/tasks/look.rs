@@ -1,69 +1,55 @@
 //! A look: survey the path, then ask the cluster, place it among the lineages, and leave a marker.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use anyhow::bail;
-use etcd_operator_store::{Catalog, Error, Lineage, Position, Store, Subject, Target, Writer};
+use etcd_operator_store::{
+    Catalog, Entry, Error, Lineage, Position, SEGMENTS_PER_MERGE, Store, Subject, Target, Writer,
+};
 use jiff::Timestamp;
 use kube::ResourceExt;
 
 use super::Tasks;
 use crate::{
-    Freshness,
-    machine::{CheckedLog, LookOrder, Placed, View},
+    machine::{CheckedLog, ClusterAnswer, LookOrder, Placed, View},
+    world::{Cluster, Freshness},
 };
 
-/// Its key says it all, and not every store takes an empty object.
+/// A marker's key says it all, but not every store takes an empty object.
 const MARKER: &str = "an EtcdBackup writes to this path\n";
 
 impl Tasks<'_> {
+    /// Lists the writers' markers, which costs far less than a look.
+    pub async fn glance(self) -> anyhow::Result<BTreeSet<Writer>> {
+        let destination = self.world.destination(Freshness::AsOpened).await?;
+        Ok(destination.store.writers().await?)
+    }
+
+    /// A cluster that does not answer is no failure here, since status can still describe the path.
     pub async fn look(self, order: LookOrder) -> anyhow::Result<Box<View>> {
         let destination = self.world.destination(Freshness::Required).await?;
         let store = &destination.store;
         let mut catalog = store.survey(order.earlier.as_deref()).await?;
-        if let Some(why) = catalog.refusal.clone().filter(|_| self.job.must_list()) {
+        if let Some(why) = &catalog.refusal
+            && self.job.must_list()
+        {
             bail!(Error::Refused {
                 path: store.path(&store.key),
-                why
+                why: why.clone(),
             });
         }
-        let mut placed = None;
-        if order.wants_cluster {
-            placed = Some(
-                self.place(&catalog, &order)
-                    .await
-                    .map_err(|error| format!("{error:#}")),
-            );
+
+        let mut cluster = self.ask_cluster(&catalog, &order).await;
+        let own = self.own_lineage(&catalog, &cluster, &order);
+        if let ClusterAnswer::Placed(placed) = &mut cluster
+            && self.job.is_recurring
+        {
+            self.register(store, &mut catalog, placed, own.as_ref())
+                .await?;
         }
-        let own = match &mut placed {
-            Some(Ok(placed)) => {
-                let own = catalog.own_lineage(&placed.placement, &placed.subject);
-                if self.job.is_recurring {
-                    self.register(store, &mut catalog, placed, own.as_ref())
-                        .await?;
-                }
-                own
-            }
-            _ => {
-                let named = order.lineage.as_ref().map(|id| catalog.lineage(id));
-                named
-                    .unwrap_or_else(|| catalog.written_by(&self.backup.uid().unwrap_or_default()))
-                    .cloned()
-            }
-        };
         // What another EtcdBackup may prune at any moment is not this one's to offer.
-        let uid = self.backup.uid().unwrap_or_default();
-        let is_anothers = |own: &Lineage| {
-            let mut writers = catalog
-                .writers
-                .iter()
-                .filter(|writer| writer.lineage == own.id)
-                .peekable();
-            self.job.is_recurring
-                && writers.peek().is_some()
-                && writers.all(|writer| writer.uid != uid)
-        };
-        let own = own.filter(|own| !is_anothers(own));
+        let own = own.filter(|own| !self.is_written_only_by_others(&catalog, own));
+
         let checked_log = match &own {
             Some(own) if self.job.retention.is_continuous => {
                 check_log(store, own, order.open_log.as_deref()).await?
@@ -73,54 +59,76 @@ impl Tasks<'_> {
         Ok(Box::new(View {
             at: self.world.now().uptime,
             catalog: Arc::new(catalog),
-            placed,
+            cluster,
             own,
             checked_log,
         }))
     }
 
+    fn backup_uid(self) -> String {
+        self.backup.uid().unwrap_or_default()
+    }
+
+    async fn ask_cluster(self, catalog: &Catalog, order: &LookOrder) -> ClusterAnswer {
+        if !order.wants_cluster {
+            return ClusterAnswer::NotAsked;
+        }
+        match self.place(catalog, order).await {
+            Ok(placed) => ClusterAnswer::Placed(Box::new(placed)),
+            Err(error) => ClusterAnswer::Failed(format!("{error:#}")),
+        }
+    }
+
+    /// Without the cluster's word, this goes by status, and failing that by who wrote what.
+    fn own_lineage(
+        self,
+        catalog: &Catalog,
+        cluster: &ClusterAnswer,
+        order: &LookOrder,
+    ) -> Option<Lineage> {
+        if let Some(placed) = cluster.placed() {
+            return catalog.own_lineage(&placed.placement, &placed.subject);
+        }
+        match &order.lineage {
+            Some(id) => catalog.lineage(id).cloned(),
+            None => catalog.written_by(&self.backup_uid()).cloned(),
+        }
+    }
+
+    /// Whether the lineage has markers, and none is this backup's. A single snapshot leaves none.
+    fn is_written_only_by_others(self, catalog: &Catalog, lineage: &Lineage) -> bool {
+        if !self.job.is_recurring {
+            return false;
+        }
+        let uid = self.backup_uid();
+        let writers: Vec<_> = catalog
+            .writers
+            .iter()
+            .filter(|writer| writer.lineage == lineage.id)
+            .collect();
+        !writers.is_empty() && writers.iter().all(|writer| writer.uid != uid)
+    }
+
     async fn place(self, catalog: &Catalog, order: &LookOrder) -> anyhow::Result<Placed> {
         let seen_at = self.world.now().wall;
         let cluster = self.world.cluster().await?;
+        let fresh_id = self.fresh_id(catalog, order, &cluster);
+        let created = self.backup.creation_timestamp();
         let subject = Subject {
             lineage: cluster.lineage,
             parent: cluster.parent,
             cluster_id: format!("{:x}", cluster.cluster_id),
             revision: cluster.revision,
-            backup_uid: self.backup.uid().unwrap_or_default(),
-            backup_created_at: self
-                .backup
-                .creation_timestamp()
-                .map_or(Timestamp::MAX, |created| created.0),
+            backup_uid: self.backup_uid(),
+            backup_created_at: created.map_or(Timestamp::MAX, |created| created.0),
             last: order.last.clone(),
-        };
-        let is_unused = |id: &str| {
-            let in_status = order.last.iter().map(|last| last.lineage.as_str());
-            !catalog
-                .entries()
-                .filter_map(|entry| entry.lineage())
-                .chain(in_status)
-                .any(|used| used.ends_with(id))
-        };
-        let unborn = order.placed.as_ref().filter(|earlier| {
-            earlier.cluster_id == cluster.cluster_id
-                && earlier.subject.revision <= cluster.revision
-                && is_unused(&earlier.fresh_id)
-        });
-        let fresh_id = match unborn {
-            Some(earlier) => earlier.fresh_id.clone(),
-            None => format!(
-                "{:08x}{:04x}",
-                self.world.random(),
-                self.world.random() >> 16
-            ),
         };
         let placement = catalog.place(&subject, &fresh_id);
         let writer = Writer {
             lineage: placement.lineage.clone(),
             namespace: self.backup.namespace().unwrap_or_default(),
             name: self.backup.name_any(),
-            uid: subject.backup_uid.clone(),
+            uid: self.backup_uid(),
         };
         Ok(Placed {
             cluster_id: cluster.cluster_id,
@@ -135,8 +143,24 @@ impl Tasks<'_> {
         })
     }
 
-    /// Each writer leaves its marker before it looks for the others', so of two that arrive together one at least
-    /// sees the other. That one tags its snapshots' names, or gives way if they have the same lineage.
+    /// The ID for a new lineage, should the cluster need one. The last look's stays until a
+    /// snapshot has used it, or the cluster has another history.
+    fn fresh_id(self, catalog: &Catalog, order: &LookOrder, cluster: &Cluster) -> String {
+        if let Some(earlier) = &order.placed
+            && earlier.cluster_id == cluster.cluster_id
+            && earlier.subject.revision <= cluster.revision
+            && !is_in_use(&earlier.fresh_id, catalog, order)
+        {
+            return earlier.fresh_id.clone();
+        }
+        let high = self.world.random();
+        let low = self.world.random() >> 16;
+        format!("{high:08x}{low:04x}")
+    }
+
+    /// Each writer leaves its marker before it looks for the others', so of two that arrive
+    /// together one at least sees the other. That one tags its snapshots' names, or gives way if
+    /// they have the same lineage.
     async fn register(
         self,
         store: &Store,
@@ -147,11 +171,11 @@ impl Tasks<'_> {
         let writer = placed.writer.clone();
         if !catalog.writers.contains(&writer) {
             self.ensure_may_write()?;
-            unless_refused(store.put(&writer.key(&store.key), MARKER.into()).await)?;
+            ignore_refusal(store.put(&writer.key(&store.key), MARKER.into()).await)?;
             catalog.writers = store.writers().await?;
         }
-        let last_writer = own.and_then(|own| own.dated().next_back()?.manifest.as_ref());
-        let is_incumbent = last_writer.is_some_and(|manifest| manifest.backup_uid == writer.uid);
+
+        let is_incumbent = own.is_some_and(|own| wrote_last_snapshot(&writer, own));
         for other in catalog.writers.clone() {
             let is_own_earlier = other.uid == writer.uid && other != writer;
             let is_same_lineage = other.uid != writer.uid && other.lineage == writer.lineage;
@@ -164,12 +188,11 @@ impl Tasks<'_> {
         if placed.yields_to.is_some() {
             self.unregister(store, catalog, &writer).await?;
         }
-        let has_only_own = catalog
-            .lineages
-            .iter()
-            .all(|lineage| own.is_some_and(|own| own.id == lineage.id));
-        placed.is_alone =
-            has_only_own && catalog.refusal.is_none() && catalog.writers.iter().eq([&writer]);
+
+        let is_own = |lineage: &Lineage| own.is_some_and(|own| own.id == lineage.id);
+        let has_only_own_lineage = catalog.lineages.iter().all(is_own);
+        let has_only_own_marker = catalog.writers.iter().eq([&writer]);
+        placed.is_alone = has_only_own_lineage && has_only_own_marker && catalog.refusal.is_none();
         Ok(())
     }
 
@@ -180,33 +203,55 @@ impl Tasks<'_> {
         writer: &Writer,
     ) -> anyhow::Result<()> {
         self.ensure_may_write()?;
-        unless_refused(store.delete(&writer.key(&store.key)).await)?;
+        ignore_refusal(store.delete(&writer.key(&store.key)).await)?;
         catalog.writers.remove(writer);
         Ok(())
     }
 }
 
+/// Whether a lineage on the path, or the one in status, was made from this fresh ID.
+fn is_in_use(fresh_id: &str, catalog: &Catalog, order: &LookOrder) -> bool {
+    let on_path = catalog.entries().filter_map(Entry::lineage);
+    let in_status = order.last.iter().map(|last| last.lineage.as_str());
+    on_path.chain(in_status).any(|id| id.ends_with(fresh_id))
+}
+
+fn wrote_last_snapshot(writer: &Writer, lineage: &Lineage) -> bool {
+    let last = lineage.dated().next_back();
+    let manifest = last.and_then(|snapshot| snapshot.manifest.as_ref());
+    manifest.is_some_and(|manifest| manifest.backup_uid == writer.uid)
+}
+
 /// Credentials that may write snapshots only are enough for a schedule.
-fn unless_refused(result: Result<(), Error>) -> Result<(), Error> {
+fn ignore_refusal(result: Result<(), Error>) -> Result<(), Error> {
     match result {
         Err(Error::Refused { .. }) => Ok(()),
         result => result,
     }
 }
 
-/// Lists the open log, or else the one that goes furthest, from its last snapshot on.
+/// The last base of the open log, or else of the log that goes furthest.
+fn base_to_check<'a>(own: &'a Lineage, open_log: Option<&str>) -> Option<&'a Entry> {
+    let bases = || {
+        own.last_history()
+            .filter(|snapshot| snapshot.log().is_some())
+    };
+    if let Some(base) = bases().rfind(|base| base.log() == open_log) {
+        return Some(base);
+    }
+    bases().max_by_key(|base| own.reach(base).revision)
+}
+
+/// Lists one log from its last snapshot on, to see whether it is whole.
 async fn check_log(
     store: &Store,
     own: &Lineage,
     open_log: Option<&str>,
 ) -> Result<Option<CheckedLog>, Error> {
-    let logged = || {
-        own.last_history()
-            .filter(|snapshot| snapshot.log().is_some())
+    let Some(base) = base_to_check(own, open_log) else {
+        return Ok(None);
     };
-    let of_open_log = logged().rfind(|snapshot| snapshot.log() == open_log);
-    let base = of_open_log.or_else(|| logged().max_by_key(|snapshot| own.reach(snapshot).revision));
-    let Some((base, log)) = base.and_then(|base| Some((base, base.log()?))) else {
+    let Some(log) = base.log() else {
         return Ok(None);
     };
     let start = Position {
@@ -214,11 +259,13 @@ async fn check_log(
         time: base.bound().time,
     };
     let chain = store.chain(log, start, Target::Latest).await?;
-    let merged_segments = chain.merged.len() * (etcd_operator_store::SEGMENTS_PER_MERGE - 1);
+    // The chain counts a merged object as one segment already.
+    let merged_away = chain.merged.len() * (SEGMENTS_PER_MERGE - 1);
+    let ends_early = chain.end.revision < own.reach(base).revision;
     Ok(Some(CheckedLog {
         name: log.to_owned(),
         end: chain.end,
-        is_broken: chain.is_broken || chain.end.revision < own.reach(base).revision,
-        segments: chain.segments.len() + merged_segments,
+        is_broken: chain.is_broken || ends_early,
+        segments: chain.segments.len() + merged_away,
     }))
 }

@@ -3,44 +3,52 @@
 use std::time::Duration;
 
 use anyhow::{Context, anyhow, ensure};
-use etcd_operator_store::{Entry, Manifest, Packing, Snapshot, Store, Upload, is_upload_of};
+use etcd_operator_store::{Manifest, Packing, Snapshot, Store, Upload, is_upload_of};
 use futures::{
     channel::oneshot,
     future::{Either, select},
 };
 
 use super::Tasks;
-use crate::{Destination, Freshness, SnapshotSource, machine::UploadOrder};
+use crate::{
+    machine::{UploadOrder, Uploaded},
+    world::{Destination, Freshness, SnapshotSource},
+};
 
 impl Tasks<'_> {
-    /// Returns the snapshot's key and manifest. It gives up once the other end of `cancel` is dropped.
+    /// Streams a snapshot from the member to the store. It gives up once the other end of
+    /// `cancelled` is dropped.
     pub async fn upload(
         self,
         order: UploadOrder,
         mut source: Box<dyn SnapshotSource>,
-        cancel: oneshot::Receiver<()>,
-    ) -> anyhow::Result<(String, Box<Manifest>)> {
+        cancelled: oneshot::Receiver<()>,
+    ) -> anyhow::Result<Uploaded> {
         let destination = self.world.destination(Freshness::Preferred).await?;
         let Destination { store, packing } = &*destination;
         let key = key_for(&order, &store.key, packing);
         self.ensure_may_write()?;
-        let is_left_behind = |left: &str| match &order.writer {
-            Some(writer) => is_upload_of(&store.key, left, writer, order.is_alone),
-            None => left == key,
+
+        let is_left_by_this_backup = |unfinished: &str| match &order.writer {
+            Some(writer) => is_upload_of(&store.key, unfinished, writer, order.is_alone),
+            None => unfinished == key,
         };
-        store.abort_uploads(is_left_behind).await;
+        store.abort_uploads(is_left_by_this_backup).await;
+
         let mut upload = Upload::begin_beside_others(store, &key).await?;
         let transfer = Box::pin(self.transfer(&order, &mut *source, &mut upload, &destination));
-        let result = match select(transfer, cancel).await {
+        let result = match select(transfer, cancelled).await {
             Either::Left((result, _)) => result,
             Either::Right(_) => Err(anyhow!("it was stopped")),
         };
         if result.is_err() {
             upload.abort().await;
         }
-        Ok((key, Box::new(result?)))
+        let manifest = Box::new(result?);
+        Ok(Uploaded { key, manifest })
     }
 
+    /// Sends the bytes, and completes the upload if it is still safe and wanted.
     async fn transfer(
         self,
         order: &UploadOrder,
@@ -58,10 +66,11 @@ impl Tasks<'_> {
                 ..order.manifest.clone()
             })
         };
-        let sent = self
-            .within(self.job.limit.unwrap_or(Duration::MAX), send)
-            .await;
-        let manifest = sent.context("it took longer than spec.backupPolicy.timeoutInSecond")??;
+        let limit = self.job.limit.unwrap_or(Duration::MAX);
+        let in_time = self.within(limit, send).await;
+        let sent = in_time.context("it took longer than spec.backupPolicy.timeoutInSecond")?;
+        let manifest = sent?;
+
         if order.writer.is_none() {
             ensure_key_is_as_seen(&destination.store, order).await?;
         }
@@ -81,12 +90,17 @@ fn key_for(order: &UploadOrder, base: &str, packing: &Packing) -> String {
     let Some(writer) = &order.writer else {
         return base.to_owned();
     };
-    let tag = (!order.is_alone).then(|| writer.tag());
+    let tag = if order.is_alone {
+        None
+    } else {
+        Some(writer.tag())
+    };
+    let revision = order.manifest.revision;
     let mut time = order.manifest.taken_at;
     loop {
-        let key =
-            Snapshot::tagged_key(base, order.manifest.revision, time, tag.as_deref(), packing);
-        if order.catalog.entries().all(|entry| entry.key != key) {
+        let key = Snapshot::tagged_key(base, revision, time, tag.as_deref(), packing);
+        let is_taken = order.catalog.entries().any(|entry| entry.key == key);
+        if !is_taken {
             return key;
         }
         time += Duration::from_secs(1);
@@ -95,15 +109,12 @@ fn key_for(order: &UploadOrder, base: &str, packing: &Packing) -> String {
 
 /// Leave to overwrite a single snapshot was given for what its key held at the look.
 async fn ensure_key_is_as_seen(store: &Store, order: &UploadOrder) -> anyhow::Result<()> {
-    let manifest_of = |entry: &Entry| entry.manifest.clone();
-    let seen = order
-        .catalog
-        .entries()
-        .find(|entry| entry.is_single)
-        .map(manifest_of);
-    let present = store.single().await?.as_ref().map(manifest_of);
+    let Some(present) = store.single().await? else {
+        return Ok(());
+    };
+    let seen = order.catalog.entries().find(|entry| entry.is_single);
     ensure!(
-        present.is_none() || present == seen,
+        seen.is_some_and(|seen| seen.manifest == present.manifest),
         "{} has just been written by another",
         store.path(&store.key)
     );

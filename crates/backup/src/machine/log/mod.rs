@@ -1,30 +1,35 @@
 //! An open log: what to read from etcd, what to write to the store, and whether the two keep up.
+//!
+//! A revision is read into the queue, cut from there into a batch, and stored as part of a segment.
 
+mod health;
 mod probes;
+mod queue;
 mod reading;
 #[cfg(test)]
 mod tests;
 mod writing;
 
-use std::{collections::VecDeque, sync::Arc, time::Duration};
+use std::time::Duration;
 
-use etcd_operator_etcd::Revision;
-use etcd_operator_store::{Gap, Merging, Position};
+use etcd_operator_store::{Gap, Manifest, Merging, Position};
 
-use self::probes::Probes;
-use super::{Placed, Task, Timers};
-use crate::{LogPolicy, MessageSize, Now, Pressure};
+pub use self::probes::TOLERATED_LAG;
+use self::{
+    probes::Probes,
+    queue::{Batch, Queue},
+};
+use super::{step::Task, timers::Timers, view::Placed};
+use crate::{
+    job::LogPolicy,
+    world::{MessageSize, Now, Pressure},
+};
 
 /// A log may queue this much even when others have taken all the replica's memory.
 const ASSURED_BYTES: usize = 64 << 10;
-/// What a revision and a change take in memory beyond their encoding.
-const REVISION_OVERHEAD: usize = 256;
-const CHANGE_OVERHEAD: usize = 100;
-
 const HEAD_EVERY: Duration = Duration::from_secs(60);
-/// A member's restart or an election takes less.
-pub const TOLERATED_LAG: Duration = Duration::from_secs(10);
-/// How long etcd may have changes and send none, or the store take all but the segments, before a snapshot steps in.
+/// How long etcd may have changes and send none, or the store take all but the segments, before a
+/// snapshot steps in.
 const STALL_LIMIT: Duration = Duration::from_secs(60);
 /// Each log that stores nothing doubles that, this many times at most.
 const MOST_DOUBLINGS: u32 = 4;
@@ -35,93 +40,107 @@ const SNAPSHOT_AFTER_BYTES: usize = 1 << 30;
 /// Why a log goes no further.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Ending {
+    /// This worker leaves it, and nothing is wrong with it.
     Stopped,
     /// A restore, a recovery or a new cluster.
     NewHistory,
-    /// `is_final` is false where the log might go on after all, as when the store has been mended.
-    Gap {
-        from: Position,
-        cause: String,
-        is_final: bool,
-    },
+    /// The next changes cannot be logged, so a new log must begin after them.
+    Gap(GapStart),
+}
+
+/// A gap whose end is not known until the next log opens.
+#[derive(Clone, Debug, PartialEq)]
+pub struct GapStart {
+    /// The last position before the gap.
+    pub from: Position,
+    /// Completes the sentence "the changes are not in the log, since".
+    pub cause: String,
+    /// False where the log might go on after all, as when the store has been mended.
+    pub is_final: bool,
 }
 
 /// Where a log opens.
 pub struct Start {
+    /// A new name, or that of a stored log to go on with.
     pub name: String,
+    /// Reading begins after this revision.
     pub end: Position,
+    /// What is missing between the log before and this one.
     pub gap: Option<Gap>,
     /// It exists only to get past a stall, and is given up if its first snapshot fails.
     pub is_tentative: bool,
-    /// Since its last snapshot.
+    /// How many it has since its last snapshot.
     pub segments: usize,
+    /// How many logs in a row before it have ended without storing anything.
     pub barren_predecessors: u32,
     /// One that was not must catch up before it counts as keeping up.
     pub was_ready: bool,
 }
 
-struct Queued {
-    revision: Revision,
-    encoded_bytes: usize,
-    keys: Option<i64>,
-}
-
-/// A segment's worth of revisions. It is retried as it is, so that it keeps its name.
-struct Batch {
-    revisions: Arc<[Revision]>,
-    encoded_bytes: usize,
-    cost: usize,
-    keys: Option<i64>,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Writing {
-    Nothing,
-    Segment,
-    Head(Position),
-}
-
+/// A log that this worker writes, from its opening until its last head is stored.
 pub struct Log {
+    /// Names its folder on the path.
     pub name: String,
+    /// It ends when the cluster is placed in another.
     pub lineage: String,
+    /// It ends when etcd has another.
     pub cluster_id: u64,
+    /// What is missing before it, for its bases' manifests to record.
     pub gap: Option<Gap>,
+    /// See [`Start::is_tentative`].
     pub is_tentative: bool,
+    /// The EtcdBackup, as `namespace/name`.
     writer: String,
     policy: LogPolicy,
     stall_limit: Duration,
     ending: Option<Ending>,
 
-    /// All up to here is in the store. Its time is one that a segment's name, or an earlier writer's head, vouches for.
+    /// All up to here is in the store. Its time is one that a segment's name, or an earlier
+    /// writer's head, vouches for.
     stored: Position,
     /// The same, with the time moved on while nothing has changed.
     current: Position,
+    /// The count of keys there.
     keys: Option<i64>,
     has_advanced: bool,
     segments_since_snapshot: usize,
     bytes_since_snapshot: usize,
     merging: Merging,
 
-    last_read: i64,
+    probes: Probes,
+    reads: Reads,
+    queue: Queue,
+    /// The next segment, until it is stored.
+    batch: Option<Batch>,
+    writes: Writes,
+}
+
+/// How the reading from etcd stands.
+struct Reads {
+    /// The last revision that has been received.
+    last_revision: i64,
     size: MessageSize,
-    is_reading: bool,
+    is_in_flight: bool,
     /// Since when a watch is open and not read.
     idle_since: Option<Duration>,
-    read_at: Duration,
-    read_failures: u32,
-    read_failure: Option<String>,
+    /// When the next read may begin.
+    retry_at: Duration,
+    failures: u32,
+    failure: Option<String>,
     /// Since when etcd has answered, has had changes, and has sent none.
     starved_since: Option<Duration>,
+    /// A new watch has been tried against that.
     has_reconnected: bool,
-    probes: Probes,
+}
 
-    queue: VecDeque<Queued>,
-    queue_cost: usize,
-    batch: Option<Batch>,
-    writing: Writing,
+/// How the writing to the store stands.
+struct Writes {
+    in_flight: Option<InFlight>,
+    /// When the next batch is cut, unless there is a reason to hurry.
     flush_at: Duration,
-    write_at: Duration,
-    write_failure: Option<String>,
+    /// When the next write may begin.
+    retry_at: Duration,
+    failure: Option<String>,
     /// After a failed segment a head shows whether the store is at fault.
     must_try_head: bool,
     has_failed_segment: bool,
@@ -129,39 +148,78 @@ pub struct Log {
     rejected_since: Option<Duration>,
     head_written_at: Duration,
     keys_in_head: Option<i64>,
+    /// The log has ended, and needs no further head.
     has_last_head: bool,
 }
 
-fn cost(queued: &Queued) -> usize {
-    queued.encoded_bytes + REVISION_OVERHEAD + queued.revision.changes.len() * CHANGE_OVERHEAD
+/// The write that is under way.
+#[derive(Clone, Copy, PartialEq)]
+enum InFlight {
+    Segment,
+    Head { end: Position },
+}
+
+impl Reads {
+    fn after(revision: i64, now: Now) -> Self {
+        Self {
+            last_revision: revision,
+            size: MessageSize::Usual,
+            is_in_flight: false,
+            idle_since: None,
+            retry_at: now.uptime,
+            failures: 0,
+            failure: None,
+            starved_since: None,
+            has_reconnected: false,
+        }
+    }
+}
+
+impl Writes {
+    fn new(now: Now) -> Self {
+        Self {
+            in_flight: None,
+            flush_at: now.uptime,
+            retry_at: now.uptime,
+            failure: None,
+            must_try_head: false,
+            has_failed_segment: false,
+            rejected_since: None,
+            head_written_at: now.uptime,
+            keys_in_head: None,
+            has_last_head: false,
+        }
+    }
+}
+
+impl Start {
+    /// For how long nobody has been logging, given where etcd is now.
+    fn neglect(&self, etcd: Position) -> Duration {
+        if !self.was_ready {
+            return Duration::MAX;
+        }
+        let silence = etcd.time.duration_since(self.end.time);
+        let silence = Duration::try_from(silence).unwrap_or_default();
+        // A head is up to a minute old. Beyond that, nobody has been logging.
+        silence.saturating_sub(HEAD_EVERY)
+    }
 }
 
 impl Log {
+    /// Nothing is read or written until [`Log::next`] orders it.
     pub fn open(start: Start, placed: &Placed, policy: LogPolicy, now: Now) -> Self {
-        let etcd = Position {
-            revision: placed.subject.revision,
-            time: placed.seen_at,
-        };
-        let silence: Duration = etcd
-            .time
-            .duration_since(start.end.time)
-            .try_into()
-            .unwrap_or_default();
-        // A head is up to a minute old. Beyond that, nobody has been logging.
-        let neglect = if start.was_ready {
-            silence.saturating_sub(HEAD_EVERY)
-        } else {
-            Duration::MAX
-        };
+        let etcd = placed.position();
+        let neglect = start.neglect(etcd);
+        let doublings = start.barren_predecessors.min(MOST_DOUBLINGS);
         Self {
             name: start.name,
             lineage: placed.placement.lineage.clone(),
             cluster_id: placed.cluster_id,
             gap: start.gap,
             is_tentative: start.is_tentative,
-            writer: format!("{}/{}", placed.writer.namespace, placed.writer.name),
+            writer: placed.writer_name(),
             policy,
-            stall_limit: STALL_LIMIT * (1 << start.barren_predecessors.min(MOST_DOUBLINGS)),
+            stall_limit: STALL_LIMIT * (1 << doublings),
             ending: None,
             stored: start.end,
             current: start.end,
@@ -174,56 +232,30 @@ impl Log {
                 done_through: 0,
                 loose: policy.segments_per_merge,
             },
-            last_read: start.end.revision,
-            size: MessageSize::Usual,
-            is_reading: false,
-            idle_since: None,
-            read_at: now.uptime,
-            read_failures: 0,
-            read_failure: None,
-            starved_since: None,
-            has_reconnected: false,
             probes: Probes::new(start.end, etcd, now.uptime, neglect),
-            queue: VecDeque::new(),
-            queue_cost: 0,
+            reads: Reads::after(start.end.revision, now),
+            queue: Queue::default(),
             batch: None,
-            writing: Writing::Nothing,
-            flush_at: now.uptime,
-            write_at: now.uptime,
-            write_failure: None,
-            must_try_head: false,
-            has_failed_segment: false,
-            rejected_since: None,
-            head_written_at: now.uptime,
-            keys_in_head: None,
-            has_last_head: false,
+            writes: Writes::new(now),
         }
     }
 
+    /// Orders the read and the write that are due.
     pub fn next(&mut self, timers: &mut Timers, pressure: Pressure, orders: &mut Vec<Task>) {
         self.give_up_on_stall(timers, orders);
-        // A store that is away must not take the memory of the logs whose stores are well. etcd still has it all.
-        let is_hoarding = self.write_failure.is_some() && pressure >= Pressure::OverHalf;
-        if is_hoarding
-            && self.ending.is_none()
-            && self.writing == Writing::Nothing
-            && self.queued_bytes() > ASSURED_BYTES
-        {
+        if self.is_hoarding(pressure) {
             self.hang_up(orders);
             self.drop_unstored();
         }
         self.next_read(timers, pressure, orders);
-        if self.writing == Writing::Nothing
-            && timers.has_reached(self.write_at)
-            && let Some(write) = self.next_write(timers, pressure)
-        {
+        if let Some(write) = self.next_write(timers, pressure) {
             orders.push(Task::Write(write));
         }
     }
 
     /// Stops reading. What has been read is still stored.
     pub fn end(&mut self, ending: Ending, orders: &mut Vec<Task>) {
-        if self.ending.is_none() {
+        if self.is_open() {
             self.hang_up(orders);
             self.ending = Some(ending);
         }
@@ -233,42 +265,49 @@ impl Log {
     pub fn abandon(&mut self, ending: Ending, orders: &mut Vec<Task>) {
         self.end(ending, orders);
         self.drop_unstored();
-        self.has_last_head = true;
+        self.writes.has_last_head = true;
     }
 
+    /// Whether it still follows etcd. Between this and being closed, it stores what it has.
     pub fn is_open(&self) -> bool {
         self.ending.is_none()
     }
 
+    /// Whether it has ended, and will write nothing more.
     pub fn is_closed(&self) -> bool {
-        self.ending.is_some() && self.has_last_head && self.writing == Writing::Nothing
+        !self.is_open() && self.writes.has_last_head && self.writes.in_flight.is_none()
     }
 
+    /// Why it has ended. A gap begins no later than the end of what was really stored.
     pub fn into_ending(self) -> Option<Ending> {
-        match self.ending? {
-            Ending::Gap {
-                from,
-                cause,
-                is_final,
-            } if from.revision >= self.stored.revision => Some(Ending::Gap {
-                from: self.current,
-                cause,
-                is_final,
-            }),
-            ending => Some(ending),
+        let mut ending = self.ending?;
+        if let Ending::Gap(gap) = &mut ending
+            && gap.from.revision >= self.stored.revision
+        {
+            gap.from = self.current;
         }
+        Some(ending)
     }
 
+    /// All up to here is in the store.
     pub fn stored(&self) -> Position {
         self.stored
     }
 
+    /// Whether this worker has stored a segment of it.
     pub fn has_advanced(&self) -> bool {
         self.has_advanced
     }
 
+    /// The memory that its unstored changes take.
     pub fn queued_bytes(&self) -> usize {
-        self.queue_cost + self.batch.as_ref().map_or(0, |batch| batch.cost)
+        let in_batch = self.batch.as_ref().map_or(0, |batch| batch.memory_bytes);
+        self.queue.memory_bytes() + in_batch
+    }
+
+    /// Whether the snapshot with this manifest is a base of this log.
+    pub fn continues(&self, manifest: &Manifest) -> bool {
+        manifest.log.as_ref() == Some(&self.name)
     }
 
     /// Whether a replay from the snapshot of this revision would be long.
@@ -278,91 +317,69 @@ impl Log {
             || self.bytes_since_snapshot >= SNAPSHOT_AFTER_BYTES
     }
 
+    /// It has a new base.
     pub fn note_snapshot(&mut self) {
         self.segments_since_snapshot = 0;
         self.bytes_since_snapshot = 0;
         self.is_tentative = false;
     }
 
+    /// Where to merge from, if enough segments have gathered and the log is well.
     pub fn merge_due(&self) -> Option<Merging> {
-        let is_due = self.merging.loose >= self.policy.segments_per_merge;
-        (is_due && self.is_open() && self.write_failure.is_none()).then_some(self.merging)
+        let has_enough = self.merging.loose >= self.policy.segments_per_merge;
+        if has_enough && self.is_open() && self.writes.failure.is_none() {
+            Some(self.merging)
+        } else {
+            None
+        }
     }
 
+    /// Takes in what a merge has left.
     pub fn note_merge(&mut self, merging: Merging) {
         self.merging = merging;
     }
 
-    /// Why it is not keeping up. The words stay the same while the cause does, since status shows them.
-    pub fn trouble(&self, timers: &mut Timers) -> Option<String> {
-        if let Some(why) = &self.write_failure {
-            return Some(format!("cannot write the log: {why}"));
-        }
-        let allowed = TOLERATED_LAG + self.policy.flush_every;
-        let is_behind = self
-            .probes
-            .late_at(self.stored.revision, allowed)
-            .is_some_and(|late| timers.has_reached(late));
-        let is_out_of_touch = timers.has_reached(self.probes.last_answer_at() + TOLERATED_LAG);
-        match &self.read_failure {
-            Some(why) if is_behind || is_out_of_touch => Some(format!("cannot follow etcd: {why}")),
-            _ if is_behind => Some(
-                "the log lags: etcd has had changes for over ten seconds that are not stored"
-                    .into(),
-            ),
-            _ if is_out_of_touch => {
-                Some("cannot follow etcd: it has not answered for ten seconds".into())
-            }
-            _ => None,
-        }
+    /// A store that is away must not take the memory of the logs whose stores are well. etcd still
+    /// has it all.
+    fn is_hoarding(&self, pressure: Pressure) -> bool {
+        self.writes.failure.is_some()
+            && pressure >= Pressure::OverHalf
+            && self.is_open()
+            && self.writes.in_flight.is_none()
+            && self.queued_bytes() > ASSURED_BYTES
     }
 
-    fn gap(&self, cause: &str, is_final: bool) -> Ending {
-        Ending::Gap {
-            from: Position {
-                revision: self.last_read,
-                ..self.current
-            },
+    /// A gap after what has been read, with which the log can never go on.
+    fn final_gap(&self, cause: &str) -> Ending {
+        Ending::Gap(GapStart {
+            from: self.read_position(),
             cause: cause.to_owned(),
-            is_final,
+            is_final: true,
+        })
+    }
+
+    /// The same, for a fault that may pass.
+    fn tentative_gap(&self, cause: String) -> Ending {
+        Ending::Gap(GapStart {
+            from: self.read_position(),
+            cause,
+            is_final: false,
+        })
+    }
+
+    fn read_position(&self) -> Position {
+        Position {
+            revision: self.reads.last_revision,
+            time: self.current.time,
         }
     }
 
-    fn give_up_on_stall(&mut self, timers: &mut Timers, orders: &mut Vec<Task>) {
-        if self
-            .rejected_since
-            .is_some_and(|since| timers.has_reached(since + self.stall_limit))
-        {
-            self.rejected_since = None;
-            let why = self.write_failure.as_deref().unwrap_or_default();
-            self.abandon(
-                self.gap(&format!("the store did not take them: {why}"), false),
-                orders,
-            );
-        }
-        let Some(since) = self.starved_since.filter(|_| self.is_open()) else {
-            return;
-        };
-        if timers.has_reached(since + self.stall_limit) {
-            let why = self
-                .read_failure
-                .as_ref()
-                .map(|why| format!(": {why}"))
-                .unwrap_or_default();
-            self.end(
-                self.gap(&format!("etcd did not send them{why}"), false),
-                orders,
-            );
-        } else if !self.has_reconnected && timers.has_reached(since + self.stall_limit / 2) {
-            self.has_reconnected = true;
-            self.hang_up(orders);
-        }
-    }
-
+    /// Forgets what was read and not stored, but for a segment that is on its way.
     fn drop_unstored(&mut self) {
-        self.queue = VecDeque::new();
-        self.queue_cost = 0;
-        self.batch.take_if(|_| self.writing != Writing::Segment);
-        self.last_read = self.stored.revision;
+        self.queue = Queue::default();
+        if self.writes.in_flight != Some(InFlight::Segment) {
+            self.batch = None;
+        }
+        self.reads.last_revision = self.stored.revision;
     }
 }

@@ -1,13 +1,13 @@
 //! Stories of one log, with the clock and every answer in the test's hands.
 
-use etcd_operator_etcd::Change;
-use etcd_operator_store::{Placement, Subject, Writer};
+use etcd_operator_etcd::{Change, Revision};
+use etcd_operator_store::{Catalog, Subject, Writer};
 use jiff::Timestamp;
 
 use super::*;
 use crate::{
-    Read, ReadOrder, ReadOutcome,
-    machine::{LogWrite, WriteFailure},
+    machine::step::{LogWrite, WriteFailure},
+    world::{Read, ReadOrder, ReadOutcome},
 };
 
 const CLUSTER_ID: u64 = 1;
@@ -18,6 +18,35 @@ struct Story {
     pressure: Pressure,
 }
 
+/// A cluster at revision 1, on an empty path.
+fn new_cluster(now: Now) -> Placed {
+    let subject = Subject {
+        lineage: None,
+        parent: None,
+        cluster_id: String::new(),
+        revision: 1,
+        backup_uid: String::new(),
+        backup_created_at: now.wall,
+        last: None,
+    };
+    Placed {
+        cluster_id: CLUSTER_ID,
+        placement: Catalog::default().place(&subject, "new"),
+        subject,
+        seen_at: now.wall,
+        fresh_id: String::new(),
+        writer: Writer {
+            lineage: String::new(),
+            namespace: String::new(),
+            name: String::new(),
+            uid: String::new(),
+        },
+        is_alone: true,
+        yields_to: None,
+        nonce: 0,
+    }
+}
+
 impl Story {
     /// A new log at revision 1.
     fn new() -> Self {
@@ -25,40 +54,10 @@ impl Story {
             wall: Timestamp::UNIX_EPOCH,
             uptime: Duration::ZERO,
         };
-        let text = String::new;
-        let subject = Subject {
-            lineage: None,
-            parent: None,
-            cluster_id: text(),
-            revision: 1,
-            backup_uid: text(),
-            backup_created_at: now.wall,
-            last: None,
-        };
-        let placement: Placement = etcd_operator_store::Catalog::default().place(&subject, "new");
-        let placed = Placed {
-            cluster_id: CLUSTER_ID,
-            subject,
-            seen_at: now.wall,
-            placement,
-            fresh_id: text(),
-            writer: Writer {
-                lineage: text(),
-                namespace: text(),
-                name: text(),
-                uid: text(),
-            },
-            is_alone: true,
-            yields_to: None,
-            nonce: 0,
-        };
-        let end = Position {
-            revision: 1,
-            time: now.wall,
-        };
+        let placed = new_cluster(now);
         let start = Start {
-            name: text(),
-            end,
+            name: String::new(),
+            end: placed.position(),
             gap: None,
             is_tentative: false,
             segments: 0,
@@ -77,6 +76,7 @@ impl Story {
         }
     }
 
+    /// Lets time pass, and returns what the log then orders.
     fn after(&mut self, seconds: u64) -> Vec<Task> {
         self.now.uptime += Duration::from_secs(seconds);
         self.now.wall += Duration::from_secs(seconds);
@@ -86,6 +86,7 @@ impl Story {
         orders
     }
 
+    /// `revision` is the latest that etcd says it has.
     fn etcd_answers(&mut self, revision: i64, outcome: ReadOutcome) {
         let probe = Some(Position {
             revision,
@@ -106,13 +107,11 @@ impl Story {
             changes,
             ..Revision::default()
         };
-        self.etcd_answers(
-            number,
-            ReadOutcome::Revisions {
-                revisions: vec![revision],
-                keys: None,
-            },
-        );
+        let outcome = ReadOutcome::Revisions {
+            revisions: vec![revision],
+            keys: None,
+        };
+        self.etcd_answers(number, outcome);
     }
 
     fn store_answers(&mut self, is_stored: bool) {
@@ -133,19 +132,16 @@ impl Story {
 
     fn cause_of_gap(&self) -> Option<&str> {
         match &self.log.ending {
-            Some(Ending::Gap { cause, .. }) => Some(cause),
+            Some(Ending::Gap(gap)) => Some(&gap.cause),
             _ => None,
         }
     }
 }
 
 fn read_in(orders: &[Task]) -> Option<ReadOrder> {
-    orders.iter().find_map(|order| {
-        if let Task::Read(read) = order {
-            Some(*read)
-        } else {
-            None
-        }
+    orders.iter().find_map(|order| match order {
+        Task::Read(read) => Some(*read),
+        _ => None,
     })
 }
 
@@ -162,13 +158,11 @@ fn a_large_message_is_taken_whole_before_etcd_is_asked_to_cut_it_and_then_a_snap
     let mut sizes = Vec::new();
     while let Some(read) = read_in(&story.after(0)) {
         sizes.push(read.size);
-        story.etcd_answers(
-            500,
-            ReadOutcome::TooLarge {
-                bytes: 80 << 20,
-                fits_large: true,
-            },
-        );
+        let too_large = ReadOutcome::TooLarge {
+            bytes: 80 << 20,
+            fits_large: true,
+        };
+        story.etcd_answers(500, too_large);
     }
     assert_eq!(
         sizes,
@@ -234,11 +228,7 @@ fn only_a_change_that_may_be_over_ten_seconds_old_is_marked_late() {
     story.etcd_sends(2, 1);
     story.now.wall += Duration::from_secs(11);
     story.etcd_sends(3, 1);
-    let marks: Vec<_> = story
-        .log
-        .queue
-        .iter()
-        .map(|queued| queued.revision.late_since)
-        .collect();
+    let queued = story.log.queue.revisions();
+    let marks: Vec<_> = queued.map(|revision| revision.late_since).collect();
     assert_eq!(marks, [None, Some(5000)]);
 }

@@ -1,169 +1,173 @@
 //! When a log writes a segment or its head, and what it makes of a failure.
 
-use std::{sync::Arc, time::Duration};
+use std::time::Duration;
 
 use etcd_operator_store::{Head, Position, segment};
 
-use super::{Batch, HEAD_EVERY, Log, Writing, cost};
+use super::{HEAD_EVERY, InFlight, Log};
 use crate::{
-    Notice, Now, Pressure,
-    machine::{LogWrite, Task, Timers, WriteFailure},
+    machine::{
+        step::{LogWrite, Task, WriteFailure},
+        timers::Timers,
+    },
+    world::{Notice, Now, Pressure},
 };
 
-/// A head also follows this soon when the number of keys has doubled or halved, since people choose lineages by it.
+/// A head also follows this soon when the number of keys has doubled or halved, since people choose
+/// lineages by it.
 const SOONEST_HEAD: Duration = Duration::from_secs(3);
 const WRITE_AGAIN_AFTER: Duration = Duration::from_secs(1);
 
 impl Log {
+    /// The write to begin now. A segment goes before the head, unless it has just failed.
     pub(super) fn next_write(
         &mut self,
         timers: &mut Timers,
         pressure: Pressure,
     ) -> Option<LogWrite> {
-        let must_hurry =
-            !self.is_open() || pressure == Pressure::Full || self.queue_cost >= segment::FULL;
-        if self.batch.is_none()
-            && !self.queue.is_empty()
-            && (must_hurry || timers.has_reached(self.flush_at))
-        {
-            self.flush_at = timers.now.uptime + self.policy.flush_every;
-            self.batch = Some(self.cut_batch());
+        if self.writes.in_flight.is_some() || !timers.has_reached(self.writes.retry_at) {
+            return None;
         }
-        if !self.must_try_head
+        if self.is_batch_due(timers, pressure) {
+            self.writes.flush_at = timers.now.uptime + self.policy.flush_every;
+            self.batch = Some(self.queue.cut_batch(self.keys));
+        }
+        if !self.writes.must_try_head
             && let Some(batch) = &self.batch
         {
-            self.writing = Writing::Segment;
+            self.writes.in_flight = Some(InFlight::Segment);
             return Some(LogWrite::Append {
                 log: self.name.clone(),
                 revisions: batch.revisions.clone(),
             });
         }
-        if self.has_last_head || !(self.must_try_head || self.is_head_due(timers)) {
-            return None;
+        if self.is_head_due(timers) {
+            return Some(self.begin_head(timers.now));
         }
-        self.writing = Writing::Head(self.current);
-        self.head_written_at = timers.now.uptime;
-        self.keys_in_head = self.keys;
-        let head = Head {
-            end: self.current,
-            lineage: Some(self.lineage.clone()),
-            writer: Some(self.writer.clone()),
-            keys: self.keys,
-        };
-        Some(LogWrite::Head {
-            log: self.name.clone(),
-            head,
-        })
+        None
+    }
+
+    fn is_batch_due(&self, timers: &mut Timers, pressure: Pressure) -> bool {
+        if self.batch.is_some() || self.queue.is_empty() {
+            return false;
+        }
+        let must_hurry = !self.is_open()
+            || pressure == Pressure::Full
+            || self.queue.memory_bytes() >= segment::FULL;
+        must_hurry || timers.has_reached(self.writes.flush_at)
     }
 
     fn is_head_due(&self, timers: &mut Timers) -> bool {
-        let has_changed_much = |keys: i64| {
-            self.keys_in_head
-                .is_none_or(|old| keys > 2 * old || old > 2 * keys)
-        };
-        let interval = if self.keys.is_some_and(has_changed_much) {
+        if self.writes.has_last_head {
+            return false;
+        }
+        if self.writes.must_try_head || !self.is_open() || self.writes.failure.is_some() {
+            return true;
+        }
+        let interval = if self.has_key_count_changed_much() {
             SOONEST_HEAD
         } else {
             HEAD_EVERY
         };
-        !self.is_open()
-            || self.write_failure.is_some()
-            || timers.has_reached(self.head_written_at + interval)
+        timers.has_reached(self.writes.head_written_at + interval)
     }
 
-    /// A revision that is large by itself goes alone, so that no segment is too large to read.
-    fn cut_batch(&mut self) -> Batch {
-        let mut revisions = Vec::new();
-        let mut batch = Batch {
-            revisions: Arc::default(),
-            encoded_bytes: 0,
-            cost: 0,
-            keys: self.keys,
+    fn has_key_count_changed_much(&self) -> bool {
+        let Some(keys) = self.keys else {
+            return false;
         };
-        while let Some(queued) = self.queue.pop_front_if(|next| {
-            revisions.is_empty() || batch.encoded_bytes + next.encoded_bytes <= segment::FULL
-        }) {
-            batch.encoded_bytes += queued.encoded_bytes;
-            batch.cost += cost(&queued);
-            batch.keys = queued.keys.or(batch.keys);
-            revisions.push(queued.revision);
-        }
-        self.queue_cost -= batch.cost;
-        self.queue.shrink_to_fit();
-        Batch {
-            revisions: revisions.into(),
-            ..batch
+        let in_head = self.writes.keys_in_head;
+        in_head.is_none_or(|in_head| keys > 2 * in_head || in_head > 2 * keys)
+    }
+
+    fn begin_head(&mut self, now: Now) -> LogWrite {
+        self.writes.in_flight = Some(InFlight::Head { end: self.current });
+        self.writes.head_written_at = now.uptime;
+        self.writes.keys_in_head = self.keys;
+        LogWrite::Head {
+            log: self.name.clone(),
+            head: Head {
+                end: self.current,
+                lineage: Some(self.lineage.clone()),
+                writer: Some(self.writer.clone()),
+                keys: self.keys,
+            },
         }
     }
 
+    /// Takes in how the write that was in flight has ended.
     pub fn note_write(
         &mut self,
         result: Result<(), WriteFailure>,
         now: Now,
         orders: &mut Vec<Task>,
     ) {
-        match (
-            std::mem::replace(&mut self.writing, Writing::Nothing),
-            result,
-        ) {
-            (Writing::Segment, Ok(())) => {
-                self.note_segment();
-                orders.push(Task::Notify(Notice::SegmentStored));
-            }
-            (Writing::Segment, Err(failure)) => {
-                self.write_failure = Some(failure.why);
-                self.has_failed_segment = true;
-                self.must_try_head = true;
-                self.write_at = now.uptime + WRITE_AGAIN_AFTER;
-            }
-            (Writing::Head(end), result) => self.note_head(end, result, now),
-            (Writing::Nothing, _) => {}
+        match self.writes.in_flight.take() {
+            Some(InFlight::Segment) => match result {
+                Ok(()) => {
+                    self.note_stored_segment();
+                    orders.push(Task::Notify(Notice::SegmentStored));
+                }
+                Err(failure) => self.note_failed_segment(failure, now),
+            },
+            Some(InFlight::Head { end }) => self.note_head(end, result, now),
+            None => {}
         }
     }
 
-    fn note_segment(&mut self) {
+    fn note_stored_segment(&mut self) {
         let Some(batch) = self.batch.take() else {
             return;
         };
-        let last = segment::position(&batch.revisions[batch.revisions.len() - 1]);
-        self.stored = last;
-        self.current = last;
+        self.stored = batch.end();
+        self.current = self.stored;
         self.keys = batch.keys;
         self.has_advanced = true;
         self.segments_since_snapshot += 1;
         self.bytes_since_snapshot += batch.encoded_bytes;
         self.merging.loose += 1;
-        self.write_failure = None;
-        self.has_failed_segment = false;
-        self.rejected_since = None;
+        self.writes.failure = None;
+        self.writes.has_failed_segment = false;
+        self.writes.rejected_since = None;
+    }
+
+    fn note_failed_segment(&mut self, failure: WriteFailure, now: Now) {
+        self.writes.failure = Some(failure.why);
+        self.writes.has_failed_segment = true;
+        self.writes.must_try_head = true;
+        self.writes.retry_at = now.uptime + WRITE_AGAIN_AFTER;
     }
 
     fn note_head(&mut self, end: Position, result: Result<(), WriteFailure>, now: Now) {
-        self.must_try_head = false;
-        let store_answers = result
-            .as_ref()
-            .err()
-            .is_none_or(|failure| failure.is_refusal);
-        if store_answers && self.has_failed_segment && self.batch.is_some() {
-            self.rejected_since.get_or_insert(now.uptime);
-        } else if !store_answers {
-            self.rejected_since = None;
+        self.writes.must_try_head = false;
+        let store_answers = match &result {
+            Ok(()) => true,
+            Err(failure) => failure.is_refusal,
+        };
+        if !store_answers {
+            self.writes.rejected_since = None;
+        } else if self.writes.has_failed_segment && self.batch.is_some() {
+            self.writes.rejected_since.get_or_insert(now.uptime);
         }
+
         let is_all_stored =
             self.batch.is_none() && self.queue.is_empty() && end.revision == self.stored.revision;
-        self.has_last_head |= !self.is_open() && is_all_stored;
+        if !self.is_open() && is_all_stored {
+            self.writes.has_last_head = true;
+        }
+
         match result {
             // With no segment to try, only a head can show that the store is back.
             Ok(()) if self.batch.is_none() => {
-                self.write_failure = None;
-                if self.has_failed_segment {
-                    self.rejected_since.get_or_insert(now.uptime);
+                self.writes.failure = None;
+                if self.writes.has_failed_segment {
+                    self.writes.rejected_since.get_or_insert(now.uptime);
                 }
             }
             Ok(()) => {}
             Err(failure) => {
-                self.write_failure.get_or_insert(failure.why);
-                self.write_at = now.uptime + WRITE_AGAIN_AFTER;
+                self.writes.failure.get_or_insert(failure.why);
+                self.writes.retry_at = now.uptime + WRITE_AGAIN_AFTER;
             }
         }
     }
