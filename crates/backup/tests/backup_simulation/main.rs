@@ -1,13 +1,18 @@
-//! Drives the real backup worker and the real restore code through seeded schedules of faults, on one shared path in a
-//! model of an object store, beside models of etcd and Kubernetes.
+//! Drives the real backup worker and the real restore code through seeded schedules of faults, on
+//! one shared path in a model of an object store, beside models of etcd and Kubernetes.
 //!
 //! `SEEDS=from..to` chooses the schedules, and `SEEDS=n` replays one with its whole story.
+//!
+//! `schedule` runs one seed, and `promises` says what must hold meanwhile. A seed decides every
+//! random draw in turn, so a draw that is added or moved gives each seed another schedule.
 
 mod bucket;
+mod clusters;
+mod connection;
 mod etcd;
-mod faults;
 mod first_release;
 mod promises;
+mod refusals;
 mod replica;
 mod restore;
 mod schedule;
@@ -22,6 +27,8 @@ use std::{
     },
 };
 
+use etcd_operator_api::reason::BackupEvent;
+
 const QUICK: Range<u64> = 0..400;
 const MOST_FAILURES: usize = 3;
 /// A run that never reached one of these has not tested it.
@@ -29,10 +36,10 @@ const MUST_HAPPEN: [&str; 12] = [
     "Ambiguous",
     "Cloned",
     "InheritedPruned",
-    "LineageDeleted",
-    "LogGap",
+    BackupEvent::LineageDeleted.as_str(),
+    BackupEvent::LogGap.as_str(),
     "Merged",
-    "PathShared",
+    BackupEvent::PathShared.as_str(),
     "Pruned",
     "RestoredInPlace",
     "RivalRefused",
@@ -40,52 +47,67 @@ const MUST_HAPPEN: [&str; 12] = [
     "TookOverFromFrozen",
 ];
 
+/// What the schedules of all the threads have come to.
+#[derive(Default)]
+struct Results {
+    failures: Vec<String>,
+    /// In how many schedules each thing has happened.
+    tally: BTreeMap<&'static str, u64>,
+}
+
 fn seeds() -> Range<u64> {
     let Ok(given) = std::env::var("SEEDS") else {
         return QUICK;
     };
     let number = |text: &str| text.parse::<u64>().expect("SEEDS is a number, or from..to");
-    given.split_once("..").map_or_else(
-        || number(&given)..number(&given) + 1,
-        |(from, to)| number(from)..number(to),
-    )
+    match given.split_once("..") {
+        Some((from, to)) => number(from)..number(to),
+        None => number(&given)..number(&given) + 1,
+    }
+}
+
+fn run_one(seed: u64, tells_story: bool, results: &Mutex<Results>) {
+    let outcome = std::panic::catch_unwind(|| schedule::run(seed, tells_story));
+    let mut results = results.lock().unwrap();
+    match outcome {
+        Ok(Ok(happened)) => {
+            for event in happened {
+                *results.tally.entry(event).or_default() += 1;
+            }
+        }
+        Ok(Err(broken)) => results.failures.push(format!("SEEDS={seed}: {broken}")),
+        Err(_) => results.failures.push(format!("SEEDS={seed}: a panic")),
+    }
+}
+
+/// Uses every core, and stops early once a few schedules have failed.
+fn run_all(seeds: &Range<u64>) -> Results {
+    let tells_story = seeds.end - seeds.start == 1;
+    let next_seed = AtomicU64::new(seeds.start);
+    let results = Mutex::new(Results::default());
+    let work = || {
+        while results.lock().unwrap().failures.len() < MOST_FAILURES {
+            let seed = next_seed.fetch_add(1, Ordering::Relaxed);
+            if seed >= seeds.end {
+                break;
+            }
+            run_one(seed, tells_story, &results);
+        }
+    };
+    let threads = std::thread::available_parallelism().map_or(1, usize::from);
+    std::thread::scope(|scope| {
+        for _ in 0..threads {
+            scope.spawn(work);
+        }
+    });
+    results.into_inner().unwrap()
 }
 
 #[test]
 fn every_schedule_keeps_the_promises_and_ends_with_every_write_in_the_store() {
     let seeds = seeds();
-    let next = AtomicU64::new(seeds.start);
-    let failures = Mutex::new(Vec::new());
-    let tally = Mutex::new(BTreeMap::<&str, u64>::new());
-    let work = || {
-        while let seed = next.fetch_add(1, Ordering::Relaxed)
-            && seed < seeds.end
-            && failures.lock().unwrap().len() < MOST_FAILURES
-        {
-            match std::panic::catch_unwind(|| schedule::run(seed, seeds.end - seeds.start == 1)) {
-                Ok(Ok(happened)) => {
-                    let mut tally = tally.lock().unwrap();
-                    happened
-                        .into_iter()
-                        .for_each(|event| *tally.entry(event).or_default() += 1);
-                }
-                Ok(Err(broken)) => failures
-                    .lock()
-                    .unwrap()
-                    .push(format!("SEEDS={seed}: {broken}")),
-                Err(_) => failures
-                    .lock()
-                    .unwrap()
-                    .push(format!("SEEDS={seed}: a panic")),
-            }
-        }
-    };
-    let threads = std::thread::available_parallelism().map_or(1, usize::from);
-    std::thread::scope(|scope| (0..threads).for_each(|_| drop(scope.spawn(work))));
-
-    let failures = failures.into_inner().unwrap();
+    let Results { failures, tally } = run_all(&seeds);
     assert!(failures.is_empty(), "\n{}", failures.join("\n"));
-    let tally = tally.into_inner().unwrap();
     println!("schedules {seeds:?} are clean: {tally:?}");
     if seeds.end - seeds.start >= QUICK.end {
         for event in MUST_HAPPEN {

@@ -1,31 +1,37 @@
 //! A restore, by the code that a staging Pod runs: survey, select, download and play.
 
 use etcd_operator_api::lineage::Origin;
+use etcd_operator_etcd::Revision;
 use etcd_operator_store::{Catalog, Error, Keys, Selection, Store, Target, Whose};
 
 use crate::{
-    bucket::{self, Client},
-    etcd::Point,
+    bucket::Client,
+    connection,
+    etcd::{Point, Restored},
     world::Sim,
 };
 
 /// What a restore is for.
 #[derive(Clone, Copy, Debug)]
 pub enum Purpose {
+    /// It replaces the data of the cluster that is there.
     InPlace { namespace: usize },
+    /// It founds a cluster there.
     NewCluster { namespace: usize },
 }
 
 /// The state that a selection leads to.
 pub async fn apply(store: &Store, selection: &Selection, target: Target) -> Result<Point, Error> {
-    let mut point = Point::of_snapshot(&store.read(&selection.key, usize::MAX).await?);
+    let snapshot = store.read(&selection.key, usize::MAX).await?;
+    let mut point = Point::of_snapshot(&snapshot);
     if let Some(chain) = &selection.chain {
-        let replay = |revisions: Vec<etcd_operator_etcd::Revision>| {
-            let in_snapshot = point.revision;
-            revisions
-                .iter()
-                .filter(|revision| revision.number > in_snapshot)
-                .for_each(|revision| point.apply(revision));
+        let replay = |revisions: Vec<Revision>| {
+            let already_held = point.revision;
+            for revision in &revisions {
+                if revision.number > already_held {
+                    point.apply(revision);
+                }
+            }
             Ok(())
         };
         store.play(chain, &Keys::default(), target, replay).await?;
@@ -33,26 +39,25 @@ pub async fn apply(store: &Store, selection: &Selection, target: Target) -> Resu
     Ok(point)
 }
 
+/// Chooses a lineage and a snapshot in it, and applies that.
 pub async fn stage(
     store: &Store,
     catalog: &Catalog,
     whose: &Whose,
     target: Target,
-) -> Result<(Point, Origin), Error> {
+) -> Result<Restored, Error> {
     let selection = store.select_in(catalog, whose, Some(target)).await?;
     let point = apply(store, &selection, target).await?;
-    Ok((
-        point,
-        Origin {
-            revision: point.revision,
-            ..selection.origin.unwrap()
-        },
-    ))
+    let origin = Origin {
+        revision: point.revision,
+        ..selection.origin.unwrap()
+    };
+    Ok(Restored { point, origin })
 }
 
-/// Runs beside the backups, and meets the same faults.
+/// Runs beside the backups, and meets the same faults. One that fails changes no cluster.
 pub async fn run(sim: Sim, whose: Whose, purpose: Purpose) {
-    let store = bucket::store(&sim, Client::Restore);
+    let store = connection::store(&sim, Client::Restore);
     let now = sim.state().wall();
     let pin = store.pin("restore", now).await;
     // Its Pod may take a while to get going.
@@ -65,18 +70,24 @@ pub async fn run(sim: Sim, whose: Whose, purpose: Purpose) {
     if let Ok(pin) = pin {
         drop(store.delete(&pin).await);
     }
+
     let mut state = sim.state();
-    state.tell(|| format!("the restore of {whose:?} for {purpose:?} ends: {staged:?}"));
-    let Ok((point, origin)) = staged else { return };
-    state.ensure_true(point);
+    state.tell(|| {
+        let result = staged.as_ref().map(|staged| (staged.point, &staged.origin));
+        format!("the restore of {whose:?} for {purpose:?} ends: {result:?}")
+    });
+    let Ok(restored) = staged else {
+        return;
+    };
+    state.ensure_true(restored.point);
     match purpose {
         Purpose::InPlace { namespace } => {
             state.happened.insert("RestoredInPlace");
-            state.refound(namespace, point, Some(origin));
+            state.refound(namespace, restored.point, Some(restored.origin));
         }
         Purpose::NewCluster { namespace } => {
             state.happened.insert("Cloned");
-            state.found(namespace, Some((point, origin)));
+            state.found_from(namespace, restored);
         }
     }
 }
