@@ -9,22 +9,26 @@ use etcd_operator_backup::{Signals, Stop};
 use etcd_operator_runtime::{
     Context, Predecessor, Roster, StoreOptions,
     cache::{Cache, Freshness, Grouping},
-    queue::{Key, Next, Queue, Reconciler, Waker},
+    queue::{Key, Next, Queue, Reconciler},
 };
 use etcd_operator_store::Ambient;
+use jiff::Timestamp;
 use kube::{ResourceExt, api::DynamicObject};
 use tokio::sync::{Notify, watch};
 
 use crate::{
-    assignment::{favourite, share_out},
     budget::{self, Budget},
-    claim, finalizer,
+    finalizer, lease,
     metrics::Metrics,
-    worker::{Handle, Replica, signals_of},
+    replica::Replica,
+    share,
+    signals::signals_of,
+    worker::Handle,
 };
 
 const WHILE_HELD_ELSEWHERE: Next = Next::After(Duration::from_secs(1));
-/// Watches report every change, so this only keeps the worker's handle, and starts one that has died again.
+/// Watches report every change, so this only keeps the worker's handle, and starts one that has
+/// died again.
 const WHILE_WORKING: Next = Next::After(Duration::from_secs(30));
 
 /// The flags of this operator alone.
@@ -46,9 +50,10 @@ pub struct Options {
 
 fn memory_budget(text: &str) -> Result<usize, &'static str> {
     let bytes = quantity::bytes(text.trim()).and_then(|bytes| usize::try_from(bytes).ok());
-    bytes
-        .filter(|bytes| *bytes >= budget::LEAST_BYTES)
-        .ok_or("give a size of at least 64Mi, such as 448Mi")
+    match bytes {
+        Some(bytes) if bytes >= budget::LEAST_BYTES => Ok(bytes),
+        _ => Err("give a size of at least 64Mi, such as 448Mi"),
+    }
 }
 
 struct Controller {
@@ -56,242 +61,208 @@ struct Controller {
     backups: Arc<Cache<DynamicObject>>,
     /// By the backup that they name.
     restores: Arc<Cache<DynamicObject>>,
+    /// The backups that are this replica's to work on.
     share: watch::Receiver<HashSet<Key>>,
-    changed: Arc<Notify>,
+    /// Has the share worked out again.
+    backups_changed: Arc<Notify>,
 }
 
+/// What is remembered of one EtcdBackup between its passes.
+#[derive(Default)]
+pub struct Memory {
+    /// What the shares were last worked out with. `None` if the object was gone.
+    version: Option<Version>,
+    worker: Option<Handle>,
+    /// Whether the backup's Lease may name this replica, and so must be released.
+    may_hold_lease: bool,
+}
+
+/// Changes when an EtcdBackup's spec is edited, or the object is created again.
+#[derive(PartialEq)]
+struct Version {
+    uid: Option<String>,
+    generation: Option<i64>,
+}
+
+impl Version {
+    fn of(object: &impl ResourceExt) -> Self {
+        Self {
+            uid: object.uid(),
+            generation: object.meta().generation,
+        }
+    }
+}
+
+/// Works on this replica's share of the backups for as long as the process lives. It fails only at
+/// the start.
 pub async fn run(context: Context, roster: Roster, options: Options) -> anyhow::Result<()> {
+    // A bundle that cannot be read should stop the start, rather than each backup.
     options.stores.ca_bundle()?;
     let queue = Queue::default();
-    let by_backup = Grouping::By(|restore: &DynamicObject| {
-        restore.data["spec"]["backup"]["name"]
-            .as_str()
-            .map(str::to_owned)
-    });
     let (backups, restores) = tokio::join!(
         Cache::custom::<EtcdBackup>(&context, queue.waker(), Grouping::OwnName),
-        Cache::custom::<EtcdRestore>(&context, queue.waker(), by_backup),
+        Cache::custom::<EtcdRestore>(&context, queue.waker(), Grouping::By(backup_named_by)),
     );
-    let replica = Arc::new(Replica {
-        predecessor: Predecessor::watch(&context, BACKUP_OPERATOR).await,
-        context,
-        roster,
-        ambient: if options.ambient_credentials {
-            Ambient::from_environment()
-        } else {
-            Ambient::default()
-        },
-        budget: Budget::new(
-            options.memory_budget,
-            options.max_concurrent_snapshots.get().into(),
-        ),
-        stores: options.stores,
-        metrics: Metrics::register()?,
-    });
-    let ((shares, share), changed, waker) = (
-        watch::channel(HashSet::new()),
-        Arc::new(Notify::new()),
-        queue.waker(),
-    );
+    let replica = Arc::new(new_replica(context, roster, options).await?);
+    let (share_sender, share) = watch::channel(HashSet::new());
+    let backups_changed = Arc::new(Notify::new());
+    let waker = queue.waker();
     let controller = Controller {
         replica: replica.clone(),
         backups: backups.clone(),
         restores,
         share,
-        changed: changed.clone(),
+        backups_changed: backups_changed.clone(),
     };
     tokio::join!(
         queue.run(controller),
-        keep_share(&replica, &backups, &changed, shares, waker)
+        share::keep_current(&replica, &backups, &backups_changed, share_sender, waker)
     );
     Ok(())
 }
 
-/// Works out which backups are this replica's, and wakes those for which that has changed.
-async fn keep_share(
-    Replica {
-        roster, context, ..
-    }: &Replica,
-    backups: &Cache<DynamicObject>,
-    changed: &Notify,
-    shares: watch::Sender<HashSet<Key>>,
-    waker: Waker,
-) {
-    let mut replicas = roster.replicas();
-    loop {
-        let (all, mut recurring, mut share) = (
-            replicas.borrow_and_update().clone(),
-            Vec::new(),
-            HashSet::new(),
-        );
-        for (key, object) in backups
-            .all()
-            .filter(|(_, object)| context.selects(&**object))
-        {
-            match decode::<EtcdBackup>(&object) {
-                Ok(backup) if backup.is_recurring() => recurring.push(key),
-                // By path, so that two uploads to one key meet on one replica. These come and go, and must move no other.
-                backup => {
-                    let path = backup.ok().and_then(|it| {
-                        Some(
-                            it.spec
-                                .locations
-                                .select(&it.spec.storage_type)
-                                .ok()?
-                                .path()
-                                .to_owned(),
-                        )
-                    });
-                    share.extend(
-                        (favourite(&path.unwrap_or_default(), &*all) == Some(&roster.identity))
-                            .then_some(key),
-                    );
-                }
-            }
-        }
-        share.extend(
-            share_out(recurring, &all)
-                .into_iter()
-                .filter(|(_, replica)| **replica == roster.identity)
-                .map(|(key, _)| key),
-        );
-        let before = shares.send_replace(share.clone());
-        before
-            .symmetric_difference(&share)
-            .for_each(|key| waker.wake(key.clone()));
-        tokio::time::sleep(Duration::from_millis(200)).await;
-        tokio::select! { _ = replicas.changed() => {}, () = changed.notified() => {} }
-    }
+fn backup_named_by(restore: &DynamicObject) -> Option<String> {
+    let name = restore.data["spec"]["backup"]["name"].as_str()?;
+    Some(name.to_owned())
 }
 
-#[derive(Default)]
-pub struct Memory {
-    /// The UID and generation that the shares were last worked out with.
-    version: Option<(Option<String>, Option<i64>)>,
-    worker: Option<Handle>,
-    has_claim: bool,
+async fn new_replica(
+    context: Context,
+    roster: Roster,
+    options: Options,
+) -> anyhow::Result<Replica> {
+    let predecessor = Predecessor::watch(&context, BACKUP_OPERATOR).await;
+    let ambient = if options.ambient_credentials {
+        Ambient::from_environment()
+    } else {
+        Ambient::default()
+    };
+    let snapshots_at_once = options.max_concurrent_snapshots.get().into();
+    Ok(Replica {
+        context,
+        roster,
+        predecessor,
+        ambient,
+        stores: options.stores,
+        budget: Budget::new(options.memory_budget, snapshots_at_once),
+        metrics: Metrics::register()?,
+    })
+}
+
+/// One that is finished still needs a worker to show the results of its drills.
+fn needs_worker(backup: &EtcdBackup) -> bool {
+    !backup.is_finished() || backup.spec.drill.is_some()
 }
 
 impl Reconciler for Controller {
     type Memory = Memory;
 
     async fn reconcile(&self, key: &Key, memory: &mut Memory) -> anyhow::Result<Next> {
-        let mut object = self
-            .backups
-            .get(key, Freshness::Cached)
-            .await?
-            .filter(|it| self.replica.context.selects(&**it));
-        let deleted = object.take_if(|it| it.metadata.deletion_timestamp.is_some());
-        let version = object.as_ref().map(|it| (it.uid(), it.metadata.generation));
-        let is_edited = std::mem::replace(&mut memory.version, version) != memory.version;
+        let context = &self.replica.context;
+        let cached = self.backups.get(key, Freshness::Cached).await?;
+        let mut object = cached.filter(|object| context.selects(&**object));
+        let deleted = object.take_if(|object| object.metadata.deletion_timestamp.is_some());
+
+        let version = object.as_deref().map(Version::of);
+        let is_edited = version != memory.version;
+        memory.version = version;
         if is_edited || object.is_none() {
-            self.changed.notify_one();
+            self.backups_changed.notify_one();
         }
+
         let is_ours = self.share.borrow().contains(key);
-        if let Some(worker) = memory
-            .worker
-            .take_if(|worker| is_edited || !is_ours || worker.has_ended())
-        {
+        let must_stop = |worker: &mut Handle| is_edited || !is_ours || worker.has_ended();
+        if let Some(worker) = memory.worker.take_if(must_stop) {
             // An upload that is still wanted may finish first.
-            worker
-                .stop(if is_edited {
-                    Stop::Now
-                } else {
-                    Stop::AfterUpload
-                })
-                .await;
+            let stop = if is_edited {
+                Stop::Now
+            } else {
+                Stop::AfterUpload
+            };
+            worker.stop(stop).await;
         }
         if let Some(deleted) = deleted {
             finalizer::release(&self.backups.api(&key.namespace), &deleted).await?;
         }
-        let backup = match object
-            .as_deref()
-            .map(|object| (object, decode::<EtcdBackup>(object)))
-        {
-            Some((_, Ok(backup)))
-                if is_ours
-                    && (memory.worker.is_some()
-                        || !backup.is_finished()
-                        || backup.spec.drill.is_some()) =>
-            {
-                backup
-            }
-            Some((object, Err(error))) if is_ours => {
-                return self
-                    .replica
-                    .context
-                    .reporter
-                    .undecodable::<EtcdBackup>(object, &error)
-                    .await
-                    .map(|()| Next::Never);
-            }
-            other => {
-                if memory.has_claim {
-                    claim::release(&self.replica.context.client, &self.replica.roster, key).await?;
-                }
-                memory.has_claim = false;
-                // Its version is kept, so that each write to its status does not have the shares worked out again.
-                return Ok(
-                    if other.is_some_and(|(_, backup)| backup.is_ok_and(|it| !it.is_finished())) {
-                        WHILE_WORKING
-                    } else {
-                        Next::Never
-                    },
-                );
-            }
+
+        let Some(object) = object else {
+            self.release_lease(key, memory).await?;
+            return Ok(Next::Never);
         };
+        match decode::<EtcdBackup>(&object) {
+            Ok(backup) if is_ours && (memory.worker.is_some() || needs_worker(&backup)) => {
+                self.keep_working(key, backup, memory).await
+            }
+            Err(error) if is_ours => {
+                let reporter = &context.reporter;
+                reporter.undecodable::<EtcdBackup>(&object, &error).await?;
+                Ok(Next::Never)
+            }
+            decoded => {
+                self.release_lease(key, memory).await?;
+                // Coming back keeps its version in memory, so that each write to its status does
+                // not have the shares worked out again.
+                match decoded {
+                    Ok(backup) if !backup.is_finished() => Ok(WHILE_WORKING),
+                    _ => Ok(Next::Never),
+                }
+            }
+        }
+    }
+}
+
+impl Controller {
+    /// Tells the backup's worker what has changed, or starts one.
+    async fn keep_working(
+        &self,
+        key: &Key,
+        backup: EtcdBackup,
+        memory: &mut Memory,
+    ) -> anyhow::Result<Next> {
         let restores = self.restores.list(key, Freshness::Cached).await?;
         let restores: Vec<_> = restores
             .iter()
             .filter_map(|restore| decode(restore).ok())
             .collect();
-        let signals = signals_of(&backup, &restores, jiff::Timestamp::now());
-        match &memory.worker {
-            Some(worker) => worker.tell(signals),
-            None => return self.start(key, backup, signals, memory).await,
-        }
+        let signals = signals_of(&backup, &restores, Timestamp::now());
+        let Some(worker) = &memory.worker else {
+            return self.start_worker(key, backup, signals, memory).await;
+        };
+        worker.tell(signals);
         Ok(WHILE_WORKING)
     }
-}
 
-impl Controller {
-    async fn start(
+    async fn start_worker(
         &self,
         key: &Key,
         cached: EtcdBackup,
         signals: Signals,
         memory: &mut Memory,
     ) -> anyhow::Result<Next> {
+        let replica = &self.replica;
         // A write that fails may have landed.
-        memory.has_claim = true;
-        memory.has_claim = claim::take(
-            &self.replica.context.client,
-            &self.replica.roster,
-            key,
-            &cached,
-        )
-        .await?;
-        if !memory.has_claim {
+        memory.may_hold_lease = true;
+        let has_lease = lease::take(&replica.context.client, &replica.roster, key, &cached).await?;
+        memory.may_hold_lease = has_lease;
+        if !has_lease {
             return Ok(WHILE_HELD_ELSEWHERE);
         }
         // The cache may lag behind what the last worker wrote.
-        let live = self
-            .backups
-            .get(key, Freshness::Live)
-            .await?
-            .and_then(|object| decode::<EtcdBackup>(&object).ok());
-        let is_same =
-            |live: &EtcdBackup| Some((live.uid(), live.metadata.generation)) == memory.version;
-        if let Some(backup) =
-            live.filter(|live| is_same(live) && (!live.is_finished() || live.spec.drill.is_some()))
+        if let Some(live) = self.backups.get(key, Freshness::Live).await?
+            && let Ok(backup) = decode::<EtcdBackup>(&live)
+            && memory.version == Some(Version::of(&backup))
+            && needs_worker(&backup)
         {
-            memory.worker = Some(Handle::start(
-                self.replica.clone(),
-                key.clone(),
-                backup,
-                signals,
-            ));
+            memory.worker = Some(Handle::start(replica.clone(), key.clone(), backup, signals));
         }
         Ok(WHILE_WORKING)
+    }
+
+    async fn release_lease(&self, key: &Key, memory: &mut Memory) -> kube::Result<()> {
+        if memory.may_hold_lease {
+            lease::release(&self.replica.context.client, &self.replica.roster, key).await?;
+            memory.may_hold_lease = false;
+        }
+        Ok(())
     }
 }

@@ -1,3 +1,5 @@
+//! The backup operator's binary: it parses the flags, and runs the controller on every replica.
+
 use std::process::ExitCode;
 
 use clap::Parser;

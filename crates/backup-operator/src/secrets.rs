@@ -1,136 +1,101 @@
-//! Reads the Secrets that a backup names, from its own namespace and only when it runs. None is cached.
+//! Reads the Secrets that a backup names, from its own namespace and only when it runs. None is
+//! cached.
 
-use std::sync::Arc;
+use std::fmt::Display;
 
 use anyhow::{Context, anyhow};
-use etcd_operator_api::{
-    backup::Compression,
-    names::{CLIENT_TLS_KEYS, TLS_KEYS},
-};
-use etcd_operator_backup::Destination;
+use etcd_operator_api::names::{CLIENT_TLS_KEYS, TLS_KEYS};
 use etcd_operator_etcd::Access;
 use etcd_operator_pki::{Bundle, Identity, client_config};
 use etcd_operator_runtime::cache::is_object_name;
-use etcd_operator_store::{Ambient, Entries, Packing, Store};
+use etcd_operator_store::Entries;
 use k8s_openapi::api::core::v1::Secret;
 use kube::Api;
 
-use crate::surroundings::Surroundings;
-
-async fn entries(secrets: &Api<Secret>, name: &str) -> anyhow::Result<Entries> {
-    let secret = if is_object_name(name) {
-        secrets.get_opt(name).await?
-    } else {
-        None
-    };
-    let secret = secret.with_context(|| format!("there is no Secret {name} in this namespace"))?;
-    Ok(secret
-        .data
-        .into_iter()
-        .flatten()
-        .map(|(key, value)| (key, value.0))
-        .collect())
+/// A Secret's data, with its name for the errors.
+struct Contents<'a> {
+    name: &'a str,
+    entries: Entries,
 }
 
-async fn entries_if_named(secrets: &Api<Secret>, name: Option<&str>) -> anyhow::Result<Entries> {
-    match name {
-        Some(name) => entries(secrets, name).await,
-        None => Ok(Entries::new()),
+impl<'a> Contents<'a> {
+    async fn read(secrets: &Api<Secret>, name: &'a str) -> anyhow::Result<Self> {
+        let found = if is_object_name(name) {
+            secrets.get_opt(name).await?
+        } else {
+            None
+        };
+        let secret =
+            found.with_context(|| format!("there is no Secret {name} in this namespace"))?;
+        let data = secret.data.unwrap_or_default();
+        let entries = data
+            .into_iter()
+            .map(|(key, value)| (key, value.0))
+            .collect();
+        Ok(Self { name, entries })
+    }
+
+    fn bytes(&self, key: &str) -> anyhow::Result<&[u8]> {
+        let value = self.entries.get(key);
+        Ok(value.with_context(|| format!("the Secret {} has no key {key}", self.name))?)
+    }
+
+    /// Without the line ending that a file or `echo` leaves.
+    fn line(&self, key: &str) -> anyhow::Result<String> {
+        let text = String::from_utf8_lossy(self.bytes(key)?);
+        Ok(text.trim_end_matches(['\r', '\n']).to_owned())
+    }
+
+    fn certificates(&self, key: &str) -> anyhow::Result<Bundle> {
+        Bundle::read(self.bytes(key)?).map_err(|error| self.blame(key, error))
+    }
+
+    fn blame(&self, key: &str, error: impl Display) -> anyhow::Error {
+        anyhow!("{key} in the Secret {} {error}", self.name)
+    }
+
+    /// The keys of the certificate, its private key and the CAs. Either of two sets of names may be
+    /// in use, and errors speak of the usual one for a client.
+    fn tls_keys(&self) -> [&'static str; 3] {
+        let has_certificate_of = |keys: [&str; 3]| self.entries.contains_key(keys[0]);
+        if has_certificate_of(TLS_KEYS) && !has_certificate_of(CLIENT_TLS_KEYS) {
+            TLS_KEYS
+        } else {
+            CLIENT_TLS_KEYS
+        }
     }
 }
 
-/// A destination, and what it was opened with.
-#[derive(Clone)]
-pub struct Opened {
-    pub destination: Arc<Destination>,
-    inputs: Inputs,
-}
-
-#[derive(Clone, PartialEq)]
-struct Inputs {
-    credentials: Entries,
-    recipients: Entries,
-    ca_bundle: Option<String>,
-}
-
-impl Surroundings {
-    /// `open` is kept, with its connections and tokens, if nothing that it was opened with has changed.
-    pub async fn open_destination(&self, open: Option<&Opened>) -> anyhow::Result<Opened> {
-        let location = &self.job.location;
-        let keys_secret = self
-            .backup
-            .spec
-            .encryption
-            .as_ref()
-            .map(|encryption| encryption.secret.as_str());
-        let inputs = Inputs {
-            credentials: entries_if_named(&self.secrets, location.secret()).await?,
-            recipients: entries_if_named(&self.secrets, keys_secret).await?,
-            ca_bundle: self.replica.stores.ca_bundle()?,
-        };
-        if let Some(open) = open.filter(|open| open.inputs == inputs) {
-            return Ok(open.clone());
-        }
-        let mut ambient = Ambient {
-            ca_bundle: inputs.ca_bundle.clone(),
-            ..self.replica.ambient.clone()
-        };
-        if location
-            .endpoint()
-            .is_some_and(|endpoint| !self.replica.stores.allowed_endpoints().lists(&endpoint))
-        {
-            ambient = ambient.without_bearer_tokens();
-        }
-        let store = Store::open(location, &inputs.credentials, &ambient)?;
-        let compress = self.backup.spec.compression == Some(Compression::Zstd);
-        let packing = match keys_secret {
-            Some(secret) => Packing::encrypting(compress, secret, &inputs.recipients)?,
-            None => Packing::plain(compress),
-        };
-        Ok(Opened {
-            destination: Arc::new(Destination { store, packing }),
-            inputs,
-        })
+/// A Secret's data, or none if the spec names no Secret.
+pub async fn entries_if_named(
+    secrets: &Api<Secret>,
+    name: Option<&str>,
+) -> anyhow::Result<Entries> {
+    match name {
+        Some(name) => Ok(Contents::read(secrets, name).await?.entries),
+        None => Ok(Entries::new()),
     }
 }
 
 /// The way into etcd, from a Secret with a client certificate and one with a password.
 pub async fn access(
     secrets: &Api<Secret>,
-    tls: Option<&str>,
-    login: Option<&str>,
+    tls_secret: Option<&str>,
+    login_secret: Option<&str>,
 ) -> anyhow::Result<Access> {
     let mut access = Access::default();
-    if let Some(name) = tls {
-        let entries = entries(secrets, name).await?;
-        let [chain, key, trust] =
-            if entries.contains_key(TLS_KEYS[0]) && !entries.contains_key(CLIENT_TLS_KEYS[0]) {
-                TLS_KEYS
-            } else {
-                CLIENT_TLS_KEYS
-            };
-        let blame = |key: &'static str| move |error| anyhow!("{key} in the Secret {name} {error}");
-        let bundle = |key| Bundle::read(value(name, &entries, key)?).map_err(blame(key));
-        let identity =
-            Identity::new(bundle(chain)?, value(name, &entries, key)?).map_err(blame(key))?;
-        access.tls = Some(client_config(&identity, &bundle(trust)?).map_err(blame(trust))?);
+    if let Some(name) = tls_secret {
+        let secret = Contents::read(secrets, name).await?;
+        let [chain, private_key, trusted] = secret.tls_keys();
+        let identity = Identity::new(secret.certificates(chain)?, secret.bytes(private_key)?)
+            .map_err(|error| secret.blame(private_key, error))?;
+        let config = client_config(&identity, &secret.certificates(trusted)?)
+            .map_err(|error| secret.blame(trusted, error))?;
+        access.tls = Some(config);
     }
-    if let Some(name) = login {
-        let entries = entries(secrets, name).await?;
-        let text = |key| {
-            anyhow::Ok(
-                String::from_utf8_lossy(value(name, &entries, key)?)
-                    .trim_end_matches(['\r', '\n'])
-                    .to_owned(),
-            )
-        };
-        access.login = Some((text("username")?, text("password")?));
+    if let Some(name) = login_secret {
+        let secret = Contents::read(secrets, name).await?;
+        access.login = Some((secret.line("username")?, secret.line("password")?));
     }
     Ok(access)
-}
-
-fn value<'a>(secret: &str, entries: &'a Entries, key: &str) -> anyhow::Result<&'a [u8]> {
-    Ok(entries
-        .get(key)
-        .with_context(|| format!("the Secret {secret} has no key {key}"))?)
 }
