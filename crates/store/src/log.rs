@@ -1,74 +1,36 @@
-//! A log: every revision of one history from some point on, with no gap. A gap ends it, and another begins.
+//! A log: every revision of one history from some point on, with no gap. A gap ends it, and another
+//! begins.
 
-use std::collections::HashSet;
+use std::{collections::HashSet, pin::pin};
 
 use etcd_operator_etcd::Revision;
 use futures::{Stream, TryStreamExt, future::ready};
-use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
 
 use crate::{
-    Error, Head, Packing, SegmentName, Store,
-    layout::{self, Piece},
+    error::Error,
+    layout::{self, Piece, SegmentName},
+    manifest::Head,
+    packing::Packing,
+    position::{Position, Target},
     segment,
+    store::Store,
 };
-
-/// A revision, and a time at which it was the latest.
-#[derive(Clone, Copy, Debug, Deserialize, Eq, Hash, PartialEq, Serialize)]
-pub struct Position {
-    pub revision: i64,
-    pub time: Timestamp,
-}
-
-#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Serialize)]
-pub enum Target {
-    Latest,
-    Revision(i64),
-    Time(Timestamp),
-}
 
 /// The segments that continue a snapshot.
 #[derive(Clone, Debug)]
 pub struct Chain {
+    /// The name of the log that they are in.
     pub log: String,
     /// The snapshot has at least this revision.
     pub after: i64,
+    /// In order, with no revision missing between them. They may overlap.
     pub segments: Vec<SegmentName>,
     /// Those of the segments that are merged objects.
     pub merged: HashSet<SegmentName>,
+    /// How far the segments lead, or the snapshot's own position if there are none.
     pub end: Position,
     /// The log went further than `end`, so a segment is missing.
     pub is_broken: bool,
-}
-
-impl Position {
-    pub fn max(self, other: Self) -> Self {
-        Self {
-            revision: self.revision.max(other.revision),
-            time: self.time.max(other.time),
-        }
-    }
-}
-
-impl std::fmt::Display for Position {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "revision {} at {:.3}", self.revision, self.time)
-    }
-}
-
-impl Target {
-    pub fn includes(self, position: Position) -> bool {
-        match self {
-            Self::Latest => true,
-            Self::Revision(revision) => position.revision <= revision,
-            Self::Time(time) => position.time <= time,
-        }
-    }
-
-    /// Whether a log that has come this far needs nothing more.
-    pub(crate) fn is_reached_at(self, end: Position) -> bool {
-        !self.includes(end) || self == Self::Revision(end.revision)
-    }
 }
 
 impl Chain {
@@ -83,11 +45,13 @@ impl Chain {
         }
     }
 
-    /// Pieces come in the order of their last revisions. Two overlap during a merge, or if a replica wrote out of turn.
+    /// Pieces come in the order of their last revisions. Two overlap during a merge, or if a
+    /// replica wrote out of turn.
     fn extend(&mut self, piece: Piece) {
         let segment = piece.name;
         if segment.last.revision <= self.end.revision {
-            return self.prefer(piece);
+            self.prefer_to_merged(piece);
+            return;
         }
         self.is_broken = segment.first > self.end.revision + 1;
         if self.is_broken {
@@ -100,19 +64,24 @@ impl Chain {
         self.end = self.end.max(segment.last);
     }
 
-    /// A merged object is proven only once the segments in it begin to go, so while they are all there they are read.
-    fn prefer(&mut self, piece: Piece) {
+    /// Puts a segment in the place of the merged object that ends the chain, if it leads just as
+    /// far.
+    ///
+    /// A merged object is proven only once the segments in it begin to go, so while they are all
+    /// there they are read.
+    fn prefer_to_merged(&mut self, piece: Piece) {
         let [earlier @ .., last] = &mut self.segments[..] else {
             return;
         };
-        let reached = earlier
-            .last()
-            .map_or(self.after, |earlier| earlier.last.revision);
-        if !piece.is_merged
+        let reached_without_last = match earlier.last() {
+            Some(previous) => previous.last.revision,
+            None => self.after,
+        };
+        let can_stand_in = !piece.is_merged
             && piece.name.last == last.last
-            && piece.name.first <= reached + 1
-            && self.merged.remove(last)
-        {
+            && piece.name.first <= reached_without_last + 1;
+        if can_stand_in && self.merged.contains(last) {
+            self.merged.remove(last);
             *last = piece.name;
         }
     }
@@ -123,6 +92,17 @@ impl Chain {
             .is_some_and(|last| self.merged.contains(last))
     }
 
+    /// The head says for how long the last revision stayed the latest, or shows that there were
+    /// more.
+    fn compare_with_head(&mut self, head: Position) {
+        if head.revision == self.end.revision {
+            self.end = self.end.max(head);
+        } else if head.revision > self.end.revision {
+            self.is_broken = true;
+        }
+    }
+
+    /// The objects to read, in order.
     pub(crate) fn pieces(&self) -> Vec<Piece> {
         self.segments
             .iter()
@@ -135,7 +115,8 @@ impl Chain {
 }
 
 impl Store {
-    /// Writing the same revisions again gives the same name, so a retry leaves no second copy.
+    /// Stores revisions as one segment. Writing the same revisions again gives the same name, so a
+    /// retry leaves no second copy.
     pub async fn append(
         &self,
         log: &str,
@@ -145,35 +126,26 @@ impl Store {
         let Some(name) = segment::name(revisions) else {
             return Ok(());
         };
-        self.put(
-            &name.key(&self.key, log),
-            packing.pack(&segment::encode(log, revisions))?.into(),
-        )
-        .await
+        let key = name.key(&self.key, log);
+        let packed = packing.pack(&segment::encode(log, revisions))?;
+        self.put(&key, packed.into()).await
     }
 
     /// Writes a head that names no lineage.
     pub async fn set_head(&self, log: &str, head: Position) -> Result<(), Error> {
-        self.put_head(
-            log,
-            &Head {
-                end: head,
-                lineage: None,
-                writer: None,
-                keys: None,
-            },
-        )
-        .await
+        self.put_head(log, &Head::at(head)).await
     }
 
-    /// Says that nothing changed between the last segment and this time, and betrays a last segment that is missing.
+    /// Says that nothing changed between the last segment and this time, and betrays a last segment
+    /// that is missing.
     pub async fn put_head(&self, log: &str, head: &Head) -> Result<(), Error> {
         self.put_json(&layout::head_key(&self.key, log), head).await
     }
 
     /// A damaged head counts as none, since the segments are checked by themselves.
     pub(crate) async fn head(&self, log: &str) -> Result<Option<Head>, Error> {
-        match self.read_json(&layout::head_key(&self.key, log)).await {
+        let key = layout::head_key(&self.key, log);
+        match self.read_optional_json(&key).await {
             Err(Error::Unreadable { .. }) => Ok(None),
             head => head,
         }
@@ -186,34 +158,36 @@ impl Store {
         after: i64,
     ) -> impl Stream<Item = Result<Piece, Error>> + Send {
         let prefix = layout::log_prefix(&self.key, log);
-        let keys = self.list(
-            prefix.clone(),
-            Some(layout::boundary(&self.key, log, after)),
-        );
-        keys.try_filter_map(move |key| ready(Ok(Piece::parse(&key[prefix.len()..]))))
+        let boundary = layout::boundary(&self.key, log, after);
+        let keys = self.list(prefix.clone(), Some(boundary));
+        keys.try_filter_map(move |key| {
+            let file = &key[prefix.len()..];
+            ready(Ok(Piece::parse(file)))
+        })
     }
 
-    /// From `start`, as far as the target needs or the log goes.
+    /// Lists a log from `start`, as far as the target needs or the log goes.
     pub async fn chain(&self, log: &str, start: Position, target: Target) -> Result<Chain, Error> {
         // Before the listing, or a log that is being written would seem to lack its last segment.
-        let head = self.head(log).await?.map(|head| head.end);
+        let head = self.head(log).await?;
+
         let mut chain = Chain::starting_at(log, start);
-        let mut pieces = std::pin::pin!(self.pieces(log, start.revision));
+        let mut pieces = pin!(self.pieces(log, start.revision));
         while !target.is_reached_at(chain.end)
             && let Some(piece) = pieces.try_next().await?
         {
             chain.extend(piece);
         }
+        // A merged object is listed just before the last of its segments, if that is still there.
         if chain.ends_in_merged()
             && target.is_reached_at(chain.end)
             && let Some(piece) = pieces.try_next().await?
         {
-            chain.prefer(piece);
+            chain.prefer_to_merged(piece);
         }
-        match head {
-            Some(head) if head.revision == chain.end.revision => chain.end = chain.end.max(head),
-            Some(head) if head.revision > chain.end.revision => chain.is_broken = true,
-            _ => {}
+
+        if let Some(head) = head {
+            chain.compare_with_head(head.end);
         }
         Ok(chain)
     }
@@ -221,33 +195,44 @@ impl Store {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use std::ops::RangeInclusive;
 
-    fn follow(after: i64, ranges: &[(i64, i64)]) -> (i64, usize, bool) {
-        let at = |revision| Position {
-            revision,
-            time: Timestamp::UNIX_EPOCH,
-        };
-        let mut chain = Chain::starting_at("", at(after));
-        for (first, last) in ranges {
+    use super::*;
+    use crate::testing::at;
+
+    fn follow(after: i64, segments: &[RangeInclusive<i64>]) -> Chain {
+        let mut chain = Chain::starting_at("", at(after, 0));
+        for revisions in segments {
+            let name = SegmentName {
+                first: *revisions.start(),
+                last: at(*revisions.end(), 0),
+            };
             chain.extend(Piece {
-                name: SegmentName {
-                    first: *first,
-                    last: at(*last),
-                },
+                name,
                 is_merged: false,
             });
         }
-        (chain.end.revision, chain.segments.len(), chain.is_broken)
+        chain
     }
 
     #[test]
-    fn an_overlap_is_harmless_and_a_missing_segment_ends_the_chain() {
-        assert_eq!(follow(4, &[(2, 6), (7, 9)]), (9, 2, false));
-        assert_eq!(
-            follow(0, &[(3, 5), (1, 10), (6, 10), (9, 12)]),
-            (12, 2, false)
-        );
-        assert_eq!(follow(0, &[(1, 2), (4, 5), (6, 7)]), (2, 1, true));
+    fn an_overlap_is_harmless() {
+        let overlapping_the_snapshot = follow(4, &[2..=6, 7..=9]);
+        assert_eq!(overlapping_the_snapshot.end.revision, 9);
+        assert_eq!(overlapping_the_snapshot.segments.len(), 2);
+        assert!(!overlapping_the_snapshot.is_broken);
+
+        let overlapping_each_other = follow(0, &[3..=5, 1..=10, 6..=10, 9..=12]);
+        assert_eq!(overlapping_each_other.end.revision, 12);
+        assert_eq!(overlapping_each_other.segments.len(), 2);
+        assert!(!overlapping_each_other.is_broken);
+    }
+
+    #[test]
+    fn a_missing_segment_ends_the_chain() {
+        let chain = follow(0, &[1..=2, 4..=5, 6..=7]);
+        assert_eq!(chain.end.revision, 2);
+        assert_eq!(chain.segments.len(), 1);
+        assert!(chain.is_broken);
     }
 }

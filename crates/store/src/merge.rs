@@ -1,19 +1,21 @@
-//! Merges a log's small segments into one object. They go in as they are stored, so no private key is needed.
+//! Merges a log's small segments into one object. They go in as they are stored, so no private key
+//! is needed.
 
-use bytes::{Buf, Bytes, BytesMut};
-use futures::{
-    Stream, StreamExt, TryStreamExt,
-    stream::{self, BoxStream},
+use std::pin::pin;
+
+use futures::{StreamExt, TryStreamExt, stream};
+
+use crate::{
+    error::Error,
+    layout::{Piece, SegmentName},
+    merged, segment,
+    store::Store,
+    upload::Upload,
 };
-use sha2::{Digest, Sha256};
 
-use crate::{Error, SegmentName, Store, Upload, backend::Fault, layout::Piece, segment};
-
-/// A segment a second then leaves 675 merged objects a day, and fewer than twice this many beside them.
+/// A segment a second then leaves 675 merged objects a day, and fewer than twice this many beside
+/// them.
 pub const SEGMENTS_PER_MERGE: usize = 128;
-const MARK: &[u8] = b"etcdmerge\x01";
-const LENGTH_BYTES: usize = 4;
-const CHECKSUM_BYTES: usize = 32;
 /// A merge must fit in an upload's memory, and a full segment has 4 MiB.
 const READS_AT_ONCE: usize = 2;
 
@@ -37,89 +39,126 @@ struct Merge {
 }
 
 impl Merge {
-    fn has_every_segment(&self) -> bool {
-        let extend = |reached: i64, piece: &Piece| {
-            (piece.name.first <= reached + 1).then(|| reached.max(piece.name.last.revision))
-        };
-        self.segments
-            .iter()
-            .try_fold(self.merged.name.first - 1, extend)
-            == Some(self.merged.name.last.revision)
-    }
-}
-
-/// The next merge among some pieces, which are in order, and where merging stands once it is done. Pure.
-fn plan(pieces: &[Piece], done_through: i64, size: usize) -> (Option<Merge>, Merging) {
-    let (merged, loose): (Vec<Piece>, Vec<Piece>) =
-        pieces.iter().partition(|piece| piece.is_merged);
-    for whole in &merged {
-        let is_covered = |piece: &Piece| {
-            whole.name.first <= piece.name.first
-                && piece.name.last.revision <= whole.name.last.revision
-        };
-        let mut segments: Vec<_> = loose.iter().copied().filter(is_covered).collect();
-        segments.sort_by_key(|piece| piece.name.first);
-        if !segments.is_empty() {
-            let merge = Merge {
-                merged: *whole,
-                segments,
-                must_store: false,
-            };
-            return (
-                Some(merge),
-                Merging {
-                    done_through,
-                    loose: size,
-                },
-            );
-        }
-    }
-    let runs = loose.chunk_by(|one, next| next.name.first <= one.name.last.revision + 1);
-    if let Some(run) = runs.clone().find_map(|run| run.get(..size)) {
+    /// The merge of some segments that have no hole between them, in the order of their listing.
+    fn of_run(run: &[Piece]) -> Self {
         // Where segments overlap, one that ends later may begin earlier.
         let mut segments = run.to_vec();
-        segments.sort_by_key(|piece| piece.name.first);
+        segments.sort_by_key(|segment| segment.name.first);
         let name = SegmentName {
             first: segments[0].name.first,
-            last: run[size - 1].name.last,
+            last: run[run.len() - 1].name.last,
         };
-        let merge = Merge {
+        Self {
             merged: Piece {
                 name,
                 is_merged: true,
             },
             segments,
             must_store: true,
-        };
-        return (
-            Some(merge),
-            Merging {
-                done_through: name.last.revision,
-                loose: loose.len() - size,
-            },
-        );
+        }
     }
+
+    /// The merge that stored this object, if it was cut short before it had deleted every segment.
+    fn cut_short(merged: Piece, loose: &[Piece]) -> Option<Self> {
+        let is_covered = |segment: &Piece| {
+            merged.name.first <= segment.name.first
+                && segment.name.last.revision <= merged.name.last.revision
+        };
+        let mut segments: Vec<_> = loose.iter().copied().filter(is_covered).collect();
+        if segments.is_empty() {
+            return None;
+        }
+        segments.sort_by_key(|segment| segment.name.first);
+        Some(Self {
+            merged,
+            segments,
+            must_store: false,
+        })
+    }
+
+    /// Whether the merged object could be made again from the segments that are left.
+    fn has_every_segment(&self) -> bool {
+        let mut reached = self.merged.name.first - 1;
+        for segment in &self.segments {
+            if segment.name.first > reached + 1 {
+                return false;
+            }
+            reached = reached.max(segment.name.last.revision);
+        }
+        reached == self.merged.name.last.revision
+    }
+}
+
+/// The next merge, if one is due, and where merging stands once it is done.
+#[derive(Debug, PartialEq)]
+struct Plan {
+    merge: Option<Merge>,
+    then: Merging,
+}
+
+/// Plans a merge of `size` segments among some pieces, which are in order. Pure.
+fn plan(pieces: &[Piece], done_through: i64, size: usize) -> Plan {
+    let (merged, loose): (Vec<Piece>, Vec<Piece>) =
+        pieces.iter().partition(|piece| piece.is_merged);
+
+    let cut_short = merged
+        .iter()
+        .find_map(|object| Merge::cut_short(*object, &loose));
+    if let Some(merge) = cut_short {
+        // Counting a whole merge's worth brings the caller back for what follows.
+        let then = Merging {
+            done_through,
+            loose: size,
+        };
+        return Plan {
+            merge: Some(merge),
+            then,
+        };
+    }
+
+    // A run is a stretch of segments with no hole.
+    let runs: Vec<&[Piece]> = loose
+        .chunk_by(|one, next| next.name.first <= one.name.last.revision + 1)
+        .collect();
+    if let Some(run) = runs.iter().find(|run| run.len() >= size) {
+        let merge = Merge::of_run(&run[..size]);
+        let then = Merging {
+            done_through: merge.merged.name.last.revision,
+            loose: loose.len() - size,
+        };
+        return Plan {
+            merge: Some(merge),
+            then,
+        };
+    }
+
+    // Only the last run can still grow long enough.
     let last_merged = merged
         .last()
-        .map_or(done_through, |piece| piece.name.last.revision);
-    let merging = match runs
-        .last()
-        .filter(|run| run[run.len() - 1].name.last.revision > last_merged)
-    {
-        Some(run) => Merging {
+        .map_or(done_through, |object| object.name.last.revision);
+    let then = match runs.last() {
+        Some(run) if run[run.len() - 1].name.last.revision > last_merged => Merging {
             done_through: run[0].name.last.revision - 1,
             loose: run.len(),
         },
-        None => Merging {
+        _ => Merging {
             done_through: last_merged,
             loose: 0,
         },
     };
-    (None, merging)
+    Plan { merge: None, then }
+}
+
+/// The start of what is left to merge in a log.
+struct Backlog {
+    pieces: Vec<Piece>,
+    /// The listing was stopped, so more may follow.
+    is_partial: bool,
 }
 
 impl Store {
-    /// Does one merge of `size` segments, if that many follow `done_through`. `may_write` is asked before each change.
+    /// Does one merge of `size` segments, if that many follow `done_through`. `may_write` is asked
+    /// before each change.
     pub async fn merge(
         &self,
         log: &str,
@@ -127,42 +166,67 @@ impl Store {
         size: usize,
         may_write: impl Fn() -> bool,
     ) -> Result<Merging, Error> {
-        let mut listing = std::pin::pin!(self.pieces(log, done_through));
-        let mut pieces = Vec::new();
-        let mut loose = 0;
         // Twice as many, to meet the merged object that may already cover the first of them.
-        while loose < 2 * size
+        let backlog = self.backlog(log, done_through, 2 * size).await?;
+        let Plan { merge, mut then } = plan(&backlog.pieces, done_through, size);
+        if let Some(merge) = merge {
+            self.replace_segments(log, &merge, may_write).await?;
+        } else if backlog.is_partial && then.done_through > done_through {
+            // A merge may be due among the segments that were not listed.
+            then.loose = size;
+        }
+        Ok(then)
+    }
+
+    async fn backlog(&self, log: &str, after: i64, most_segments: usize) -> Result<Backlog, Error> {
+        let mut listing = pin!(self.pieces(log, after));
+        let mut pieces = Vec::new();
+        let mut segments = 0;
+        while segments < most_segments
             && let Some(piece) = listing.try_next().await?
         {
-            loose += usize::from(!piece.is_merged);
+            if !piece.is_merged {
+                segments += 1;
+            }
             pieces.push(piece);
         }
-        let (merge, mut merging) = plan(&pieces, done_through, size);
-        let Some(merge) = merge else {
-            if loose == 2 * size && merging.done_through > done_through {
-                merging.loose = size;
-            }
-            return Ok(merging);
-        };
+        Ok(Backlog {
+            pieces,
+            is_partial: segments == most_segments,
+        })
+    }
+
+    /// No segment is deleted until the merged object has been read back whole.
+    async fn replace_segments(
+        &self,
+        log: &str,
+        merge: &Merge,
+        may_write: impl Fn() -> bool,
+    ) -> Result<(), Error> {
         let key = merge.merged.key(&self.key, log);
         let segment_keys: Vec<_> = merge
             .segments
             .iter()
-            .map(|piece| piece.key(&self.key, log))
+            .map(|segment| segment.key(&self.key, log))
             .collect();
-        let must_store = merge.must_store
-            || match self.prove_merged(&key).await {
-                // It is written over and never deleted, since a deletion that landed late could take the good one.
-                Err(Error::Unreadable { .. }) if merge.has_every_segment() => true,
-                proof => proof.map(|()| false)?,
-            };
-        if must_store {
+        if merge.must_store || self.must_store_again(&key, merge).await? {
             self.store_merged(&key, segment_keys.clone(), &may_write)
                 .await?;
             self.prove_merged(&key).await?;
         }
-        self.delete_all(segment_keys, &may_write).await?;
-        Ok(merging)
+        self.delete_all(segment_keys, &may_write).await
+    }
+
+    /// Checks the object that an earlier merge stored. Damage is an error unless the segments can
+    /// mend it.
+    async fn must_store_again(&self, key: &str, merge: &Merge) -> Result<bool, Error> {
+        match self.prove_merged(key).await {
+            Ok(()) => Ok(false),
+            // It is written over and never deleted, since a deletion that landed late could take
+            // the good one.
+            Err(Error::Unreadable { .. }) if merge.has_every_segment() => Ok(true),
+            Err(error) => Err(error),
+        }
     }
 
     async fn store_merged(
@@ -177,183 +241,92 @@ impl Store {
             .buffered(READS_AT_ONCE)
             .boxed();
         let mut upload = Upload::begin_beside_others(self, key).await?;
-        let mut stored = upload.send_unchecked(frame(segments)).await;
-        if stored.is_ok() {
-            stored = if may_write() {
-                upload.commit().await
-            } else {
-                Err(Error::LeaseLost)
-            };
-        }
+        let stored = match upload.send_unchecked(merged::encode(segments)).await {
+            Ok(()) if may_write() => upload.commit().await,
+            Ok(()) => Err(Error::LeaseLost),
+            Err(error) => Err(error),
+        };
         if stored.is_err() {
             upload.abort().await;
         }
         stored
     }
 
-    /// Reads it back.
+    /// Reads a merged object back to its end, where its checksum is checked.
     async fn prove_merged(&self, key: &str) -> Result<(), Error> {
-        self.read_merged(key.to_owned())
-            .try_for_each(|_| std::future::ready(Ok(())))
-            .await
-    }
-
-    /// The segments in a merged object, as they were stored.
-    pub(crate) fn read_merged(&self, key: String) -> BoxStream<'_, Result<Bytes, Error>> {
-        let open = async move {
-            let body = self.backend.get(&key).await.map_err(self.blame(&key))?;
-            let mut reader = Reader {
-                store: self,
-                key,
-                body,
-                unread: BytesMut::new(),
-                hasher: Sha256::new(),
-            };
-            if reader.take(MARK.len()).await? != MARK {
-                return Err(self.unreadable(
-                    &reader.key,
-                    "it is no merged object, or is from a later release",
-                ));
-            }
-            Ok(stream::try_unfold(reader, Reader::next_segment))
-        };
-        stream::once(open).try_flatten().boxed()
-    }
-}
-
-/// The mark, each segment after its length, a length of zero, and the SHA-256 of all that.
-fn frame(
-    segments: BoxStream<'_, Result<Vec<u8>, Error>>,
-) -> impl Stream<Item = Result<Bytes, Error>> {
-    let start = Some((segments, Sha256::new_with_prefix(MARK)));
-    let records = stream::try_unfold(start, |state| async move {
-        let Some((mut segments, mut hasher)) = state else {
-            return Ok::<_, Error>(None);
-        };
-        let segment = segments.try_next().await?;
-        let length = (segment.as_ref().map_or(0, Vec::len) as u32).to_be_bytes();
-        hasher.update(length);
-        let (body, state) = match segment {
-            Some(segment) => {
-                hasher.update(&segment);
-                (segment, Some((segments, hasher)))
-            }
-            None => (hasher.finalize().to_vec(), None),
-        };
-        Ok(Some((
-            stream::iter([Ok(Bytes::copy_from_slice(&length)), Ok(body.into())]),
-            state,
-        )))
-    });
-    stream::iter([Ok(Bytes::from_static(MARK))]).chain(records.try_flatten())
-}
-
-struct Reader<'a> {
-    store: &'a Store,
-    key: String,
-    body: BoxStream<'static, Result<Bytes, Fault>>,
-    unread: BytesMut,
-    hasher: Sha256,
-}
-
-impl Reader<'_> {
-    async fn take(&mut self, count: usize) -> Result<Bytes, Error> {
-        while self.unread.len() < count {
-            let chunk = self
-                .body
-                .try_next()
-                .await
-                .map_err(self.store.blame(&self.key))?;
-            self.unread.extend_from_slice(
-                &chunk.ok_or_else(|| self.store.unreadable(&self.key, "it is truncated"))?,
-            );
-        }
-        let bytes = self.unread.split_to(count).freeze();
-        self.hasher.update(&bytes);
-        Ok(bytes)
-    }
-
-    async fn next_segment(mut self) -> Result<Option<(Bytes, Self)>, Error> {
-        let length = self.take(LENGTH_BYTES).await?.get_u32() as usize;
-        if length > segment::LARGEST {
-            return Err(self
-                .store
-                .unreadable(&self.key, "it is damaged: a segment in it is too large"));
-        }
-        if length > 0 {
-            return Ok(Some((self.take(length).await?, self)));
-        }
-        let expected = self.hasher.clone().finalize();
-        if self.take(CHECKSUM_BYTES).await? != expected[..] {
-            return Err(self
-                .store
-                .unreadable(&self.key, "it does not match its checksum"));
-        }
-        Ok(None)
+        let mut segments = self.read_merged(key.to_owned());
+        while segments.try_next().await?.is_some() {}
+        Ok(())
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::*;
-    use crate::Position;
+    use std::ops::RangeInclusive;
 
-    fn piece(first: i64, last: i64, is_merged: bool) -> Piece {
-        let last = Position {
-            revision: last,
-            time: jiff::Timestamp::UNIX_EPOCH,
+    use super::*;
+    use crate::testing::at;
+
+    fn segment(revisions: RangeInclusive<i64>) -> Piece {
+        let name = SegmentName {
+            first: *revisions.start(),
+            last: at(*revisions.end(), 0),
         };
         Piece {
-            name: SegmentName { first, last },
-            is_merged,
+            name,
+            is_merged: false,
         }
     }
 
-    fn segments(revisions: std::ops::RangeInclusive<i64>) -> Vec<Piece> {
+    fn merged(revisions: RangeInclusive<i64>) -> Piece {
+        Piece {
+            is_merged: true,
+            ..segment(revisions)
+        }
+    }
+
+    /// One for each revision.
+    fn segments(revisions: RangeInclusive<i64>) -> Vec<Piece> {
         revisions
-            .map(|revision| piece(revision, revision, false))
+            .map(|revision| segment(revision..=revision))
             .collect()
     }
 
     #[test]
     fn a_merge_never_spans_a_hole() {
-        let (merge, merging) = plan(&[segments(1..=2), segments(4..=7)].concat(), 0, 3);
-        assert_eq!(merge.unwrap().merged, piece(4, 6, true));
-        assert_eq!(merging.done_through, 6);
+        let enough_after_it = plan(&[segments(1..=2), segments(4..=7)].concat(), 0, 3);
+        assert_eq!(enough_after_it.merge.unwrap().merged, merged(4..=6));
+        assert_eq!(enough_after_it.then.done_through, 6);
+
+        let too_few_after_it = plan(&[segments(1..=2), segments(4..=5)].concat(), 0, 3);
+        assert_eq!(too_few_after_it.merge, None);
         assert_eq!(
-            plan(&[segments(1..=2), segments(4..=5)].concat(), 0, 3),
-            (
-                None,
-                Merging {
-                    done_through: 3,
-                    loose: 2
-                }
-            )
+            too_few_after_it.then,
+            Merging {
+                done_through: 3,
+                loose: 2
+            }
         );
     }
 
     #[test]
     fn overlapping_segments_are_merged_in_the_order_in_which_they_begin() {
-        let pieces = [
-            piece(12, 19, false),
-            piece(9, 21, false),
-            piece(22, 22, false),
-        ];
-        let merge = plan(&pieces, 11, 3).0.unwrap();
-        assert_eq!(merge.merged, piece(9, 22, true));
+        let pieces = [segment(12..=19), segment(9..=21), segment(22..=22)];
+        let merge = plan(&pieces, 11, 3).merge.unwrap();
+        assert_eq!(merge.merged, merged(9..=22));
         assert_eq!(merge.segments, [pieces[1], pieces[0], pieces[2]]);
     }
 
     #[test]
     fn a_merge_that_was_cut_short_is_finished_first() {
-        let pieces = [segments(2..=2), vec![piece(1, 3, true)], segments(3..=9)].concat();
+        let pieces = [segments(2..=2), vec![merged(1..=3)], segments(3..=9)].concat();
         let expected = Merge {
-            merged: piece(1, 3, true),
+            merged: merged(1..=3),
             segments: segments(2..=3),
             must_store: false,
         };
         assert!(!expected.has_every_segment());
-        assert_eq!(plan(&pieces, 0, 3).0, Some(expected));
+        assert_eq!(plan(&pieces, 0, 3).merge, Some(expected));
     }
 
     #[test]
@@ -363,17 +336,17 @@ mod tests {
             done_through: 0,
             loose: 0,
         };
-        let mut merged = 0;
+        let mut merged_objects = 0;
         for second in 1..=86_400 {
-            pieces.push(piece(second, second, false));
+            pieces.push(segment(second..=second));
             merging.loose += 1;
             if merging.loose >= SEGMENTS_PER_MERGE {
-                let merge;
-                (merge, merging) = plan(&pieces, merging.done_through, SEGMENTS_PER_MERGE);
+                let Plan { merge, then } = plan(&pieces, merging.done_through, SEGMENTS_PER_MERGE);
                 pieces.drain(..merge.unwrap().segments.len());
-                merged += 1;
+                merging = then;
+                merged_objects += 1;
             }
         }
-        assert_eq!(merged + pieces.len(), 675);
+        assert_eq!(merged_objects + pieces.len(), 675);
     }
 }

@@ -1,13 +1,22 @@
-//! One-call forms of surveying and then deciding, for programs that use this crate on a path of their own.
+//! One-call forms of surveying and then deciding, for programs that use this crate on a path of
+//! their own.
 
 use jiff::Timestamp;
 
 use crate::{
-    Chain, Error, Manifest, Position, Retention, Selection, Snapshot, Store, Target, Whose,
+    error::Error,
+    layout::Snapshot,
+    log::Chain,
+    manifest::Manifest,
+    position::{Position, Target},
+    retention::Retention,
+    selection::{Selection, Whose},
+    store::Store,
 };
 
 impl Store {
-    /// As a restore by location does, except that a revision which only one lineage holds settles the choice.
+    /// Selects as a restore by location does, except that a revision which only one lineage holds
+    /// settles the choice.
     pub async fn select(&self, target: Option<Target>) -> Result<Selection, Error> {
         let catalog = self.survey(None).await?;
         if let Some(revision @ Target::Revision(_)) = target {
@@ -23,7 +32,8 @@ impl Store {
         self.select_in(&catalog, &Whose::default(), target).await
     }
 
-    /// Prunes the lineage of `stored`, which must be verified. Returns false if a restore made it hold off.
+    /// Prunes the lineage of `stored`, which must be verified. Returns false if a restore made it
+    /// hold off.
     pub async fn prune(
         &self,
         retention: &Retention,
@@ -33,9 +43,14 @@ impl Store {
         if self.is_pinned(now).await? {
             return Ok(false);
         }
-        for lineage in self.survey(None).await?.lineages {
-            let deletion = retention.prune(&lineage, stored);
-            while !self.carry_out(&deletion, || true).await? {}
+        let catalog = self.survey(None).await?;
+        for lineage in &catalog.lineages {
+            // This is empty for every lineage but the one that holds `stored`.
+            let deletion = retention.prune(lineage, stored);
+            let mut is_done = false;
+            while !is_done {
+                is_done = self.carry_out(&deletion, || true).await?;
+            }
         }
         Ok(true)
     }
@@ -49,10 +64,12 @@ impl Store {
             let Some(manifest) = self.manifest_of(snapshot).await? else {
                 continue;
             };
-            let Some(log) = &manifest.log else { continue };
+            let Some(log) = &manifest.log else {
+                continue;
+            };
             let start = Position {
                 revision: snapshot.revision,
-                ..manifest.bound()
+                time: manifest.bound().time,
             };
             let chain = self.chain(log, start, Target::Latest).await?;
             return Ok(Some((manifest, chain)));
@@ -71,9 +88,10 @@ impl Store {
             .lineages
             .iter()
             .find_map(|lineage| lineage.logs.get(&chain.log));
-        Ok(head
-            .filter(|_| chain.segments.is_empty())
-            .map_or(chain.end, |head| head.end))
+        match head {
+            Some(head) if chain.segments.is_empty() => Ok(head.end),
+            _ => Ok(chain.end),
+        }
     }
 
     /// The earliest point that a log can be restored to.
@@ -83,8 +101,8 @@ impl Store {
         snapshots: &[Snapshot],
     ) -> Result<Option<Position>, Error> {
         for snapshot in snapshots {
-            let manifest = self.manifest_of(snapshot).await?;
-            if let Some(manifest) = manifest.filter(|manifest| manifest.log.as_deref() == Some(log))
+            if let Some(manifest) = self.manifest_of(snapshot).await?
+                && manifest.log.as_deref() == Some(log)
             {
                 return Ok(Some(manifest.bound()));
             }

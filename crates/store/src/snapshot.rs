@@ -2,7 +2,7 @@
 
 use sha2::{Digest, Sha256};
 
-use crate::Error;
+use crate::error::Error;
 
 const CHECKSUM_BYTES: usize = 32;
 /// A database file is whole pages, and every page size is a multiple of this.
@@ -11,10 +11,13 @@ const SECTOR: u64 = 512;
 /// Identifies a whole snapshot, its trailing checksum included.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Fingerprint {
+    /// In bytes.
     pub size: u64,
+    /// In hexadecimal.
     pub sha256: String,
 }
 
+/// Checks an unpacked snapshot against etcd's checksum, without holding it in memory.
 #[derive(Default)]
 pub struct Verifier {
     hasher: Sha256,
@@ -24,13 +27,16 @@ pub struct Verifier {
 }
 
 impl Verifier {
+    /// Takes the next bytes, of any length.
     pub fn update(&mut self, chunk: &[u8]) {
         self.size += chunk.len() as u64;
         self.tail.extend_from_slice(chunk);
-        let body = self.tail.len().saturating_sub(CHECKSUM_BYTES);
-        self.hasher.update(self.tail.drain(..body).as_slice());
+        let body_length = self.tail.len().saturating_sub(CHECKSUM_BYTES);
+        self.hasher
+            .update(self.tail.drain(..body_length).as_slice());
     }
 
+    /// Fails unless the bytes were a whole snapshot that matches its checksum.
     pub fn finish(mut self) -> Result<Fingerprint, Error> {
         if self.size == 0 {
             return Err(Error::Empty);
@@ -38,7 +44,8 @@ impl Verifier {
         if self.size % SECTOR != CHECKSUM_BYTES as u64 {
             return Err(Error::Truncated(self.size));
         }
-        if self.hasher.clone().finalize()[..] != self.tail[..] {
+        let checksum = self.hasher.clone().finalize();
+        if checksum[..] != self.tail[..] {
             return Err(Error::Altered);
         }
         self.hasher.update(&self.tail);
@@ -54,13 +61,15 @@ mod tests {
     use super::*;
 
     fn snapshot() -> Vec<u8> {
-        let file: Vec<u8> = (0..4096u32).map(|at| (at % 251) as u8).collect();
+        let file: Vec<u8> = (0..4096u32).map(|offset| (offset % 251) as u8).collect();
         [&file[..], &Sha256::digest(&file)[..]].concat()
     }
 
-    fn verify(bytes: &[u8], chunk: usize) -> Result<Fingerprint, Error> {
+    fn verify(bytes: &[u8], chunk_size: usize) -> Result<Fingerprint, Error> {
         let mut verifier = Verifier::default();
-        bytes.chunks(chunk).for_each(|chunk| verifier.update(chunk));
+        for chunk in bytes.chunks(chunk_size) {
+            verifier.update(chunk);
+        }
         verifier.finish()
     }
 
@@ -70,8 +79,8 @@ mod tests {
             size: 4128,
             sha256: hex::encode(Sha256::digest(snapshot())),
         };
-        for chunk in [1, 31, 32, 33, 4096, 5000] {
-            assert_eq!(verify(&snapshot(), chunk).unwrap(), expected);
+        for chunk_size in [1, 31, 32, 33, 4096, 5000] {
+            assert_eq!(verify(&snapshot(), chunk_size).unwrap(), expected);
         }
     }
 

@@ -2,6 +2,7 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},
+    pin::pin,
     sync::Arc,
 };
 
@@ -9,70 +10,83 @@ use futures::{FutureExt, StreamExt, TryStreamExt, future::ready, stream};
 use jiff::Timestamp;
 
 use crate::{
-    Catalog, Entry, Error, Head, Keys, Manifest, Position, Snapshot, Store, Writer, backend::Fault,
-    layout, lineage::Inventory, store::LARGEST_JSON,
+    backend::Fault,
+    error::Error,
+    layout::{self, Snapshot, Writer},
+    lineage::{Catalog, Entry, Inventory},
+    manifest::Head,
+    packing,
+    position::Position,
+    store::{LARGEST_JSON, Store},
 };
 
 const READS_AT_ONCE: usize = 16;
 /// bbolt's magic number, and where in a database file it stands.
 const BBOLT_MAGIC: [u8; 4] = 0xED0C_DAED_u32.to_le_bytes();
 const BBOLT_MAGIC_AT: usize = 16;
+/// Enough of an object's start to tell whether it is a snapshot.
 const TELLING_BYTES: usize = 32;
+/// Stands in where neither a name nor a manifest gives a position.
 const UNKNOWN: Position = Position {
     revision: 0,
     time: Timestamp::UNIX_EPOCH,
 };
 
 impl Store {
+    /// Lists the path, and sorts its objects into lineages.
+    ///
     /// A dated snapshot's manifest never changes, so those that `earlier` has are not read again.
     pub async fn survey(&self, earlier: Option<&Catalog>) -> Result<Catalog, Error> {
         let mut inventory = Inventory::default();
         inventory.snapshots.extend(self.single().await?);
-        match self.read_dated(earlier, &mut inventory).await {
+        match self.add_dated(earlier, &mut inventory).await {
+            Ok(()) => {}
             Err(Error::Refused { why, .. }) => {
                 return Ok(Catalog {
                     refusal: Some(why),
                     ..Catalog::sort_out(inventory)
                 });
             }
-            read => read?,
+            Err(error) => return Err(error),
         }
         inventory.logs = self.log_ends(&inventory.snapshots).await?;
+        let writers = self.writers().await?;
         Ok(Catalog {
-            writers: self.writers().await?,
+            writers,
             ..Catalog::sort_out(inventory)
         })
     }
 
-    /// The EtcdBackups that have left their markers on the path. Credentials that may not see them find none.
+    /// The EtcdBackups that have left their markers on the path. Credentials that may not see them
+    /// find none.
     pub async fn writers(&self) -> Result<BTreeSet<Writer>, Error> {
         let prefix = layout::writers_prefix(&self.key);
         let keys = self.list_if_allowed(prefix.clone()).await?;
-        Ok(keys
+        let writers = keys
             .iter()
-            .filter_map(|key| Writer::parse(&key[prefix.len()..]))
-            .collect())
+            .filter_map(|key| Writer::parse(&key[prefix.len()..]));
+        Ok(writers.collect())
     }
 
-    /// The snapshot that has the path's own key. An object that has no manifest and is no snapshot is nobody's.
+    /// The snapshot that has the path's own key. An object that has no manifest and is no snapshot
+    /// is nobody's.
     pub async fn single(&self) -> Result<Option<Entry>, Error> {
         let Some(first_bytes) = self.first_bytes().await? else {
             return Ok(None);
         };
         let manifest = match self.manifest(&self.key).await {
+            Ok(manifest) => manifest,
             Err(Error::Unreadable { .. }) => None,
-            manifest => manifest?,
+            Err(error) => return Err(error),
         };
-        let is_database = first_bytes
-            .get(BBOLT_MAGIC_AT..)
-            .is_some_and(|rest| rest.starts_with(&BBOLT_MAGIC));
-        if manifest.is_none() && !is_database && !Keys::is_packed(&first_bytes) {
-            return Ok(None);
-        }
-        let start = manifest.as_ref().map_or(UNKNOWN, |own| Position {
-            revision: own.revision,
-            time: own.taken_at,
-        });
+        let start = match &manifest {
+            Some(manifest) => Position {
+                revision: manifest.revision,
+                time: manifest.taken_at,
+            },
+            None if looks_like_snapshot(&first_bytes) => UNKNOWN,
+            None => return Ok(None),
+        };
         Ok(Some(Entry {
             key: self.key.clone(),
             start,
@@ -82,100 +96,120 @@ impl Store {
         }))
     }
 
-    /// `None` also if it may not be read, since S3 says that of a missing object to one who may not list.
+    /// The start of the object with the path's own key. `None` also if it may not be read, since S3
+    /// says that of a missing object to one who may not list.
     async fn first_bytes(&self) -> Result<Option<Vec<u8>>, Error> {
         let mut body = match self.backend.get(&self.key).await {
             Err(Fault::NotFound | Fault::Refused(_)) => return Ok(None),
-            body => body.map_err(self.blame(&self.key))?,
+            answer => answer.map_err(self.error_at(&self.key))?,
         };
         let mut bytes = Vec::new();
         while bytes.len() < TELLING_BYTES
-            && let Some(chunk) = body.try_next().await.map_err(self.blame(&self.key))?
+            && let Some(chunk) = body.try_next().await.map_err(self.error_at(&self.key))?
         {
             bytes.extend(chunk.iter().take(TELLING_BYTES));
         }
         Ok(Some(bytes))
     }
 
-    async fn read_dated(
+    /// Adds the dated snapshots, and the manifests that lack theirs. After an error it has added
+    /// nothing.
+    async fn add_dated(
         &self,
         earlier: Option<&Catalog>,
         inventory: &mut Inventory,
     ) -> Result<(), Error> {
-        let keys = self.dated_keys().await?;
-        let known: HashMap<_, _> = earlier
-            .into_iter()
-            .flat_map(Catalog::entries)
-            .map(|entry| (entry.key.as_str(), entry))
-            .collect();
-        let is_listed = |key: &String| keys.binary_search(key).is_ok();
-        let names: BTreeSet<_> = keys
-            .iter()
-            .map(|key| key.strip_suffix(layout::MANIFEST_ENDING).unwrap_or(key))
-            .collect();
-        let mut reads = Vec::new();
-        for name in names {
-            let has_manifest = is_listed(&layout::manifest_key(name));
-            match known
-                .get(name)
-                .filter(|entry| entry.manifest.is_some() == has_manifest)
-            {
-                Some(entry) => reads.push(ready(Ok(Some((*entry).clone()))).left_future()),
-                None => reads.push(self.read_entry(name, has_manifest).right_future()),
-            }
-        }
-        let entries: Vec<_> = stream::iter(reads)
-            .buffered(READS_AT_ONCE)
-            .try_collect()
-            .await?;
-        let entries: Vec<_> = entries.into_iter().flatten().collect();
-        // If no manifest at all could be read, the credentials are to blame, and reading one again says so.
-        if entries.iter().all(|entry| entry.manifest.is_none())
-            && let Some(key) = entries
-                .iter()
-                .map(|entry| layout::manifest_key(&entry.key))
-                .find(is_listed)
-            && let Err(refusal @ Error::Refused { .. }) = self.read(&key, LARGEST_JSON).await
-        {
-            return Err(refusal);
-        }
+        let listed = SortedKeys(self.dated_keys().await?);
+        let entries = self.read_entries(&listed, earlier).await?;
+        self.check_manifests_may_be_read(&listed, &entries).await?;
         for entry in entries {
-            match is_listed(&entry.key) {
-                true => inventory.snapshots.push(entry),
-                false => inventory.leftovers.push(entry),
+            if listed.contains(&entry.key) {
+                inventory.snapshots.push(entry);
+            } else {
+                inventory.leftovers.push(entry);
             }
         }
         Ok(())
     }
 
+    /// An entry for each snapshot that is listed, or whose manifest is.
+    async fn read_entries(
+        &self,
+        listed: &SortedKeys,
+        earlier: Option<&Catalog>,
+    ) -> Result<Vec<Entry>, Error> {
+        let known: HashMap<&str, &Entry> = earlier
+            .into_iter()
+            .flat_map(Catalog::entries)
+            .map(|entry| (entry.key.as_str(), entry))
+            .collect();
+        let mut reads = Vec::new();
+        for key in listed.snapshot_keys() {
+            let has_manifest = listed.contains(&layout::manifest_key(key));
+            let read = match known.get(key) {
+                Some(&entry) if entry.manifest.is_some() == has_manifest => {
+                    ready(Ok(Some(entry.clone()))).left_future()
+                }
+                _ => self.read_entry(key, has_manifest).right_future(),
+            };
+            reads.push(read);
+        }
+        let entries: Vec<Option<Entry>> = stream::iter(reads)
+            .buffered(READS_AT_ONCE)
+            .try_collect()
+            .await?;
+        Ok(entries.into_iter().flatten().collect())
+    }
+
     /// `None` if it is no snapshot's name, or if a pruning has just taken it.
     async fn read_entry(&self, key: &str, has_manifest: bool) -> Result<Option<Entry>, Error> {
-        let Some(snapshot) = Snapshot::parse(&self.key, key) else {
+        let Some(mut snapshot) = Snapshot::parse(&self.key, key) else {
             return Ok(None);
         };
-        let snapshot = Snapshot {
-            has_manifest,
-            ..snapshot
-        };
-        let manifest: Option<Manifest> = match self.manifest_of(&snapshot).await {
+        snapshot.has_manifest = has_manifest;
+        let manifest = match self.manifest_of(&snapshot).await {
+            Ok(manifest) => manifest,
             Err(Error::NotFound(_)) => return Ok(None),
             // Nothing says whose it is now, so it stands alone, and no retention takes it.
             Err(Error::Unreadable { .. } | Error::Refused { .. }) => None,
-            manifest => manifest?,
-        };
-        let start = Position {
-            revision: snapshot.revision,
-            time: snapshot.taken_at,
+            Err(error) => return Err(error),
         };
         Ok(Some(Entry {
             key: snapshot.key,
-            start,
+            start: Position {
+                revision: snapshot.revision,
+                time: snapshot.taken_at,
+            },
             manifest: manifest.map(Arc::new),
             is_single: false,
             history: 0,
         }))
     }
 
+    /// If no manifest at all could be read, the credentials are to blame, and reading one again
+    /// says so.
+    async fn check_manifests_may_be_read(
+        &self,
+        listed: &SortedKeys,
+        entries: &[Entry],
+    ) -> Result<(), Error> {
+        if entries.iter().any(|entry| entry.manifest.is_some()) {
+            return Ok(());
+        }
+        let unread = entries
+            .iter()
+            .map(|entry| layout::manifest_key(&entry.key))
+            .find(|key| listed.contains(key));
+        let Some(key) = unread else {
+            return Ok(());
+        };
+        match self.read(&key, LARGEST_JSON).await {
+            Err(refusal @ Error::Refused { .. }) => Err(refusal),
+            _ => Ok(()),
+        }
+    }
+
+    /// How far each log goes, of those that have a folder and those that a snapshot names.
     async fn log_ends(&self, snapshots: &[Entry]) -> Result<BTreeMap<String, Head>, Error> {
         let prefix = layout::logs_prefix(&self.key);
         let folders = self.list_if_allowed(prefix.clone()).await?;
@@ -184,15 +218,19 @@ impl Store {
             .filter_map(|key| key[prefix.len()..].strip_suffix('/'))
             .collect();
         logs.extend(snapshots.iter().filter_map(Entry::log));
+
         let mut reads = Vec::new();
         for log in logs {
-            let bases = snapshots
+            let first_base = snapshots
                 .iter()
-                .filter(|snapshot| snapshot.log() == Some(log));
-            let first_base = bases
+                .filter(|snapshot| snapshot.log() == Some(log))
                 .map(|snapshot| snapshot.start)
-                .min_by_key(|start| start.revision);
-            reads.push(self.log_end(log, first_base.unwrap_or(UNKNOWN)));
+                .min_by_key(|start| start.revision)
+                .unwrap_or(UNKNOWN);
+            reads.push(async move {
+                let head = self.log_end(log, first_base).await?;
+                Ok((log.to_owned(), head))
+            });
         }
         stream::iter(reads)
             .buffer_unordered(READS_AT_ONCE)
@@ -200,30 +238,49 @@ impl Store {
             .await
     }
 
-    /// Lists only what follows the head. Nothing before `first_base`, the log's first snapshot, is of any use.
-    async fn log_end(&self, log: &str, first_base: Position) -> Result<(String, Head), Error> {
-        let stored = self
-            .head(log)
-            .await?
-            .filter(|head| head.end.revision >= first_base.revision);
-        let mut head = stored.unwrap_or(Head {
-            end: first_base,
-            lineage: None,
-            writer: None,
-            keys: None,
-        });
-        let mut pieces = std::pin::pin!(self.pieces(log, head.end.revision));
+    /// Lists only what follows the head. Nothing before `first_base`, the log's first snapshot, is
+    /// of any use.
+    async fn log_end(&self, log: &str, first_base: Position) -> Result<Head, Error> {
+        let mut head = match self.head(log).await? {
+            Some(stored) if stored.end.revision >= first_base.revision => stored,
+            _ => Head::at(first_base),
+        };
+        let mut pieces = pin!(self.pieces(log, head.end.revision));
         while let Some(piece) = pieces.try_next().await? {
             head.end = head.end.max(piece.name.last);
         }
-        Ok((log.to_owned(), head))
+        Ok(head)
     }
 
     /// A policy written for coreos/etcd-operator may allow listing `<key>_v*` only.
     async fn list_if_allowed(&self, prefix: String) -> Result<Vec<String>, Error> {
-        match self.collect(self.list_level(prefix, None)).await {
+        match self.collect(self.list_level(prefix)).await {
             Err(Error::Refused { .. }) => Ok(vec![]),
             keys => keys,
         }
     }
+}
+
+/// The listing of a path's dated snapshots and their manifests.
+struct SortedKeys(Vec<String>);
+
+impl SortedKeys {
+    fn contains(&self, key: &String) -> bool {
+        self.0.binary_search(key).is_ok()
+    }
+
+    /// A manifest stands for its snapshot, whether or not that exists.
+    fn snapshot_keys(&self) -> BTreeSet<&str> {
+        self.0
+            .iter()
+            .map(|key| key.strip_suffix(layout::MANIFEST_ENDING).unwrap_or(key))
+            .collect()
+    }
+}
+
+fn looks_like_snapshot(first_bytes: &[u8]) -> bool {
+    let is_database = first_bytes
+        .get(BBOLT_MAGIC_AT..)
+        .is_some_and(|rest| rest.starts_with(&BBOLT_MAGIC));
+    is_database || packing::is_packed(first_bytes)
 }

@@ -1,60 +1,77 @@
-//! An upload in parts. Nothing shows under the key, and nothing that was there is lost, until it is completed.
+//! An upload in parts. Nothing shows under the key, and nothing that was there is lost, until it is
+//! completed.
+
+use std::pin::pin;
 
 use bytes::Bytes;
 use futures::{Stream, TryStreamExt};
-use sha2::{Digest, Sha256};
 
 use crate::{
-    Error, Fingerprint, Manifest, Packing, Snapshot, Store, Verifier,
     backend::{Part, Session},
-    layout::manifest_key,
-    packing::{Packer, Sink},
+    cutter::Cutter,
+    error::Error,
+    layout::{self, Snapshot},
+    manifest::Manifest,
+    packing::Packing,
+    snapshot::{Fingerprint, Verifier},
+    store::Store,
 };
 
-/// S3 takes 10,000 parts, so this allows 80 GiB. Some stores want every part but the last to be the same size.
-const PART_BYTES: usize = 8 << 20;
-/// Only what is written takes memory. glibc hands so large a block back to the system, and would keep a smaller one.
-const BUFFER_BYTES: usize = 33 << 20;
-
+/// A multipart upload under way. Begin it, [send](Self::send) the snapshot, and then
+/// [complete](Self::complete) or [abort](Self::abort) it.
 pub struct Upload<'a> {
     store: &'a Store,
     session: Session,
+    /// What the store answered to each part, in order.
     receipts: Vec<String>,
+    /// The last part, held back from a store that would take it for the commit.
     unsent: Option<Part>,
 }
 
 impl<'a> Upload<'a> {
-    /// For a backup that has its path to itself. It also aborts the uploads that a killed operator left behind.
+    /// For a backup that has its path to itself. It also aborts the uploads that a killed operator
+    /// left behind.
     pub async fn begin(store: &'a Store, key: &str) -> Result<Self, Error> {
-        let is_dated = |left: &str| key != store.key && Snapshot::parse(&store.key, left).is_some();
-        store
-            .abort_uploads(|left| left == key || is_dated(left))
-            .await;
+        let is_recurring = key != store.key;
+        let is_ours = |unfinished: &str| {
+            unfinished == key || (is_recurring && Snapshot::parse(&store.key, unfinished).is_some())
+        };
+        store.abort_uploads(is_ours).await;
         Self::begin_beside_others(store, key).await
     }
 
     /// Leaves every other upload alone.
     pub async fn begin_beside_others(store: &'a Store, key: &str) -> Result<Self, Error> {
-        let id = store.backend.begin(key).await.map_err(store.blame(key))?;
-        Ok(Self {
-            store,
-            session: Session {
-                key: key.to_owned(),
-                id,
-            },
-            receipts: vec![],
-            unsent: None,
-        })
+        let id = store
+            .backend
+            .begin(key)
+            .await
+            .map_err(store.error_at(key))?;
+        let session = Session {
+            key: key.to_owned(),
+            id,
+        };
+        Ok(Self::of_session(store, session))
     }
 
-    /// Sends a whole snapshot, one part while the next is read, and checks it against its own checksum.
+    fn of_session(store: &'a Store, session: Session) -> Self {
+        Self {
+            store,
+            session,
+            receipts: vec![],
+            unsent: None,
+        }
+    }
+
+    /// Sends a whole snapshot, one part while the next is read, and checks it against its own
+    /// checksum.
     pub async fn send<E: From<Error>>(
         &mut self,
         snapshot: impl Stream<Item = Result<Bytes, E>>,
         packing: &Packing,
     ) -> Result<Fingerprint, E> {
-        self.send_cut(snapshot, Cutter::new(packing, Some(Verifier::default()))?)
-            .await
+        let cutter = Cutter::new(packing, Some(Verifier::default()))?;
+        self.send_in_parts(snapshot, cutter).await
     }
 
     /// Sends bytes as they are.
@@ -62,92 +79,117 @@ impl<'a> Upload<'a> {
         &mut self,
         bytes: impl Stream<Item = Result<Bytes, Error>>,
     ) -> Result<(), Error> {
-        self.send_cut(bytes, Cutter::new(&Packing::default(), None)?)
-            .await
-            .map(drop)
+        let cutter = Cutter::new(&Packing::default(), None)?;
+        self.send_in_parts(bytes, cutter).await?;
+        Ok(())
     }
 
-    async fn send_cut<E: From<Error>>(
+    async fn send_in_parts<E: From<Error>>(
         &mut self,
-        snapshot: impl Stream<Item = Result<Bytes, E>>,
+        input: impl Stream<Item = Result<Bytes, E>>,
         mut cutter: Cutter,
     ) -> Result<Fingerprint, E> {
-        let mut snapshot = std::pin::pin!(snapshot.into_stream());
-        let (mut part, mut more) = cutter.next(&mut snapshot).await?;
-        while more {
+        let mut input = pin!(input.into_stream());
+        let mut cut = cutter.next(&mut input).await?;
+        while !cut.is_last {
+            let part = cut.part;
             let buffer = part.bytes.clone();
-            let sent = async { Ok(self.send_part(part).await?) };
-            ((), (part, more)) = futures::try_join!(sent, cutter.next(&mut snapshot))?;
+            let sending = async { self.send_part(part).await.map_err(E::from) };
+            ((), cut) = futures::try_join!(sending, cutter.next(&mut input))?;
             cutter.reuse(buffer);
         }
-        match self.store.backend.commits_with_last_part() {
-            true => self.unsent = Some(part),
-            false => self.send_part(part).await?,
+        if self.store.backend.commits_with_last_part() {
+            self.unsent = Some(cut.part);
+        } else {
+            self.send_part(cut.part).await?;
         }
-        Ok(Fingerprint {
-            size: cutter.size,
-            sha256: hex::encode(cutter.hasher.finalize()),
-        })
+        Ok(cutter.fingerprint())
     }
 
     async fn send_part(&mut self, part: Part) -> Result<(), Error> {
-        let receipt = self
-            .store
-            .backend
-            .send(&self.session, part)
-            .await
-            .map_err(self.store.blame(&self.session.key))?;
+        let answer = self.store.backend.send(&self.session, part).await;
+        let receipt = answer.map_err(self.store.error_at(&self.session.key))?;
         self.receipts.push(receipt);
         Ok(())
     }
 
-    /// Stores the manifest and the snapshot. Wherever this is cut short, no snapshot is left without its lineage.
+    /// Stores the manifest and the snapshot. Wherever this is cut short, no snapshot is left
+    /// without its lineage.
     pub async fn complete(&mut self, manifest: &Manifest) -> Result<(), Error> {
-        let store = self.store;
-        let manifest_key = manifest_key(&self.session.key);
-        if self.session.key != store.key {
-            store.put_json(&manifest_key, manifest).await?;
-            return self.commit().await;
+        if self.session.key == self.store.key {
+            self.complete_single(manifest).await
+        } else {
+            self.complete_dated(manifest).await
         }
-        // Until the commit the key holds the earlier snapshot, which the new checksum would condemn.
+    }
+
+    /// The key is new, so the manifest can simply go first.
+    async fn complete_dated(&mut self, manifest: &Manifest) -> Result<(), Error> {
+        self.put_manifest(manifest).await?;
+        self.commit().await
+    }
+
+    /// Until the commit the key holds the earlier snapshot, which the new checksum would condemn.
+    /// So a manifest with no checksum stands in.
+    async fn complete_single(&mut self, manifest: &Manifest) -> Result<(), Error> {
+        let store = self.store;
         let earlier = store.manifest(&store.key).await.ok().flatten();
-        let is_own =
-            |earlier: &Manifest| earlier.lineage.is_none() || earlier.lineage == manifest.lineage;
-        let standing = earlier.filter(is_own).unwrap_or_else(|| manifest.clone());
-        let pending = Manifest {
-            sha256: String::new(),
-            size: 0,
-            ..standing
-        };
-        match store.put_json(&manifest_key, &pending).await {
-            // A policy written for coreos/etcd-operator may allow the one key only. The snapshot needs no manifest.
-            Err(refusal @ Error::Refused { .. }) if store.manifest(&store.key).await?.is_none() => {
+        let pending = pending_manifest(earlier, manifest);
+        match self.put_manifest(&pending).await {
+            Ok(()) => {}
+            // A policy written for coreos/etcd-operator may allow the one key only. The snapshot
+            // needs no manifest.
+            Err(refusal @ Error::Refused { .. }) => {
+                let would_leave_stale_manifest = store.manifest(&store.key).await?.is_some();
+                if would_leave_stale_manifest {
+                    return Err(refusal);
+                }
                 tracing::warn!("the snapshot is stored without a manifest: {refusal}");
                 return self.commit().await;
             }
-            written => written?,
+            Err(error) => return Err(error),
         }
         self.commit().await?;
-        store.put_json(&manifest_key, manifest).await
+        self.put_manifest(manifest).await
     }
 
+    async fn put_manifest(&self, manifest: &Manifest) -> Result<(), Error> {
+        let key = layout::manifest_key(&self.session.key);
+        self.store.put_json(&key, manifest).await
+    }
+
+    /// Makes the object show under its key.
     pub(crate) async fn commit(&mut self) -> Result<(), Error> {
-        let committed = self
+        let receipts = self.receipts.clone();
+        let last_part = self.unsent.take();
+        let answer = self
             .store
             .backend
-            .commit(&self.session, self.receipts.clone(), self.unsent.take())
+            .commit(&self.session, receipts, last_part)
             .await;
-        committed.map_err(self.store.blame(&self.session.key))
+        answer.map_err(self.store.error_at(&self.session.key))
     }
 
-    /// If this fails, the next upload tries again.
+    /// Has the store drop the parts. If this fails, the next upload tries again.
     pub async fn abort(self) {
         if let Err(fault) = self.store.backend.abort(&self.session).await {
-            tracing::warn!(
-                "cannot abort an upload: {}",
-                self.store.blame(&self.session.key)(fault)
-            );
+            let error = self.store.error_at(&self.session.key)(fault);
+            tracing::warn!("cannot abort an upload: {error}");
         }
+    }
+}
+
+/// Says whose key a single snapshot has while it is replaced. The earlier manifest's fields stay,
+/// unless they name another lineage.
+fn pending_manifest(earlier: Option<Manifest>, new: &Manifest) -> Manifest {
+    let standing = match earlier {
+        Some(earlier) if earlier.lineage.is_none() || earlier.lineage == new.lineage => earlier,
+        _ => new.clone(),
+    };
+    Manifest {
+        sha256: String::new(),
+        size: 0,
+        ..standing
     }
 }
 
@@ -158,87 +200,8 @@ impl Store {
         let unfinished = self.backend.unfinished(&self.key).await.unwrap_or_default();
         for session in unfinished {
             if is_ours(&session.key) {
-                Upload {
-                    store: self,
-                    session,
-                    receipts: vec![],
-                    unsent: None,
-                }
-                .abort()
-                .await;
+                Upload::of_session(self, session).abort().await;
             }
         }
-    }
-}
-
-/// Checks and packs a snapshot, and cuts the result into parts.
-struct Cutter {
-    /// `None` once the snapshot has ended, and passed.
-    packer: Option<Box<dyn Packer>>,
-    verifier: Option<Verifier>,
-    output: Sink,
-    hasher: Sha256,
-    size: u64,
-}
-
-impl Cutter {
-    fn new(packing: &Packing, verifier: Option<Verifier>) -> Result<Self, Error> {
-        let output = Sink::default();
-        Ok(Self {
-            packer: Some(packing.packer(output.clone())?),
-            verifier,
-            output,
-            hasher: Sha256::new(),
-            size: 0,
-        })
-    }
-
-    /// Spares the next part the page faults of a new buffer.
-    fn reuse(&mut self, sent: Bytes) {
-        if let Ok(buffer) = sent.try_into_mut() {
-            let (mut buffer, mut output) = (Vec::from(buffer), self.output.bytes());
-            buffer.clone_from(&output);
-            *output = buffer;
-        }
-    }
-
-    /// Returns the part, and whether more follow. No part is empty.
-    async fn next<E: From<Error>>(
-        &mut self,
-        snapshot: &mut (impl Stream<Item = Result<Bytes, E>> + Unpin),
-    ) -> Result<(Part, bool), E> {
-        let held = self.output.bytes().len();
-        self.output
-            .bytes()
-            .reserve_exact(BUFFER_BYTES.saturating_sub(held));
-        while self.output.bytes().len() <= PART_BYTES
-            && let Some(mut packer) = self.packer.take()
-        {
-            let Some(chunk) = snapshot.try_next().await? else {
-                self.verifier.take().map(Verifier::finish).transpose()?;
-                packer.end().map_err(Error::from)?;
-                break;
-            };
-            if let Some(verifier) = &mut self.verifier {
-                verifier.update(&chunk);
-            }
-            packer.write_all(&chunk).map_err(Error::from)?;
-            self.packer = Some(packer);
-        }
-        let mut output = self.output.bytes();
-        let end = output.len().min(PART_BYTES);
-        let rest = output.split_off(end);
-        let bytes = Bytes::from(std::mem::replace(&mut *output, rest));
-        self.hasher.update(&bytes);
-        let offset = self.size;
-        self.size += bytes.len() as u64;
-        Ok((
-            Part {
-                index: offset as usize / PART_BYTES,
-                offset,
-                bytes,
-            },
-            !output.is_empty(),
-        ))
     }
 }

@@ -1,122 +1,219 @@
-//! Reads an AWS Secret. Only keys and the region are taken: a profile can also name commands, files and URLs,
-//! and following those would lend the operator's identity to whoever wrote the Secret.
+//! Reads an AWS Secret. Only keys and the region are taken: a profile can also name commands, files
+//! and URLs, and following those would lend the operator's identity to whoever wrote the Secret.
 
 use aws_sdk_s3::config::Credentials;
 use ini::{Ini, ParseOption, Properties};
 
-use super::Secret;
-use crate::Error;
+use super::secret::Secret;
+use crate::error::Error;
 
-/// The `default` section of the `credentials` file, and of the `config` file.
-pub struct Profile([Properties; 2]);
+/// The sections that may hold the default profile, best first. `None` is what precedes any heading.
+const DEFAULT_SECTIONS: [Option<&str>; 3] = [Some("default"), Some("profile default"), None];
+
+/// The default profile, as each of AWS's two files has it.
+pub struct Profile {
+    credentials: Properties,
+    config: Properties,
+}
 
 impl Profile {
-    pub(super) fn read(secret: &Secret) -> Result<Self, Error> {
-        let section = |name: &str| {
-            let verbatim = ParseOption {
-                enabled_escape: false,
-                ..Default::default()
-            };
-            // The parser's message can quote the file, so only the line number is passed on.
-            let file = Ini::load_from_str_opt(&secret.text(name).unwrap_or_default(), verbatim)
-                .map_err(|error| {
-                    secret.fault(format!(
-                        "has a {name} file that cannot be read near line {}",
-                        error.line
-                    ))
-                })?;
-            let sections = [Some("default"), Some("profile default"), None];
-            Ok::<_, Error>(
-                sections
-                    .into_iter()
-                    .find_map(|section| file.section(section))
-                    .cloned()
-                    .unwrap_or_default(),
-            )
-        };
-        Ok(Self([section("credentials")?, section("config")?]))
+    /// A file that the Secret lacks counts as empty.
+    pub fn read(secret: &Secret) -> Result<Self, Error> {
+        Ok(Self {
+            credentials: default_section(secret, "credentials")?,
+            config: default_section(secret, "config")?,
+        })
     }
 
+    /// From the `credentials` file, or else from `config`. An empty value counts as missing.
     fn value(&self, name: &str) -> Option<String> {
-        self.0
-            .iter()
-            .find_map(|section| section.get(name).filter(|it| !it.is_empty()))
+        [&self.credentials, &self.config]
+            .into_iter()
+            .filter_map(|section| section.get(name))
+            .find(|value| !value.is_empty())
             .map(str::to_owned)
     }
 
+    /// The bucket's region, if either file names one.
     pub fn region(&self) -> Option<String> {
         self.value("region")
     }
 
-    pub(super) fn keys(&self, secret: &Secret) -> Result<Credentials, Error> {
+    /// The access keys, or an error that says what the Secret lacks.
+    pub fn keys(&self, secret: &Secret) -> Result<Credentials, Error> {
         secret.required("credentials")?;
         let required = |name| {
             self.value(name).ok_or_else(|| {
-                secret.fault(format!("has no {name} under [default] in its credentials"))
+                secret.error(format!("has no {name} under [default] in its credentials"))
             })
         };
-        let (id, key) = (
-            required("aws_access_key_id")?,
-            required("aws_secret_access_key")?,
-        );
-        Ok(Credentials::new(
-            id,
-            key,
-            self.value("aws_session_token"),
-            None,
-            "Secret",
-        ))
+        let id = required("aws_access_key_id")?;
+        let key = required("aws_secret_access_key")?;
+        let session_token = self.value("aws_session_token");
+        Ok(Credentials::new(id, key, session_token, None, "Secret"))
     }
+}
+
+fn default_section(secret: &Secret, file_name: &str) -> Result<Properties, Error> {
+    let text = secret.text(file_name).unwrap_or_default();
+    let verbatim = ParseOption {
+        enabled_escape: false,
+        ..Default::default()
+    };
+    let file = Ini::load_from_str_opt(&text, verbatim).map_err(|error| {
+        // The parser's message can quote the file, so only the line number is passed on.
+        let line = error.line;
+        secret.error(format!(
+            "has a {file_name} file that cannot be read near line {line}"
+        ))
+    })?;
+    let section = DEFAULT_SECTIONS
+        .into_iter()
+        .find_map(|name| file.section(name));
+    Ok(section.cloned().unwrap_or_default())
 }
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use fastrand::Rng;
 
-    fn read(files: &[(&str, &str)]) -> Result<(Credentials, Option<String>), String> {
+    use super::*;
+    use crate::testing::{arbitrary_bytes, damage, for_seeds};
+
+    #[derive(Debug)]
+    struct Found {
+        keys: Credentials,
+        region: Option<String>,
+    }
+
+    fn read(files: &[(&str, &[u8])]) -> Result<Found, Error> {
         let entries = files
             .iter()
-            .map(|(name, text)| (name.to_string(), Vec::from(*text)))
+            .map(|(name, contents)| (name.to_string(), contents.to_vec()))
             .collect();
         let secret = Secret {
             name: Some("aws"),
             entries: &entries,
             ca_bundle: None,
         };
-        Profile::read(&secret)
-            .and_then(|it| Ok((it.keys(&secret)?, it.region())))
-            .map_err(|error| error.to_string())
+        let profile = Profile::read(&secret)?;
+        Ok(Found {
+            keys: profile.keys(&secret)?,
+            region: profile.region(),
+        })
+    }
+
+    fn problem(files: &[(&str, &[u8])]) -> String {
+        read(files).unwrap_err().to_string()
+    }
+
+    /// In the alphabet of base64, as AWS's keys are.
+    fn arbitrary_key(random: &mut Rng) -> String {
+        let length = random.usize(20..60);
+        (0..length)
+            .map(|_| char::from(*random.choice(b"ABCXYZabcxyz0189+/=").unwrap()))
+            .collect()
+    }
+
+    /// A file with this default profile between two others, in one of the ways that people write
+    /// it.
+    fn arbitrary_file(random: &mut Rng, settings: &[(&str, &str)]) -> Vec<u8> {
+        let heading = random.choice(["[default]", "[profile default]"]).unwrap();
+        let mut own_lines = vec!["# a comment".to_owned(), String::new()];
+        for (name, value) in settings {
+            let equals = random.choice(["=", " = ", "\t=  "]).unwrap();
+            own_lines.push(format!("{name}{equals}{value}"));
+        }
+        random.shuffle(&mut own_lines);
+
+        let mut lines = vec!["[before]", "aws_access_key_id = wrong", heading];
+        lines.extend(own_lines.iter().map(String::as_str));
+        lines.extend(["[after]", "aws_session_token = wrong", "region = wrong"]);
+        let byte_order_mark = random.choice(["", "\u{feff}"]).unwrap();
+        let line_ending = random.choice(["\n", "\r\n"]).unwrap();
+        format!("{byte_order_mark}{}", lines.join(line_ending)).into_bytes()
     }
 
     #[test]
     fn takes_files_as_people_save_them() {
         let file =
             "\u{feff}[default]\r\naws_access_key_id = id\r\naws_secret_access_key=a/b+c\\d= \r\n";
-        let config = "[default]\nregion = eu-west-1\ns3 =\n  max_queue_size = 9\n";
-        let (keys, region) = read(&[("credentials", file), ("config", config)]).unwrap();
-        assert_eq!(
-            (keys.access_key_id(), keys.secret_access_key()),
-            ("id", "a/b+c\\d=")
-        );
-        assert_eq!(region.unwrap(), "eu-west-1");
+        let config = b"[default]\nregion = eu-west-1\ns3 =\n  max_queue_size = 9\n";
+        let found = read(&[("credentials", file.as_bytes()), ("config", config)]).unwrap();
+        assert_eq!(found.keys.access_key_id(), "id");
+        assert_eq!(found.keys.secret_access_key(), "a/b+c\\d=");
+        assert_eq!(found.region.unwrap(), "eu-west-1");
     }
 
     #[test]
     fn names_what_is_missing_and_runs_no_command() {
-        let problem =
-            read(&[("credentials", "[default]\ncredential_process = /bin/true\n")]).unwrap_err();
         assert_eq!(
-            problem,
+            problem(&[(
+                "credentials",
+                b"[default]\ncredential_process = /bin/true\n"
+            )]),
             "the Secret aws has no aws_access_key_id under [default] in its credentials"
         );
         assert_eq!(
-            read(&[]).unwrap_err(),
+            problem(&[]),
             "the Secret aws does not exist, or has no key named credentials"
         );
-        assert!(
-            !read(&[("credentials", "[default\nhunter2")])
-                .unwrap_err()
-                .contains("hunter2")
-        );
+        assert!(!problem(&[("credentials", b"[default\nhunter2")]).contains("hunter2"));
+    }
+
+    #[test]
+    fn the_default_profile_reads_back_however_it_is_laid_out() {
+        for_seeds(500, |random| {
+            let id = arbitrary_key(random);
+            let key = arbitrary_key(random);
+            let token = random.choice([None, Some("a/token=")]).unwrap();
+            let settings = [
+                ("aws_access_key_id", id.as_str()),
+                ("aws_secret_access_key", key.as_str()),
+                ("aws_session_token", token.unwrap_or_default()),
+            ];
+            let credentials = arbitrary_file(random, &settings);
+            let config = arbitrary_file(
+                random,
+                &[("region", "eu-west-1"), ("aws_access_key_id", "outranked")],
+            );
+
+            let found = read(&[("credentials", &credentials), ("config", &config)]).unwrap();
+            assert_eq!(found.keys.access_key_id(), id);
+            assert_eq!(found.keys.secret_access_key(), key);
+            assert_eq!(found.keys.session_token(), token);
+            assert_eq!(found.region.unwrap(), "eu-west-1");
+        });
+    }
+
+    #[test]
+    fn a_damaged_file_gives_no_panic_and_no_error_that_quotes_a_key() {
+        for_seeds(3000, |random| {
+            let key = arbitrary_key(random);
+            let settings = [
+                ("aws_access_key_id", "id"),
+                ("aws_secret_access_key", key.as_str()),
+            ];
+            let mut file = arbitrary_file(random, &settings);
+            damage(random, &mut file);
+            if let Err(error) = read(&[("credentials", &file)]) {
+                assert!(matches!(error, Error::Credentials { .. }));
+                assert!(!error.to_string().contains(&key[..8]));
+            }
+        });
+    }
+
+    #[test]
+    fn arbitrary_bytes_hold_no_keys() {
+        for_seeds(3000, |random| {
+            let mut file = arbitrary_bytes(random, 60);
+            for byte in &mut file {
+                if random.bool() {
+                    *byte = *random.choice(b"[]=:;#\"'\\ \r\n").unwrap();
+                }
+            }
+            let result = read(&[("credentials", &file), ("config", &file)]);
+            assert!(matches!(result, Err(Error::Credentials { .. })));
+        });
     }
 }

@@ -19,100 +19,136 @@ use object_store::{
 };
 
 use super::{
-    Ambient, AzureIdentity, Backend, CONNECT_LIMIT, Fault, LARGEST_ANSWER, Listing, Page, Part,
-    REQUEST_LIMIT, Secret, Session, unless_silent,
+    identity::{Ambient, AzureIdentity},
+    interface::{Backend, Fault, Listing, Page, Part, Session},
+    limits::{CONNECT_LIMIT, LARGEST_ANSWER, REQUEST_LIMIT, unless_silent},
+    secret::Secret,
 };
-use crate::Error;
+use crate::error::Error;
 
-const CLOUDS: [(&str, &str); 3] = [
-    ("AzurePublicCloud", "core.windows.net"),
-    ("AzureChinaCloud", "core.chinacloudapi.cn"),
-    ("AzureUSGovernmentCloud", "core.usgovcloudapi.net"),
+struct Cloud {
+    /// As a Secret's `cloud` gives it.
+    name: &'static str,
+    domain: &'static str,
+}
+
+/// The first is the default.
+const CLOUDS: [Cloud; 3] = [
+    Cloud {
+        name: "AzurePublicCloud",
+        domain: "core.windows.net",
+    },
+    Cloud {
+        name: "AzureChinaCloud",
+        domain: "core.chinacloudapi.cn",
+    },
+    Cloud {
+        name: "AzureUSGovernmentCloud",
+        domain: "core.usgovcloudapi.net",
+    },
 ];
 
+/// One container of a storage account.
 pub struct Azure(MicrosoftAzure);
 
 impl Azure {
-    pub(super) fn new(
+    /// With the Secret's `storage-key`, or else with the Pod's own identity.
+    pub fn new(
         container: &str,
         endpoint: Option<String>,
         secret: &Secret,
         ambient: &Ambient,
     ) -> Result<Self, Error> {
-        let account = secret.required("storage-account")?;
-        // It becomes part of a host name, to which the Pod's own token may be sent.
-        if !account.chars().all(|letter| letter.is_ascii_alphanumeric()) {
-            return Err(secret.fault(
-                "has a storage-account with more than letters and digits: give its name alone",
-            ));
-        }
-        let cloud = secret.text("cloud").unwrap_or(CLOUDS[0].0.into());
-        let domain = CLOUDS
-            .iter()
-            .find(|(name, _)| name.eq_ignore_ascii_case(&cloud))
-            .map(|(_, domain)| domain);
-        let domain = domain.ok_or_else(|| {
-            secret.fault(format!(
-                "names a cloud that is none of {:?}",
-                CLOUDS.map(|it| it.0)
-            ))
-        })?;
-        let mut options = ClientOptions::new()
-            .with_allow_http(true)
-            .with_connect_timeout(CONNECT_LIMIT)
-            .with_timeout_disabled()
-            .with_read_timeout(REQUEST_LIMIT);
-        for ca in secret
-            .private_ca()?
-            .iter()
-            .flat_map(|pem| Certificate::from_pem_bundle(pem.as_bytes()))
-            .flatten()
-        {
-            options = options.with_root_certificate(ca);
-        }
+        let account = account(secret)?;
+        let domain = cloud_domain(secret)?;
+        let options = client_options(secret)?;
+        let endpoint = endpoint.unwrap_or_else(|| format!("https://{account}.blob.{domain}"));
+        let retries = RetryConfig {
+            max_retries: 2,
+            retry_timeout: Duration::from_secs(30),
+            ..Default::default()
+        };
         let builder = MicrosoftAzureBuilder::new()
-            .with_endpoint(endpoint.unwrap_or_else(|| format!("https://{account}.blob.{domain}")))
+            .with_endpoint(endpoint)
             .with_account(account)
             .with_container_name(container)
-            .with_retry(RetryConfig {
-                max_retries: 2,
-                retry_timeout: Duration::from_secs(30),
-                ..Default::default()
-            })
+            .with_retry(retries)
             .with_http_connector(LimitAnswers(ReqwestConnector::default()))
             .with_client_options(options);
-        let builder = match ambient
-            .azure
-            .clone()
-            .filter(|_| !secret.entries.contains_key("storage-key"))
-        {
-            Some(identity) => with_identity(builder, identity),
-            None => builder.with_access_key(secret.required("storage-key")?),
+
+        let has_key = secret.entries.contains_key("storage-key");
+        let builder = match &ambient.azure {
+            Some(identity) if !has_key => with_identity(builder, identity),
+            _ => builder.with_access_key(secret.required("storage-key")?),
         };
         builder.build().map(Self).map_err(|_| {
-            secret.fault("has a storage-key that is not base64, or the endpoint is no URL")
+            secret.error("has a storage-key that is not base64, or the endpoint is no URL")
         })
     }
 }
 
-fn with_identity(builder: MicrosoftAzureBuilder, identity: AzureIdentity) -> MicrosoftAzureBuilder {
-    let builder = identity
-        .authority_host
-        .into_iter()
-        .fold(builder, MicrosoftAzureBuilder::with_authority_host);
-    builder
-        .with_client_id(identity.client_id)
-        .with_tenant_id(identity.tenant_id)
-        .with_federated_token_file(identity.token_file)
+fn account(secret: &Secret) -> Result<String, Error> {
+    let account = secret.required("storage-account")?;
+    // It becomes part of a host name, to which the Pod's own token may be sent.
+    if !account.chars().all(|letter| letter.is_ascii_alphanumeric()) {
+        return Err(secret.error(
+            "has a storage-account with more than letters and digits: give its name alone",
+        ));
+    }
+    Ok(account)
 }
 
-/// `object_store` reads every answer whole but a blob's contents.
+fn cloud_domain(secret: &Secret) -> Result<&'static str, Error> {
+    let Some(name) = secret.text("cloud") else {
+        return Ok(CLOUDS[0].domain);
+    };
+    match CLOUDS
+        .iter()
+        .find(|cloud| cloud.name.eq_ignore_ascii_case(&name))
+    {
+        Some(cloud) => Ok(cloud.domain),
+        None => {
+            let known = CLOUDS.map(|cloud| cloud.name);
+            Err(secret.error(format!("names a cloud that is none of {known:?}")))
+        }
+    }
+}
+
+fn client_options(secret: &Secret) -> Result<ClientOptions, Error> {
+    let mut options = ClientOptions::new()
+        .with_allow_http(true)
+        .with_connect_timeout(CONNECT_LIMIT)
+        .with_timeout_disabled()
+        .with_read_timeout(REQUEST_LIMIT);
+    if let Some(pem) = secret.private_ca()? {
+        for ca in Certificate::from_pem_bundle(pem.as_bytes()).unwrap_or_default() {
+            options = options.with_root_certificate(ca);
+        }
+    }
+    Ok(options)
+}
+
+fn with_identity(
+    mut builder: MicrosoftAzureBuilder,
+    identity: &AzureIdentity,
+) -> MicrosoftAzureBuilder {
+    if let Some(host) = &identity.authority_host {
+        builder = builder.with_authority_host(host);
+    }
+    builder
+        .with_client_id(&identity.client_id)
+        .with_tenant_id(&identity.tenant_id)
+        .with_federated_token_file(&identity.token_file)
+}
+
+/// Limits the size of answers, since `object_store` reads every one whole but a blob's contents.
 #[derive(Debug)]
 struct LimitAnswers<T>(T);
 
 impl HttpConnector for LimitAnswers<ReqwestConnector> {
     fn connect(&self, options: &ClientOptions) -> object_store::Result<HttpClient> {
-        Ok(HttpClient::new(LimitAnswers(self.0.connect(options)?)))
+        let client = self.0.connect(options)?;
+        Ok(HttpClient::new(LimitAnswers(client)))
     }
 }
 
@@ -125,66 +161,80 @@ impl HttpService for LimitAnswers<HttpClient> {
         if is_download && response.status().is_success() {
             return Ok(response);
         }
-        let blame = |error| HttpError::new_boxed(HttpErrorKind::Decode, error);
-        Ok(response
-            .map(|body| HttpResponseBody::new(Limited::new(body, LARGEST_ANSWER).map_err(blame))))
+        Ok(response.map(|body| {
+            let limited = Limited::new(body, LARGEST_ANSWER)
+                .map_err(|error| HttpError::new_boxed(HttpErrorKind::Decode, error));
+            HttpResponseBody::new(limited)
+        }))
     }
 }
 
+/// `object_store` gives an answer's status and Azure's error code only within its message.
 impl From<object_store::Error> for Fault {
     fn from(error: object_store::Error) -> Self {
-        let text = error.to_string();
-        let code = text
-            .split_once("<Code>")
-            .and_then(|(_, rest)| rest.split_once('<'))
-            .map(|(code, _)| code.to_owned());
-        let status = text
-            .split_once("status code: ")
-            .and_then(|(_, rest)| rest.get(..3)?.parse().ok());
-        match (status, code) {
-            (_, Some(code)) if code == "BlobNotFound" => Self::NotFound,
-            (_, None) if matches!(error, object_store::Error::NotFound { .. }) => Self::NotFound,
-            (Some(status), code) => {
-                Self::of_status(status, code.unwrap_or(format!("HTTP status {status}")))
-            }
-            (None, _) => Self::unavailable(&error),
+        let message = error.to_string();
+        let code = error_code_in(&message);
+        // A missing container is not found either, and only the code tells the two apart.
+        let lacks_blob = match code {
+            Some(code) => code == "BlobNotFound",
+            None => matches!(error, object_store::Error::NotFound { .. }),
+        };
+        if lacks_blob {
+            return Self::NotFound;
         }
+        let Some(status) = status_in(&message) else {
+            return Self::of_transport(&error);
+        };
+        let why = match code {
+            Some(code) => code.to_owned(),
+            None => format!("HTTP status {status}"),
+        };
+        Self::of_status(status, why)
     }
 }
 
-fn path(key: &str) -> Result<Path, Fault> {
-    let exact = Path::parse(key).ok().filter(|path| path.as_ref() == key);
-    exact.ok_or(Fault::Refused(
-        "the key has an empty or relative segment".into(),
-    ))
+fn error_code_in(message: &str) -> Option<&str> {
+    let (_, rest) = message.split_once("<Code>")?;
+    let (code, _) = rest.split_once('<')?;
+    Some(code)
+}
+
+fn status_in(message: &str) -> Option<u16> {
+    let (_, rest) = message.split_once("status code: ")?;
+    rest.get(..3)?.parse().ok()
+}
+
+/// Refuses a key that `object_store` would tidy into another.
+fn blob_path(key: &str) -> Result<Path, Fault> {
+    match Path::parse(key) {
+        Ok(path) if path.as_ref() == key => Ok(path),
+        _ => Err(Fault::Refused(
+            "the key has an empty or relative segment".into(),
+        )),
+    }
 }
 
 #[async_trait]
 impl Backend for Azure {
     async fn get(&self, key: &str) -> Result<BoxStream<'static, Result<Bytes, Fault>>, Fault> {
-        Ok(unless_silent(
-            self.0
-                .get(&path(key)?)
-                .await?
-                .into_stream()
-                .err_into()
-                .boxed(),
-        ))
+        let blob = self.0.get(&blob_path(key)?).await?;
+        Ok(unless_silent(blob.into_stream().err_into().boxed()))
     }
 
     async fn put(&self, key: &str, bytes: Bytes) -> Result<(), Fault> {
-        Ok(self.0.put(&path(key)?, bytes.into()).await.map(drop)?)
+        self.0.put(&blob_path(key)?, bytes.into()).await?;
+        Ok(())
     }
 
     async fn delete(&self, key: &str) -> Result<(), Fault> {
-        Ok(self.0.delete(&path(key)?).await?)
+        self.0.delete(&blob_path(key)?).await?;
+        Ok(())
     }
 
     async fn list(&self, listing: &Listing, page_token: Option<String>) -> Result<Page, Fault> {
-        let delimiter = listing.delimiter().map(Into::into);
         let options = PaginatedListOptions {
             offset: listing.after.clone(),
-            delimiter,
+            delimiter: listing.delimiter().map(Into::into),
             page_token,
             ..Default::default()
         };
@@ -192,60 +242,51 @@ impl Backend for Azure {
             .0
             .list_paginated(Some(&listing.prefix), options)
             .await?;
-        let objects = found
-            .result
-            .objects
-            .into_iter()
-            .map(|object| object.location.into());
-        let folders = found
-            .result
-            .common_prefixes
-            .into_iter()
-            .map(|folder| format!("{folder}/"));
+        let mut keys = Vec::new();
+        for object in found.result.objects {
+            keys.push(object.location.into());
+        }
+        for folder in found.result.common_prefixes {
+            keys.push(format!("{folder}/"));
+        }
         Ok(Page {
-            keys: objects.chain(folders).collect(),
+            keys,
             next: found.page_token,
         })
     }
 
     async fn begin(&self, key: &str) -> Result<String, Fault> {
-        Ok(self.0.create_multipart(&path(key)?).await?)
+        let id = self.0.create_multipart(&blob_path(key)?).await?;
+        Ok(id)
     }
 
     async fn send(&self, session: &Session, part: Part) -> Result<String, Fault> {
-        Ok(self
+        let path = blob_path(&session.key)?;
+        let receipt = self
             .0
-            .put_part(
-                &path(&session.key)?,
-                &session.id,
-                part.index,
-                part.bytes.into(),
-            )
-            .await?
-            .content_id)
+            .put_part(&path, &session.id, part.index, part.bytes.into())
+            .await?;
+        Ok(receipt.content_id)
     }
 
     async fn commit(
         &self,
         session: &Session,
         receipts: Vec<String>,
-        _: Option<Part>,
+        _last: Option<Part>,
     ) -> Result<(), Fault> {
+        let path = blob_path(&session.key)?;
         let parts = receipts
             .into_iter()
             .map(|content_id| PartId { content_id })
             .collect();
-        Ok(self
-            .0
-            .complete_multipart(&path(&session.key)?, &session.id, parts)
-            .await
-            .map(drop)?)
+        self.0.complete_multipart(&path, &session.id, parts).await?;
+        Ok(())
     }
 
     async fn abort(&self, session: &Session) -> Result<(), Fault> {
-        Ok(self
-            .0
-            .abort_multipart(&path(&session.key)?, &session.id)
-            .await?)
+        let path = blob_path(&session.key)?;
+        self.0.abort_multipart(&path, &session.id).await?;
+        Ok(())
     }
 }

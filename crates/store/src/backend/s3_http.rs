@@ -1,4 +1,5 @@
-//! How the AWS SDK reaches the network: through any proxy, under private CAs, and with a limit on what it holds.
+//! How the AWS SDK reaches the network: through any proxy, under private CAs, and with a limit on
+//! what it holds.
 
 use std::{
     collections::BTreeMap,
@@ -7,29 +8,32 @@ use std::{
 
 use aws_sdk_s3::{
     config::{
-        ConfigBag, Intercept, RuntimeComponents,
+        ConfigBag, Intercept, RuntimeComponents, SharedHttpClient,
         interceptors::BeforeDeserializationInterceptorContextMut,
     },
     error::BoxError,
     primitives::SdkBody,
 };
+use aws_smithy_async::rt::sleep::TokioSleep;
 use aws_smithy_http_client::{
     Connector,
     proxy::ProxyConfig,
     tls::{Provider, TlsContext, TrustStore, rustls_provider::CryptoMode},
 };
 use aws_smithy_runtime_api::client::{
-    http::{HttpConnectorSettings, SharedHttpConnector},
+    http::{HttpConnectorSettings, SharedHttpConnector, http_client_fn},
     orchestrator::Metadata,
 };
 use http_body_util::Limited;
 
-use super::{CONNECT_LIMIT, LARGEST_ANSWER};
+use super::limits::{CONNECT_LIMIT, LARGEST_ANSWER};
 
-/// Each connector holds its own copy of the public CAs, so those of one trust are shared, up to this many.
+/// Each connector holds its own copy of the public CAs, so those of one trust are shared, up to
+/// this many.
 const MOST_SHARED: usize = 16;
 static SHARED: Mutex<BTreeMap<Option<String>, SharedHttpConnector>> = Mutex::new(BTreeMap::new());
 
+/// A connector that trusts these CAs, in PEM, beside the public ones.
 pub fn connector(private_ca: Option<&str>) -> SharedHttpConnector {
     let mut shared = SHARED.lock().unwrap_or_else(PoisonError::into_inner);
     if shared.len() > MOST_SHARED {
@@ -41,21 +45,26 @@ pub fn connector(private_ca: Option<&str>) -> SharedHttpConnector {
         .clone()
 }
 
+/// An HTTP client for the SDK that sends everything through this connector.
+pub fn client_of(connector: SharedHttpConnector) -> SharedHttpClient {
+    http_client_fn(move |_settings, _components| connector.clone())
+}
+
 fn build(private_ca: Option<&str>) -> SharedHttpConnector {
-    let trust = private_ca
-        .into_iter()
-        .fold(TrustStore::default(), TrustStore::with_pem_certificate);
+    let mut trust = TrustStore::default();
+    if let Some(pem) = private_ca {
+        trust = trust.with_pem_certificate(pem);
+    }
     let context = TlsContext::builder()
         .with_trust_store(trust)
         .build()
         .expect("a trust store is all that it needs");
+    let settings = HttpConnectorSettings::builder()
+        .connect_timeout(CONNECT_LIMIT)
+        .build();
     let connector = Connector::builder()
-        .connector_settings(
-            HttpConnectorSettings::builder()
-                .connect_timeout(CONNECT_LIMIT)
-                .build(),
-        )
-        .sleep_impl(aws_smithy_async::rt::sleep::TokioSleep::new())
+        .connector_settings(settings)
+        .sleep_impl(TokioSleep::new())
         .proxy_config(ProxyConfig::from_env())
         .tls_provider(Provider::Rustls(CryptoMode::AwsLc))
         .tls_context(context)
@@ -63,7 +72,7 @@ fn build(private_ca: Option<&str>) -> SharedHttpConnector {
     SharedHttpConnector::new(connector)
 }
 
-/// The SDK reads every answer whole but an object's contents.
+/// Limits the size of answers, since the SDK reads every one whole but an object's contents.
 #[derive(Debug)]
 pub struct LimitAnswers;
 

@@ -1,33 +1,21 @@
 //! Stories of paths, from sorting their objects to choosing among their lineages.
 
-use jiff::Timestamp;
+use std::sync::Arc;
 
-use super::*;
-use crate::{Retention, Target, Whose};
+use etcd_operator_api::lineage::Origin;
+
+use super::{entry::FIRST_HISTORY, *};
+use crate::{
+    Manifest, Retention, Target, Whose,
+    testing::{time, unlabelled},
+};
 
 const BILLION: i64 = 1_000_000_000;
-
-fn at(revision: i64, second: i64) -> Position {
-    Position {
-        revision,
-        time: Timestamp::from_second(second).unwrap(),
-    }
-}
-
-pub fn unlabelled(revision: i64, second: i64) -> Entry {
-    Entry {
-        key: format!("v{revision}@{second}"),
-        start: at(revision, second),
-        manifest: None,
-        is_single: false,
-        history: 0,
-    }
-}
 
 fn with_manifest(revision: i64, second: i64, manifest: Manifest) -> Entry {
     let manifest = Manifest {
         revision,
-        taken_at: at(revision, second).time,
+        taken_at: time(second),
         ..manifest
     };
     Entry {
@@ -52,11 +40,12 @@ fn subject(lineage: Option<&str>, cluster_id: &str, backup_uid: &str, revision: 
         cluster_id: cluster_id.into(),
         revision,
         backup_uid: backup_uid.into(),
-        backup_created_at: at(0, 100).time,
+        backup_created_at: time(100),
         last: None,
     }
 }
 
+/// The snapshots on one path.
 #[derive(Default)]
 struct Path(Vec<Entry>);
 
@@ -68,6 +57,7 @@ impl Path {
         })
     }
 
+    /// Adds a snapshot that is taken in this second, and returns the ID of its lineage.
     fn back_up(&mut self, subject: &Subject, second: i64) -> String {
         let placement = self.catalog().place(subject, &format!("fresh{second}"));
         let manifest = placement.manifest(Manifest {
@@ -130,14 +120,11 @@ fn an_empty_cluster_from_the_same_manifests_is_never_chosen_unasked_whatever_its
     assert_eq!(path.by_location(), None);
     assert_eq!(path.by_backup("empty"), None);
     assert_eq!(path.by_backup("real").unwrap(), "real");
-    assert_eq!(
-        path.choose(Whose {
-            named: Some("real".into()),
-            ..Whose::default()
-        })
-        .unwrap(),
-        "real"
-    );
+    let by_id = Whose {
+        named: Some("real".into()),
+        ..Whose::default()
+    };
+    assert_eq!(path.choose(by_id).unwrap(), "real");
 }
 
 #[test]
@@ -146,26 +133,21 @@ fn a_child_is_the_end_of_the_chain_only_while_its_parent_has_not_gone_on() {
     path.back_up(&subject(Some("production"), "c1", "u1", 7), 1);
     path.back_up(&clone_of("production", 7), 2);
     assert_eq!(path.by_location().unwrap(), "clone");
-    assert_eq!(
-        path.choose(Whose {
-            of_cluster: Some("production".into()),
-            ..Whose::default()
-        }),
-        None
-    );
+    let into_production = Whose {
+        of_cluster: Some("production".into()),
+        ..Whose::default()
+    };
+    assert_eq!(path.choose(into_production), None);
 
     path.back_up(&subject(Some("production"), "c1", "u1", 8), 3);
     assert_eq!(path.by_location(), None);
     assert_eq!(path.by_backup("production").unwrap(), "production");
     assert_eq!(path.by_backup("clone").unwrap(), "clone");
-    assert_eq!(
-        path.choose(Whose {
-            backup_uid: Some("u1".into()),
-            ..Whose::default()
-        })
-        .unwrap(),
-        "production"
-    );
+    let by_uid = Whose {
+        backup_uid: Some("u1".into()),
+        ..Whose::default()
+    };
+    assert_eq!(path.choose(by_uid).unwrap(), "production");
 }
 
 #[test]
@@ -176,24 +158,19 @@ fn order_is_by_history_and_revision_and_never_by_clock() {
     // A restore on an etcd that cannot bump the revision.
     path.back_up(&subject(Some("a"), "c2", "u", 55), 10);
     assert_eq!(path.lineages(), [[50, 60, 55]]);
-    assert_eq!(
-        path.catalog().lineages[0]
-            .base_for(Target::Latest)
-            .unwrap()
-            .start
-            .revision,
-        55
-    );
+    let catalog = path.catalog();
+    let latest = catalog.lineages[0].base_for(Target::Latest).unwrap();
+    assert_eq!(latest.start.revision, 55);
 }
 
 #[test]
 fn endpoints_begin_a_lineage_when_the_cluster_id_changes_or_the_revision_goes_back() {
     let mut path = Path::default();
-    for (second, (cluster_id, revision)) in
-        (1..).zip([("c1", 5), ("c1", 9), ("c1", 2), ("c1", 20), ("c2", 30)])
-    {
-        path.back_up(&subject(None, cluster_id, "u", revision), second);
-    }
+    path.back_up(&subject(None, "c1", "u", 5), 1);
+    path.back_up(&subject(None, "c1", "u", 9), 2);
+    path.back_up(&subject(None, "c1", "u", 2), 3);
+    path.back_up(&subject(None, "c1", "u", 20), 4);
+    path.back_up(&subject(None, "c2", "u", 30), 5);
     assert_eq!(path.lineages(), [vec![5, 9], vec![2, 20], vec![30]]);
 }
 
@@ -258,13 +235,12 @@ fn an_upgraded_backup_prunes_its_own_and_the_originals_and_nothing_that_pruning_
         most: Some(2),
         ..Retention::default()
     };
-    let kept: Vec<_> = keep_two
-        .kept(path.catalog().lineage("a").unwrap())
-        .into_iter()
-        .cloned()
-        .collect();
-    path.0
-        .retain(|entry| entry.start.revision == 900 || kept.iter().any(|own| own.key == entry.key));
+    let catalog = path.catalog();
+    let kept = keep_two.kept(catalog.lineage("a").unwrap());
+    path.0.retain(|entry| {
+        let is_strangers = entry.start.revision == 900;
+        is_strangers || kept.iter().any(|own| own.key == entry.key)
+    });
     assert_eq!(path.lineages(), [vec![900], vec![1000, 1001]]);
 }
 
