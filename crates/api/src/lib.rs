@@ -18,6 +18,7 @@ pub mod crd;
 pub mod decode;
 mod encryption;
 pub mod endpoints;
+pub mod exit;
 pub mod lineage;
 pub mod location;
 pub mod names;

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Context, anyhow};
-use k8s_openapi::api::coordination::v1::Lease;
+use k8s_openapi::api::coordination::v1::{Lease, LeaseSpec};
 use kube::Api;
 use kube_lease_manager::{LeaseManager, LeaseManagerBuilder};
 use prometheus::{IntGauge, register_int_gauge};
@@ -19,16 +19,22 @@ const GRACE_SECONDS: u64 = 15;
 const CHECK_EVERY: Duration = Duration::from_secs(3);
 /// With `CHECK_EVERY` added this stays under the Lease, so a leader stops before another can start.
 const RENEW_DEADLINE: Duration = Duration::from_secs(15);
+/// How long a replica that is stopping waits to release the Lease.
+const RELEASE_PATIENCE: Duration = Duration::from_secs(3);
 
+/// This replica's part in the leader election.
 pub struct Election {
     leases: Api<Lease>,
+    /// The Lease's name.
     name: &'static str,
+    /// What the Lease names as its holder while this replica leads.
     identity: String,
     leading: watch::Receiver<bool>,
     manager: JoinHandle<kube_lease_manager::Result<LeaseManager>>,
     gauge: IntGauge,
 }
 
+/// Registers the gauge, which a process can do only once.
 pub fn leader_gauge() -> prometheus::Result<IntGauge> {
     register_int_gauge!(
         "etcd_operator_leader",
@@ -37,6 +43,7 @@ pub fn leader_gauge() -> prometheus::Result<IntGauge> {
 }
 
 impl Election {
+    /// Starts to compete for the Lease called `name`, in the background.
     pub async fn join(
         client: &kube::Client,
         namespace: &str,
@@ -66,6 +73,7 @@ impl Election {
         })
     }
 
+    /// Waits until this replica leads.
     pub async fn won(&mut self) -> anyhow::Result<()> {
         self.leading
             .wait_for(|leading| *leading)
@@ -75,34 +83,45 @@ impl Election {
         Ok(())
     }
 
-    /// The Lease manager goes on reporting leadership while it cannot reach the API server, so look for ourselves.
+    /// Waits until this replica can no longer be sure that it leads.
+    ///
+    /// The Lease manager goes on reporting leadership while it cannot reach the API server, so this
+    /// reads the Lease for itself.
     pub async fn lost(&self) -> anyhow::Error {
-        let (mut renewal, mut deadline) = (None, Instant::now() + RENEW_DEADLINE);
+        let mut last_renewal = None;
+        let mut deadline = Instant::now() + RENEW_DEADLINE;
         while Instant::now() < deadline && *self.leading.borrow() {
-            let asked = Instant::now();
-            if let Ok(Ok(Lease {
-                spec: Some(lease), ..
-            })) = timeout_at(deadline, self.leases.get(self.name)).await
-            {
+            let asked_at = Instant::now();
+            if let Some(lease) = self.read_lease(deadline).await {
                 if lease.holder_identity.as_ref() != Some(&self.identity) {
                     break;
                 }
-                if lease.renew_time != renewal {
-                    (renewal, deadline) = (lease.renew_time, asked + RENEW_DEADLINE);
+                if lease.renew_time != last_renewal {
+                    last_renewal = lease.renew_time;
+                    deadline = asked_at + RENEW_DEADLINE;
                 }
             }
-            sleep(CHECK_EVERY.min(deadline.saturating_duration_since(Instant::now()))).await;
+            let time_left = deadline.saturating_duration_since(Instant::now());
+            sleep(CHECK_EVERY.min(time_left)).await;
         }
         anyhow!("lost the Lease {}", self.name)
     }
 
+    /// `None` if it cannot be read by the deadline.
+    async fn read_lease(&self, deadline: Instant) -> Option<LeaseSpec> {
+        let answer = timeout_at(deadline, self.leases.get(self.name))
+            .await
+            .ok()?;
+        answer.ok()?.spec
+    }
+
     /// Releases the Lease, so that a standby need not wait for it to run out.
     pub async fn resign(self) {
+        // The manager releases the Lease and ends once nobody listens to it.
         drop(self.leading);
-        if !matches!(
-            timeout(Duration::from_secs(3), self.manager).await,
-            Ok(Ok(Ok(_)))
-        ) {
+        let ended = timeout(RELEASE_PATIENCE, self.manager).await;
+        let is_released = matches!(ended, Ok(Ok(Ok(_))));
+        if !is_released {
             tracing::warn!("could not release the Lease; it will expire");
         }
     }

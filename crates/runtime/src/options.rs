@@ -1,3 +1,7 @@
+//! The command line that the operators share. It also takes the flags of coreos/etcd-operator.
+//!
+//! The doc comments of the flags are their `--help` text.
+
 use std::{net::SocketAddr, path::PathBuf};
 
 use clap::ArgAction;
@@ -11,8 +15,10 @@ pub struct Options {
     /// Serve every namespace
     #[arg(long, conflicts_with = "namespaces")]
     pub all_namespaces: bool,
-    /// As coreos/etcd-operator does: serve every namespace, but only the clusters whose scope is clusterwide
-    #[arg(long, conflicts_with_all = ["namespaces", "all_namespaces"], action = ArgAction::Set, num_args = 0..=1)]
+    /// As coreos/etcd-operator does: serve every namespace, but only the clusters whose scope is
+    /// clusterwide
+    #[arg(long, conflicts_with_all = ["namespaces", "all_namespaces"])]
+    #[arg(action = ArgAction::Set, num_args = 0..=1)]
     #[arg(
         require_equals = true,
         default_value_t = false,
@@ -22,7 +28,8 @@ pub struct Options {
     /// Serve only the objects that this label selector matches, such as shard=a
     #[arg(long, value_parser = crate::selector::parse)]
     pub selector: Option<kube::core::Selector>,
-    /// The operator's own namespace, which holds its Lease [default: that of the Pod or the kubeconfig]
+    /// The operator's own namespace, which holds its Lease [default: that of the Pod or the
+    /// kubeconfig]
     #[arg(long, env = "MY_POD_NAMESPACE")]
     pub own_namespace: Option<String>,
     /// Use this kubeconfig [default: $KUBECONFIG, ~/.kube/config, or the Pod's ServiceAccount]
@@ -41,9 +48,11 @@ pub struct Options {
     unused: Unused,
 }
 
-/// coreos/etcd-operator's other flags, so that its Deployments start. The CRDs come with the install.
+/// coreos/etcd-operator's other flags, so that its Deployments start. The CRDs come with the
+/// install.
 #[derive(Clone, Debug, clap::Args)]
 struct Unused {
+    // The nested `Option` is how clap spells a flag whose value may be left out.
     #[arg(long, hide = true, num_args = 0..=1, require_equals = true)]
     create_crd: Option<Option<String>>,
     #[arg(long, hide = true)]
@@ -52,41 +61,44 @@ struct Unused {
     chaos_level: Option<i32>,
 }
 
+impl Options {
+    pub(crate) fn scope(&self) -> Scope {
+        if self.cluster_wide {
+            Scope::ClusterWide
+        } else if self.all_namespaces || !self.namespaces.is_empty() {
+            Scope::Any
+        } else {
+            Scope::Unannotated
+        }
+    }
+
+    /// The namespaces to serve. Empty for all of them.
+    pub(crate) fn served(&self, own_namespace: &str) -> Vec<String> {
+        if self.scope() == Scope::Unannotated {
+            return vec![own_namespace.to_owned()];
+        }
+        // `--namespaces=` gives one empty name.
+        self.namespaces
+            .iter()
+            .filter(|name| !name.is_empty())
+            .cloned()
+            .collect()
+    }
+}
+
 /// Which clusters an operator serves, by coreos/etcd-operator's scope annotation.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Scope {
+    /// The annotation is ignored, as it is when the flags say which namespaces to serve.
     Any,
+    /// Those without the annotation. This is the default, as it was coreos/etcd-operator's.
     Unannotated,
+    /// Those that are annotated `clusterwide`, as `--cluster-wide` asks.
     ClusterWide,
 }
 
-impl Options {
-    pub(crate) fn scope(&self) -> Scope {
-        match (
-            self.cluster_wide,
-            self.all_namespaces || !self.namespaces.is_empty(),
-        ) {
-            (true, _) => Scope::ClusterWide,
-            (_, true) => Scope::Any,
-            _ => Scope::Unannotated,
-        }
-    }
-
-    /// Empty for all of them.
-    pub(crate) fn served(&self, own: &str) -> Vec<String> {
-        match self.scope() {
-            Scope::Unannotated => vec![own.to_owned()],
-            _ => self
-                .namespaces
-                .iter()
-                .filter(|name| !name.is_empty())
-                .cloned()
-                .collect(),
-        }
-    }
-}
-
 impl Scope {
+    /// Whether a cluster with this value of the scope annotation is served.
     pub fn includes(self, annotation: Option<&str>) -> bool {
         match self {
             Self::Any => true,
@@ -96,11 +108,19 @@ impl Scope {
     }
 }
 
-/// Go's form, too, which may leave out the host.
+/// The values of `--log-format`. A doc comment on one would show in `--help`.
+#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+pub enum LogFormat {
+    Text,
+    Json,
+}
+
+/// Takes Go's form too, which may leave out the host.
 fn listen_address(text: &str) -> Result<SocketAddr, std::net::AddrParseError> {
-    text.strip_prefix(':')
-        .map_or(text.to_owned(), |port| format!("0.0.0.0:{port}"))
-        .parse()
+    match text.strip_prefix(':') {
+        Some(port) => format!("0.0.0.0:{port}").parse(),
+        None => text.parse(),
+    }
 }
 
 /// Reads the command line, where a long flag may have one dash, as in Go.
@@ -108,21 +128,14 @@ pub fn parse_flags<Flags: clap::Parser>() -> Flags {
     Flags::parse_from(std::env::args().map(with_two_dashes))
 }
 
+/// Leaves alone a short flag such as `-h`, and a negative number.
 fn with_two_dashes(word: String) -> String {
-    let name = word
-        .strip_prefix('-')
-        .filter(|name| name.len() > 1 && name.starts_with(char::is_alphabetic));
-    if name.is_some() {
-        format!("-{word}")
-    } else {
-        word
+    match word.strip_prefix('-') {
+        Some(name) if name.len() > 1 && name.starts_with(char::is_alphabetic) => {
+            format!("--{name}")
+        }
+        _ => word,
     }
-}
-
-#[derive(Clone, Copy, Debug, clap::ValueEnum)]
-pub enum LogFormat {
-    Text,
-    Json,
 }
 
 #[cfg(test)]
@@ -137,14 +150,12 @@ mod tests {
         options: Options,
     }
 
-    fn parse(line: &str) -> Options {
-        Flags::try_parse_from(
-            format!("operator {line}")
-                .split_whitespace()
-                .map(|it| with_two_dashes(it.into())),
-        )
-        .unwrap()
-        .options
+    fn parse(flags: &str) -> Options {
+        let line = format!("operator {flags}");
+        let words = line
+            .split_whitespace()
+            .map(|word| with_two_dashes(word.into()));
+        Flags::try_parse_from(words).unwrap().options
     }
 
     #[test]
@@ -152,34 +163,32 @@ mod tests {
         let options = parse(
             "-cluster-wide -create-crd=false -gc-interval 10m -chaos-level -1 -listen-addr=:9",
         );
-        assert_eq!(
-            (options.served("own"), options.scope()),
-            (vec![], Scope::ClusterWide)
-        );
+        assert!(options.served("own").is_empty());
+        assert_eq!(options.scope(), Scope::ClusterWide);
         assert_eq!(options.listen_addr.port(), 9);
-        for line in ["", "--cluster-wide=false -create-crd"] {
-            assert_eq!(
-                (parse(line).served("own"), parse(line).scope()),
-                (vec!["own".into()], Scope::Unannotated)
-            );
+
+        for flags in ["", "--cluster-wide=false -create-crd"] {
+            let options = parse(flags);
+            assert_eq!(options.served("own"), ["own"]);
+            assert_eq!(options.scope(), Scope::Unannotated);
         }
-        let serves =
-            |scope: Scope| [None, Some("clusterwide"), Some("other")].map(|it| scope.includes(it));
+
+        let annotations = [None, Some("clusterwide"), Some("other")];
+        let serves = |scope: Scope| annotations.map(|annotation| scope.includes(annotation));
         assert_eq!(serves(Scope::Unannotated), [true, false, false]);
         assert_eq!(serves(Scope::ClusterWide), [false, true, false]);
     }
 
     #[test]
     fn naming_the_namespaces_serves_every_cluster_in_them() {
-        for (line, served) in [
+        for (flags, served) in [
             ("--all-namespaces", 0),
             ("--namespaces=", 0),
             ("--namespaces=a,b", 2),
         ] {
-            assert_eq!(
-                (parse(line).served("own").len(), parse(line).scope()),
-                (served, Scope::Any)
-            );
+            let options = parse(flags);
+            assert_eq!(options.served("own").len(), served);
+            assert_eq!(options.scope(), Scope::Any);
         }
     }
 }

@@ -1,77 +1,37 @@
 //! The life of an operator: start, wait to lead, work, and stop cleanly.
 
-use std::{
-    process::ExitCode,
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering},
-    },
-    time::Duration,
-};
+use std::process::ExitCode;
 
-use anyhow::Context as _;
 use futures::future::LocalBoxFuture;
-use k8s_openapi::api::core::v1::Pod;
-use kube::{
-    Api, ResourceExt,
-    config::{KubeConfigOptions, Kubeconfig},
-    core::{Selector, SelectorExt},
-};
 use tokio::{
     runtime::Builder,
     signal::unix::{SignalKind, signal},
 };
-use tracing_subscriber::{filter::Targets, layer::SubscriberExt, util::SubscriberInitExt};
 
 use crate::{
+    context::{self, Context},
     election::{Election, leader_gauge},
-    http::{self, StatusCode},
-    options::{LogFormat, Options, Scope},
-    report::Reporter,
+    logging,
+    options::Options,
+    probes::{self, Readiness},
     roster::Roster,
-    throttle::throttled,
 };
 
-/// Unoptimised, a call through the AWS SDK comes close to the usual 2 MiB. Only what is touched takes memory.
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+/// Unoptimised, a call through the AWS SDK comes close to the usual 2 MiB. Only what is touched
+/// takes memory.
 const STACK_BYTES: usize = 8 << 20;
+/// The work is mostly waiting; a thread for each of a large node's cores would only cost memory.
+const WORKER_THREADS: usize = 2;
 
-/// What an operator works with.
-#[derive(Clone)]
-pub struct Context {
-    pub client: kube::Client,
-    /// Empty for all of them.
-    pub namespaces: Vec<String>,
-    pub own_namespace: String,
-    pub scope: Scope,
-    pub selector: Selector,
-    pub reporter: Reporter,
-}
-
-impl Context {
-    /// Whether an object in a served namespace is this install's.
-    pub fn selects(&self, object: &impl ResourceExt) -> bool {
-        self.selector.matches(object.labels())
-    }
-
-    /// The image of the Pod that this runs in, which follows any mirror or overlay. `None` outside a Pod.
-    pub async fn own_image(&self, program: &str) -> anyhow::Result<Option<String>> {
-        let Ok(name) = std::env::var("MY_POD_NAME") else {
-            return Ok(None);
-        };
-        let pod = Api::<Pod>::namespaced(self.client.clone(), &self.own_namespace)
-            .get(&name)
-            .await;
-        let containers = pod
-            .context("cannot read the operator's own Pod: give --image")?
-            .spec
-            .unwrap_or_default()
-            .containers;
-        Ok(containers
-            .iter()
-            .find(|it| it.name == program)
-            .or(containers.first())
-            .and_then(|it| it.image.clone()))
-    }
+/// An operator that has started, and has no Lease yet.
+struct Started {
+    context: Context,
+    /// Its reads wait for no others, so that a Lease is renewed in time.
+    lease_client: kube::Client,
+    readiness: Readiness,
+    /// Resolves when the process is asked to stop.
+    terminated: LocalBoxFuture<'static, ()>,
 }
 
 /// Runs `work` while this process holds the Lease called `name`. Losing it ends the process.
@@ -80,16 +40,24 @@ pub fn run(
     options: Options,
     work: impl AsyncFnOnce(Context) -> anyhow::Result<()>,
 ) -> ExitCode {
-    operate(name, options, async |context, unthrottled, ready, stop| {
-        let mut election = Election::join(&unthrottled, &context.own_namespace, name).await?;
+    operate(name, options, async |started| {
+        let context = started.context;
+        let mut election =
+            Election::join(&started.lease_client, &context.own_namespace, name).await?;
         // A standby is ready too, or a rolling update of the Deployment could never finish.
-        ready.store(true, Ordering::Relaxed);
+        started.readiness.set_ready();
         let leading = async {
             election.won().await?;
-            tracing::info!(version = env!("CARGO_PKG_VERSION"), namespaces = ?context.namespaces, "leading");
-            tokio::select! { result = work(context) => result, error = election.lost() => Err(error) }
+            tracing::info!(version = VERSION, namespaces = ?context.namespaces, "leading");
+            tokio::select! {
+                result = work(context) => result,
+                error = election.lost() => Err(error),
+            }
         };
-        let result = tokio::select! { result = leading => result, () = stop => Ok(()) };
+        let result = tokio::select! {
+            result = leading => result,
+            () = started.terminated => Ok(()),
+        };
         election.resign().await;
         result
     })
@@ -101,71 +69,79 @@ pub fn run_side_by_side(
     options: Options,
     work: impl AsyncFnOnce(Context, Roster) -> anyhow::Result<()>,
 ) -> ExitCode {
-    operate(name, options, async |context, unthrottled, ready, stop| {
-        let roster = Roster::join(&unthrottled, &context.own_namespace, name).await?;
-        ready.store(true, Ordering::Relaxed);
+    operate(name, options, async |started| {
+        let context = started.context;
+        let roster = Roster::join(&started.lease_client, &context.own_namespace, name).await?;
+        started.readiness.set_ready();
         leader_gauge()?.set(1);
-        tracing::info!(version = env!("CARGO_PKG_VERSION"), namespaces = ?context.namespaces, "working");
+        tracing::info!(version = VERSION, namespaces = ?context.namespaces, "working");
         let result = tokio::select! {
             result = work(context, roster.clone()) => result,
             error = roster.keep() => Err(error),
-            () = stop => Ok(()),
+            () = started.terminated => Ok(()),
         };
         roster.leave().await;
         result
     })
 }
 
-type Stop = LocalBoxFuture<'static, ()>;
-
-/// `work` also gets a client whose reads wait for no others, for its Lease.
+/// Starts what every operator has, runs `work`, and logs how it ended.
 fn operate(
     name: &'static str,
     options: Options,
-    work: impl AsyncFnOnce(Context, kube::Client, &AtomicBool, Stop) -> anyhow::Result<()>,
+    work: impl AsyncFnOnce(Started) -> anyhow::Result<()>,
 ) -> ExitCode {
-    start_logging(&options);
-    // The work is mostly waiting; a thread for each of a large node's cores would only cost memory.
-    let result = block_on(Builder::new_multi_thread().worker_threads(2), async {
-        let (stop, ready) = (Box::pin(terminated()?), Arc::new(AtomicBool::new(false)));
-        serve_probes(&options, ready.clone()).await?;
-        let client = connect(&options).await?;
-        let own_namespace = options
-            .own_namespace
-            .clone()
-            .unwrap_or_else(|| client.default_namespace().to_owned());
-        let context = Context {
-            reporter: Reporter::new(&client, name),
-            namespaces: options.served(&own_namespace),
-            scope: options.scope(),
-            selector: options.selector.clone().unwrap_or_default(),
-            client: throttled(client.clone()),
-            own_namespace,
+    logging::start(&options);
+    let life = async {
+        let terminated = Box::pin(terminated()?);
+        let readiness = probes::serve(options.listen_addr)?;
+        let client = context::connect(&options).await?;
+        let started = Started {
+            context: Context::new(name, &options, &client),
+            lease_client: client,
+            readiness,
+            terminated,
         };
-        work(context, client, &ready, stop).await
-    });
-    match result {
-        Ok(()) => tracing::info!("stopped"),
-        Err(ref error) => tracing::error!("{error:#}"),
+        work(started).await
+    };
+    match block_on(
+        Builder::new_multi_thread().worker_threads(WORKER_THREADS),
+        life,
+    ) {
+        Ok(()) => {
+            tracing::info!("stopped");
+            ExitCode::SUCCESS
+        }
+        Err(error) => {
+            tracing::error!("{error:#}");
+            ExitCode::FAILURE
+        }
     }
-    result.map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }
 
-/// Runs one step of a Pod. A failure is one line on standard error, which kubelet passes on as its termination message.
+/// Runs one step of a Pod. A failure is one line on standard error, which kubelet passes on as its
+/// termination message.
 pub fn run_helper(work: impl Future<Output = anyhow::Result<()>>) -> ExitCode {
     /// The shell's code for SIGTERM. It tells an interruption from a failure.
     const STOPPED: i32 = 143;
+    let step = async {
+        let terminated = terminated()?;
+        tokio::select! {
+            result = work => result,
+            () = terminated => std::process::exit(STOPPED),
+        }
+    };
     // One thread sends requests in the order that they were made, which a replay gains from.
-    let result = block_on(&mut Builder::new_current_thread(), async {
-        let stopped = terminated()?;
-        tokio::select! { result = work => result, () = stopped => std::process::exit(STOPPED) }
-    });
-    result.map(|()| ExitCode::SUCCESS).unwrap_or_else(|error| {
-        eprintln!("{error:#}");
-        ExitCode::FAILURE
-    })
+    match block_on(&mut Builder::new_current_thread(), step) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("{error:#}");
+            ExitCode::FAILURE
+        }
+    }
 }
 
+/// Runs `task` on a new runtime, and waits for no other task once it has ended.
 fn block_on(
     threads: &mut Builder,
     task: impl Future<Output = anyhow::Result<()>>,
@@ -181,74 +157,15 @@ fn block_on(
     result
 }
 
-/// Resolves at SIGTERM or SIGINT. As PID 1 of a container, a process that does not ask for them never gets them.
+/// Resolves at SIGTERM or SIGINT. As PID 1 of a container, a process that does not ask for them
+/// never gets them.
 fn terminated() -> anyhow::Result<impl Future<Output = ()>> {
-    let (mut term, mut interrupt) = (
-        signal(SignalKind::terminate())?,
-        signal(SignalKind::interrupt())?,
-    );
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut interrupt = signal(SignalKind::interrupt())?;
     Ok(async move {
-        tokio::select! { _ = term.recv() => {}, _ = interrupt.recv() => {} }
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
     })
-}
-
-async fn connect(options: &Options) -> anyhow::Result<kube::Client> {
-    let mut config = match &options.kubeconfig {
-        Some(path) => {
-            let file = Kubeconfig::read_from(path)
-                .with_context(|| format!("cannot read {}", path.display()))?;
-            kube::Config::from_custom_kubeconfig(file, &KubeConfigOptions::default()).await?
-        }
-        None => kube::Config::infer()
-            .await
-            .context("no Kubernetes to talk to: run in a Pod, or give --kubeconfig")?,
-    };
-    config.connect_timeout = Some(Duration::from_secs(5));
-    // Just above the life of a watch, so that a dead connection cannot hang a request for good.
-    config.read_timeout = Some(Duration::from_secs(295));
-    // kube would repeat a refused eviction for many minutes, long after the look that justified it.
-    config.default_retry = false;
-    Ok(config.try_into()?)
-}
-
-async fn serve_probes(options: &Options, ready: Arc<AtomicBool>) -> anyhow::Result<()> {
-    let listener = http::listen(options.listen_addr)
-        .with_context(|| format!("cannot listen on {}", options.listen_addr))?;
-    tokio::spawn(http::serve(listener, move |path| match path {
-        "/metrics" => {
-            match prometheus::TextEncoder::new().encode_to_string(&prometheus::gather()) {
-                Ok(text) => http::text(StatusCode::OK, text),
-                Err(error) => http::text(StatusCode::INTERNAL_SERVER_ERROR, error.to_string()),
-            }
-        }
-        "/readyz" if !ready.load(Ordering::Relaxed) => {
-            http::text(StatusCode::SERVICE_UNAVAILABLE, "starting")
-        }
-        "/readyz" | "/healthz" => http::text(StatusCode::OK, "ok"),
-        _ => http::text(StatusCode::NOT_FOUND, "not found"),
-    }));
-    Ok(())
-}
-
-fn start_logging(options: &Options) {
-    // Libraries log request bodies at their lower levels, and those can hold Secrets.
-    let ours = [
-        "etcd_operator",
-        "etcd_backup_operator",
-        "etcd_restore_operator",
-    ]
-    .map(|name| (name, options.log_level));
-    let filter = Targets::new()
-        .with_default(options.log_level.min(tracing::Level::WARN))
-        .with_targets(ours);
-    let (logs, lines) = (
-        tracing_subscriber::registry().with(filter),
-        tracing_subscriber::fmt::layer().with_target(false),
-    );
-    match options.log_format {
-        LogFormat::Text => logs.with(lines).init(),
-        LogFormat::Json => logs
-            .with(lines.json().flatten_event(true).with_span_list(false))
-            .init(),
-    }
 }

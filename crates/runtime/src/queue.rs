@@ -18,7 +18,10 @@ use tracing::Instrument;
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(200);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(15);
-/// Between first passes. A thousand at once, after a start, would take five times the memory of all that follows.
+/// Reporting a failure wakes the object, so this much of a backoff must be deaf to wake-ups.
+const LONGEST_DEAF_BACKOFF: Duration = Duration::from_secs(1);
+/// Between first passes. A thousand at once, after a start, would take five times the memory of all
+/// that follows.
 const FIRST_PASS_SPACING: Duration = Duration::from_millis(15);
 
 static DURATION: LazyLock<Histogram> = LazyLock::new(|| {
@@ -36,12 +39,15 @@ static ERRORS: LazyLock<IntCounter> = LazyLock::new(|| {
 /// Names the object that a pass is about.
 #[derive(Clone, Debug, Eq, Hash, PartialEq)]
 pub struct Key {
+    /// The namespace of the object, and of all that belongs to it.
     pub namespace: String,
+    /// Its `metadata.name`.
     pub name: String,
 }
 
 impl Key {
-    /// Sets this object's series of a gauge whose labels are `namespace` and `name`, or with `None` drops it.
+    /// Sets this object's series of a gauge whose labels are `namespace` and `name`, or with `None`
+    /// drops it.
     pub fn set_gauge(&self, gauge: &prometheus::IntGaugeVec, value: Option<i64>) {
         let labels = [&self.namespace, &self.name];
         match value {
@@ -54,15 +60,19 @@ impl Key {
 
 /// When to look at an object again, if nothing about it changes first.
 pub enum Next {
+    /// After this long, and up to a tenth more.
     After(Duration),
-    /// Also drops its memory.
+    /// Only when it is woken. This also drops its memory.
     Never,
 }
 
+/// The work that a [`Queue`] does for each object.
 pub trait Reconciler: Send + Sync + 'static {
     /// Kept between passes over one object. Correctness must not depend on it.
     type Memory: Default + Send;
 
+    /// One pass over one object, which never overlaps another over the same one. After an error or
+    /// a panic it is repeated, with a backoff.
     fn reconcile(
         &self,
         key: &Key,
@@ -70,16 +80,19 @@ pub trait Reconciler: Send + Sync + 'static {
     ) -> impl Future<Output = anyhow::Result<Next>> + Send;
 }
 
+/// Puts objects on a [`Queue`].
 #[derive(Clone)]
 pub struct Waker(mpsc::UnboundedSender<Key>);
 
 impl Waker {
+    /// Asks for a pass over an object. Wake-ups that come before that pass begins count as one.
     pub fn wake(&self, key: Key) {
         // Fails only while the process stops.
         let _ = self.0.send(key);
     }
 }
 
+/// Runs passes over the objects that are woken. Wake-ups wait until it is [run](Self::run).
 pub struct Queue {
     waker: Waker,
     wakes: mpsc::UnboundedReceiver<Key>,
@@ -96,81 +109,143 @@ impl Default for Queue {
 }
 
 impl Queue {
+    /// A handle for whatever notices changes, such as a cache.
     pub fn waker(&self) -> Waker {
         self.waker.clone()
     }
 
     /// Runs until it is dropped, which stops every pass.
     pub async fn run(mut self, reconciler: impl Reconciler) {
+        // So that the counter shows as zero before the first error.
         LazyLock::force(&ERRORS);
-        let reconciler = Arc::new(reconciler);
-        let mut bells: HashMap<Key, mpsc::Sender<()>> = HashMap::new();
-        let (mut tasks, mut next_start) = (JoinSet::new(), Instant::now());
+        let mut workers = Workers::new(reconciler);
         loop {
             tokio::select! {
-                Some(key) = self.wakes.recv() => {
-                    let bell = bells.entry(key.clone()).or_insert_with(|| {
-                        let (bell, rings) = mpsc::channel(1);
-                        let span = tracing::info_span!("object", namespace = key.namespace, name = key.name);
-                        next_start = (next_start + FIRST_PASS_SPACING).max(Instant::now());
-                        let (turn, passes) = (sleep_until(next_start), tend(reconciler.clone(), key, rings));
-                        tasks.spawn(turn.then(|()| passes).instrument(span));
-                        bell
-                    });
-                    // A full channel means that a pass is due anyway.
-                    let _ = bell.try_send(());
-                }
-                Some(Ok((key, rings))) = tasks.join_next() => {
-                    bells.remove(&key);
-                    if !rings.is_empty() {
-                        self.waker.wake(key);
+                Some(key) = self.wakes.recv() => workers.wake(key),
+                Some(Ok(ended)) = workers.tasks.join_next() => {
+                    workers.wakers.remove(&ended.key);
+                    if !ended.wakes.is_empty() {
+                        self.waker.wake(ended.key);
                     }
                 }
             }
         }
     }
+
+    /// The wake-ups since the last call, in order.
+    #[cfg(test)]
+    pub(crate) fn take_woken(&mut self) -> Vec<Key> {
+        std::iter::from_fn(|| self.wakes.try_recv().ok()).collect()
+    }
 }
 
-/// Hands the channel back, since it may ring between the last pass and the queue noticing that the task has ended.
-async fn tend<R: Reconciler>(
+/// The tasks of the objects that have a pass running or to come.
+struct Workers<R> {
     reconciler: Arc<R>,
-    key: Key,
-    mut rings: mpsc::Receiver<()>,
-) -> (Key, mpsc::Receiver<()>) {
-    let mut memory = R::Memory::default();
-    let mut backoff = FIRST_BACKOFF;
-    loop {
-        let _ = rings.try_recv();
-        let timer = DURATION.start_timer();
-        let pass = AssertUnwindSafe(Box::pin(reconciler.reconcile(&key, &mut memory)))
-            .catch_unwind()
-            .await;
-        timer.observe_duration();
-        let pause = match pass.unwrap_or_else(|_| Err(anyhow::anyhow!("the pass panicked"))) {
-            Ok(Next::Never) => return (key, rings),
-            Ok(Next::After(pause)) => {
-                backoff = FIRST_BACKOFF;
-                pause
-            }
-            Err(error) => {
-                tracing::warn!("{error:#}");
-                ERRORS.inc();
-                // Reporting a failure rings the bell, so part of the pause must be deaf to it.
-                let deaf = backoff.min(Duration::from_secs(1));
-                sleep(deaf).await;
-                let rest = backoff - deaf;
-                backoff = (backoff * 2).min(LONGEST_BACKOFF);
-                rest
-            }
-        };
-        tokio::select! { _ = rings.recv() => {}, () = sleep(pause.mul_f32(1.0 + fastrand::f32() / 10.0)) => {} }
+    tasks: JoinSet<Worker>,
+    /// The sending end of each worker's `wakes`.
+    wakers: HashMap<Key, mpsc::Sender<()>>,
+    /// When the worker that was started last makes its first pass.
+    last_start: Instant,
+}
+
+impl<R: Reconciler> Workers<R> {
+    fn new(reconciler: R) -> Self {
+        Self {
+            reconciler: Arc::new(reconciler),
+            tasks: JoinSet::new(),
+            wakers: HashMap::new(),
+            last_start: Instant::now(),
+        }
     }
+
+    fn wake(&mut self, key: Key) {
+        if !self.wakers.contains_key(&key) {
+            self.start(key.clone());
+        }
+        // A full channel means that a pass is due anyway.
+        let _ = self.wakers[&key].try_send(());
+    }
+
+    fn start(&mut self, key: Key) {
+        let (waker, wakes) = mpsc::channel(1);
+        self.wakers.insert(key.clone(), waker);
+
+        let span = tracing::info_span!("object", namespace = key.namespace, name = key.name);
+        self.last_start = (self.last_start + FIRST_PASS_SPACING).max(Instant::now());
+        let turn = sleep_until(self.last_start);
+        let reconciler = self.reconciler.clone();
+        let mut worker = Worker { key, wakes };
+        let task = async move {
+            turn.await;
+            worker.run(&*reconciler).await;
+            // It is handed back, since it may be woken between its last pass and the queue noticing
+            // that the task has ended.
+            worker
+        };
+        self.tasks.spawn(task.instrument(span));
+    }
+}
+
+/// Makes the passes over one object.
+struct Worker {
+    key: Key,
+    /// Holds one wake-up at most.
+    wakes: mpsc::Receiver<()>,
+}
+
+impl Worker {
+    /// Returns when a pass asks for no other.
+    async fn run<R: Reconciler>(&mut self, reconciler: &R) {
+        let mut memory = R::Memory::default();
+        let mut backoff = FIRST_BACKOFF;
+        loop {
+            // This pass answers any wake-up that came before it.
+            let _ = self.wakes.try_recv();
+            let pause = match timed_pass(reconciler, &self.key, &mut memory).await {
+                Ok(Next::Never) => return,
+                Ok(Next::After(pause)) => {
+                    backoff = FIRST_BACKOFF;
+                    pause
+                }
+                Err(error) => {
+                    tracing::warn!("{error:#}");
+                    ERRORS.inc();
+                    let deaf = backoff.min(LONGEST_DEAF_BACKOFF);
+                    sleep(deaf).await;
+                    let rest = backoff - deaf;
+                    backoff = (backoff * 2).min(LONGEST_BACKOFF);
+                    rest
+                }
+            };
+            let jitter = 1.0 + fastrand::f32() / 10.0;
+            tokio::select! {
+                _ = self.wakes.recv() => {}
+                () = sleep(pause.mul_f32(jitter)) => {}
+            }
+        }
+    }
+}
+
+/// A panic counts as an error.
+async fn timed_pass<R: Reconciler>(
+    reconciler: &R,
+    key: &Key,
+    memory: &mut R::Memory,
+) -> anyhow::Result<Next> {
+    let timer = DURATION.start_timer();
+    // Boxed, so that a worker that waits does not hold the memory of a pass.
+    let pass = Box::pin(reconciler.reconcile(key, memory));
+    let outcome = AssertUnwindSafe(pass).catch_unwind().await;
+    timer.observe_duration();
+    outcome.unwrap_or_else(|_panic| Err(anyhow::anyhow!("the pass panicked")))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    /// Reports each pass with its object's name and its number, and then acts as that name says.
     struct Script(mpsc::UnboundedSender<(String, u32)>);
 
     impl Reconciler for Script {
@@ -189,7 +264,8 @@ mod tests {
 
     #[tokio::test]
     async fn neither_a_stuck_object_nor_a_panic_stops_the_rest() {
-        let (queue, (sender, mut passes)) = (Queue::default(), mpsc::unbounded_channel());
+        let queue = Queue::default();
+        let (sender, mut passes) = mpsc::unbounded_channel();
         let waker = queue.waker();
         let wake = |name: &str| {
             waker.wake(Key {

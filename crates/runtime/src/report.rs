@@ -3,18 +3,23 @@
 use etcd_operator_api::{
     condition::{Condition, READY},
     decode::Undecodable,
+    reason::ClusterReason,
 };
+use k8s_openapi::api::core::v1::ObjectReference;
 use kube::{
     Api, Resource, ResourceExt,
     api::{ApiResource, DynamicObject, Patch, PatchParams},
     runtime::events::{Event, EventType, Recorder},
 };
 use serde::Serialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
 /// The API server refuses an Event with a longer note.
 const MAX_NOTE_BYTES: usize = 1024;
+/// Every kind spells this reason the same, in its condition and in its Event.
+const INVALID_SPEC: &str = ClusterReason::InvalidSpec.as_str();
 
+/// Writes the status of custom resources, and Events about them.
 #[derive(Clone)]
 pub struct Reporter {
     client: kube::Client,
@@ -29,18 +34,16 @@ impl Reporter {
         }
     }
 
-    /// Replaces the whole status, unless the object has been deleted or recreated since it was read.
+    /// Replaces the whole status, unless the object has been deleted or recreated since it was
+    /// read.
     pub async fn status<K: Resource<DynamicType = ()>>(
         &self,
         object: &K,
         status: &impl Serialize,
     ) -> anyhow::Result<()> {
-        self.replace_status(
-            &ApiResource::erase::<K>(&()),
-            object,
-            serde_json::to_value(status)?,
-        )
-        .await
+        let kind = ApiResource::erase::<K>(&());
+        let status = serde_json::to_value(status)?;
+        self.replace_status(&kind, object, status).await
     }
 
     /// Reports an object whose spec cannot be read, keeping the rest of its status.
@@ -49,40 +52,41 @@ impl Reporter {
         object: &DynamicObject,
         error: &Undecodable,
     ) -> anyhow::Result<()> {
-        let (kind, message) = (ApiResource::erase::<K>(&()), error.to_string());
-        let mut status = object
-            .data
-            .get("status")
-            .filter(|status| status.is_object())
-            .cloned()
-            .unwrap_or(json!({}));
+        let message = error.to_string();
         let generation = object.metadata.generation;
-        if status["conditions"][0]["message"] == message
-            && status["observedGeneration"] == json!(generation)
-        {
+        let mut status = match object.data.get("status") {
+            Some(status) if status.is_object() => status.clone(),
+            _ => json!({}),
+        };
+        let is_reported = status["conditions"][0]["message"] == message
+            && status["observedGeneration"] == json!(generation);
+        if is_reported {
             return Ok(());
         }
-        let condition = Condition::new(READY, false, "InvalidSpec", &message);
-        status["conditions"] =
-            json!([condition.succeeding(&[], generation, jiff::Timestamp::now())]);
+
+        let not_ready = Condition::new(READY, false, INVALID_SPEC, &message).succeeding(
+            &[],
+            generation,
+            jiff::Timestamp::now(),
+        );
+        status["conditions"] = json!([not_ready]);
         status["observedGeneration"] = json!(generation);
+        let kind = ApiResource::erase::<K>(&());
         self.replace_status(&kind, object, status).await?;
-        self.publish(
-            object.object_ref(&kind),
-            EventType::Warning,
-            "InvalidSpec",
-            &message,
-        )
-        .await;
+        let about = object.object_ref(&kind);
+        self.publish(about, EventType::Warning, INVALID_SPEC, &message)
+            .await;
         Ok(())
     }
 
+    /// Logs something that happened, and writes it as a Normal Event.
     pub async fn normal(&self, object: &impl Resource<DynamicType = ()>, reason: &str, note: &str) {
         tracing::info!(reason, "{note}");
         self.publish(object.object_ref(&()), EventType::Normal, reason, note)
             .await;
     }
 
+    /// Logs something that may need a person, and writes it as a Warning Event.
     pub async fn warning(
         &self,
         object: &impl Resource<DynamicType = ()>,
@@ -98,42 +102,36 @@ impl Reporter {
         &self,
         kind: &ApiResource,
         object: &impl Resource,
-        status: serde_json::Value,
+        status: Value,
     ) -> anyhow::Result<()> {
-        let api = Api::<DynamicObject>::namespaced_with(
-            self.client.clone(),
-            &object.namespace().unwrap_or_default(),
-            kind,
-        );
+        let namespace = object.namespace().unwrap_or_default();
+        let api = Api::<DynamicObject>::namespaced_with(self.client.clone(), &namespace, kind);
         let patch = json!([
             {"op": "test", "path": "/metadata/uid", "value": object.uid()},
             {"op": "add", "path": "/status", "value": status},
         ]);
         let patch = Patch::<()>::Json(serde_json::from_value(patch)?);
+        let name = object.name_any();
         match api
-            .patch_status(&object.name_any(), &PatchParams::default(), &patch)
+            .patch_status(&name, &PatchParams::default(), &patch)
             .await
         {
+            Ok(_) => Ok(()),
             Err(kube::Error::Api(refusal)) if refusal.is_not_found() => Ok(()),
-            result => Ok(result.map(drop)?),
+            Err(error) => Err(error.into()),
         }
     }
 
     /// An Event that cannot be written is not worth failing a pass for.
-    async fn publish(
-        &self,
-        about: k8s_openapi::api::core::v1::ObjectReference,
-        type_: EventType,
-        reason: &str,
-        note: &str,
-    ) {
-        // The recorder folds Events that differ only in their note into one series, which would hide the later notes.
+    async fn publish(&self, about: ObjectReference, type_: EventType, reason: &str, note: &str) {
+        // The recorder folds Events that differ only in their note into one series, which would
+        // hide the later notes.
         let action = format!("{reason}-{}", etcd_operator_api::digest(&note));
-        let note = Some(note[..note.floor_char_boundary(MAX_NOTE_BYTES)].to_owned());
+        let note = &note[..note.floor_char_boundary(MAX_NOTE_BYTES)];
         let event = Event {
             type_,
             reason: reason.to_owned(),
-            note,
+            note: Some(note.to_owned()),
             action,
             secondary: None,
         };

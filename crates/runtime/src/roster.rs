@@ -1,4 +1,5 @@
-//! The replicas of an operator in which all of them work. Each lives for as long as its own Lease exists.
+//! The replicas of an operator in which all of them work. Each lives for as long as its own Lease
+//! exists.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -20,15 +21,23 @@ use tokio::{
     time::{Instant, sleep, timeout, timeout_at},
 };
 
+use crate::cache::is_object_name;
+
+/// On each replica's Lease, with the operator's name as its value.
 const LABEL: &str = "etcd.database.coreos.com/replica-of";
 const RENEW_EVERY: Duration = Duration::from_secs(2);
 /// A replica that has not renewed for this long stops, before the others can count it dead.
 const RENEW_DEADLINE: Duration = Duration::from_secs(11);
-/// By the observer's own clock, so the replicas' clocks need not agree.
+/// A Lease that has not changed for this long is deleted. That is by the observer's own clock, so
+/// the replicas' clocks need not agree.
 const EXPIRY: Duration = Duration::from_secs(13);
+/// How long a replica that is stopping waits to delete its Lease.
+const LEAVE_PATIENCE: Duration = Duration::from_secs(3);
 
+/// The names of the living replicas' Leases.
 pub type Replicas = Arc<BTreeSet<String>>;
 
+/// This replica's Lease, and what it knows of the other replicas.
 #[derive(Clone)]
 pub struct Roster {
     leases: Api<Lease>,
@@ -36,10 +45,28 @@ pub struct Roster {
     /// The name of this replica's Lease.
     pub identity: String,
     replicas: watch::Sender<Replicas>,
+    /// Until then no other replica can count this one dead.
     valid_until: watch::Sender<Instant>,
 }
 
+/// A Lease's last known version, and when this replica first saw that.
+struct Observation {
+    resource_version: Option<String>,
+    since: Instant,
+}
+
+/// By the names of the Leases.
+type Observations = BTreeMap<String, Observation>;
+
+/// What became of this replica's Lease in one round.
+enum OwnLease {
+    Renewed,
+    /// Another replica has counted this one dead.
+    Deleted,
+}
+
 impl Roster {
+    /// Creates this replica's Lease.
     pub(crate) async fn join(
         client: &kube::Client,
         namespace: &str,
@@ -60,7 +87,7 @@ impl Roster {
         };
         let lease = Lease {
             metadata,
-            spec: Some(roster.fresh()),
+            spec: Some(roster.renewed_spec()),
         };
         roster
             .leases
@@ -70,21 +97,28 @@ impl Roster {
         Ok(roster)
     }
 
-    /// Empty until the first look.
+    /// Follows which replicas live, this one among them. It is empty until the Leases are first
+    /// listed.
     pub fn replicas(&self) -> watch::Receiver<Replicas> {
         self.replicas.subscribe()
     }
 
+    /// Asks the API server whether the replica with this identity still has its Lease.
     pub async fn lives(&self, replica: &str) -> kube::Result<bool> {
-        Ok(crate::cache::is_object_name(replica) && self.leases.get_opt(replica).await?.is_some())
+        if !is_object_name(replica) {
+            return Ok(false);
+        }
+        let lease = self.leases.get_opt(replica).await?;
+        Ok(lease.is_some())
     }
 
-    /// False in a process that was frozen for a while, and has not yet noticed that it must stop.
+    /// Whether this replica may still write. False in a process that was frozen for a while, and
+    /// has not yet noticed that it must stop.
     pub fn is_valid(&self) -> bool {
         Instant::now() < *self.valid_until.borrow()
     }
 
-    fn fresh(&self) -> LeaseSpec {
+    fn renewed_spec(&self) -> LeaseSpec {
         LeaseSpec {
             holder_identity: Some(self.identity.clone()),
             lease_duration_seconds: Some(EXPIRY.as_secs() as i32),
@@ -95,82 +129,104 @@ impl Roster {
 
     /// Renews this replica's Lease and deletes the dead ones', until it is itself too late.
     pub(crate) async fn keep(&self) -> anyhow::Error {
-        let mut seen = BTreeMap::new();
+        let mut observations = Observations::new();
         while self.is_valid() {
             let deadline = *self.valid_until.borrow();
-            match timeout_at(deadline, self.look(&mut seen)).await {
-                Ok(Ok(true)) => {}
-                Ok(Err(error)) => tracing::warn!("cannot renew the Lease: {error}"),
-                Ok(Ok(false)) | Err(_) => break,
+            let Ok(outcome) = timeout_at(deadline, self.round(&mut observations)).await else {
+                break;
+            };
+            match outcome {
+                Ok(OwnLease::Renewed) => {}
+                Ok(OwnLease::Deleted) => break,
+                Err(error) => tracing::warn!("cannot renew the Lease: {error}"),
             }
-            let deadline = *self.valid_until.borrow();
-            sleep(RENEW_EVERY.min(deadline.saturating_duration_since(Instant::now()))).await;
+            let time_left = self
+                .valid_until
+                .borrow()
+                .saturating_duration_since(Instant::now());
+            sleep(RENEW_EVERY.min(time_left)).await;
         }
         anyhow!("lost the Lease {}", self.identity)
     }
 
-    /// `seen` has each Lease's last version, and since when. Returns whether this replica's still exists.
-    async fn look(
-        &self,
-        seen: &mut BTreeMap<String, (Option<String>, Instant)>,
-    ) -> kube::Result<bool> {
-        let asked = Instant::now();
-        let leases = self
-            .leases
-            .list(&ListParams::default().labels(&format!("{LABEL}={}", self.operator)))
-            .await?
-            .items;
+    /// Lists the Leases, renews this replica's, and deletes those that have expired.
+    async fn round(&self, observations: &mut Observations) -> kube::Result<OwnLease> {
+        let asked_at = Instant::now();
+        let of_operator = ListParams::default().labels(&format!("{LABEL}={}", self.operator));
+        let leases = self.leases.list(&of_operator).await?.items;
         let Some(own) = leases
             .iter()
             .find(|lease| lease.name_any() == self.identity)
         else {
-            return Ok(false);
+            return Ok(OwnLease::Deleted);
+        };
+
+        let renewed = Lease {
+            spec: Some(self.renewed_spec()),
+            ..own.clone()
         };
         self.leases
-            .replace(
-                &self.identity,
-                &Default::default(),
-                &Lease {
-                    spec: Some(self.fresh()),
-                    ..own.clone()
-                },
-            )
+            .replace(&self.identity, &Default::default(), &renewed)
             .await?;
-        self.valid_until.send_replace(asked + RENEW_DEADLINE);
+        self.valid_until.send_replace(asked_at + RENEW_DEADLINE);
 
-        let earlier = std::mem::take(seen);
-        for lease in leases {
-            let (name, version) = (lease.name_any(), lease.resource_version());
-            let since = earlier
-                .get(&name)
-                .filter(|(last, _)| *last == version)
-                .map_or(Instant::now(), |(_, since)| *since);
-            // The precondition fails if it has renewed after all.
-            let unrenewed = DeleteParams::default().preconditions(Preconditions {
-                uid: None,
-                resource_version: version.clone(),
-            });
-            if since.elapsed() < EXPIRY || self.leases.delete(&name, &unrenewed).await.is_err() {
-                seen.insert(name, (version, since));
-            }
-        }
-        let now = Arc::new(seen.keys().cloned().collect());
-        self.replicas
-            .send_if_modified(|replicas| std::mem::replace(replicas, Arc::clone(&now)) != now);
-        Ok(true)
+        *observations = self.delete_expired(leases, observations).await;
+        self.announce(observations.keys().cloned().collect());
+        Ok(OwnLease::Renewed)
     }
 
-    /// The others take over at their next look.
+    /// Returns what is now known of the Leases that are left.
+    async fn delete_expired(&self, leases: Vec<Lease>, earlier: &Observations) -> Observations {
+        let mut left = Observations::new();
+        for lease in leases {
+            let name = lease.name_any();
+            let resource_version = lease.resource_version();
+            let since = match earlier.get(&name) {
+                Some(earlier) if earlier.resource_version == resource_version => earlier.since,
+                _ => Instant::now(),
+            };
+            let has_expired = since.elapsed() >= EXPIRY;
+            if has_expired && self.delete_unless_renewed(&lease).await.is_ok() {
+                continue;
+            }
+            left.insert(
+                name,
+                Observation {
+                    resource_version,
+                    since,
+                },
+            );
+        }
+        left
+    }
+
+    async fn delete_unless_renewed(&self, lease: &Lease) -> kube::Result<()> {
+        // The precondition fails if it has renewed after all.
+        let unchanged = Preconditions {
+            uid: None,
+            resource_version: lease.resource_version(),
+        };
+        let if_unchanged = DeleteParams::default().preconditions(unchanged);
+        self.leases.delete(&lease.name_any(), &if_unchanged).await?;
+        Ok(())
+    }
+
+    /// Those who follow [`Self::replicas`] are woken only by a change.
+    fn announce(&self, living: BTreeSet<String>) {
+        self.replicas.send_if_modified(|replicas| {
+            let has_changed = **replicas != living;
+            *replicas = Arc::new(living);
+            has_changed
+        });
+    }
+
+    /// Deletes this replica's Lease. The others take over in their next round.
     pub(crate) async fn leave(self) {
         self.valid_until.send_replace(Instant::now());
-        if !matches!(
-            timeout(
-                Duration::from_secs(3),
-                self.leases.delete(&self.identity, &Default::default())
-            )
-            .await,
-            Ok(Ok(_))
-        ) {
+        let unconditionally = DeleteParams::default();
+        let deletion = self.leases.delete(&self.identity, &unconditionally);
+        let is_deleted = matches!(timeout(LEAVE_PATIENCE, deletion).await, Ok(Ok(_)));
+        if !is_deleted {
             tracing::warn!("could not delete the Lease; it will expire");
         }
     }

@@ -1,5 +1,5 @@
-//! Makes reads take turns. Each request in flight needs a TLS connection of its own, so a fleet that asks all at once
-//! can swamp the API server until a Lease cannot be renewed.
+//! Makes reads take turns. Each request in flight needs a TLS connection of its own, so a fleet
+//! that asks all at once can swamp the API server until a Lease cannot be renewed.
 
 use std::{pin::pin, sync::Arc, time::Duration};
 
@@ -11,19 +11,20 @@ const READS_AT_ONCE: usize = 32;
 /// A read on a dead connection waits for minutes, and must not hold up the others for so long.
 const LONGEST_TURN: Duration = Duration::from_secs(10);
 
-/// A turn ends with the answer's headers, so a watch holds none. Writes never wait: each must closely follow the look
-/// that justified it, and those looks pace them.
+/// A client whose reads take turns.
+///
+/// A turn ends with the answer's headers, so a watch holds none. Writes never wait: each must
+/// closely follow the read that justified it, and those reads pace them.
 pub fn throttled(client: Client) -> Client {
     in_turns(client, READS_AT_ONCE, LONGEST_TURN)
 }
 
 fn in_turns(client: Client, reads_at_once: usize, longest_turn: Duration) -> Client {
-    let (turns, namespace) = (
-        Arc::new(Semaphore::new(reads_at_once)),
-        client.default_namespace().to_owned(),
-    );
+    let turns = Arc::new(Semaphore::new(reads_at_once));
+    let namespace = client.default_namespace().to_owned();
     let service = tower::service_fn(move |request: Request<Body>| {
-        let (client, turns) = (client.clone(), turns.clone());
+        let client = client.clone();
+        let turns = turns.clone();
         async move {
             let turn = if request.method() == Method::GET {
                 turns.acquire().await.ok()
@@ -49,7 +50,8 @@ mod tests {
 
     use super::*;
 
-    /// Makes the requests at once, with turns for two reads. The server answers none until three have arrived.
+    /// Makes the requests at once, with turns for two reads. The server answers none until three
+    /// have arrived.
     async fn arrivals(longest_turn: Duration, methods: [Method; 4]) -> Vec<Method> {
         let (arrive, mut arrived) = mpsc::unbounded_channel();
         let server = tower::service_fn(move |request: Request<Body>| {
@@ -59,12 +61,8 @@ mod tests {
         });
         let client = in_turns(Client::new(server, "default"), 2, longest_turn);
         let requests = methods.map(|method| {
-            client.send(
-                Request::builder()
-                    .method(method)
-                    .body(Body::empty())
-                    .unwrap(),
-            )
+            let request = Request::builder().method(method).body(Body::empty());
+            client.send(request.unwrap())
         });
         let serve = async {
             let mut order = vec![];
@@ -87,11 +85,8 @@ mod tests {
 
     #[tokio::test]
     async fn reads_take_turns_and_a_write_passes_them() {
-        let order = arrivals(
-            Duration::MAX,
-            [Method::GET, Method::GET, Method::GET, Method::PUT],
-        )
-        .await;
+        let methods = [Method::GET, Method::GET, Method::GET, Method::PUT];
+        let order = arrivals(Duration::MAX, methods).await;
         assert_eq!(order, [Method::GET, Method::GET, Method::PUT, Method::GET]);
     }
 

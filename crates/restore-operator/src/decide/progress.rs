@@ -2,7 +2,7 @@
 
 use std::net::IpAddr;
 
-use etcd_operator_runtime::exit;
+use etcd_operator_api::exit;
 use k8s_openapi::api::core::v1::{
     ContainerStateTerminated, ContainerStatus, Pod, PodCondition, PodStatus,
 };

@@ -1,0 +1,52 @@
+//! Why a container ended, from the last lines of its log, which kubelet keeps as the termination
+//! message.
+
+use k8s_openapi::api::core::v1::ContainerStateTerminated;
+
+const LONGEST_SUMMARY: usize = 300;
+
+/// One line for a person, without the time stamp that would change status at every restart.
+pub fn summary(exit: &ContainerStateTerminated) -> String {
+    let reason = exit.reason.as_deref().unwrap_or("Error");
+    let ending = format!("{reason}, exit code {}", exit.exit_code);
+    // A higher code means that a signal killed it, and of that its log says nothing.
+    let has_failed_by_itself = matches!(exit.exit_code, 1..=128);
+    if !has_failed_by_itself {
+        return ending;
+    }
+    let Some(line) = exit.message.as_deref().and_then(telling_line) else {
+        return ending;
+    };
+    let cause = cause_in(line);
+    let cause = &cause[..cause.floor_char_boundary(LONGEST_SUMMARY)];
+    format!("{cause} ({ending})")
+}
+
+/// The last line, unless Go has followed the real cause with a stack trace or a list of flags.
+fn telling_line(log: &str) -> Option<&str> {
+    let lines: Vec<_> = log
+        .lines()
+        .map(str::trim)
+        .filter(|line| !line.is_empty())
+        .collect();
+    let cause = lines
+        .iter()
+        .rfind(|line| line.starts_with("panic: ") || line.starts_with("flag provided"));
+    cause.or(lines.last()).copied()
+}
+
+/// A line of etcd's log without its time stamp, in JSON or in the older format.
+fn cause_in(line: &str) -> String {
+    if let Ok(entry) = serde_json::from_str::<serde_json::Value>(line) {
+        let texts: Vec<_> = ["msg", "error"]
+            .iter()
+            .filter_map(|field| entry[field].as_str())
+            .collect();
+        return texts.join(": ");
+    }
+    let is_stack_frame = line.contains(" +0x");
+    if is_stack_frame {
+        return "a panic, whose cause is in the Pod's log".to_owned();
+    }
+    line.rsplit(" | ").next().unwrap_or(line).to_owned()
+}
