@@ -11,15 +11,16 @@ export LAB_TOOLS ?= /var/cache/etcd-lab
 export PATH := $(PATH):$(LAB_TOOLS)/conda/bin
 IN_LAB = e2e/run $(BUILT)/debug
 OPERATORS = --bin etcd-operator --bin etcd-backup-operator --bin etcd-restore-operator
+FAST_TESTS = formats goldens parsers pem_properties rules scenarios simulation backup_simulation
 E2E_THREADS ?= 3
-ALL_SEEDS = 0..1000000,1000000000..1000200000
+ALL_SEEDS = 0..1000000,1000000000..1000200000,2000000000..2000002000
 ALL_BACKUP_SEEDS = 0..1000000
 # The last release, from which e2e-upgrade starts.
 RELEASE ?= 467ec4e
 RELEASE_BUILD = $(abspath $(BUILT))/released-$(RELEASE)
 
 .PHONY: help build test unit alerts stores e2e e2e-all e2e-adopters e2e-olm e2e-ipv6 e2e-upgrade mutants chaos bench lint
-.PHONY: simulate simulate-clusters simulate-backups generate images bundle dist publish demo lab lab-down
+.PHONY: advisories simulate simulate-clusters simulate-backups generate images bundle dist publish demo lab lab-down
 
 help: ## List the targets
 	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' Makefile | expand -t 19
@@ -30,8 +31,9 @@ build: ## Build everything, unoptimised
 
 test: unit alerts stores e2e ## Unit, simulation, alert, store and end-to-end tests
 
-unit: build ## Unit tests and the quick simulations
-	cargo test $(CARGO_FLAGS) --lib --test formats --test rules --test simulation --test backup_simulation
+unit: build ## Unit tests, goldens, the quick simulations and the manual's links; needs no root and no lab
+	cargo test $(CARGO_FLAGS) --lib $(addprefix --test ,$(FAST_TESTS))
+	cargo test $(CARGO_FLAGS) --test manual -- links
 
 alerts: ## The alert rules, with promtool
 	e2e/lab/install
@@ -42,7 +44,7 @@ stores: build ## The backup format against MinIO, Azurite, a GCS emulator and re
 	E2E_BINARIES=$(abspath $(BUILT)/debug) no_proxy='*' cargo test $(CARGO_FLAGS) --test stores -- $(ONLY)
 
 e2e: build ## End-to-end tests; ONLY=name picks some
-	$(IN_LAB) cargo test $(CARGO_FLAGS) --offline --no-fail-fast --test clusters --test platform -- \
+	$(IN_LAB) cargo test $(CARGO_FLAGS) --offline --no-fail-fast --test clusters --test manual --test platform -- \
 		--test-threads $(E2E_THREADS) $(if $(E2E_KUBECONFIG),--skip lab_) $(ONLY)
 
 e2e-all: ## Those, and the long ones that do not fit in CI
@@ -87,17 +89,22 @@ bench: ## The benchmarks, on the lab with a release build: [ONLY=group]
 	cargo build $(CARGO_FLAGS) --release $(OPERATORS) --bin bench --bin kubectl-etcd
 	e2e/run $(BUILT)/release $(BUILT)/release/bench $(ONLY)
 
-lint: build ## rustfmt, clippy, shellcheck, actionlint, cargo-deny, helm lint, and drift of generated files
+lint: build ## rustfmt, clippy, rustdoc, shellcheck, actionlint, cargo-deny, helm lint, and drift of generated files
 	e2e/lab/install
 	cargo fmt --all --check
 	cargo clippy $(CARGO_FLAGS) --all-targets -- --deny warnings
+	RUSTDOCFLAGS='--deny warnings' cargo doc $(CARGO_FLAGS) --no-deps --lib
 	shellcheck .ci/run scripts/* e2e/run e2e/lab/*
 	actionlint .github/workflows/*
 	cargo deny --locked check licenses sources
 	helm lint --strict --kube-version 1.34.0 charts/etcd-operator
 	scripts/generate $(BUILT)/debug/etcd-operator-generate --check
 
-generate: build ## Write the CRDs, RBAC, kustomize files and API reference
+advisories: ## Check the dependencies against the RustSec database, which this fetches
+	e2e/lab/install
+	cargo deny --locked check advisories
+
+generate: build ## Write the CRDs, RBAC, kustomize files, API reference and list of reasons
 	scripts/generate $(BUILT)/debug/etcd-operator-generate
 
 images: ## Build and push the three images: REGISTRY=... [TAG=...]

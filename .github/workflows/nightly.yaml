@@ -12,7 +12,17 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        target: [e2e-all, e2e-upgrade, e2e-adopters, e2e-olm, e2e-ipv6, chaos, simulate-clusters, simulate-backups, mutants]
+        target:
+          - e2e-all
+          - e2e-upgrade
+          - e2e-adopters
+          - e2e-olm
+          - e2e-ipv6
+          - chaos
+          - simulate-clusters
+          - simulate-backups
+          - mutants
+          - advisories
     runs-on: ubuntu-24.04
     timeout-minutes: 180
     # The lab needs Debian and root, and containerd a disk that is no overlay.

@@ -116,9 +116,7 @@ spec:
                 - message: spec.backupPolicy must set schedule or backupIntervalInSecond, not both
                   rule: "!has(self.schedule) || !has(self.backupIntervalInSecond) || self.backupIntervalInSecond == 0"
               clientTLSSecret:
-                description: |-
-                  A Secret with `etcd-client.crt`, `etcd-client.key` and `etcd-client-ca.crt`, or `tls.crt`, `tls.key` and
-                  `ca.crt`, for endpoints that need TLS. Default, with `etcdCluster`: its `status.clientSecret`.
+                description: "A Secret with `etcd-client.crt`, `etcd-client.key` and `etcd-client-ca.crt`, or `tls.crt`, `tls.key` and `ca.crt`, for endpoints that need TLS. Default, with `etcdCluster`: its `status.clientSecret`."
                 type: string
               compression:
                 description: "`zstd`, or `none` (the default)."
@@ -269,9 +267,10 @@ spec:
                 description: Amazon S3, or a store that speaks its protocol.
                 properties:
                   awsSecret:
-                    description: |-
-                      A Secret in this namespace, with an AWS `credentials` file and optionally `config` and `ca.crt`. Without the
-                      first, the web identity of the Pod is used where that is allowed.
+                    description: >-
+                      A Secret in this namespace, with an AWS `credentials` file and optionally
+                      `config` and `ca.crt`. Without the first, the web identity of the Pod is used where
+                      that is allowed.
                     type: string
                   endpoint:
                     description: "The store's URL. Without a scheme it is HTTPS. Default: Amazon's."
@@ -324,9 +323,7 @@ spec:
                 description: The etcd cluster ID of the last snapshot, in hexadecimal.
                 type: string
               conditions:
-                description: |-
-                  `Ready`: the last snapshot is stored and verified, and any log is keeping up. `PathShared`: the path holds other
-                  lineages. `LineageDeleted`: how the annotation `etcd.database.coreos.com/delete-lineage` has fared.
+                description: "`Ready`: the last snapshot is stored and verified, and any log is keeping up. `PathShared`: the path holds other lineages. `LineageDeleted`: how the annotation `etcd.database.coreos.com/delete-lineage` has fared."
                 items:
                   description: One aspect of an object's state.
                   properties:
@@ -574,9 +571,7 @@ spec:
                     type: string
                 type: object
               phase:
-                description: |-
-                  `Running`, `Retrying`, `Suspended`, `Succeeded` (once) or `Scheduled` (recurring), or `Failed` when only a
-                  change to the spec can help.
+                description: "`Running`, `Retrying`, `Suspended`, `Succeeded` (once) or `Scheduled` (recurring), or `Failed` when only a change to the spec can help."
                 enum:
                 - Running
                 - Retrying

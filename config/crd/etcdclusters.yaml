@@ -170,6 +170,7 @@ spec:
                   roles:
                     description: Sets of permissions that users share.
                     items:
+                      description: A named set of permissions.
                       properties:
                         name:
                           description: Lower-case letters, digits and dashes.
@@ -179,6 +180,7 @@ spec:
                         permissions:
                           description: What the role may do.
                           items:
+                            description: Access to the keys under a prefix.
                             properties:
                               access:
                                 description: "`Read`, `Write` or `ReadWrite`."
@@ -206,6 +208,7 @@ spec:
                   users:
                     description: Each gets the Secret `<cluster>-etcd-user-<name>`, with all that a client needs.
                     items:
+                      description: An etcd user.
                       properties:
                         authentication:
                           description: "`Password` (the default), or `Certificate`, which needs `spec.TLS`."
@@ -224,6 +227,7 @@ spec:
                         permissions:
                           description: Permissions of this user alone.
                           items:
+                            description: Access to the keys under a prefix.
                             properties:
                               access:
                                 description: "`Read`, `Write` or `ReadWrite`."
@@ -1594,9 +1598,9 @@ spec:
                     description: Labels that a member's node must have.
                     type: object
                   persistentVolumeClaimSpec:
-                    description: |-
-                      Each member's claim. Left out, it is 10Gi (or four times the quota, if more) of the default StorageClass,
-                      or emptyDir if there is none.
+                    description: >-
+                      Each member's claim. Left out, it is 10Gi (or four times the quota, if more) of
+                      the default StorageClass, or emptyDir if there is none.
                     properties:
                       accessModes:
                         description: "accessModes contains the desired access modes the volume should have. More info: https://kubernetes.io/docs/concepts/storage/persistent-volumes#access-modes-1"
@@ -2210,6 +2214,7 @@ spec:
               appliedRestores:
                 description: Every restore that this cluster has applied. None of them can run again.
                 items:
+                  description: A restore that has replaced the cluster's data.
                   properties:
                     fingerprint:
                       description: A digest of its name, backup, lineage, target and `attempt`.
@@ -2249,10 +2254,7 @@ spec:
                   recovery.
                 type: string
               conditions:
-                description: |-
-                  `Available`: a quorum serves. `Ready`: it matches the spec and is healthy. `Durable`: its data is on claims.
-                  `Secured`, with `spec.TLS` or `spec.auth`: the certificates and passwords are in order. `Supported` is
-                  false on etcd before 3.4.
+                description: "`Available`: a quorum serves. `Ready`: it matches the spec and is healthy. `Durable`: its data is on claims. `Secured`, with `spec.TLS` or `spec.auth`: the certificates and passwords are in order. `Supported` is false on etcd before 3.4."
                 items:
                   description: One aspect of an object's state.
                   properties:
@@ -2330,6 +2332,7 @@ spec:
                   details:
                     description: One entry for each member.
                     items:
+                      description: One member.
                       properties:
                         clientURL:
                           description: Reaches this member alone.
@@ -2418,6 +2421,9 @@ spec:
                 - revision
                 - survivor
                 type: object
+              recoveryFailure:
+                description: Why a quorum recovery was given up. An edit of the spec tries again.
+                type: string
               restore:
                 description: The restore in progress, or the last one to end.
                 properties:

@@ -87,7 +87,9 @@ impl Drop for Daemon {
         }
         self.child.wait().unwrap();
         if std::thread::panicking() {
-            for line in self.log().lines().rev().take(8) {
+            let log = self.log();
+            let lines: Vec<_> = log.lines().collect();
+            for line in &lines[lines.len().saturating_sub(8)..] {
                 println!("{line}");
             }
         }

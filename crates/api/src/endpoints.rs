@@ -1,6 +1,6 @@
 //! Which addresses a backup or a restore may name as its store's endpoint.
 
-use std::{fmt, str::FromStr};
+use std::{fmt, net::Ipv6Addr, str::FromStr};
 
 use http::Uri;
 
@@ -22,7 +22,7 @@ pub struct EndpointPattern {
 /// Why an endpoint may not be used.
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum EndpointError {
-    /// It is no URL, has another scheme, or has a user name or an escape in its host.
+    /// It is no URL, has another scheme, or has more than a plain host and a port.
     #[error("the endpoint {0:?} is no http or https URL, such as https://s3.example.org")]
     Malformed(String),
     /// The install has no list, and the port is etcd's client, peer or metrics port.
@@ -64,18 +64,31 @@ fn parse_pattern(text: &str) -> Option<EndpointPattern> {
     let covers_subdomains = address.starts_with("*.");
     let address = address.strip_prefix("*.").unwrap_or(address);
     let url: Uri = format!("{scheme}://{address}").parse().ok()?;
-    // Clients disagree on where the host begins after a user name, or in the face of escapes.
-    let is_plain =
-        |character: char| character.is_ascii_alphanumeric() || "-._:[]".contains(character);
-    if !url.authority()?.as_str().chars().all(is_plain) {
+    let host = url.host()?;
+    // Clients disagree on where a host begins and ends beside a user name, an escape or a bracket.
+    // So nothing may be left but a plain host and a real port.
+    let port = match url.authority()?.as_str().strip_prefix(host)? {
+        "" => default_port,
+        rest => rest.strip_prefix(':')?.parse().ok()?,
+    };
+    if !is_plain_host(host) {
         return None;
     }
     Some(EndpointPattern {
         scheme: scheme.to_owned(),
-        host: url.host()?.to_owned(),
-        port: url.port_u16().unwrap_or(default_port),
+        host: host.to_owned(),
+        port,
         covers_subdomains,
     })
+}
+
+fn is_plain_host(host: &str) -> bool {
+    if let Some(bracketed) = host.strip_prefix('[') {
+        let address = bracketed.strip_suffix(']').unwrap_or_default();
+        return address.parse::<Ipv6Addr>().is_ok();
+    }
+    host.chars()
+        .all(|character| character.is_ascii_alphanumeric() || "-._".contains(character))
 }
 
 impl fmt::Display for EndpointPattern {

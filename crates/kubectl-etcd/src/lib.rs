@@ -18,7 +18,6 @@ mod output;
 mod session;
 mod tunnel;
 mod wait;
-mod wording;
 
 use std::process::ExitCode;
 

@@ -23,7 +23,6 @@
 pub mod describe;
 pub mod install;
 pub mod memory;
-pub mod mint;
 pub mod pass;
 pub mod render;
 pub mod secret_layout;

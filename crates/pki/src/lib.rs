@@ -10,6 +10,7 @@ mod encoding;
 mod error;
 mod identity;
 mod issue;
+mod mint;
 
 pub use bundle::Bundle;
 pub use certificate::{Certificate, Purpose};
@@ -17,3 +18,4 @@ pub use client::client_config;
 pub use error::Error;
 pub use identity::Identity;
 pub use issue::{Request, random_text};
+pub use mint::{Mint, SystemMint};

@@ -181,9 +181,10 @@ spec:
                 description: Amazon S3, or a store that speaks its protocol.
                 properties:
                   awsSecret:
-                    description: |-
-                      A Secret in this namespace, with an AWS `credentials` file and optionally `config` and `ca.crt`. Without the
-                      first, the web identity of the Pod is used where that is allowed.
+                    description: >-
+                      A Secret in this namespace, with an AWS `credentials` file and optionally
+                      `config` and `ca.crt`. Without the first, the web identity of the Pod is used where
+                      that is allowed.
                     type: string
                   endpoint:
                     description: "The store's URL. Without a scheme it is HTTPS. Default: Amazon's."

@@ -66,6 +66,9 @@ pub struct EtcdClusterStatus {
     pub known_restores: Vec<KnownRestore>,
     /// The quorum recovery that the present data came from.
     pub recovery: Option<Recovery>,
+    /// Why a quorum recovery was given up. An edit of the spec tries again.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub recovery_failure: Option<String>,
 }
 
 /// The members, by health and one by one.

@@ -8,11 +8,22 @@ fn allowing(pattern: &str) -> AllowedEndpoints {
     AllowedEndpoints(vec![pattern.parse().unwrap()])
 }
 
-/// `http::Uri` takes brackets anywhere in a host, and cuts such a host at its first colon. What is
-/// left names no machine, and cannot be read again.
-fn has_stray_bracket(pattern: &EndpointPattern) -> bool {
-    let written = pattern.to_string();
-    written.matches('[').count() != written.matches(']').count()
+#[test]
+fn a_bad_port_or_a_stray_bracket_is_refused_and_not_read_as_an_allowed_endpoint() {
+    let allowed = allowing("s3.example");
+    for endpoint in [
+        "s3.example:99999",
+        "s3.example:abc",
+        "a[b::1]c:9000",
+        "[::1]x:443",
+    ] {
+        let refusal = EndpointError::Malformed(endpoint.to_owned());
+        assert_eq!(allowed.check(Some(endpoint)), Err(refusal));
+    }
+    assert_eq!(
+        allowing("[fd00::1]:9000").check(Some("[fd00::1]:9000")),
+        Ok(())
+    );
 }
 
 #[test]
@@ -57,7 +68,6 @@ fn any_text_is_malformed_or_a_pattern_that_can_be_written_and_read_again() {
     for_each_seed(5000, |rng| {
         let text = garbled(rng, &examples);
         match text.parse::<EndpointPattern>() {
-            Ok(pattern) if has_stray_bracket(&pattern) => {}
             Ok(pattern) => assert_eq!(pattern.to_string().parse(), Ok(pattern), "{text:?}"),
             Err(error) => {
                 assert_eq!(error, EndpointError::Malformed(text.clone()));

@@ -12,7 +12,8 @@ use etcd_operator_api::{
     EtcdCluster, EtcdMemberRebuild,
     names::{CLUSTER_OPERATOR, CLUSTER_WIDE, SCOPE_ANNOTATION},
 };
-use etcd_operator_pass::{Install, Look, Reads, describe::Requests, mint::SystemMint};
+use etcd_operator_pass::{Install, Look, Reads, describe::Requests};
+use etcd_operator_pki::SystemMint;
 use etcd_operator_runtime::{
     Context, Predecessor,
     cache::Freshness,

@@ -11,7 +11,6 @@ use crate::{
     consent::Consent,
     session::Session,
     wait::{Progress, Wait, ready_message},
-    wording,
 };
 
 /// The flags of `recover`.
@@ -48,8 +47,8 @@ impl Recover {
             );
         }
 
-        let offer = wording::recovery_offer(&message);
-        let warning = format!("{}/{name}: {offer}.", session.namespace);
+        let namespace = &session.namespace;
+        let warning = format!("{namespace}/{name}: {message}\nThis sets that annotation for you.");
         self.consent.ask_for_cluster(&warning, &name)?;
         set_consent(session, &name, lost_id).await?;
         self.wait
@@ -80,7 +79,7 @@ fn progress(cluster: &EtcdCluster, lost_id: Option<&str>) -> Progress {
         }
     } else if is_ready {
         return Progress::Done("the quorum came back, so nothing was recovered".into());
-    } else if wording::says_recovery_failed(&message) {
+    } else if status.recovery_failure.is_some() {
         return Progress::Failed(message);
     }
 
@@ -151,10 +150,16 @@ mod tests {
 
     #[test]
     fn the_wait_ends_when_the_operator_gives_up() {
-        let message = "the recovery failed: no room";
+        let status = json!({
+            "clusterID": "old",
+            "conditions": [{"type": "Ready", "status": "False", "message": "it failed"}],
+            "recoveryFailure": "no room",
+        });
+        let mut cluster = EtcdCluster::new("main", Default::default());
+        cluster.status = serde_json::from_value(status).unwrap();
         assert_eq!(
-            progress_at("old", "Unavailable", "QuorumLost", message),
-            Progress::Failed(message.into())
+            progress(&cluster, Some("old")),
+            Progress::Failed("it failed".into())
         );
     }
 }

@@ -1,7 +1,7 @@
 //! Reads why etcd exited from the end of its log, which kubelet keeps as the termination message.
 
+use etcd_operator_api::exit::summary;
 use etcd_operator_planner::model::{Crash, CrashCause};
-use etcd_operator_runtime::exit::summary;
 use k8s_openapi::api::core::v1::ContainerStateTerminated;
 
 const SIGNS_OF_THE_ENVIRONMENT: &[&str] = &[

@@ -2,9 +2,9 @@
 
 use std::{sync::Arc, time::Duration};
 
+use etcd_operator_api::exit::summary;
 use etcd_operator_api::{EtcdCluster, names};
 use etcd_operator_planner::model::{Ledger, PodState, Role, Run, Security, elapsed};
-use etcd_operator_runtime::exit::summary;
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::{
     ContainerStateTerminated, ContainerStatus, Pod, PodCondition, PodSpec, PodStatus,

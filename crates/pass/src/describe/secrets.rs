@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
+use etcd_operator_pki::Mint;
 use etcd_operator_planner::model::Reason;
 use k8s_openapi::api::core::v1::Secret;
 use kube::{ResourceExt, api::DynamicObject};
@@ -12,7 +13,6 @@ use super::{
 };
 use crate::{
     install::Install,
-    mint::Mint,
     render::{self, metadata},
     secret_layout::Entries,
     security::{self, Inputs, Outcome, SecretWrite},

@@ -3,6 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use etcd_operator_api::EtcdCluster;
+use etcd_operator_pki::SystemMint;
 use etcd_operator_planner::model::Action;
 use jiff::Timestamp;
 use serde_json::{Value, json};
@@ -11,7 +12,6 @@ use super::*;
 use crate::{
     describe::{Objects, Secrets},
     install::Install,
-    mint::SystemMint,
 };
 
 const NOW: Timestamp = Timestamp::constant(1_800_000_000, 0);

@@ -3,9 +3,10 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use etcd_operator_api::{EtcdCluster, quantity};
+use etcd_operator_pki::Mint;
 use etcd_operator_planner::model::{Member, Note, Observation, Reason, Security};
 
-use crate::{install::Install, mint::Mint, secret_layout::Entries};
+use crate::{install::Install, secret_layout::Entries};
 
 /// Everything that a cluster's Secrets depend on.
 pub struct Inputs<'a> {

@@ -3,6 +3,7 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use etcd_operator_api::{EtcdCluster, names::ROTATE_CA_ANNOTATION};
+use etcd_operator_pki::SystemMint;
 use etcd_operator_planner::model::{Desired, Observation, PodState, Security};
 use jiff::SignedDuration;
 use kube::ResourceExt;
@@ -16,7 +17,6 @@ use super::{
 };
 use crate::{
     install::Install,
-    mint::SystemMint,
     secret_layout::{Entries, Holder},
 };
 

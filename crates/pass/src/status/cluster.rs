@@ -7,7 +7,7 @@ use etcd_operator_api::{
 };
 use etcd_operator_planner::{
     model::{Note, Reason, Source, Stage},
-    plan::{MemberView, View},
+    plan::{MemberView, View, abandoned_recovery},
 };
 
 use super::{conditions, restore};
@@ -55,6 +55,9 @@ pub fn cluster_status(
     let is_changing_version = history.is_none() || !view.course.path.is_empty();
     if is_changing_version && desired.problem.is_none() {
         status.target_version = view.course.goal().to_string();
+    }
+    if note.reason == Reason::QuorumLost {
+        status.recovery_failure = abandoned_recovery(view).map(|failure| failure.message.clone());
     }
     if let Some(history) = history {
         let service = names::client_service(&desired.name);

@@ -4,14 +4,12 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use etcd_operator_api::EtcdCluster;
 use etcd_operator_pass::{
-    Install,
-    mint::SystemMint,
-    render,
+    Install, render,
     secret_layout::Entries,
     security::{self, Inputs, Outcome},
     status::cluster_status,
 };
-use etcd_operator_pki::Bundle;
+use etcd_operator_pki::{Bundle, SystemMint};
 use etcd_operator_planner::{
     model::{Desired, Fixture, Ledger, Member, Note, Observation},
     plan::View,

@@ -23,7 +23,7 @@ mod status;
 mod upkeep;
 mod view;
 
-pub use lifecycle::founding::has_given_up;
+pub use lifecycle::founding::{abandoned_recovery, has_given_up};
 pub use membership::rebuild::{RebuildProgress, rebuild_progress};
 pub use upkeep::routing::role_of;
 pub use view::{Course, MemberView, Quorum, View};

@@ -134,7 +134,7 @@ async fn time_staging(figures: &mut Figures, space: &Namespace) {
     figures.time("Staging 500 MB", snapshot_alone);
     figures.time("Staging 500 MB and 100,000 revisions", with_replay);
 
-    let replay = with_replay - snapshot_alone;
+    let replay = with_replay.saturating_sub(snapshot_alone);
     let rate = REVISIONS as f64 / replay.as_secs_f64();
     figures.add("Replay, from that difference", rate, "revisions/s");
 }

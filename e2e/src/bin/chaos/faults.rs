@@ -75,8 +75,7 @@ impl Fault {
     ) -> Option<String> {
         let member = random.choice(cluster.members().await)?.name;
         let node = random.choice(NODES)?;
-        // Its time runs from here, and not from where it is awaited.
-        let end_of_outage = tokio::time::sleep(Duration::from_secs(random.u64(2..9)));
+        let outage = Duration::from_secs(random.u64(2..9));
         match self {
             Self::DeletePod => {
                 let pods = cluster.space.api::<Pod>();
@@ -91,13 +90,13 @@ impl Fault {
             }
             Self::PowerCut => {
                 lab::power(node, false);
-                end_of_outage.await;
+                tokio::time::sleep(outage).await;
                 lab::power(node, true);
                 Some(node.to_owned())
             }
             Self::Partition => {
                 lab::link(node, false);
-                end_of_outage.await;
+                tokio::time::sleep(outage).await;
                 lab::link(node, true);
                 Some(node.to_owned())
             }
@@ -111,7 +110,7 @@ impl Fault {
             Self::KillOperator => kill_operator(random),
             Self::StoreOutage => {
                 minio.stop();
-                end_of_outage.await;
+                tokio::time::sleep(outage).await;
                 minio.start().await;
                 Some(String::new())
             }

@@ -165,7 +165,7 @@ fn recover(view: &View, history: &History, survivors: &Survivors) -> Option<Deci
         );
         return Some(Decision::wait(Reason::QuorumLost, message));
     };
-    if let Some(failure) = founding::has_given_up(view.header, &founding::recovery_run(view)) {
+    if let Some(failure) = founding::abandoned_recovery(view) {
         let message = format!(
             "the recovery failed: {}. Edit the spec to try again, or restore a backup",
             failure.message

@@ -13,6 +13,11 @@ pub fn has_given_up<'a>(header: &'a Header, run: &str) -> Option<&'a Failure> {
     failure_of(header, run).filter(|failure| failure.attempts >= ATTEMPTS)
 }
 
+/// The last failure of a quorum recovery that has no attempts left.
+pub fn abandoned_recovery<'a>(view: &'a View) -> Option<&'a Failure> {
+    has_given_up(view.header, &recovery_run(view))
+}
+
 pub fn failure_of<'a>(header: &'a Header, run: &str) -> Option<&'a Failure> {
     header.failure.as_ref().filter(|failure| failure.run == run)
 }

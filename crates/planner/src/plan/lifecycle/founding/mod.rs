@@ -10,7 +10,7 @@ mod start;
 mod undo;
 mod wording;
 
-pub use attempts::{has_given_up, recovery_run};
+pub use attempts::{abandoned_recovery, has_given_up};
 pub use record::{begin, record_recovery};
 
 use crate::{

@@ -9,7 +9,7 @@ use etcd_operator_api::digest;
 use etcd_operator_etcd::Alarm;
 use etcd_operator_planner::model::{Action, Call, Fixture, Ledger, Note, Step};
 
-use crate::{legacy::FIRST_SEED, schedule};
+use crate::{family::Family, schedule::Schedule};
 
 /// The schedules that are kept in full, so that a change can be read as a diff.
 const KEPT_IN_FULL: [u64; 5] = [8, 198, 211, 148, 1_000_000_044];
@@ -17,8 +17,9 @@ const KEPT_IN_FULL: [u64; 5] = [8, 198, 211, 148, 1_000_000_044];
 #[test]
 fn the_steps_of_every_pinned_schedule_are_unchanged() {
     let mut digests = String::new();
-    for seed in (0..300).chain(FIRST_SEED..FIRST_SEED + 100) {
-        let steps = schedule::trace(seed);
+    let first_legacy = Family::Legacy.first_seed();
+    for seed in (0..300).chain(first_legacy..first_legacy + 100) {
+        let steps = steps_of(seed);
         digests += &format!("{seed} {} {}\n", steps.len(), digest(&steps));
     }
     assert_golden("digests.txt", &digests);
@@ -27,9 +28,19 @@ fn the_steps_of_every_pinned_schedule_are_unchanged() {
 #[test]
 fn the_steps_of_the_schedules_kept_in_full_are_unchanged() {
     for seed in KEPT_IN_FULL {
-        let steps = schedule::trace(seed);
+        let steps = steps_of(seed);
         assert_golden(&format!("seed-{seed}.txt"), &(steps.join("\n") + "\n"));
     }
+}
+
+/// Every answer that the planner gives in a schedule, one a line.
+fn steps_of(seed: u64) -> Vec<String> {
+    let mut schedule = Schedule::new(seed);
+    schedule.network.trace = Some(Vec::new());
+    if let Err(broken) = schedule.play() {
+        panic!("SEEDS={seed}: {broken}");
+    }
+    schedule.network.trace.unwrap()
 }
 
 fn assert_golden(file: &str, actual: &str) {
@@ -89,6 +100,26 @@ pub fn action(action: &Action) -> String {
         Action::Withdraw(what) => format!("delete {}", object(what)),
         Action::Etcd { via, call: what } => format!("ask {via} to {}", call(what)),
     }
+}
+
+/// An action for a story, with only the members of a ledger.
+pub fn brief(what: &Action) -> String {
+    let Action::Record(ledger) = what else {
+        return action(what);
+    };
+    let mut line = "record".to_owned();
+    for member in &ledger.members {
+        let stage = format!("{:?}", member.stage);
+        let node = member.node.as_deref().unwrap_or("-");
+        let id = member.id.unwrap_or(0);
+        line += &format!(
+            " [{} {} {} {node} #{id}]",
+            member.name,
+            &stage[..5],
+            member.version
+        );
+    }
+    line
 }
 
 fn call(call: &Call) -> String {

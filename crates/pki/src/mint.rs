@@ -2,8 +2,9 @@
 
 use std::hash::RandomState;
 
-use etcd_operator_pki::{Certificate, Error, Identity, Request, random_text};
 use jiff::Timestamp;
+
+use crate::{Certificate, Error, Identity, Request, random_text};
 
 /// Makes keys, certificates and passwords.
 pub trait Mint {

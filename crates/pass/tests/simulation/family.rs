@@ -1,0 +1,72 @@
+//! The three families of schedules. A seed's size says which it belongs to.
+
+use std::ops::Range;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Family {
+    /// etcd 3.4 to 3.7. Its TLS comes from a stand-in that is always in order, so these are cheap.
+    #[default]
+    Current,
+    /// Starts on etcd 3.1 to 3.4, and half of the time from a cluster of coreos/etcd-operator.
+    Legacy,
+    /// With real Secrets, certificates and accounts. Every object is really rendered, too.
+    Secured,
+}
+
+impl Family {
+    pub const ALL: [Self; 3] = [Self::Current, Self::Legacy, Self::Secured];
+
+    pub fn of(seed: u64) -> Self {
+        let mut from_last = Self::ALL.into_iter().rev();
+        from_last
+            .find(|family| seed >= family.first_seed())
+            .unwrap()
+    }
+
+    pub fn first_seed(self) -> u64 {
+        match self {
+            Self::Current => 0,
+            Self::Legacy => 1_000_000_000,
+            Self::Secured => 2_000_000_000,
+        }
+    }
+
+    /// What `make unit` runs.
+    pub fn quick_seeds(self) -> Range<u64> {
+        let count = match self {
+            Self::Current | Self::Legacy => 2000,
+            Self::Secured => 30,
+        };
+        self.first_seed()..self.first_seed() + count
+    }
+
+    /// The Events, and other milestones, that a run of many schedules must have seen.
+    pub fn must_happen(self) -> &'static [&'static str] {
+        match self {
+            Self::Current => &[
+                "Founded",
+                "FoundingUndone",
+                "Recovered",
+                "MemberPromoted",
+                "MemberRemoved",
+                "MemberRestarted",
+                "MemberDiverged",
+                "ReplacingMember",
+                "VersionChanged",
+                "DowngradeEnabled",
+                "DowngradeCancelled",
+                "ClaimExpanded",
+                "Defragmented",
+                "AlarmCleared",
+                "LossAdvised",
+            ],
+            Self::Legacy => &["Adopted", "MemberAdded", "Recovered", "VersionChanged"],
+            Self::Secured => &[
+                "CertificateRenewed",
+                "CaAdded",
+                "CaDropped",
+                "PasswordChanged",
+            ],
+        }
+    }
+}

@@ -1,0 +1,41 @@
+//! What users and fate do to a cluster.
+
+mod meddling;
+mod members;
+mod nodes;
+mod security;
+mod spec;
+
+use crate::{family::Family, model::World};
+
+impl World {
+    /// One fault or edit, at random.
+    pub fn strike(&mut self) {
+        self.moved = true;
+        if self.family == Family::Secured && self.random.bool() {
+            return self.disturb_security();
+        }
+        match self.random.u32(..100) {
+            0..30 => self.edit_at_random(),
+            30..62 => self.hurt_member(),
+            62..82 => self.hurt_node(),
+            _ => self.meddle(),
+        }
+    }
+
+    /// Ends every fault that can end, and takes back every bad edit.
+    pub fn relent(&mut self) {
+        self.tell(format_args!("RELENT"));
+        self.mend_nodes();
+        self.refuses_pods = false;
+        self.being_backed_up.clear();
+        self.take_back_bad_edits();
+        if self.family == Family::Secured {
+            self.lengthen_certificates();
+        }
+    }
+
+    fn pod_names(&self) -> Vec<String> {
+        self.pods.keys().cloned().collect()
+    }
+}
