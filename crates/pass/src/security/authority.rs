@@ -2,7 +2,10 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
-use etcd_operator_api::{cluster::AutoTls, names::ROTATE_CA_ANNOTATION};
+use etcd_operator_api::{
+    cluster::{AutoTls, Leaves},
+    names::ROTATE_CA_ANNOTATION,
+};
 use etcd_operator_pki::{Bundle, Error, Identity, Request};
 use etcd_operator_planner::model::{Note, Reason, Security, elapsed};
 use jiff::Timestamp;
@@ -219,11 +222,46 @@ impl Authority {
                 continue;
             }
             let request = subjects::request(inputs, &spec.leaves, holder);
-            let bridges = Bundle(credential.identity.chain().0[1..].to_vec());
-            let leaf = in_use.leaf(inputs, holder, &request, Some(&credential.identity))?;
-            credential.identity = leaf.followed_by(&bridges);
+            credential.identity = in_use.renewal(inputs, holder, &request, &credential.identity)?;
         }
         Ok(renewed)
+    }
+
+    /// The certificates in use, with those that these CAs signed renewed as they are, once half of
+    /// their life is over. It needs no spec, so it serves members that have outlived `spec.TLS`.
+    pub fn prolonged(inputs: &Inputs, held: &Credentials) -> Result<Credentials, Note> {
+        let mut prolonged = held.clone();
+        let secret = authority_secret(inputs.name());
+        let Some(entries) = inputs.own.get(&secret) else {
+            return Ok(prolonged);
+        };
+        for (&holder, credential) in &mut prolonged {
+            let present = credential.identity.leaf();
+            let life = elapsed(present.not_before(), present.not_after());
+            let in_use = Self::read(&secret, entries, life)?.in_use(held);
+            if !present.is_signed_by(in_use.signer(holder).leaf()) {
+                continue;
+            }
+            let request = Request {
+                names: present.names(),
+                ..subjects::request(inputs, &Leaves::default(), holder)
+            };
+            credential.identity = in_use.renewal(inputs, holder, &request, &credential.identity)?;
+        }
+        Ok(prolonged)
+    }
+
+    /// As [`Self::leaf`], with the bridges that follow the present certificate.
+    fn renewal(
+        &self,
+        inputs: &Inputs,
+        holder: Holder,
+        request: &Request,
+        present: &Identity,
+    ) -> Result<Identity, Note> {
+        let bridges = Bundle(present.chain().0[1..].to_vec());
+        let leaf = self.leaf(inputs, holder, request, Some(present))?;
+        Ok(leaf.followed_by(&bridges))
     }
 
     /// The certificate that is held, until half of its life is over, and then a new one.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use etcd_operator_api::cluster::{StaticTls, TlsPolicy};
-use etcd_operator_planner::model::{Note, Reason};
+use etcd_operator_planner::model::{Note, Reason, Security};
 
 use super::{
     authority::Authority,
@@ -80,8 +80,15 @@ fn fill(
         offer.wanted = read_issued(inputs)?;
     } else if let Some(given) = &spec.static_ {
         offer.wanted = read_static(inputs, given)?;
+    } else if inputs.in_use().any(has_any_tls) {
+        // Members can be kept from dropping TLS for longer than a certificate lasts.
+        keyring.held = Authority::prolonged(inputs, &keyring.held)?;
     }
     Ok(())
+}
+
+fn has_any_tls(security: &Security) -> bool {
+    security.has_peer_tls() || security.has_client_tls()
 }
 
 fn read_issued(inputs: &Inputs) -> Result<Credentials, Note> {

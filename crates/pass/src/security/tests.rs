@@ -246,6 +246,21 @@ fn certificates_are_renewed_for_as_long_as_a_rotation_is_stuck_and_after_auth_is
 }
 
 #[test]
+fn certificates_are_renewed_for_members_that_outlive_tls_in_the_spec() {
+    let tls = json!({"auto": {"extraSANs": ["etcd.example"]}});
+    let mut world = World::new(json!({"size": 3, "TLS": tls}));
+    world.cluster.spec.tls = None;
+    for _ in 0..10 {
+        world.seen.now += DAY * 20;
+        world.settle();
+        world.refresh_mounts();
+        world.assert_connected();
+    }
+    let server = &world.keyring()[&Holder::Server].identity;
+    assert!(server.leaf().covers("etcd.example"));
+}
+
+#[test]
 fn an_issuer_that_other_namespaces_share_needs_the_installs_consent() {
     let tls = json!({"certManager": {"issuerRef": {"name": "shared", "kind": "ClusterIssuer"}}});
     let outcome = World::new(json!({"size": 3, "TLS": tls})).settle();

@@ -33,6 +33,8 @@ pub fn settle(inputs: &Inputs, outcome: &mut Outcome) -> Clients {
     if !offer.wanted.is_empty() {
         let next = renewed.toward(inputs, &offer.wanted, overlap(&spec));
         outcome.store(inputs, secret, next.entries());
+    } else if inputs.cluster.spec.tls.is_none() && renewed.entries() != keyring.entries() {
+        outcome.store(inputs, secret, renewed.entries());
     }
 
     outcome.security = members_security(inputs, &spec, &keyring, &offer.wanted);

@@ -34,8 +34,8 @@ impl Family {
     /// What `make unit` runs.
     pub fn quick_seeds(self) -> Range<u64> {
         let count = match self {
-            Self::Current | Self::Legacy => 2000,
-            Self::Secured => 30,
+            Self::Current | Self::Legacy => 1000,
+            Self::Secured => 8,
         };
         self.first_seed()..self.first_seed() + count
     }

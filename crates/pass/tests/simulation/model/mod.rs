@@ -79,7 +79,6 @@ pub struct World {
     /// The history that clients were last given.
     pub served: Option<usize>,
     pub is_recovery_allowed: bool,
-    pub have_certificates_lapsed: bool,
     pub ever_rebuilt: BTreeSet<String>,
     pub applied_restores: BTreeSet<String>,
 }

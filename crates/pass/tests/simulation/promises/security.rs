@@ -16,14 +16,6 @@ impl World {
             return;
         };
         let now = self.now();
-        // Once the spec has dropped TLS nothing renews the certificates, however long members that
-        // use them are kept from being replaced.
-        if self.cluster().spec.tls.is_none() && !stored.accepts(stored, Holder::Peer, now) {
-            self.have_certificates_lapsed = true;
-        }
-        if self.have_certificates_lapsed {
-            return;
-        }
         let members: Vec<&Pod> = self
             .pods
             .values()
