@@ -22,7 +22,7 @@ use std::{
 
 use self::{family::Family, schedule::Schedule};
 
-const MOST_FAILURES: usize = 20;
+const MOST_FAILURES: usize = 3;
 
 /// What the schedules of one range have come to so far.
 #[derive(Default)]
