@@ -104,7 +104,7 @@ spec:
   storageType: S3
   s3:
     # This is bucket/key. The bucket must exist, and no other EtcdBackup should use the same key.
-    path: REPLACE_BACKUP_PATH
+    path: REPLACE_BUCKET/REPLACE_KEY
     awsSecret: store-keys
     # These two are for a self-hosted store, such as MinIO. Delete them for Amazon S3.
     endpoint: REPLACE_ENDPOINT
