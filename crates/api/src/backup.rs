@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 
 pub use crate::encryption::Encryption;
 use crate::{
-    Reference, condition::Condition, lineage::LineageSummary, location::Locations,
-    names::RUN_ANNOTATION, restore::StagingPod, words::words,
+    condition::Condition, lineage::LineageSummary, location::Locations, names::RUN_ANNOTATION,
+    reference::Reference, restore::StagingPod, words::words,
 };
 
 /// What to back up, and where to.

@@ -4,8 +4,11 @@ use kube::CustomResourceExt;
 use serde_json::{Map, Value, json};
 
 use crate::{
-    EtcdBackup, EtcdCluster, EtcdMemberRebuild, EtcdRestore,
+    backup::EtcdBackup,
+    cluster::EtcdCluster,
     decode::QUANTITY_FIELDS,
+    rebuild::EtcdMemberRebuild,
+    restore::EtcdRestore,
     rules::{self, Rule},
 };
 

@@ -16,6 +16,7 @@ pub mod cluster;
 pub mod condition;
 pub mod crd;
 pub mod decode;
+mod digest;
 mod encryption;
 pub mod endpoints;
 pub mod exit;
@@ -25,6 +26,7 @@ pub mod names;
 pub mod quantity;
 pub mod reason;
 pub mod rebuild;
+mod reference;
 pub mod restore;
 mod rules;
 pub mod schedule;
@@ -34,26 +36,7 @@ mod words;
 
 pub use backup::EtcdBackup;
 pub use cluster::EtcdCluster;
+pub use digest::digest;
 pub use rebuild::EtcdMemberRebuild;
+pub use reference::Reference;
 pub use restore::EtcdRestore;
-
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
-
-/// Another object in the same namespace.
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
-pub struct Reference {
-    /// The object's name.
-    pub name: String,
-}
-
-/// A short digest of a value's JSON form.
-///
-/// Digests are stored, so a type that is digested must leave unset fields out: then adding a field
-/// changes none.
-pub fn digest(value: &impl Serialize) -> String {
-    let mut json = serde_json::to_value(value).expect("API types serialise");
-    json.sort_all_objects();
-    hex::encode(&Sha256::digest(json.to_string())[..8])
-}

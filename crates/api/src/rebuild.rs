@@ -4,7 +4,7 @@ use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Reference, condition::Condition};
+use crate::{condition::Condition, reference::Reference};
 
 /// Which member to rebuild. It cannot be edited.
 #[derive(Clone, CustomResource, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]

@@ -7,8 +7,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    EtcdCluster, Reference, condition::Condition, digest, encryption::Encryption, lineage::Origin,
-    location::Locations,
+    cluster::EtcdCluster, condition::Condition, digest::digest, encryption::Encryption,
+    lineage::Origin, location::Locations, reference::Reference,
 };
 
 /// Which backup to restore, and into which cluster.

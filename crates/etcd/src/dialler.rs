@@ -13,7 +13,10 @@ use tokio_rustls::TlsConnector;
 use tonic::transport::Endpoint;
 use tower::{BoxError, ServiceExt, util::BoxCloneSyncService};
 
-use crate::{Access, Error, access::root_token};
+use crate::{
+    access::{Access, root_token},
+    error::Error,
+};
 
 const PING_INTERVAL: Duration = Duration::from_secs(10);
 const PING_TIMEOUT: Duration = Duration::from_secs(20);

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::Error;
+use crate::error::Error;
 
 /// For calls that a healthy member answers at once.
 pub const QUERY_TIMEOUT: Duration = Duration::from_secs(2);

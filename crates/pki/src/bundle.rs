@@ -6,8 +6,9 @@ use jiff::Timestamp;
 use rustls::pki_types::{CertificateDer, pem::PemObject};
 
 use crate::{
-    Certificate, Error,
+    certificate::Certificate,
     encoding::{to_pem, without_byte_order_mark},
+    error::Error,
 };
 
 /// A chain, leaf first, or a set of trusted certificates.

@@ -7,7 +7,7 @@ use rustls::pki_types::CertificateDer;
 use sha2::{Digest, Sha256};
 use x509_parser::prelude::{ASN1Time, GeneralName, X509Certificate, X509Version};
 
-use crate::Error;
+use crate::error::Error;
 
 /// An X.509 certificate that is known to parse. It may have expired, and nobody need trust it.
 #[derive(Clone, Debug, PartialEq)]

@@ -16,7 +16,12 @@ use rustls::{
     sign::{CertifiedKey, SingleCertAndKey},
 };
 
-use crate::{Bundle, Certificate, Error, Identity, Purpose};
+use crate::{
+    bundle::Bundle,
+    certificate::{Certificate, Purpose},
+    error::Error,
+    identity::Identity,
+};
 
 /// Mutual TLS that shows `identity`, and accepts the servers that `trust` vouches for.
 pub fn client_config(identity: &Identity, trust: &Bundle) -> Result<Arc<ClientConfig>, Error> {

@@ -9,8 +9,10 @@ use rustls::{
 };
 
 use crate::{
-    Bundle, Certificate, Error,
+    bundle::Bundle,
+    certificate::Certificate,
     encoding::{to_pem, without_byte_order_mark},
+    error::Error,
 };
 
 /// A certificate chain, and the key that is known to match its leaf.

@@ -11,7 +11,12 @@ use rcgen::{
     Issuer, KeyPair, KeyUsagePurpose,
 };
 
-use crate::{Bundle, Certificate, Error, Identity, Purpose};
+use crate::{
+    bundle::Bundle,
+    certificate::{Certificate, Purpose},
+    error::Error,
+    identity::Identity,
+};
 
 /// A new certificate is valid from this long ago, since nodes' clocks differ.
 const BACKDATING: Duration = Duration::from_secs(300);

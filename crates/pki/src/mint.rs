@@ -4,7 +4,12 @@ use std::hash::RandomState;
 
 use jiff::Timestamp;
 
-use crate::{Certificate, Error, Identity, Request, random_text};
+use crate::{
+    certificate::Certificate,
+    error::Error,
+    identity::Identity,
+    issue::{Request, random_text},
+};
 
 /// Makes keys, certificates and passwords.
 pub trait Mint {

@@ -6,7 +6,7 @@ use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{PodPolicy, QUOTA_FLAG};
+use super::{flags::QUOTA_FLAG, pod::PodPolicy};
 use crate::quantity;
 
 /// 2 GiB.

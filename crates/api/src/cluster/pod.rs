@@ -9,7 +9,7 @@ use k8s_openapi::api::core::v1::{
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::variable_of;
+use super::flags::variable_of;
 
 /// Settings of the members' Pods.
 // Members are rolled when the digest of this changes, so every field is left out when unset.

@@ -6,7 +6,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    AuthPolicy, EtcdClusterStatus, EtcdPolicy, NetworkRules, PodPolicy, ServicePolicy, TlsPolicy,
+    auth::AuthPolicy,
+    etcd::EtcdPolicy,
+    network::{NetworkRules, ServicePolicy},
+    pod::PodPolicy,
+    status::EtcdClusterStatus,
+    tls::TlsPolicy,
 };
 
 /// Where etcd's images are, unless `spec.repository` says otherwise.

@@ -7,7 +7,7 @@ use etcd_operator_pass::{
     Install, Look,
     render::{budget, config_map, metadata, network_policy, pod, pvc, service},
 };
-use etcd_operator_planner::model::{Action, Fixture, Ledger, Member, Storage};
+use etcd_operator_planner::model::{Action, Ledger, Member, Storage, SupportObject};
 use k8s_openapi::api::core::v1::Pod;
 use kube::{
     Resource, ResourceExt,
@@ -115,14 +115,14 @@ async fn apply(
     writer: &Writer<'_>,
     install: &Install,
     look: &Look,
-    which: &Fixture,
+    which: &SupportObject,
 ) -> anyhow::Result<()> {
     let cluster = writer.cluster;
     match which {
-        Fixture::Budget { min_available } => {
+        SupportObject::Budget { min_available } => {
             writer.apply(&budget::budget(cluster, *min_available)).await
         }
-        Fixture::MemberPolicy | Fixture::StagingPolicy => {
+        SupportObject::MemberPolicy | SupportObject::StagingPolicy => {
             writer
                 .apply(&network_policy::network_policy(cluster, install, which))
                 .await
@@ -135,10 +135,10 @@ async fn apply(
     }
 }
 
-async fn withdraw(writer: &Writer<'_>, look: &Look, which: &Fixture) -> anyhow::Result<()> {
+async fn withdraw(writer: &Writer<'_>, look: &Look, which: &SupportObject) -> anyhow::Result<()> {
     let name = metadata::name_of(writer.cluster, which);
     match which {
-        Fixture::MemberPolicy | Fixture::StagingPolicy => {
+        SupportObject::MemberPolicy | SupportObject::StagingPolicy => {
             writer
                 .delete(named(&look.objects.network_policies, &name)?)
                 .await?;

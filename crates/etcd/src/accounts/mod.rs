@@ -9,7 +9,8 @@ pub use grant::Grant;
 use register::{Created, REGISTER};
 
 use crate::{
-    Client, Error,
+    client::Client,
+    error::Error,
     limits::{CHANGE_TIMEOUT, within},
 };
 

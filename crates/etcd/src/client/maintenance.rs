@@ -10,8 +10,9 @@ use futures::{Stream, StreamExt, TryStreamExt, stream};
 
 use super::Client;
 use crate::{
-    Alarm, Error, KvHash,
+    error::Error,
     limits::{CALLS_AT_ONCE, CHANGE_TIMEOUT, SCAN_TIMEOUT, SNAPSHOT_IDLE_TIMEOUT, within},
+    status::{Alarm, KvHash},
 };
 
 impl Client {

@@ -4,8 +4,9 @@ use etcd_client::MemberAddOptions;
 
 use super::Client;
 use crate::{
-    Error, Peer,
+    error::Error,
     limits::{CHANGE_TIMEOUT, QUERY_TIMEOUT, within},
+    status::Peer,
 };
 
 impl Client {

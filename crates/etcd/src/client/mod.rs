@@ -7,10 +7,11 @@ use etcd_client::{ConnectOptions, GetOptions};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 use crate::{
-    Access, Alarm, Error, Status,
+    access::Access,
     dialler::Dialler,
+    error::Error,
     limits::{CHANGE_TIMEOUT, QUERY_TIMEOUT, within},
-    status::minor_of,
+    status::{Alarm, Status, minor_of},
 };
 
 /// The key that is read to test a member. It need not exist.

@@ -8,8 +8,11 @@ use std::{
 use tokio::sync::watch;
 
 use crate::{
-    Access, Client, Error, Revision,
+    access::Access,
+    client::Client,
+    error::Error,
     limits::{CHANGE_TIMEOUT, within},
+    revision::Revision,
 };
 
 const RENEW_EVERY: Duration = Duration::from_millis(250);

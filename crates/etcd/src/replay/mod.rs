@@ -11,8 +11,12 @@ pub use leases::LeaseSurvey;
 use tokio::sync::watch;
 
 use crate::{
-    Access, Alarm, Client, Error, Revision,
+    access::Access,
+    client::Client,
+    error::Error,
     limits::{CALLS_AT_ONCE, CHANGE_TIMEOUT, SCAN_TIMEOUT, within},
+    revision::Revision,
+    status::Alarm,
 };
 
 /// Applies a log to an etcd that was started from a snapshot, and that nobody else writes to.

@@ -7,7 +7,10 @@ use etcd_client::{
     Compare, CompareOp, DeleteOptions, PutOptions, Txn, TxnOp, TxnOpResponse, TxnResponse,
 };
 
-use crate::{Change, Error, Revision};
+use crate::{
+    error::Error,
+    revision::{Change, Revision},
+};
 
 /// The first of the pending revisions, and as many more as can be in flight with it, up to `window`
 /// in all.

@@ -5,7 +5,7 @@ use etcd_client::{
     proto::{PbKeyValue, PbWatchResponse},
 };
 
-use crate::{Change, LARGEST_REVISION, Revision};
+use crate::revision::{Change, LARGEST_REVISION, Revision};
 
 /// What a change takes beyond its key and value, at most, once encoded.
 const CHANGE_OVERHEAD: usize = 24;

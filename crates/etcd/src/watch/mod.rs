@@ -12,8 +12,10 @@ use etcd_client::{WatchOptions, WatchStream};
 use futures::{StreamExt, TryStreamExt, stream};
 
 use crate::{
-    Client, Error, LARGEST_REVISION, Revision,
+    client::Client,
+    error::Error,
     limits::{CALLS_AT_ONCE, CHANGE_TIMEOUT, within},
+    revision::{LARGEST_REVISION, Revision},
 };
 
 const COMPACTED: &str = "etcd has compacted them away";

@@ -3,7 +3,7 @@
 //! Only what the operator sets is compared. The API server and other controllers add the rest.
 
 use etcd_operator_api::{EtcdCluster, names::MEMBER_LABEL};
-use etcd_operator_planner::model::{Fixture, Ledger, Observation};
+use etcd_operator_planner::model::{Ledger, Observation, SupportObject};
 use k8s_openapi::{
     api::{
         core::v1::{ConfigMap, Service, ServicePort, ServiceSpec},
@@ -28,7 +28,7 @@ use crate::{
 
 /// One of the operator's objects.
 pub struct Recognised {
-    pub which: Fixture,
+    pub which: SupportObject,
     pub is_intact: bool,
 }
 
@@ -50,15 +50,15 @@ pub fn of_service(
     Some(Recognised { which, is_intact })
 }
 
-fn which_service(cluster: &EtcdCluster, found: &Service) -> Option<Fixture> {
+fn which_service(cluster: &EtcdCluster, found: &Service) -> Option<SupportObject> {
     let name = found.name_any();
     if found.labels().get(MEMBER_LABEL) == Some(&name) {
-        return Some(Fixture::MemberService(name));
+        return Some(SupportObject::MemberService(name));
     }
     [
-        Fixture::HeadlessService,
-        Fixture::ClientService,
-        Fixture::LearnerService,
+        SupportObject::HeadlessService,
+        SupportObject::ClientService,
+        SupportObject::LearnerService,
     ]
     .into_iter()
     .find(|which| metadata::name_of(cluster, which) == name)
@@ -90,7 +90,7 @@ pub fn of_budget(cluster: &EtcdCluster, found: &PodDisruptionBudget) -> Option<R
     let min_available = min_available.try_into().ok()?;
     let wanted = budget(cluster, min_available).spec?;
     Some(Recognised {
-        which: Fixture::Budget { min_available },
+        which: SupportObject::Budget { min_available },
         is_intact: metadata::is_marked(&found.metadata, cluster)
             && spec.selector == wanted.selector,
     })
@@ -101,7 +101,7 @@ pub fn of_network_policy(
     install: &Install,
     found: &NetworkPolicy,
 ) -> Option<Recognised> {
-    let which = [Fixture::MemberPolicy, Fixture::StagingPolicy]
+    let which = [SupportObject::MemberPolicy, SupportObject::StagingPolicy]
         .into_iter()
         .find(|which| metadata::name_of(cluster, which) == found.name_any())?;
     let wanted = network_policy(cluster, install, &which).spec;

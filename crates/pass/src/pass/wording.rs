@@ -1,7 +1,7 @@
 //! Says what an action does, for a person to read.
 
 use etcd_operator_api::EtcdCluster;
-use etcd_operator_planner::model::{Action, Call, Fixture};
+use etcd_operator_planner::model::{Action, Call, SupportObject};
 
 use crate::render::metadata::name_of;
 
@@ -31,10 +31,10 @@ fn describe(cluster: &EtcdCluster, action: &Action) -> String {
     }
 }
 
-fn kind_and_name(cluster: &EtcdCluster, object: &Fixture) -> String {
+fn kind_and_name(cluster: &EtcdCluster, object: &SupportObject) -> String {
     let kind = match object {
-        Fixture::Budget { .. } => "PodDisruptionBudget",
-        Fixture::MemberPolicy | Fixture::StagingPolicy => "NetworkPolicy",
+        SupportObject::Budget { .. } => "PodDisruptionBudget",
+        SupportObject::MemberPolicy | SupportObject::StagingPolicy => "NetworkPolicy",
         _ => "Service",
     };
     format!("{kind} {}", name_of(cluster, object))

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use etcd_operator_api::{EtcdCluster, digest, names};
-use etcd_operator_planner::model::{Fixture, Role};
+use etcd_operator_planner::model::{Role, SupportObject};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, ObjectMeta, OwnerReference};
 use kube::{Resource, ResourceExt};
 use serde::Serialize;
@@ -56,15 +56,15 @@ pub(super) fn selector(labels: Labels) -> LabelSelector {
 }
 
 /// The name of a Service, NetworkPolicy or PodDisruptionBudget.
-pub fn name_of(cluster: &EtcdCluster, object: &Fixture) -> String {
+pub fn name_of(cluster: &EtcdCluster, object: &SupportObject) -> String {
     let cluster = cluster.name_any();
     match object {
-        Fixture::Budget { .. } | Fixture::HeadlessService => cluster,
-        Fixture::ClientService => names::client_service(&cluster),
-        Fixture::LearnerService => names::learner_service(&cluster),
-        Fixture::MemberService(member) => member.clone(),
-        Fixture::MemberPolicy => format!("{cluster}-etcd-members"),
-        Fixture::StagingPolicy => format!("{cluster}-etcd-staging"),
+        SupportObject::Budget { .. } | SupportObject::HeadlessService => cluster,
+        SupportObject::ClientService => names::client_service(&cluster),
+        SupportObject::LearnerService => names::learner_service(&cluster),
+        SupportObject::MemberService(member) => member.clone(),
+        SupportObject::MemberPolicy => format!("{cluster}-etcd-members"),
+        SupportObject::StagingPolicy => format!("{cluster}-etcd-staging"),
     }
 }
 

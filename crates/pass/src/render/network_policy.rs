@@ -7,7 +7,7 @@ use etcd_operator_api::{
         STAGING_FOR_LABEL, STAGING_PORT,
     },
 };
-use etcd_operator_planner::model::Fixture;
+use etcd_operator_planner::model::SupportObject;
 use k8s_openapi::{
     api::networking::v1::{
         NetworkPolicy, NetworkPolicyIngressRule, NetworkPolicyPeer, NetworkPolicyPort,
@@ -21,9 +21,13 @@ use super::metadata::{self, Labels};
 use crate::install::Install;
 
 /// One of the cluster's two policies.
-pub fn network_policy(cluster: &EtcdCluster, install: &Install, which: &Fixture) -> NetworkPolicy {
+pub fn network_policy(
+    cluster: &EtcdCluster,
+    install: &Install,
+    which: &SupportObject,
+) -> NetworkPolicy {
     let spec = match which {
-        Fixture::StagingPolicy => for_staging(cluster, install),
+        SupportObject::StagingPolicy => for_staging(cluster, install),
         _ => for_members(cluster, install),
     };
     NetworkPolicy {

@@ -5,7 +5,7 @@ use etcd_operator_api::{
     cluster::ServicePolicy,
     names::{CLIENT_PORT, MEMBER_LABEL, PEER_PORT},
 };
-use etcd_operator_planner::model::{Fixture, Observation, Role};
+use etcd_operator_planner::model::{Observation, Role, SupportObject};
 use k8s_openapi::{
     api::core::v1::{Service, ServicePort, ServiceSpec},
     apimachinery::pkg::util::intstr::IntOrString,
@@ -14,12 +14,15 @@ use k8s_openapi::{
 use super::metadata::{self, Labels};
 
 /// One of the cluster's Services.
-pub fn service(cluster: &EtcdCluster, seen: &Observation, which: &Fixture) -> Service {
+pub fn service(cluster: &EtcdCluster, seen: &Observation, which: &SupportObject) -> Service {
     let policy = match which {
-        Fixture::ClientService => cluster.spec.service.clone().unwrap_or_default(),
+        SupportObject::ClientService => cluster.spec.service.clone().unwrap_or_default(),
         _ => ServicePolicy::default(),
     };
-    let is_for_peers = matches!(which, Fixture::HeadlessService | Fixture::MemberService(_));
+    let is_for_peers = matches!(
+        which,
+        SupportObject::HeadlessService | SupportObject::MemberService(_)
+    );
     let mut ports = vec![port("client", CLIENT_PORT)];
     if is_for_peers {
         ports.push(port("peer", PEER_PORT));
@@ -32,12 +35,12 @@ pub fn service(cluster: &EtcdCluster, seen: &Observation, which: &Fixture) -> Se
         selector: Some(selector(cluster, seen, which)),
         ..ServiceSpec::default()
     };
-    if *which == Fixture::HeadlessService {
+    if *which == SupportObject::HeadlessService {
         spec.cluster_ip = Some("None".into());
     }
 
     let mut metadata = metadata::owned_by(cluster, &metadata::name_of(cluster, which));
-    if let Fixture::MemberService(member) = which {
+    if let SupportObject::MemberService(member) = which {
         metadata.labels = Some(metadata::labels_with(cluster, MEMBER_LABEL, member));
     }
     let mut annotations = policy.annotations.unwrap_or_default();
@@ -52,11 +55,13 @@ pub fn service(cluster: &EtcdCluster, seen: &Observation, which: &Fixture) -> Se
     }
 }
 
-fn selector(cluster: &EtcdCluster, seen: &Observation, which: &Fixture) -> Labels {
+fn selector(cluster: &EtcdCluster, seen: &Observation, which: &SupportObject) -> Labels {
     match which {
-        Fixture::MemberService(member) => metadata::labels_with(cluster, MEMBER_LABEL, member),
-        Fixture::LearnerService => metadata::role_labels(cluster, Role::Learner),
-        Fixture::HeadlessService if has_headless_peers(seen) => metadata::labels(cluster),
+        SupportObject::MemberService(member) => {
+            metadata::labels_with(cluster, MEMBER_LABEL, member)
+        }
+        SupportObject::LearnerService => metadata::role_labels(cluster, Role::Learner),
+        SupportObject::HeadlessService if has_headless_peers(seen) => metadata::labels(cluster),
         _ => metadata::role_labels(cluster, Role::Voter),
     }
 }

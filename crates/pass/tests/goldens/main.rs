@@ -10,7 +10,7 @@ mod situations;
 use std::{collections::BTreeMap, fs, path::Path};
 
 use etcd_operator_api::{EtcdCluster, cluster::EtcdClusterSpec};
-use etcd_operator_planner::model::{Fixture, Storage};
+use etcd_operator_planner::model::{Storage, SupportObject};
 use serde_json::{Value, json};
 
 use self::clusters::Case;
@@ -55,18 +55,18 @@ fn add_shared_objects(golden: &mut Golden, case: &Case) {
     let cluster: &EtcdCluster = &case.cluster;
     let seen = situations::healthy(case);
     let services = [
-        ("headless", Fixture::HeadlessService),
-        ("client", Fixture::ClientService),
-        ("learner", Fixture::LearnerService),
-        ("member", Fixture::MemberService("shop-a".into())),
+        ("headless", SupportObject::HeadlessService),
+        ("client", SupportObject::ClientService),
+        ("learner", SupportObject::LearnerService),
+        ("member", SupportObject::MemberService("shop-a".into())),
     ];
     for (title, which) in services {
         let service = product::service(cluster, &seen, &which);
         golden.insert(format!("Service, {title}"), service);
     }
     let policies = [
-        ("members", Fixture::MemberPolicy),
-        ("staging", Fixture::StagingPolicy),
+        ("members", SupportObject::MemberPolicy),
+        ("staging", SupportObject::StagingPolicy),
     ];
     for (title, which) in policies {
         let policy = product::network_policy(cluster, &which);

@@ -11,7 +11,7 @@ use etcd_operator_pass::{
 };
 use etcd_operator_pki::{Bundle, SystemMint};
 use etcd_operator_planner::{
-    model::{Desired, Fixture, Ledger, Member, Note, Observation},
+    model::{Desired, Ledger, Member, Note, Observation, SupportObject},
     plan::View,
 };
 use serde_json::{Value, json};
@@ -41,11 +41,11 @@ pub fn pvc(case: &Case, ledger: &Ledger, member: &str, class: Option<String>, by
     json!(render::pvc::pvc(&case.cluster, marks, class, bytes))
 }
 
-pub fn service(cluster: &EtcdCluster, seen: &Observation, which: &Fixture) -> Value {
+pub fn service(cluster: &EtcdCluster, seen: &Observation, which: &SupportObject) -> Value {
     json!(render::service::service(cluster, seen, which))
 }
 
-pub fn network_policy(cluster: &EtcdCluster, which: &Fixture) -> Value {
+pub fn network_policy(cluster: &EtcdCluster, which: &SupportObject) -> Value {
     json!(render::network_policy::network_policy(
         cluster,
         &install(),

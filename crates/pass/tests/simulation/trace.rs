@@ -7,7 +7,7 @@ use std::{fs, path::Path};
 
 use etcd_operator_api::digest;
 use etcd_operator_etcd::Alarm;
-use etcd_operator_planner::model::{Action, Call, Fixture, Ledger, Note, Step};
+use etcd_operator_planner::model::{Action, Call, Ledger, Note, Step, SupportObject};
 
 use crate::{family::Family, schedule::Schedule};
 
@@ -140,15 +140,17 @@ fn call(call: &Call) -> String {
     }
 }
 
-fn object(object: &Fixture) -> String {
+fn object(object: &SupportObject) -> String {
     match object {
-        Fixture::Budget { min_available } => format!("the PodDisruptionBudget of {min_available}"),
-        Fixture::MemberService(member) => format!("the Service of {member}"),
-        Fixture::HeadlessService => "the headless Service".into(),
-        Fixture::ClientService => "the client Service".into(),
-        Fixture::LearnerService => "the learners' Service".into(),
-        Fixture::MemberPolicy => "the members' NetworkPolicy".into(),
-        Fixture::StagingPolicy => "the staging NetworkPolicy".into(),
+        SupportObject::Budget { min_available } => {
+            format!("the PodDisruptionBudget of {min_available}")
+        }
+        SupportObject::MemberService(member) => format!("the Service of {member}"),
+        SupportObject::HeadlessService => "the headless Service".into(),
+        SupportObject::ClientService => "the client Service".into(),
+        SupportObject::LearnerService => "the learners' Service".into(),
+        SupportObject::MemberPolicy => "the members' NetworkPolicy".into(),
+        SupportObject::StagingPolicy => "the staging NetworkPolicy".into(),
     }
 }
 

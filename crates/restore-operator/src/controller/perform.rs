@@ -38,7 +38,9 @@ impl RestoreController {
             }
             (Step::EnsureSecret(_), Some(pod)) => self.ensure_secret(key, restore, pod).await,
             (Step::Restage, Some(pod)) => self.delete_pod(key, pod).await,
-            (Step::EnsureSecret(_) | Step::Restage, None) => bail!("{step:?} needs a staging Pod"),
+            (Step::EnsureSecret(_) | Step::Restage, None) => {
+                bail!("there is no staging Pod to render")
+            }
         }
     }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use etcd_operator_pass::Look;
 use etcd_operator_planner::{
-    model::{Action, ClaimState, Fixture, Ledger, PodState, Role, Source, Storage},
+    model::{Action, ClaimState, Ledger, PodState, Role, Source, Storage, SupportObject},
     plan::role_of,
 };
 
@@ -83,9 +83,9 @@ impl World {
             Action::OpenGate(name) => self.pod_mut(name).state.gated = false,
             Action::DeletePod(name) => self.pod_mut(name).state.terminating = true,
             Action::Apply(object) => {
-                if matches!(object, Fixture::Budget { .. }) {
+                if matches!(object, SupportObject::Budget { .. }) {
                     self.fixtures
-                        .retain(|old, _| !matches!(old, Fixture::Budget { .. }));
+                        .retain(|old, _| !matches!(old, SupportObject::Budget { .. }));
                 }
                 self.fixtures.insert(object.clone(), true);
             }
@@ -99,7 +99,7 @@ impl World {
     /// The Eviction API. Returns whether the Pod is now stopping.
     pub fn evict(&mut self, name: &str) -> bool {
         let budget = self.fixtures.keys().find_map(|object| match object {
-            Fixture::Budget { min_available } => Some(*min_available),
+            SupportObject::Budget { min_available } => Some(*min_available),
             _ => None,
         });
         let counts = |pod: &PodState| pod.role == Role::Voter && pod.ready && !pod.terminating;

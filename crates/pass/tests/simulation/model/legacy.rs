@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use etcd_operator_etcd::Peer;
 use etcd_operator_planner::model::{
-    ADOPTED_SETTINGS, ClaimState, Fixture, Member, OriginalPod, PodState, Run, Stage, Storage,
+    ADOPTED_SETTINGS, ClaimState, Member, OriginalPod, PodState, Run, Stage, Storage, SupportObject,
 };
 
 use super::{Data, History, Pod, Pvc, World};
@@ -30,8 +30,8 @@ impl World {
         }
         self.histories.push(history);
         self.fixtures = [
-            (Fixture::HeadlessService, false),
-            (Fixture::ClientService, false),
+            (SupportObject::HeadlessService, false),
+            (SupportObject::ClientService, false),
         ]
         .into();
         self.served = Some(0);

@@ -20,8 +20,8 @@ use std::{
 use etcd_operator_api::{EtcdCluster, EtcdMemberRebuild, cluster::EtcdClusterSpec};
 use etcd_operator_etcd::{Accounts, Alarm, Peer};
 use etcd_operator_planner::model::{
-    ClaimState, Crash, CrashCause, Desired, Fixture, Ledger, Member, NodeState, PodState,
-    RestoreRequest, Run, Source,
+    ClaimState, Crash, CrashCause, Desired, Ledger, Member, NodeState, PodState, RestoreRequest,
+    Run, Source, SupportObject,
 };
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Secret;
@@ -61,7 +61,7 @@ pub struct World {
     /// Whether a volume is tied to its first node.
     pub has_local_volumes: bool,
     /// The Services and the PodDisruptionBudget, and whether each is intact.
-    pub fixtures: BTreeMap<Fixture, bool>,
+    pub fixtures: BTreeMap<SupportObject, bool>,
     /// A ResourceQuota is used up.
     pub refuses_pods: bool,
     pub restores: Vec<RestoreRequest>,

@@ -1,7 +1,7 @@
 //! Promises 1, 2, 3 and 5: no action loses a write, costs the quorum or takes a restart for a death.
 
 use etcd_operator_pass::Look;
-use etcd_operator_planner::model::{Action, Call, Fixture, Founding, Role, Run, Stage};
+use etcd_operator_planner::model::{Action, Call, Founding, Role, Run, Stage, SupportObject};
 
 use crate::model::{Request, World};
 
@@ -84,7 +84,7 @@ impl World {
                 self.objection_to_stopping(history, name)
             }
             Action::DeleteClaim(name) => self.objection_to_deleting_pvc(history, name),
-            Action::Apply(Fixture::ClientService) => self.objection_to_narrowing(),
+            Action::Apply(SupportObject::ClientService) => self.objection_to_narrowing(),
             Action::Etcd { via, call } => match call {
                 Call::Defragment => self.objection_to_defragmenting(history, via),
                 Call::Remove(id) => self.objection_to_removal(history, *id),

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use etcd_operator_pass::{Install, Look, describe::Objects, render};
-use etcd_operator_planner::model::{Action, Fixture, Observation, Storage};
+use etcd_operator_planner::model::{Action, Observation, Storage, SupportObject};
 
 use crate::{family::Family, model::World};
 
@@ -78,9 +78,9 @@ impl World {
     }
 }
 
-fn is_recognised(which: &Fixture, look: &Look) -> bool {
+fn is_recognised(which: &SupportObject, look: &Look) -> bool {
     let mut objects = Objects::default();
-    if let Fixture::Budget { min_available } = which {
+    if let SupportObject::Budget { min_available } = which {
         let budget = render::budget::budget(&look.cluster, *min_available);
         objects.budgets.push(Arc::new(budget));
     } else {

@@ -24,10 +24,7 @@ impl World {
         self.require(is_current, "status describes an earlier spec");
 
         // The rest is about a cluster that the operator has the records of.
-        let Some(history) = self
-            .recorded_history()
-            .filter(|_| status.cluster_id.is_some())
-        else {
+        let (Some(history), Some(_)) = (self.recorded_history(), &status.cluster_id) else {
             return self.require(
                 !ready.holds(),
                 "status says Ready of a cluster that is not founded",
