@@ -132,6 +132,7 @@ async fn declared_users_get_their_prefix_only_and_outlast_a_restore_of_older_pas
 }
 
 #[tokio::test]
+#[ignore = "long: make e2e-all"]
 async fn authentication_that_is_turned_on_by_hand_replaces_nobody_and_asks_for_the_password() {
     let space = Namespace::new().await;
     let spec = json!({"size": 2, "version": "3.5.16", "failover": {"after": "1s"}});

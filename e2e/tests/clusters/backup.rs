@@ -100,6 +100,7 @@ async fn a_backup_names_each_obstacle_and_succeeds_once_they_are_gone() {
 }
 
 #[tokio::test]
+#[ignore = "long: make e2e-all"]
 async fn lab_an_upload_that_breaks_off_leaves_the_old_object_and_is_retried() {
     let space = Namespace::new().await;
     let cluster = space.cluster(json!({"size": 1})).await;

@@ -153,6 +153,7 @@ async fn restore_with_stock_tools(space: &Namespace, path: &str, key_pair: &Valu
 }
 
 #[tokio::test]
+#[ignore = "long: make e2e-all"]
 async fn a_deleted_namespace_is_restored_from_the_bucket_alone() {
     let source = Namespace::new().await;
     let space = Namespace::new().await;

@@ -145,6 +145,7 @@ async fn a_member_with_a_corrupt_alarm_is_not_backed_up() {
 }
 
 #[tokio::test]
+#[ignore = "long: make e2e-all"]
 async fn lab_azure_and_google_storage_work_through_the_operators() {
     let space = Namespace::new().await;
     let cluster = space.cluster(json!({"size": 1})).await;

@@ -99,6 +99,7 @@ fn assert_segments_join_up(keys: &[String]) {
 }
 
 #[tokio::test]
+#[ignore = "long: make e2e-all"]
 async fn lab_replicas_share_the_backups_and_neither_a_restart_nor_a_freeze_skips_doubles_or_breaks_one()
  {
     let _turn = turn().await;

@@ -25,6 +25,7 @@ async fn assert_operators_work(space: &Namespace) {
 }
 
 #[tokio::test]
+#[ignore = "long: make e2e-all"]
 async fn kustomize_installs_the_operators() {
     let _turn = turn().await;
     let space = Namespace::new().await;

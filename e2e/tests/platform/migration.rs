@@ -207,6 +207,7 @@ fn start_operator(space: &Namespace, flags: &str) -> Daemon {
 }
 
 #[tokio::test]
+#[ignore = "long: make e2e-all"]
 async fn the_originals_flags_choose_clusters_by_scope_and_a_selector_by_label() {
     let _turn = turn().await;
     let space = Namespace::new().await;
