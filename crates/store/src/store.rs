@@ -125,7 +125,7 @@ impl Store {
         Ok(bytes)
     }
 
-    async fn read_json<T: DeserializeOwned>(&self, key: &str) -> Result<T, Error> {
+    pub(crate) async fn read_json<T: DeserializeOwned>(&self, key: &str) -> Result<T, Error> {
         let json = self.read(key, LARGEST_JSON).await?;
         manifest::parse(&self.path(key), &json)
     }

@@ -133,8 +133,8 @@ impl<'a> Upload<'a> {
     /// So a manifest with no checksum stands in.
     async fn complete_single(&mut self, manifest: &Manifest) -> Result<(), Error> {
         let store = self.store;
-        let earlier = store.manifest(&store.key).await.ok().flatten();
-        let pending = pending_manifest(earlier, manifest);
+        let earlier = store.read_json(&layout::manifest_key(&store.key)).await;
+        let pending = pending_manifest(earlier, manifest)?;
         match self.put_manifest(&pending).await {
             Ok(()) => {}
             // A policy written for coreos/etcd-operator may allow the one key only. The snapshot
@@ -179,18 +179,30 @@ impl<'a> Upload<'a> {
     }
 }
 
-/// Says whose key a single snapshot has while it is replaced. The earlier manifest's fields stay,
-/// unless they name another lineage.
-fn pending_manifest(earlier: Option<Manifest>, new: &Manifest) -> Manifest {
+/// Says whose key a single snapshot has while it is replaced. `earlier` is the result of reading
+/// the key's manifest.
+///
+/// It must not give the earlier snapshot the new one's revision, or a restore would prefer that
+/// snapshot to a log that goes further.
+fn pending_manifest(earlier: Result<Manifest, Error>, new: &Manifest) -> Result<Manifest, Error> {
     let standing = match earlier {
-        Some(earlier) if earlier.lineage.is_none() || earlier.lineage == new.lineage => earlier,
-        _ => new.clone(),
+        Ok(earlier) if earlier.lineage.is_none() || earlier.lineage == new.lineage => earlier,
+        // The upload was allowed, so the key holds no snapshot for this to misdescribe.
+        Ok(_) | Err(Error::NotFound(_)) => new.clone(),
+        // Another try would not tell what the key holds either.
+        Err(Error::Refused { .. } | Error::Unreadable { .. }) => Manifest {
+            revision: 0,
+            at_most: None,
+            keys: None,
+            ..new.clone()
+        },
+        Err(error) => return Err(error),
     };
-    Manifest {
+    Ok(Manifest {
         sha256: String::new(),
         size: 0,
         ..standing
-    }
+    })
 }
 
 impl Store {
@@ -203,5 +215,46 @@ impl Store {
                 Upload::of_session(self, session).abort().await;
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn manifest(revision: i64) -> Manifest {
+        Manifest {
+            sha256: "ab".into(),
+            revision,
+            lineage: Some("a".into()),
+            ..Manifest::default()
+        }
+    }
+
+    #[test]
+    fn a_single_snapshot_keeps_its_revision_until_it_is_replaced() {
+        let pending = pending_manifest(Ok(manifest(4)), &manifest(9)).unwrap();
+        assert!(pending.is_pending());
+        assert_eq!(pending.revision, 4);
+    }
+
+    #[test]
+    fn one_whose_manifest_may_not_be_read_claims_no_revision() {
+        let refusal = Error::Refused {
+            path: "bucket/etcd.manifest.json".into(),
+            why: "AccessDenied".into(),
+        };
+        let pending = pending_manifest(Err(refusal), &manifest(9)).unwrap();
+        assert_eq!(pending.lineage.as_deref(), Some("a"));
+        assert_eq!(pending.bound().revision, 0);
+    }
+
+    #[test]
+    fn any_other_failure_to_read_it_fails_the_try() {
+        let failure = Error::LaterFormat {
+            path: "bucket/etcd.manifest.json".into(),
+            format: 3,
+        };
+        assert!(pending_manifest(Err(failure), &manifest(9)).is_err());
     }
 }
