@@ -11,7 +11,9 @@ use serde_json::json;
 use crate::turn;
 
 /// A restore needs all three operators, and that the restore operator knows its own image.
-async fn assert_operators_work(space: &Namespace) {
+async fn assert_operators_work() {
+    // A namespace has its own path in the bucket, where no earlier cluster has a snapshot.
+    let space = Namespace::new().await;
     target::run(&format!(
         "kubectl -n {HOME} wait deployment --all --for condition=Available --timeout 5m"
     ));
@@ -28,7 +30,6 @@ async fn assert_operators_work(space: &Namespace) {
 #[ignore = "long: make e2e-all"]
 async fn kustomize_installs_the_operators() {
     let _turn = turn().await;
-    let space = Namespace::new().await;
     let overlay = tempfile::tempdir().unwrap();
     let folder = overlay.path().display();
     target::uninstall();
@@ -46,7 +47,7 @@ async fn kustomize_installs_the_operators() {
     fs::write(file, kustomization.to_string()).unwrap();
 
     target::run(&format!("kubectl apply --server-side -k {folder}"));
-    assert_operators_work(&space).await;
+    assert_operators_work().await;
     target::run(&format!(
         "kubectl delete -k {folder} -l app.kubernetes.io/part-of=etcd-operator"
     ));
@@ -56,7 +57,6 @@ async fn kustomize_installs_the_operators() {
 #[ignore = "long: make e2e-all"]
 async fn the_packaged_chart_and_the_plain_manifests_install_from_outside_the_checkout() {
     let _turn = turn().await;
-    let space = Namespace::new().await;
     let dist = tempfile::tempdir().unwrap();
     let folder = dist.path().display();
     let version = env!("CARGO_PKG_VERSION");
@@ -67,7 +67,7 @@ async fn the_packaged_chart_and_the_plain_manifests_install_from_outside_the_che
     target::run(&format!(
         "kubectl apply --server-side --force-conflicts -f {folder}/etcd-operator.yaml"
     ));
-    assert_operators_work(&space).await;
+    assert_operators_work().await;
     target::run(&format!(
         "kubectl delete -f {folder}/etcd-operator.yaml -l app.kubernetes.io/part-of=etcd-operator"
     ));
@@ -77,7 +77,7 @@ async fn the_packaged_chart_and_the_plain_manifests_install_from_outside_the_che
         "env -C {folder} helm install etcd-operator etcd-operator-{version}.tgz \
          -n {HOME} --force-conflicts"
     ));
-    assert_operators_work(&space).await;
+    assert_operators_work().await;
 
     // The plugin's archive.
     target::run(&format!(
