@@ -12,7 +12,6 @@ use crate::{
     RUNS,
     figures::Figures,
     load::{Pulse, fill},
-    log_delay,
     process::Process,
     timing::timed,
 };
@@ -36,13 +35,6 @@ pub async fn run(figures: &mut Figures) {
     for _ in 0..RUNS {
         time_staging(figures, &space).await;
     }
-    for _ in 0..RUNS {
-        let delay = log_delay::p99(&cluster).await;
-        figures.time(
-            "Acknowledged to in the bucket, p99 at 1,000 writes a second",
-            delay,
-        );
-    }
     space.kubectl("delete etcdbackup log");
 
     time_restores(figures, &cluster, url).await;
@@ -57,7 +49,8 @@ pub async fn run_large(figures: &mut Figures) {
     }
 }
 
-async fn filled_cluster(space: &Namespace, size: usize, megabytes: usize) -> Cluster<'_> {
+/// A cluster that holds this much, and the Secrets that [`back_up`] needs.
+pub async fn filled_cluster(space: &Namespace, size: usize, megabytes: usize) -> Cluster<'_> {
     space.secret("aws", bucket::credentials());
     space.secret("age", age::key_pair(""));
     let spec = json!({"size": size, "etcd": {"quotaBackendBytes": "8Gi"}});
@@ -80,7 +73,7 @@ async fn time_etcd_tools(figures: &mut Figures, tools: &str, url: &str, folder: 
 }
 
 /// Compressed and encrypted. `continuous` is null for a single snapshot.
-async fn back_up(space: &Namespace, name: &str, continuous: Value) {
+pub async fn back_up(space: &Namespace, name: &str, continuous: Value) {
     let spec = json!({
         "etcdCluster": {"name": "main"},
         "storageType": "S3",

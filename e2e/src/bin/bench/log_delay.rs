@@ -1,18 +1,20 @@
 //! How long an acknowledged write takes to reach the bucket, under a steady load. A disaster would
 //! lose the writes of that span.
 
-use std::time::Duration;
+use std::{cell::OnceCell, time::Duration};
 
 use etcd_client::Client;
 use etcd_operator_e2e::{Cluster, Namespace, bucket};
 use futures::StreamExt;
+use serde_json::json;
 use tokio::time::{Instant, sleep, sleep_until};
 
-const LOAD_SECONDS: u32 = 15;
+use crate::{RUNS, backups, figures::Figures};
+
 const WRITES_A_SECOND: u32 = 1000;
+const WRITES: u32 = 15 * WRITES_A_SECOND;
 const WRITES_IN_FLIGHT: usize = 256;
-/// Longer than the load, so that the last writes are seen to arrive.
-const WATCH_SECONDS: u32 = LOAD_SECONDS + 5;
+const GIVE_UP_AFTER: Duration = Duration::from_secs(120);
 
 /// When a revision was acknowledged, or was seen in the bucket.
 struct Reached {
@@ -20,21 +22,41 @@ struct Reached {
     at: Instant,
 }
 
-/// The 99th percentile of that delay, for the running EtcdBackup `log`.
-pub async fn p99(cluster: &Cluster<'_>) -> Duration {
+/// With three members, and a compressed and encrypted log.
+pub async fn run(figures: &mut Figures) {
+    let space = Namespace::new().await;
+    let cluster = backups::filled_cluster(&space, 3, 1).await;
+    backups::back_up(&space, "log", json!({})).await;
+    for _ in 0..RUNS {
+        measure(figures, &cluster).await;
+    }
+}
+
+/// A slow machine cannot keep the pace, so the rate that it reached is a figure too.
+async fn measure(figures: &mut Figures, cluster: &Cluster<'_>) {
     let client = cluster.client().await;
     let started = Instant::now();
-    let (written, stored) = tokio::join!(
-        write_steadily(&client, started),
-        watch_bucket(cluster.space, started),
-    );
+    let final_revision = OnceCell::new();
+    let write = async {
+        let written = write_steadily(&client, started).await;
+        let revisions = written.iter().map(|write| write.revision);
+        final_revision.set(revisions.max().unwrap()).unwrap();
+        let rate = f64::from(WRITES) / started.elapsed().as_secs_f64();
+        figures.add("The load on the log", rate, "writes/s");
+        written
+    };
+    let (written, stored) = tokio::join!(write, watch_bucket(cluster.space, &final_revision));
+    let delay = p99(&written, &stored);
+    figures.time("Acknowledged to in the bucket, p99", delay);
+}
 
+fn p99(written: &[Reached], stored: &[Reached]) -> Duration {
     let mut delays = Vec::new();
     for write in written {
         let first_seen = stored
             .iter()
             .find(|seen| seen.revision >= write.revision)
-            .expect("the load kept its pace");
+            .expect("the bucket was watched until it had every write");
         delays.push(first_seen.at - write.at);
     }
     delays.sort();
@@ -54,26 +76,33 @@ async fn write_steadily(client: &Client, started: Instant) -> Vec<Reached> {
             }
         }
     };
-    futures::stream::iter(0..LOAD_SECONDS * WRITES_A_SECOND)
+    futures::stream::iter(0..WRITES)
         .map(write)
         .buffer_unordered(WRITES_IN_FLIGHT)
         .collect()
         .await
 }
 
-/// The newest revision in the bucket, at each listing.
-async fn watch_bucket(space: &Namespace, started: Instant) -> Vec<Reached> {
+/// The newest revision in the bucket, at each listing, until that is the final one.
+async fn watch_bucket(space: &Namespace, final_revision: &OnceCell<i64>) -> Vec<Reached> {
+    let started = Instant::now();
     let mut stored = Vec::new();
-    while started.elapsed().as_secs() < WATCH_SECONDS.into() {
+    while started.elapsed() < GIVE_UP_AFTER {
         let keys = bucket::list(space, "log.log/").await;
         let newest = keys.iter().filter_map(|key| last_revision(key)).max();
         stored.push(Reached {
             revision: newest.unwrap_or(0),
             at: Instant::now(),
         });
+        if final_revision
+            .get()
+            .is_some_and(|&last| newest >= Some(last))
+        {
+            return stored;
+        }
         sleep(Duration::from_millis(100)).await;
     }
-    stored
+    panic!("the log has not caught up after {GIVE_UP_AFTER:?}");
 }
 
 /// A segment's name starts with its last revision.

@@ -21,11 +21,12 @@ use crate::figures::Figures;
 /// How often a measure is taken. The table shows the median.
 const RUNS: usize = 3;
 /// In the order in which they run, whatever the order of the arguments.
-const GROUPS: [&str; 9] = [
+const GROUPS: [&str; 10] = [
     "lifecycle",
     "repairs",
     "backups",
     "large",
+    "delay",
     "logs",
     "outage",
     "schedules",
@@ -57,6 +58,7 @@ async fn run(group: &str, figures: &mut Figures) {
         "repairs" => repairs::run(figures).await,
         "backups" => backups::run(figures).await,
         "large" => backups::run_large(figures).await,
+        "delay" => log_delay::run(figures).await,
         "logs" => logs::run(figures).await,
         "outage" => logs::run_outage(figures).await,
         "schedules" => schedules::run(figures).await,
