@@ -71,7 +71,7 @@ pub fn keys_of(snapshot: &Entry) -> Vec<String> {
 }
 
 /// The keys of a lineage's manifests that have no snapshot.
-pub fn leftover_keys(lineage: &Lineage) -> Vec<String> {
+fn leftover_keys(lineage: &Lineage) -> Vec<String> {
     lineage
         .leftovers
         .iter()

@@ -4,8 +4,12 @@ use std::time::Duration;
 
 use crate::{
     deletion::{self, Deletion, LogCut},
+    layout,
     lineage::{Entry, Lineage},
 };
+
+/// How many manifests follow one that lacks its snapshot, before nobody waits for that any more.
+const LEFTOVER_PATIENCE: i64 = 100;
 
 /// How many snapshots a recurring backup keeps, and for how long.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -46,7 +50,11 @@ impl Retention {
             .copied()
             .flat_map(deletion::keys_of)
             .collect();
-        objects.extend(deletion::leftover_keys(lineage));
+        let abandoned = lineage
+            .leftovers
+            .iter()
+            .filter(|leftover| is_abandoned(leftover, dated[proven_at]));
+        objects.extend(abandoned.map(|leftover| layout::manifest_key(&leftover.key)));
         let logs = lineage
             .logs
             .keys()
@@ -94,6 +102,15 @@ impl Retention {
             .rposition(|snapshot| snapshot.start.time < limit);
         last_old.map_or(0, |index| index + 1)
     }
+}
+
+/// Whether a manifest will never get its snapshot. A replica that was frozen or replaced may still
+/// complete its upload, which would then have no lineage. Not every store can abort one, and no
+/// clock is trusted, so this counts manifests.
+fn is_abandoned(leftover: &Entry, proven: &Entry) -> bool {
+    // Format 1 wrote the snapshot first.
+    let is_half_pruned = leftover.lineage().is_none();
+    is_half_pruned || leftover.sequence() + LEFTOVER_PATIENCE <= proven.sequence()
 }
 
 /// A log stays from the first of the kept snapshots that it continues. With none of them it goes

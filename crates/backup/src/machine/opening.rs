@@ -9,7 +9,7 @@ use super::{
 };
 use crate::world::Now;
 
-/// A log in the store that is of the cluster's present history.
+/// A log in the store that is the lineage's own, and of the cluster's present history.
 struct StoredLog<'a> {
     checked: &'a CheckedLog,
     last_base: &'a Entry,
@@ -32,9 +32,13 @@ impl Machine {
         let has_new_history = view.cluster.placed().is_some_and(|placed| {
             placed.cluster_id != log.cluster_id || placed.placement.lineage != log.lineage
         });
+        // Another lineage has inherited it first, and will prune it.
+        let is_anothers = view.catalog.lineages.iter().any(|lineage| {
+            lineage.is_named() && lineage.id != log.lineage && lineage.logs.contains_key(&log.name)
+        });
         if view.yields_to().is_some() {
             log.abandon(Ending::Stopped, &mut self.orders);
-        } else if has_new_history {
+        } else if has_new_history || is_anothers {
             log.end(Ending::NewHistory, &mut self.orders);
         } else if let Some(checked) = &view.checked_log
             && checked.is_broken
@@ -125,7 +129,11 @@ fn missing_segment(broken: &CheckedLog) -> Ending {
 fn stored_log<'a>(view: &'a View, placed: &Placed) -> Option<StoredLog<'a>> {
     let checked = view.checked_log.as_ref()?;
     let placement = &placed.placement;
-    let last_base = view.own.as_ref()?.dated().rfind(|snapshot| {
+    let own = view.own.as_ref()?;
+    if !own.logs.contains_key(&checked.name) {
+        return None;
+    }
+    let last_base = own.dated().rfind(|snapshot| {
         snapshot.log() == Some(&checked.name)
             && snapshot.history == placement.history
             && snapshot.cluster_id() == Some(&placement.cluster_id)

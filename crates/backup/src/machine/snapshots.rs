@@ -13,6 +13,9 @@ use crate::world::{Notice, Now, SourceFacts};
 /// The cluster operator holds back a defragmentation of the member that status names, so that is
 /// written first. This is how long a snapshot waits for it.
 const ANNOUNCE_LIMIT: Duration = Duration::from_secs(3);
+/// Until status names a lineage, a restore by the backup's name takes the last that it has written.
+/// So a snapshot that begins another waits this long for status to stop offering the earlier one.
+const NEW_LINEAGE_LIMIT: Duration = Duration::from_secs(120);
 /// A store whose listings lag may not show a new snapshot for this long.
 const LISTING_LAG: Duration = Duration::from_secs(60);
 
@@ -132,7 +135,10 @@ impl Machine {
 
     /// Drafts the manifest, and has status name the member before it is read.
     pub(super) fn announce(&mut self, facts: SourceFacts, request: Option<String>, now: Now) {
-        let Some(placed) = self.view.as_ref().and_then(View::writable) else {
+        let Some(view) = &self.view else {
+            return;
+        };
+        let Some(placed) = view.writable() else {
             return;
         };
         let log = self.log.as_ref().filter(|log| log.is_open());
@@ -160,10 +166,18 @@ impl Machine {
             keys: facts.keys,
             ..Manifest::default()
         });
+        let written = view.catalog.written_by(&placed.writer.uid);
+        let leaves_unnamed =
+            written.is_some_and(|written| !written.is_named() && !view.is_own(&written.id));
+        let limit = if leaves_unnamed {
+            NEW_LINEAGE_LIMIT
+        } else {
+            ANNOUNCE_LIMIT
+        };
         self.status.note_source(facts.member);
         self.activity = Activity::Announcing {
             manifest: Box::new(manifest),
-            until: now.uptime + ANNOUNCE_LIMIT,
+            until: now.uptime + limit,
         };
     }
 

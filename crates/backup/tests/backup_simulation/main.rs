@@ -29,7 +29,23 @@ use std::{
 
 use etcd_operator_api::reason::BackupEvent;
 
+/// With the system's, a third of the time goes to allocation.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 const QUICK: Range<u64> = 0..400;
+/// Schedules with coincidences that only one in many thousands has.
+const RARE: [u64; 13] = [
+    // A cluster is made again and then restored, before its first snapshot of format 2.
+    310_501, 387_515, 412_161, 445_286, 445_293,
+    // A new lineage begins while status, which cannot be written, offers format 1.
+    341_951, 469_376, 483_732,
+    // A single snapshot inherits the objects of a suspended backup.
+    410_390, 472_576,
+    // A replaced replica completes its upload during or after a pruning.
+    441_806, 447_586, // A frozen replica and its successor both inherit format 1.
+    424_495,
+];
 const MOST_FAILURES: usize = 3;
 /// A run that never reached one of these has not tested it.
 const MUST_HAPPEN: [&str; 12] = [
@@ -116,5 +132,12 @@ fn every_schedule_keeps_the_promises_and_ends_with_every_write_in_the_store() {
                 "no schedule reached {event}, so that is untested"
             );
         }
+    }
+}
+
+#[test]
+fn rare_schedules_keep_the_promises() {
+    for seed in RARE {
+        assert_eq!(schedule::run(seed, false).err(), None, "SEEDS={seed}");
     }
 }

@@ -48,6 +48,8 @@ pub struct Backup {
     pub exists: bool,
     /// Since when a restore that names it is staging.
     pub staging_since: Option<Duration>,
+    /// Whether it has ever sent its marker to the path.
+    pub has_left_marker: bool,
 }
 
 /// One run of a worker, as the world sees it.

@@ -22,6 +22,10 @@ use std::{
 
 use self::{family::Family, schedule::Schedule};
 
+/// With the system's, a third of the time goes to allocation.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 const MOST_FAILURES: usize = 3;
 
 /// What the schedules of one range have come to so far.

@@ -34,15 +34,20 @@ impl<'a> Successor<'a> {
         }
     }
 
-    /// How it goes on from a group, if it does. `end` is the last revision that the group is known
-    /// to have reached.
+    /// Whether it is the etcd cluster of a group's last snapshot, and has not gone back. `end` is
+    /// the last revision that the group is known to have reached.
+    fn is_same_history(&self, group: &Lineage, end: i64) -> bool {
+        group.newest().cluster_id() == Some(self.cluster_id) && self.revision >= end
+    }
+
+    /// How a snapshot of format 1 goes on from a group, if it does. The first release counted and
+    /// pruned across a restore, so what it left on both sides of one stays together.
     fn link_to(&self, group: &Lineage, end: i64) -> Option<Link> {
-        let last = group.newest();
-        if last.cluster_id() == Some(self.cluster_id) && self.revision >= end {
+        if self.is_same_history(group, end) {
             return Some(Link::SameHistory);
         }
         let is_bumped = self.revision >= end.saturating_add(REVISION_BUMP);
-        if is_bumped && last.backup_uid() == Some(self.backup_uid) {
+        if is_bumped && group.newest().backup_uid() == Some(self.backup_uid) {
             return Some(Link::NextHistory);
         }
         None
@@ -51,7 +56,7 @@ impl<'a> Successor<'a> {
 
 /// How a successor goes on from a group.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Link {
+enum Link {
     /// It is the same etcd cluster, at no lower revision.
     SameHistory,
     /// A restore or a recovery lies between them.
@@ -59,11 +64,11 @@ pub enum Link {
 }
 
 /// The group that a successor goes on from.
-pub struct Predecessor {
+struct Predecessor {
     /// Its place among those that were searched.
-    pub index: usize,
+    index: usize,
     /// How the successor goes on from it.
-    pub link: Link,
+    link: Link,
 }
 
 /// Takes every snapshot out of the inventory, with their logs.
@@ -229,18 +234,20 @@ fn inherit_from_original(heir: &mut Lineage, runs: &mut Vec<Lineage>) {
 /// A writer that may not list cannot record what it inherits, so its reader works that out.
 pub fn give_to_blind_writer(groups: &mut Vec<Lineage>, blind: &mut Lineage) {
     let successor = Successor::of_snapshot(&blind.snapshots[0]);
-    let Some(Predecessor { index, link }) = find_predecessor(groups, &successor) else {
+    let Some(index) = find_predecessor(groups, &successor) else {
         return;
     };
     let mut group = groups.remove(index);
-    renumber_histories(&mut group, link);
     blind.snapshots.append(&mut group.snapshots);
     blind.logs.append(&mut group.logs);
     blind.put_in_order();
 }
 
-/// The group of format 1 that a successor certainly goes on from.
-pub fn find_predecessor(lineages: &[Lineage], successor: &Successor) -> Option<Predecessor> {
+/// The index of the group of format 1 that a named lineage certainly goes on from.
+///
+/// Only the same cluster ID is certain. A jump in the revision shows a restore, but the cluster may
+/// have been made again before it, or have been given another's data.
+pub fn find_predecessor(lineages: &[Lineage], successor: &Successor) -> Option<usize> {
     let is_related = |lineage: &Lineage| {
         has_cluster_id(lineage, successor.cluster_id) || lineage.is_written_by(successor.backup_uid)
     };
@@ -248,12 +255,12 @@ pub fn find_predecessor(lineages: &[Lineage], successor: &Successor) -> Option<P
         .iter()
         .rposition(|lineage| !lineage.is_named() && is_related(lineage))?;
     let group = &lineages[index];
-    let link = successor.link_to(group, group.end().revision)?;
-    Some(Predecessor { index, link })
+    let is_certain = successor.is_same_history(group, group.end().revision);
+    is_certain.then_some(index)
 }
 
 /// Renumbers a group's histories, so that its successor's is the first.
-pub fn renumber_histories(group: &mut Lineage, link: Link) {
+fn renumber_histories(group: &mut Lineage, link: Link) {
     if link == Link::NextHistory {
         for snapshot in &mut group.snapshots {
             snapshot.history -= 1;

@@ -57,7 +57,7 @@ impl Entry {
         self.manifest.as_deref().is_some_and(Manifest::is_pending)
     }
 
-    pub(super) fn sequence(&self) -> i64 {
+    pub(crate) fn sequence(&self) -> i64 {
         self.manifest
             .as_ref()
             .and_then(|manifest| manifest.sequence)

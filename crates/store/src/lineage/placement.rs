@@ -4,7 +4,7 @@ use etcd_operator_api::lineage::Origin;
 use jiff::Timestamp;
 
 use super::{
-    before_lineages::{self, Link, Predecessor, Successor},
+    before_lineages::{self, Successor},
     catalog::Catalog,
     contents::Lineage,
     entry::{Entry, FIRST_HISTORY},
@@ -13,6 +13,9 @@ use crate::{
     layout::{self, Writer},
     manifest::{Inheritance, InheritedSpan, Manifest},
 };
+
+/// In hexadecimal digits, as long as an ID that is drawn by chance.
+const ID_LENGTH: usize = 12;
 
 /// The cluster to be backed up. It must be read after the catalog, or its revision could seem to
 /// have gone back.
@@ -152,6 +155,8 @@ impl Catalog {
     /// Decides where the subject's next snapshot belongs. `fresh_id` is used if a lineage has to
     /// begin that no EtcdCluster has named.
     pub fn place(&self, subject: &Subject, fresh_id: &str) -> Placement {
+        let id_of_heir = self.id_of_heir(subject);
+        let fresh_id = id_of_heir.as_deref().unwrap_or(fresh_id);
         let history = History::of(subject, self.last_of(subject), fresh_id);
         let own = self.lineage(&history.lineage);
         let inherits = match own {
@@ -183,6 +188,20 @@ impl Catalog {
             Some(own) => Some(own.clone()),
             None => self.predecessor(subject),
         }
+    }
+
+    /// The ID for a lineage that no EtcdCluster names, and that inherits older objects. Every
+    /// replica works out the same one, so a late snapshot from one that was replaced makes no second
+    /// heir.
+    fn id_of_heir(&self, subject: &Subject) -> Option<String> {
+        if subject.lineage.is_some() {
+            return None;
+        }
+        let inherited = self.predecessor(subject)?;
+        let heir = [&inherited.id, &subject.backup_uid, &subject.cluster_id];
+        let mut id = etcd_operator_api::digest(&heir);
+        id.truncate(ID_LENGTH);
+        self.lineage(&id).is_none().then_some(id)
     }
 
     fn next_sequence(&self, lineage: &str) -> i64 {
@@ -253,8 +272,7 @@ impl Catalog {
         })
     }
 
-    /// The objects from before lineages that are certainly this cluster's, with their histories
-    /// renumbered.
+    /// The objects from before lineages that are certainly this cluster's.
     fn predecessor(&self, subject: &Subject) -> Option<Lineage> {
         let successor = Successor {
             cluster_id: &subject.cluster_id,
@@ -262,13 +280,13 @@ impl Catalog {
             backup_uid: &subject.backup_uid,
         };
         let found = before_lineages::find_predecessor(&self.lineages, &successor);
-        let Some(Predecessor { index, link }) = found else {
+        let Some(index) = found else {
             return self.written_under_original(subject);
         };
-        let mut group = self.lineages[index].clone();
+        let group = &self.lineages[index];
         let is_certain = match subject.lineage {
             // Only an etcd that is set up by hand can have the same cluster ID twice.
-            None => link == Link::SameHistory && group.is_written_by(&subject.backup_uid),
+            None => group.is_written_by(&subject.backup_uid),
             Some(_) => true,
         };
         let is_rival_heir = |writer: &Writer| {
@@ -279,8 +297,7 @@ impl Catalog {
         if !is_certain || self.writers.iter().any(is_rival_heir) {
             return None;
         }
-        before_lineages::renumber_histories(&mut group, link);
-        Some(group)
+        Some(group.clone())
     }
 
     /// What this very EtcdBackup stored while coreos/etcd-operator ran it, if the revision has not

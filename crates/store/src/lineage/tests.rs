@@ -264,3 +264,45 @@ fn the_originals_snapshots_are_inherited_only_by_the_backup_that_took_them() {
     made_again.back_up(&subject(None, "c1", "u", 1), 200);
     assert_eq!(made_again.lineages(), [vec![3, 4], vec![1]]);
 }
+
+#[test]
+fn a_jump_in_the_revision_is_no_proof_that_format_1_is_the_running_clusters() {
+    // The EtcdCluster was made again under the same EtcdBackup, and then recovered.
+    let mut path = Path(vec![format_1("old", "u", 90, 1)]);
+    path.back_up(&subject(Some("new"), "recovered", "u", 2 * BILLION), 2);
+    assert_eq!(path.lineages(), [[90], [2 * BILLION]]);
+    assert_eq!(path.by_backup("new"), None);
+}
+
+#[test]
+fn two_replicas_that_each_draw_an_id_make_one_heir() {
+    let catalog = Path(vec![format_1("c1", "u", 5, 1)]).catalog();
+    let by_endpoints = subject(None, "c1", "u", 9);
+    let frozen = catalog.place(&by_endpoints, "first");
+    let successor = catalog.place(&by_endpoints, "second");
+    assert!(frozen.inherits.is_some());
+    assert_eq!(frozen.lineage, successor.lineage);
+}
+
+#[test]
+fn a_manifest_waits_for_its_snapshot_until_a_hundred_have_followed_it() {
+    let numbered = |sequence: i64| {
+        let manifest = Manifest {
+            lineage: Some("a".into()),
+            sequence: Some(sequence),
+            ..Manifest::default()
+        };
+        with_manifest(sequence, sequence, manifest)
+    };
+    let proven = numbered(101);
+    let lineage = Lineage {
+        snapshots: vec![proven.clone()],
+        leftovers: vec![numbered(1), numbered(2), format_1("c1", "u", 7, 0)],
+        ..Lineage::default()
+    };
+    let deletion = Retention::default().prune(&lineage, &proven.key);
+    assert_eq!(
+        deletion.objects,
+        ["v1@1.manifest.json", "v7@0.manifest.json"]
+    );
+}

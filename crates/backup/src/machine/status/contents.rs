@@ -33,7 +33,7 @@ struct Described<'a> {
 impl Status {
     /// Describes a snapshot that this worker has just stored.
     pub fn note_own_snapshot(&mut self, path: String, manifest: &Manifest, job: &Job) {
-        self.describe(path, manifest);
+        self.describe(path, manifest, manifest.lineage.clone());
         if manifest.request.is_some() {
             self.wanted.last_request.clone_from(&manifest.request);
         }
@@ -53,7 +53,10 @@ impl Status {
         let restorable = restorable_lineage(view, backup);
         let newest = restorable.and_then(|lineage| newest_snapshot(lineage, backup, job));
         if let Some(Described { key, manifest }) = newest {
-            self.describe(job.path_of(key), manifest);
+            // The manifest of an inherited snapshot names no lineage.
+            let named = restorable.filter(|lineage| lineage.is_named());
+            let lineage = named.map(|lineage| lineage.id.clone());
+            self.describe(job.path_of(key), manifest, lineage);
             if manifest.request.is_some() && manifest.request.as_ref() == request {
                 self.wanted.last_request.clone_from(&manifest.request);
             }
@@ -127,7 +130,7 @@ impl Status {
         has_new
     }
 
-    fn describe(&mut self, path: String, manifest: &Manifest) {
+    fn describe(&mut self, path: String, manifest: &Manifest, lineage: Option<String>) {
         let status = &mut self.wanted;
         status.etcd_version = Some(manifest.etcd_version.clone());
         status.etcd_revision = Some(manifest.revision);
@@ -136,8 +139,8 @@ impl Status {
         status.gap = manifest.gap.as_ref().map(|gap| range(gap.from, gap.to));
         status.cluster_id = Some(manifest.cluster_id.clone());
         status.history = manifest.history;
-        if status.lineage != manifest.lineage {
-            status.lineage.clone_from(&manifest.lineage);
+        if status.lineage != lineage {
+            status.lineage = lineage;
             status.recoverable = None;
         }
         status.last_backup = Some(StoredBackup {

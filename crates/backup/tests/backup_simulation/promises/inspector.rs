@@ -193,8 +193,23 @@ impl Inspector {
         let state = self.sim.state();
         let backups = state.backups.iter();
         backups
+            .filter(|backup| !self.is_superseded(backup))
             .filter_map(|backup| Offer::of(backup, &state))
             .collect()
+    }
+
+    /// A backup that has been suspended since the first release has no marker, so another of the
+    /// same cluster takes its objects over. Its status learns of that only at its next glance.
+    fn is_superseded(&self, backup: &Backup) -> bool {
+        if backup.has_left_marker {
+            return false;
+        }
+        let uid = backup.object.metadata.uid.as_deref().unwrap();
+        let Some(written) = self.catalog.written_by(uid) else {
+            return false;
+        };
+        let mut writers = self.catalog.writers.iter();
+        writers.any(|writer| writer.lineage == written.id)
     }
 
     /// A restore by a backup's name gives that backup's cluster, or else refuses.

@@ -60,6 +60,7 @@ impl State {
         if let Some(marker) = key.strip_prefix(MARKERS) {
             let lineage = marker.split('_').next().unwrap();
             self.life_of_lineage(lineage, replica);
+            self.backups[self.replicas[replica].backup].has_left_marker = true;
         } else if key.starts_with(LOGS) {
             let folder = unit_of(key).unwrap().to_owned();
             let logs = &mut self.replicas[replica].logs;

@@ -57,6 +57,7 @@ impl Schedule {
             namespace,
             exists: true,
             staging_since: None,
+            has_left_marker: false,
         });
     }
 
