@@ -58,6 +58,7 @@ async fn assert_nothing_leaks(space: &Namespace, stored: &str) {
 }
 
 #[tokio::test]
+#[ignore = "long: make e2e-all"]
 async fn declared_users_get_their_prefix_only_and_outlast_a_restore_of_older_passwords() {
     let space = Namespace::new().await;
     let mut proxy = user_with_prefix("proxy", "/proxy/");

@@ -200,6 +200,7 @@ async fn resume_log(space: &Namespace) {
 }
 
 #[tokio::test]
+#[ignore = "long: make e2e-all"]
 async fn lab_the_log_outlasts_a_store_outage_and_reports_what_compaction_took() {
     let space = Namespace::new().await;
     let mut minio = Minio::new(lab::hub(), true).await;

@@ -16,6 +16,7 @@ async fn fill(cluster: &Cluster<'_>, next_key: fn() -> String) -> Option<()> {
 }
 
 #[tokio::test]
+#[ignore = "long: make e2e-all"]
 async fn a_full_database_is_reclaimed_or_else_waits_for_a_larger_quota() {
     let space = Namespace::new().await;
     let spec = json!({"size": 3, "version": "3.5.37", "etcd": {"quotaBackendBytes": "16Mi"}});

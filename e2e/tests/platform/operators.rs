@@ -51,6 +51,7 @@ fn restore_spec() -> Value {
 }
 
 #[tokio::test]
+#[ignore = "long: make e2e-all"]
 async fn lab_at_rest_neither_a_restart_nor_a_reapply_causes_a_write() {
     let _turn = turn().await;
     let space = Namespace::new().await;
@@ -156,6 +157,7 @@ async fn work_goes_on_while_leaders_are_deleted_again_and_again() {
 }
 
 #[tokio::test]
+#[ignore = "long: make e2e-all"]
 async fn the_operator_runs_from_a_kubeconfig_and_stops_cleanly() {
     let _turn = turn().await;
     let space = Namespace::new().await;
