@@ -27,6 +27,7 @@ pub struct Source {
     /// What its EtcdCluster says, if it has one.
     lineage: Option<String>,
     parent: Option<Origin>,
+    earlier_histories: i64,
 }
 
 impl Source {
@@ -35,6 +36,7 @@ impl Source {
         Cluster {
             lineage: self.lineage.clone(),
             parent: self.parent.clone(),
+            earlier_histories: self.earlier_histories,
             cluster_id: self.status.cluster_id,
             revision: self.status.revision,
         }
@@ -80,6 +82,7 @@ pub async fn choose(context: &BackupContext) -> anyhow::Result<Source> {
     Ok(Source {
         lineage: managed.lineage,
         parent: managed.parent,
+        earlier_histories: managed.earlier_histories.unwrap_or(0),
         ..best
     })
 }
@@ -161,6 +164,7 @@ async fn ask(url: &str, access: &Access, tenant: Option<&str>) -> anyhow::Result
         status,
         lineage: None,
         parent: None,
+        earlier_histories: 0,
     })
 }
 

@@ -143,6 +143,8 @@ pub struct Cluster {
     pub lineage: Option<String>,
     /// The other lineage that its data was restored from, if any.
     pub parent: Option<Origin>,
+    /// From the EtcdCluster's status, and zero without one.
+    pub earlier_histories: i64,
     /// etcd's own ID, which changes at a restore or a quorum recovery.
     pub cluster_id: u64,
     /// Every write that was acknowledged before the question is at or below this.

@@ -2,6 +2,7 @@
 
 use etcd_operator_api::lineage::Origin;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use sha2::{Digest, Sha256};
 
 use crate::{error::Error, position::Position};
 
@@ -71,6 +72,32 @@ pub struct Manifest {
     /// The objects from before lineages that are this one's.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub inherits: Option<Inheritance>,
+    /// While a single snapshot is being replaced, the one that is to take its place.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub replacement: Option<Box<Replacement>>,
+}
+
+/// The new snapshot of a key that may still hold the earlier one. The last write of the manifest can
+/// be lost, or be overtaken by a repeat of the one before, so the object itself must tell which it
+/// is.
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Replacement {
+    /// The checksum of the new object's first 256 KiB.
+    pub start_sha256: String,
+    /// Describes the new object, but for its size and checksum.
+    pub manifest: Manifest,
+}
+
+impl Replacement {
+    /// More than zstd's first block, which holds the ID of the database's last transaction.
+    pub(crate) const START_BYTES: usize = 256 << 10;
+
+    /// The value of `start_sha256` for an object that begins with these bytes.
+    pub(crate) fn checksum_of_start(bytes: &[u8]) -> String {
+        let length = bytes.len().min(Self::START_BYTES);
+        hex::encode(Sha256::digest(&bytes[..length]))
+    }
 }
 
 /// What a lineage found to be its own when it first came to a path. It is decided once, since

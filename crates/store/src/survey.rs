@@ -10,24 +10,17 @@ use futures::{FutureExt, StreamExt, TryStreamExt, future::ready, stream};
 use jiff::Timestamp;
 
 use crate::{
-    backend::Fault,
     error::Error,
     layout::{self, Snapshot, Writer},
     lineage::{Catalog, Entry, Inventory},
     manifest::Head,
-    packing,
     position::Position,
     store::{LARGEST_JSON, Store},
 };
 
 const READS_AT_ONCE: usize = 16;
-/// bbolt's magic number, and where in a database file it stands.
-const BBOLT_MAGIC: [u8; 4] = 0xED0C_DAED_u32.to_le_bytes();
-const BBOLT_MAGIC_AT: usize = 16;
-/// Enough of an object's start to tell whether it is a snapshot.
-const TELLING_BYTES: usize = 32;
 /// Stands in where neither a name nor a manifest gives a position.
-const UNKNOWN: Position = Position {
+pub(crate) const UNKNOWN: Position = Position {
     revision: 0,
     time: Timestamp::UNIX_EPOCH,
 };
@@ -66,50 +59,6 @@ impl Store {
             .iter()
             .filter_map(|key| Writer::parse(&key[prefix.len()..]));
         Ok(writers.collect())
-    }
-
-    /// The snapshot that has the path's own key. An object that has no manifest and is no snapshot
-    /// is nobody's.
-    pub async fn single(&self) -> Result<Option<Entry>, Error> {
-        let Some(first_bytes) = self.first_bytes().await? else {
-            return Ok(None);
-        };
-        let manifest = match self.manifest(&self.key).await {
-            Ok(manifest) => manifest,
-            Err(Error::Unreadable { .. }) => None,
-            Err(error) => return Err(error),
-        };
-        let start = match &manifest {
-            Some(manifest) => Position {
-                revision: manifest.revision,
-                time: manifest.taken_at,
-            },
-            None if looks_like_snapshot(&first_bytes) => UNKNOWN,
-            None => return Ok(None),
-        };
-        Ok(Some(Entry {
-            key: self.key.clone(),
-            start,
-            manifest: manifest.map(Arc::new),
-            is_single: true,
-            history: 0,
-        }))
-    }
-
-    /// The start of the object with the path's own key. `None` also if it may not be read, since S3
-    /// says that of a missing object to one who may not list.
-    async fn first_bytes(&self) -> Result<Option<Vec<u8>>, Error> {
-        let mut body = match self.backend.get(&self.key).await {
-            Err(Fault::NotFound | Fault::Refused(_)) => return Ok(None),
-            answer => answer.map_err(self.error_at(&self.key))?,
-        };
-        let mut bytes = Vec::new();
-        while bytes.len() < TELLING_BYTES
-            && let Some(chunk) = body.try_next().await.map_err(self.error_at(&self.key))?
-        {
-            bytes.extend(chunk.iter().take(TELLING_BYTES));
-        }
-        Ok(Some(bytes))
     }
 
     /// Adds the dated snapshots, and the manifests that lack theirs. After an error it has added
@@ -276,11 +225,4 @@ impl SortedKeys {
             .map(|key| key.strip_suffix(layout::MANIFEST_ENDING).unwrap_or(key))
             .collect()
     }
-}
-
-fn looks_like_snapshot(first_bytes: &[u8]) -> bool {
-    let is_database = first_bytes
-        .get(BBOLT_MAGIC_AT..)
-        .is_some_and(|rest| rest.starts_with(&BBOLT_MAGIC));
-    is_database || packing::is_packed(first_bytes)
 }

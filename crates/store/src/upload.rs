@@ -11,7 +11,7 @@ use crate::{
     cutter::Cutter,
     error::Error,
     layout::{self, Snapshot},
-    manifest::Manifest,
+    manifest::{Manifest, Replacement},
     packing::Packing,
     snapshot::{Fingerprint, Verifier},
     store::Store,
@@ -26,6 +26,8 @@ pub struct Upload<'a> {
     receipts: Vec<String>,
     /// The last part, held back from a store that would take it for the commit.
     unsent: Option<Part>,
+    /// Tells a single snapshot from the one that it replaces.
+    start_sha256: String,
 }
 
 impl<'a> Upload<'a> {
@@ -60,7 +62,12 @@ impl<'a> Upload<'a> {
             session,
             receipts: vec![],
             unsent: None,
+            start_sha256: String::new(),
         }
+    }
+
+    fn is_single(&self) -> bool {
+        self.session.key == self.store.key
     }
 
     /// Sends a whole snapshot, one part while the next is read, and checks it against its own
@@ -91,6 +98,9 @@ impl<'a> Upload<'a> {
     ) -> Result<Fingerprint, E> {
         let mut input = pin!(input.into_stream());
         let mut cut = cutter.next(&mut input).await?;
+        if self.is_single() {
+            self.start_sha256 = Replacement::checksum_of_start(&cut.part.bytes);
+        }
         while !cut.is_last {
             let part = cut.part;
             let buffer = part.bytes.clone();
@@ -116,7 +126,7 @@ impl<'a> Upload<'a> {
     /// Stores the manifest and the snapshot. Wherever this is cut short, no snapshot is left
     /// without its lineage.
     pub async fn complete(&mut self, manifest: &Manifest) -> Result<(), Error> {
-        if self.session.key == self.store.key {
+        if self.is_single() {
             self.complete_single(manifest).await
         } else {
             self.complete_dated(manifest).await
@@ -130,11 +140,18 @@ impl<'a> Upload<'a> {
     }
 
     /// Until the commit the key holds the earlier snapshot, which the new checksum would condemn.
-    /// So a manifest with no checksum stands in.
+    /// So a manifest with no checksum stands in, and describes both.
     async fn complete_single(&mut self, manifest: &Manifest) -> Result<(), Error> {
         let store = self.store;
-        let earlier = store.read_json(&layout::manifest_key(&store.key)).await;
-        let pending = pending_manifest(earlier, manifest)?;
+        let earlier = match store.read_json(&layout::manifest_key(&store.key)).await {
+            Ok(stored) => store.settle(stored).await,
+            Err(error) => Err(error),
+        };
+        let mut pending = pending_manifest(earlier, manifest)?;
+        pending.replacement = Some(Box::new(Replacement {
+            start_sha256: self.start_sha256.clone(),
+            manifest: without_checksum(manifest.clone()),
+        }));
         match self.put_manifest(&pending).await {
             Ok(()) => {}
             // A policy written for coreos/etcd-operator may allow the one key only. The snapshot
@@ -198,11 +215,15 @@ fn pending_manifest(earlier: Result<Manifest, Error>, new: &Manifest) -> Result<
         },
         Err(error) => return Err(error),
     };
-    Ok(Manifest {
+    Ok(without_checksum(standing))
+}
+
+fn without_checksum(manifest: Manifest) -> Manifest {
+    Manifest {
         sha256: String::new(),
         size: 0,
-        ..standing
-    })
+        ..manifest
+    }
 }
 
 impl Store {

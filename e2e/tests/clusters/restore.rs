@@ -34,6 +34,8 @@ async fn a_restore_in_place_moves_the_revision_forward_and_runs_once() {
     assert!(space.restore("main", from_backup("one")).await.succeeded);
     assert_eq!(cluster.get("key").await.unwrap(), "backed up");
     assert_eq!(cluster.client_url().await, address);
+    let counted = space.kubectl("get etcdcluster main -o jsonpath={.status.earlierHistories}");
+    assert_eq!(counted.trim(), "1");
 
     // The last revision that a client saw of the old cluster counts as compacted.
     let written = writer.acknowledged();

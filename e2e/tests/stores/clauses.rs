@@ -4,7 +4,8 @@ use etcd_operator_api::location::Location;
 use etcd_operator_e2e::age;
 use etcd_operator_etcd::{Change, Revision};
 use etcd_operator_store::{
-    Error, Keys, Manifest, Packing, Position, Retention, Snapshot, Store, Target, log_name,
+    Error, Keys, Manifest, Packing, Position, Replacement, Retention, Snapshot, Store, Target,
+    log_name,
 };
 use futures::TryStreamExt;
 use serde_json::Value;
@@ -28,6 +29,7 @@ pub async fn keeps_the_contract(location: &Location, secret: &Value) {
     };
     merged_segments_give_the_same_revisions_and_a_damaged_one_is_named(&store("merged")).await;
     whole_snapshots_come_back_and_a_broken_one_replaces_nothing(&store("a b+c/$(one)%41.db")).await;
+    a_single_snapshot_is_told_from_the_one_that_it_replaces(&store("replaced")).await;
     a_target_finds_its_snapshot_and_pruning_leaves_what_is_needed(&store("team/etcd")).await;
     a_log_goes_on_from_its_last_segment_and_not_from_a_snapshot_beyond_it(&store("resumed")).await;
 }
@@ -106,6 +108,30 @@ async fn whole_snapshots_come_back_and_a_broken_one_replaces_nothing(store: &Sto
     let without_keys = download(store, key, &Keys::default()).await;
     let why = without_keys.unwrap_err().to_string();
     assert!(why.contains("spec.encryption.secret"));
+}
+
+/// As when the last write of the manifest is lost.
+async fn a_single_snapshot_is_told_from_the_one_that_it_replaces(store: &Store) {
+    let plain = Packing::plain(false);
+    let earlier = snapshot(1);
+    let later = snapshot(100);
+    let pending = Manifest {
+        replacement: Some(Box::new(Replacement {
+            start_sha256: hex::encode(Sha256::digest(&later[..256 << 10])),
+            manifest: manifest(position(9, 0), None),
+        })),
+        ..manifest(position(4, 0), None)
+    };
+    let manifest_key = format!("{}.manifest.json", store.key);
+    for (bytes, revision) in [(earlier, 4), (later, 9)] {
+        upload(store, &store.key, &bytes, &plain, Manifest::default())
+            .await
+            .unwrap();
+        let json = serde_json::to_vec(&pending).unwrap();
+        store.put(&manifest_key, json.into()).await.unwrap();
+        let single = store.single().await.unwrap().unwrap();
+        assert_eq!(single.start.revision, revision);
+    }
 }
 
 async fn download(store: &Store, key: &str, keys: &Keys) -> Result<Vec<u8>, Error> {

@@ -46,6 +46,8 @@ pub struct EtcdClusterStatus {
     pub lineage: Option<String>,
     /// The other lineage that its data was last restored from.
     pub parent: Option<Origin>,
+    /// How many restores in place and quorum recoveries were counted. It orders backups.
+    pub earlier_histories: Option<i64>,
     /// The member that leads.
     pub leader: Option<String>,
     /// The members.

@@ -167,9 +167,8 @@ impl Machine {
             ..Manifest::default()
         });
         let written = view.catalog.written_by(&placed.writer.uid);
-        let leaves_unnamed =
-            written.is_some_and(|written| !written.is_named() && !view.is_own(&written.id));
-        let limit = if leaves_unnamed {
+        let changes_lineage = written.is_some_and(|written| !view.is_own(&written.id));
+        let limit = if changes_lineage {
             NEW_LINEAGE_LIMIT
         } else {
             ANNOUNCE_LIMIT

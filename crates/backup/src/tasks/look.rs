@@ -117,6 +117,7 @@ impl Tasks<'_> {
         let subject = Subject {
             lineage: cluster.lineage,
             parent: cluster.parent,
+            earlier_histories: cluster.earlier_histories,
             cluster_id: format!("{:x}", cluster.cluster_id),
             revision: cluster.revision,
             backup_uid: self.backup_uid(),

@@ -185,6 +185,7 @@ impl Etcd {
         Cluster {
             lineage: Some(self.lineage()),
             parent: self.parent.clone(),
+            earlier_histories: self.point.epoch as i64,
             ..self.seen_by_endpoints()
         }
     }
@@ -194,6 +195,7 @@ impl Etcd {
         Cluster {
             lineage: None,
             parent: None,
+            earlier_histories: 0,
             cluster_id: self.cluster_id,
             revision: self.point.revision,
         }

@@ -35,18 +35,21 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 const QUICK: Range<u64> = 0..400;
 /// Schedules with coincidences that only one in many thousands has.
-const RARE: [u64; 14] = [
+const RARE: [u64; 19] = [
     // A cluster is made again and then restored, before its first snapshot of format 2.
     310_501, 387_515, 412_161, 445_286, 445_293,
     // A new lineage begins while status, which cannot be written, offers format 1.
-    341_951, 469_376, 483_732,
+    341_951, 469_376, 483_732, 568_225,
     // A single snapshot inherits the objects of a suspended backup.
     410_390, 472_576,
     // A replaced replica completes its upload during or after a pruning.
     441_806, 447_586, // A frozen replica and its successor both inherit format 1.
     424_495,
     // A single snapshot is replaced by one of a later history, at a lower revision.
-    79_608,
+    79_608, // A repeat of a single snapshot's first manifest lands after its second.
+    507_631, 541_355, 567_069,
+    // Two writers each take a different history for the next.
+    644_953,
 ];
 const MOST_FAILURES: usize = 3;
 /// A run that never reached one of these has not tested it.

@@ -67,6 +67,7 @@ pub fn cluster_status(
         status.client_port = Some(CLIENT_PORT.into());
         status.cluster_id = Some(format!("{:x}", history.cluster_id));
         status.lineage = Some(view.header.lineage.clone());
+        status.earlier_histories = view.header.earlier_histories;
         status.current_version = history.version.to_string();
         status.recovery = history.recovery.clone();
     }

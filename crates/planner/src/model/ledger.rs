@@ -73,6 +73,9 @@ pub struct Header {
     /// The restores that were asked for, oldest first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub known_restores: Vec<KnownRestore>,
+    /// How many restores and recoveries have replaced `history`. The first release counted none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub earlier_histories: Option<i64>,
 }
 
 /// The line of revisions that the cluster serves. A founding starts a new one.

@@ -26,6 +26,8 @@ pub struct Subject {
     pub lineage: Option<String>,
     /// The other lineage that its EtcdCluster says it was restored from.
     pub parent: Option<Origin>,
+    /// How many restores and recoveries its EtcdCluster has counted, which may be too few.
+    pub earlier_histories: i64,
     /// etcd's cluster ID, in hexadecimal.
     pub cluster_id: String,
     /// The revision that etcd is at now.
@@ -39,6 +41,12 @@ pub struct Subject {
 }
 
 impl Subject {
+    /// The least number for a history that is new to the path. Two writers that do not see each
+    /// other's snapshots still put their histories in the right order by it.
+    fn least_history(&self) -> i64 {
+        FIRST_HISTORY + self.earlier_histories
+    }
+
     /// Whether it may be going on with this lineage, whose last snapshot has this cluster ID.
     fn may_continue(&self, id: &str, cluster_id: Option<&str>) -> bool {
         match &self.lineage {
@@ -114,8 +122,10 @@ impl History {
     /// The history that a cluster is in now, given where its lineage was last seen.
     fn of(subject: &Subject, last: Option<LastSnapshot>, fresh_id: &str) -> Self {
         let Some(last) = last else {
-            let id = subject.lineage.as_deref().unwrap_or(fresh_id);
-            return Self::first_of(id.to_owned());
+            return Self {
+                lineage: subject.lineage.as_deref().unwrap_or(fresh_id).to_owned(),
+                number: subject.least_history(),
+            };
         };
         let is_same_cluster = last.cluster_id == subject.cluster_id;
         let has_gone_back = last.revision > subject.revision;
@@ -137,7 +147,7 @@ impl History {
         // A restore or a recovery gave it a new cluster ID.
         Self {
             lineage: last.lineage,
-            number: last.history + 1,
+            number: subject.least_history().max(last.history + 1),
         }
     }
 }
@@ -157,12 +167,16 @@ impl Catalog {
     pub fn place(&self, subject: &Subject, fresh_id: &str) -> Placement {
         let id_of_heir = self.id_of_heir(subject);
         let fresh_id = id_of_heir.as_deref().unwrap_or(fresh_id);
-        let history = History::of(subject, self.last_of(subject), fresh_id);
+        let mut history = History::of(subject, self.last_of(subject), fresh_id);
         let own = self.lineage(&history.lineage);
         let inherits = match own {
             Some(own) => still_inherited(own),
             None => self.predecessor(subject).as_ref().map(inherit_all),
         };
+        if own.is_none() && inherits.is_some() {
+            // It goes on with the last history of what it inherits.
+            history.number = FIRST_HISTORY;
+        }
         let arrival = match own.and_then(Lineage::arrival) {
             Some(recorded) => Some(recorded),
             None => self.new_arrival(inherits.as_ref()),

@@ -37,6 +37,7 @@ fn subject(lineage: Option<&str>, cluster_id: &str, backup_uid: &str, revision: 
     Subject {
         lineage: lineage.map(str::to_owned),
         parent: None,
+        earlier_histories: 0,
         cluster_id: cluster_id.into(),
         revision,
         backup_uid: backup_uid.into(),
@@ -305,4 +306,22 @@ fn a_manifest_waits_for_its_snapshot_until_a_hundred_have_followed_it() {
         deletion.objects,
         ["v1@1.manifest.json", "v7@0.manifest.json"]
     );
+}
+
+#[test]
+fn writers_that_do_not_see_each_other_order_histories_as_the_cluster_counts_them() {
+    let after = |earlier_histories: i64, cluster_id: &str, revision: i64| Subject {
+        earlier_histories,
+        ..subject(Some("a"), cluster_id, cluster_id, revision)
+    };
+    let mut path = Path::default();
+    path.back_up(&after(1, "recovered", BILLION), 1);
+    let mut unseen = Path::default();
+    unseen.back_up(&after(2, "restored", 26), 2);
+    path.0.extend(unseen.0);
+    assert_eq!(path.lineages(), [[BILLION, 26]]);
+
+    // The count has gone back with old volumes.
+    path.back_up(&after(1, "restored again", 20), 3);
+    assert_eq!(path.lineages(), [[BILLION, 26, 20]]);
 }

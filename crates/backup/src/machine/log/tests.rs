@@ -23,6 +23,7 @@ fn new_cluster(now: Now) -> Placed {
     let subject = Subject {
         lineage: None,
         parent: None,
+        earlier_histories: 0,
         cluster_id: String::new(),
         revision: 1,
         backup_uid: String::new(),

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use etcd_operator_api::backup::Range;
-use etcd_operator_store::{Catalog, Error, Lineage, Manifest, Store, Target, Whose};
+use etcd_operator_store::{Catalog, Error, Lineage, Store, Target, Whose};
 
 use crate::{
     bucket::Client,
@@ -110,14 +110,7 @@ impl Inspector {
             ));
         }
         // What a snapshot holds beyond its least revision is luck, which the next need not have.
-        let mut revision = end.revision.min(point.revision);
-        let manifest = lineage.furthest().manifest.as_deref();
-        if manifest.is_some_and(Manifest::is_pending) {
-            // The manifest is the earlier snapshot's, so it promises nothing new.
-            let promised = state.lives[life].best_stored;
-            let in_this_history = promised.filter(|reach| reach.epoch == point.epoch);
-            revision = revision.min(in_this_history.map_or(0, |reach| reach.revision));
-        }
+        let revision = end.revision.min(point.revision);
         Ok(Some(Point { revision, ..point }))
     }
 

@@ -49,6 +49,9 @@ pub fn commit(view: &View, founding: &Founding, cluster_id: u64) -> Decision {
         );
         ledger.reclaim = None;
         let header = ledger.header_mut();
+        if header.history.is_some() {
+            *header.earlier_histories.get_or_insert(0) += 1;
+        }
         header.history = Some(history(founding, cluster_id));
         header.founding = None;
         header.failure = None;
