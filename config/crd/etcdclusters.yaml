@@ -2291,6 +2291,12 @@ spec:
               currentVersion:
                 description: The last version that the whole cluster ran.
                 type: string
+              earlierHistories:
+                description: >-
+                  How many restores in place and quorum recoveries were counted. It orders
+                  backups.
+                format: int64
+                type: integer
               endpoints:
                 description: What to give a client.
                 items:

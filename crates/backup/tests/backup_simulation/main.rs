@@ -33,7 +33,7 @@ use etcd_operator_api::reason::BackupEvent;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-const QUICK: Range<u64> = 0..400;
+const QUICK: Range<u64> = 0..500;
 /// Schedules with coincidences that only one in many thousands has.
 const RARE: [u64; 19] = [
     // A cluster is made again and then restored, before its first snapshot of format 2.

@@ -754,6 +754,7 @@ status when a restore has failed:
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"every certificate and password is usable","observedGeneration":7,"reason":"SecretsValid","status":"True","type":"Secured"}
   controlPaused: false
   currentVersion: "3.6.18"
+  earlierHistories: null
   endpoints: ["https://shop-client.prod.svc:2379"]
   leader: "shop-a"
   lineage: "lineage"
@@ -790,6 +791,7 @@ status when a restore is not served:
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"etcd before 3.4.27 and 3.5.10 cannot bump the revision, so it went backwards. Restart every client that watches or caches","observedGeneration":7,"reason":"EtcdTooOld","status":"False","type":"RevisionBumped"}
   controlPaused: false
   currentVersion: "3.6.18"
+  earlierHistories: null
   endpoints: ["https://shop-client.prod.svc:2379"]
   leader: null
   lineage: "lineage"
@@ -826,6 +828,7 @@ status when a restore is served:
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"etcd before 3.4.27 and 3.5.10 cannot bump the revision, so it went backwards. Restart every client that watches or caches","observedGeneration":7,"reason":"EtcdTooOld","status":"False","type":"RevisionBumped"}
   controlPaused: false
   currentVersion: "3.6.18"
+  earlierHistories: null
   endpoints: ["https://shop-client.prod.svc:2379"]
   leader: "shop-a"
   lineage: "lineage"
@@ -861,6 +864,7 @@ status when a restore runs:
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"every certificate and password is usable","observedGeneration":7,"reason":"SecretsValid","status":"True","type":"Secured"}
   controlPaused: false
   currentVersion: "3.6.18"
+  earlierHistories: null
   endpoints: ["https://shop-client.prod.svc:2379"]
   leader: "shop-a"
   lineage: "lineage"
@@ -896,6 +900,7 @@ status when hibernated:
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"every certificate and password is usable","observedGeneration":7,"reason":"SecretsValid","status":"True","type":"Secured"}
   controlPaused: false
   currentVersion: "3.6.18"
+  earlierHistories: null
   endpoints: ["https://shop-client.prod.svc:2379"]
   leader: null
   lineage: "lineage"
@@ -927,6 +932,7 @@ status when left alone:
   conditions: [{"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"the message","observedGeneration":7,"reason":"Blocked","status":"False","type":"Ready"},{"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"the operator does not run this cluster","observedGeneration":7,"reason":"Blocked","status":"Unknown","type":"Available"}]
   controlPaused: false
   currentVersion: ""
+  earlierHistories: null
   endpoints: []
   leader: null
   lineage: null
@@ -956,6 +962,7 @@ status when locked out:
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"a Secret is missing","observedGeneration":7,"reason":"WaitingForSecret","status":"False","type":"Secured"}
   controlPaused: false
   currentVersion: "3.6.18"
+  earlierHistories: null
   endpoints: ["https://shop-client.prod.svc:2379"]
   leader: null
   lineage: "lineage"
@@ -990,6 +997,7 @@ status when new:
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"every certificate and password is usable","observedGeneration":7,"reason":"SecretsValid","status":"True","type":"Secured"}
   controlPaused: false
   currentVersion: ""
+  earlierHistories: null
   endpoints: []
   leader: null
   lineage: null
@@ -1018,6 +1026,7 @@ status when new and invalid:
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"every certificate and password is usable","observedGeneration":7,"reason":"SecretsValid","status":"True","type":"Secured"}
   controlPaused: false
   currentVersion: ""
+  earlierHistories: null
   endpoints: []
   leader: null
   lineage: null
@@ -1047,6 +1056,7 @@ status when none answers:
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"every certificate and password is usable","observedGeneration":7,"reason":"SecretsValid","status":"True","type":"Secured"}
   controlPaused: false
   currentVersion: "3.6.18"
+  earlierHistories: null
   endpoints: ["https://shop-client.prod.svc:2379"]
   leader: null
   lineage: "lineage"
@@ -1082,6 +1092,7 @@ status when one is down:
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"every certificate and password is usable","observedGeneration":7,"reason":"SecretsValid","status":"True","type":"Secured"}
   controlPaused: false
   currentVersion: "3.6.18"
+  earlierHistories: null
   endpoints: ["https://shop-client.prod.svc:2379"]
   leader: "shop-a"
   lineage: "lineage"
@@ -1117,6 +1128,7 @@ status when one joins and one leaves:
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"every certificate and password is usable","observedGeneration":7,"reason":"SecretsValid","status":"True","type":"Secured"}
   controlPaused: false
   currentVersion: "3.6.18"
+  earlierHistories: null
   endpoints: ["https://shop-client.prod.svc:2379"]
   leader: "shop-a"
   lineage: "lineage"
@@ -1153,6 +1165,7 @@ status when whole:
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"every certificate and password is usable","observedGeneration":7,"reason":"SecretsValid","status":"True","type":"Secured"}
   controlPaused: false
   currentVersion: "3.6.18"
+  earlierHistories: null
   endpoints: ["https://shop-client.prod.svc:2379"]
   leader: "shop-a"
   lineage: "lineage"

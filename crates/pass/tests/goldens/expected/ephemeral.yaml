@@ -567,6 +567,7 @@ status when a restore has failed:
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"data is in emptyDir volumes and dies with the Pods","observedGeneration":7,"reason":"Ephemeral","status":"False","type":"Durable"}
   controlPaused: false
   currentVersion: "3.5.37"
+  earlierHistories: null
   endpoints: ["http://shop-client.prod.svc:2379"]
   leader: "shop-a"
   lineage: "lineage"
@@ -602,6 +603,7 @@ status when a restore is not served:
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"etcd before 3.4.27 and 3.5.10 cannot bump the revision, so it went backwards. Restart every client that watches or caches","observedGeneration":7,"reason":"EtcdTooOld","status":"False","type":"RevisionBumped"}
   controlPaused: false
   currentVersion: "3.5.37"
+  earlierHistories: null
   endpoints: ["http://shop-client.prod.svc:2379"]
   leader: null
   lineage: "lineage"
@@ -637,6 +639,7 @@ status when a restore is served:
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"etcd before 3.4.27 and 3.5.10 cannot bump the revision, so it went backwards. Restart every client that watches or caches","observedGeneration":7,"reason":"EtcdTooOld","status":"False","type":"RevisionBumped"}
   controlPaused: false
   currentVersion: "3.5.37"
+  earlierHistories: null
   endpoints: ["http://shop-client.prod.svc:2379"]
   leader: "shop-a"
   lineage: "lineage"
@@ -671,6 +674,7 @@ status when a restore runs:
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"data is in emptyDir volumes and dies with the Pods","observedGeneration":7,"reason":"Ephemeral","status":"False","type":"Durable"}
   controlPaused: false
   currentVersion: "3.5.37"
+  earlierHistories: null
   endpoints: ["http://shop-client.prod.svc:2379"]
   leader: "shop-a"
   lineage: "lineage"
@@ -705,6 +709,7 @@ status when hibernated:
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"data is in emptyDir volumes and dies with the Pods","observedGeneration":7,"reason":"Ephemeral","status":"False","type":"Durable"}
   controlPaused: false
   currentVersion: "3.5.37"
+  earlierHistories: null
   endpoints: ["http://shop-client.prod.svc:2379"]
   leader: null
   lineage: "lineage"
@@ -736,6 +741,7 @@ status when left alone:
   conditions: [{"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"the message","observedGeneration":7,"reason":"Blocked","status":"False","type":"Ready"},{"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"the operator does not run this cluster","observedGeneration":7,"reason":"Blocked","status":"Unknown","type":"Available"}]
   controlPaused: false
   currentVersion: ""
+  earlierHistories: null
   endpoints: []
   leader: null
   lineage: null
@@ -765,6 +771,7 @@ status when locked out:
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"a Secret is missing","observedGeneration":7,"reason":"WaitingForSecret","status":"False","type":"Secured"}
   controlPaused: false
   currentVersion: "3.5.37"
+  earlierHistories: null
   endpoints: ["http://shop-client.prod.svc:2379"]
   leader: null
   lineage: "lineage"
@@ -796,6 +803,7 @@ status when new:
   conditions: [{"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"the message","observedGeneration":7,"reason":"Founding","status":"False","type":"Ready"},{"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"no majority of the voters answers","observedGeneration":7,"reason":"NoQuorum","status":"False","type":"Available"}]
   controlPaused: false
   currentVersion: ""
+  earlierHistories: null
   endpoints: []
   leader: null
   lineage: null
@@ -821,6 +829,7 @@ status when new and invalid:
   conditions: [{"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"the message","observedGeneration":7,"reason":"InvalidSpec","status":"False","type":"Ready"},{"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"no majority of the voters answers","observedGeneration":7,"reason":"NoQuorum","status":"False","type":"Available"}]
   controlPaused: false
   currentVersion: ""
+  earlierHistories: null
   endpoints: []
   leader: null
   lineage: null
@@ -849,6 +858,7 @@ status when none answers:
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"data is in emptyDir volumes and dies with the Pods","observedGeneration":7,"reason":"Ephemeral","status":"False","type":"Durable"}
   controlPaused: false
   currentVersion: "3.5.37"
+  earlierHistories: null
   endpoints: ["http://shop-client.prod.svc:2379"]
   leader: null
   lineage: "lineage"
@@ -883,6 +893,7 @@ status when one is down:
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"data is in emptyDir volumes and dies with the Pods","observedGeneration":7,"reason":"Ephemeral","status":"False","type":"Durable"}
   controlPaused: false
   currentVersion: "3.5.37"
+  earlierHistories: null
   endpoints: ["http://shop-client.prod.svc:2379"]
   leader: "shop-a"
   lineage: "lineage"
@@ -917,6 +928,7 @@ status when one joins and one leaves:
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"data is in emptyDir volumes and dies with the Pods","observedGeneration":7,"reason":"Ephemeral","status":"False","type":"Durable"}
   controlPaused: false
   currentVersion: "3.5.37"
+  earlierHistories: null
   endpoints: ["http://shop-client.prod.svc:2379"]
   leader: "shop-a"
   lineage: "lineage"
@@ -952,6 +964,7 @@ status when whole:
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"data is in emptyDir volumes and dies with the Pods","observedGeneration":7,"reason":"Ephemeral","status":"False","type":"Durable"}
   controlPaused: false
   currentVersion: "3.5.37"
+  earlierHistories: null
   endpoints: ["http://shop-client.prod.svc:2379"]
   leader: "shop-a"
   lineage: "lineage"

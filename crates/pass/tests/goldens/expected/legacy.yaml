@@ -698,6 +698,7 @@ status when a restore has failed:
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"etcd 3.2.21 is past its end of life, and gets no fixes. Set spec.version to 3.6.18, and the operator walks there","observedGeneration":7,"reason":"EndOfLife","status":"False","type":"Supported"}
   controlPaused: false
   currentVersion: "3.2.21"
+  earlierHistories: null
   endpoints: ["https://shop-client.prod.svc:2379"]
   leader: "shop-a"
   lineage: "lineage"
@@ -735,6 +736,7 @@ status when a restore is not served:
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"etcd 3.2.21 is past its end of life, and gets no fixes. Set spec.version to 3.6.18, and the operator walks there","observedGeneration":7,"reason":"EndOfLife","status":"False","type":"Supported"}
   controlPaused: false
   currentVersion: "3.2.21"
+  earlierHistories: null
   endpoints: ["https://shop-client.prod.svc:2379"]
   leader: null
   lineage: "lineage"
@@ -772,6 +774,7 @@ status when a restore is served:
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"etcd 3.2.21 is past its end of life, and gets no fixes. Set spec.version to 3.6.18, and the operator walks there","observedGeneration":7,"reason":"EndOfLife","status":"False","type":"Supported"}
   controlPaused: false
   currentVersion: "3.2.21"
+  earlierHistories: null
   endpoints: ["https://shop-client.prod.svc:2379"]
   leader: "shop-a"
   lineage: "lineage"
@@ -808,6 +811,7 @@ status when a restore runs:
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"etcd 3.2.21 is past its end of life, and gets no fixes. Set spec.version to 3.6.18, and the operator walks there","observedGeneration":7,"reason":"EndOfLife","status":"False","type":"Supported"}
   controlPaused: false
   currentVersion: "3.2.21"
+  earlierHistories: null
   endpoints: ["https://shop-client.prod.svc:2379"]
   leader: "shop-a"
   lineage: "lineage"
@@ -844,6 +848,7 @@ status when hibernated:
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"etcd 3.2.21 is past its end of life, and gets no fixes. Set spec.version to 3.6.18, and the operator walks there","observedGeneration":7,"reason":"EndOfLife","status":"False","type":"Supported"}
   controlPaused: false
   currentVersion: "3.2.21"
+  earlierHistories: null
   endpoints: ["https://shop-client.prod.svc:2379"]
   leader: null
   lineage: "lineage"
@@ -875,6 +880,7 @@ status when left alone:
   conditions: [{"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"the message","observedGeneration":7,"reason":"Blocked","status":"False","type":"Ready"},{"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"the operator does not run this cluster","observedGeneration":7,"reason":"Blocked","status":"Unknown","type":"Available"}]
   controlPaused: false
   currentVersion: ""
+  earlierHistories: null
   endpoints: []
   leader: null
   lineage: null
@@ -905,6 +911,7 @@ status when locked out:
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"etcd 3.2.21 is past its end of life, and gets no fixes. Set spec.version to 3.6.18, and the operator walks there","observedGeneration":7,"reason":"EndOfLife","status":"False","type":"Supported"}
   controlPaused: false
   currentVersion: "3.2.21"
+  earlierHistories: null
   endpoints: ["https://shop-client.prod.svc:2379"]
   leader: null
   lineage: "lineage"
@@ -940,6 +947,7 @@ status when new:
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"etcd 3.2.21 is past its end of life, and gets no fixes. Set spec.version to 3.6.18, and the operator walks there","observedGeneration":7,"reason":"EndOfLife","status":"False","type":"Supported"}
   controlPaused: false
   currentVersion: ""
+  earlierHistories: null
   endpoints: []
   leader: null
   lineage: null
@@ -969,6 +977,7 @@ status when new and invalid:
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"etcd 3.2.21 is past its end of life, and gets no fixes. Set spec.version to 3.6.18, and the operator walks there","observedGeneration":7,"reason":"EndOfLife","status":"False","type":"Supported"}
   controlPaused: false
   currentVersion: ""
+  earlierHistories: null
   endpoints: []
   leader: null
   lineage: null
@@ -999,6 +1008,7 @@ status when none answers:
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"etcd 3.2.21 is past its end of life, and gets no fixes. Set spec.version to 3.6.18, and the operator walks there","observedGeneration":7,"reason":"EndOfLife","status":"False","type":"Supported"}
   controlPaused: false
   currentVersion: "3.2.21"
+  earlierHistories: null
   endpoints: ["https://shop-client.prod.svc:2379"]
   leader: null
   lineage: "lineage"
@@ -1035,6 +1045,7 @@ status when one is down:
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"etcd 3.2.21 is past its end of life, and gets no fixes. Set spec.version to 3.6.18, and the operator walks there","observedGeneration":7,"reason":"EndOfLife","status":"False","type":"Supported"}
   controlPaused: false
   currentVersion: "3.2.21"
+  earlierHistories: null
   endpoints: ["https://shop-client.prod.svc:2379"]
   leader: "shop-a"
   lineage: "lineage"
@@ -1071,6 +1082,7 @@ status when one joins and one leaves:
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"etcd 3.2.21 is past its end of life, and gets no fixes. Set spec.version to 3.6.18, and the operator walks there","observedGeneration":7,"reason":"EndOfLife","status":"False","type":"Supported"}
   controlPaused: false
   currentVersion: "3.2.21"
+  earlierHistories: null
   endpoints: ["https://shop-client.prod.svc:2379"]
   leader: "shop-a"
   lineage: "lineage"
@@ -1108,6 +1120,7 @@ status when whole:
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"etcd 3.2.21 is past its end of life, and gets no fixes. Set spec.version to 3.6.18, and the operator walks there","observedGeneration":7,"reason":"EndOfLife","status":"False","type":"Supported"}
   controlPaused: false
   currentVersion: "3.2.21"
+  earlierHistories: null
   endpoints: ["https://shop-client.prod.svc:2379"]
   leader: "shop-a"
   lineage: "lineage"

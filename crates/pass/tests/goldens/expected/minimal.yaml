@@ -558,6 +558,7 @@ status when a restore has failed:
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"every voter's data is on a claim","observedGeneration":7,"reason":"Claims","status":"True","type":"Durable"}
   controlPaused: false
   currentVersion: "3.6.18"
+  earlierHistories: null
   endpoints: ["http://shop-client.prod.svc:2379"]
   leader: "shop-a"
   lineage: "lineage"
@@ -593,6 +594,7 @@ status when a restore is not served:
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"etcd before 3.4.27 and 3.5.10 cannot bump the revision, so it went backwards. Restart every client that watches or caches","observedGeneration":7,"reason":"EtcdTooOld","status":"False","type":"RevisionBumped"}
   controlPaused: false
   currentVersion: "3.6.18"
+  earlierHistories: null
   endpoints: ["http://shop-client.prod.svc:2379"]
   leader: null
   lineage: "lineage"
@@ -628,6 +630,7 @@ status when a restore is served:
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"etcd before 3.4.27 and 3.5.10 cannot bump the revision, so it went backwards. Restart every client that watches or caches","observedGeneration":7,"reason":"EtcdTooOld","status":"False","type":"RevisionBumped"}
   controlPaused: false
   currentVersion: "3.6.18"
+  earlierHistories: null
   endpoints: ["http://shop-client.prod.svc:2379"]
   leader: "shop-a"
   lineage: "lineage"
@@ -662,6 +665,7 @@ status when a restore runs:
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"every voter's data is on a claim","observedGeneration":7,"reason":"Claims","status":"True","type":"Durable"}
   controlPaused: false
   currentVersion: "3.6.18"
+  earlierHistories: null
   endpoints: ["http://shop-client.prod.svc:2379"]
   leader: "shop-a"
   lineage: "lineage"
@@ -696,6 +700,7 @@ status when hibernated:
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"every voter's data is on a claim","observedGeneration":7,"reason":"Claims","status":"True","type":"Durable"}
   controlPaused: false
   currentVersion: "3.6.18"
+  earlierHistories: null
   endpoints: ["http://shop-client.prod.svc:2379"]
   leader: null
   lineage: "lineage"
@@ -727,6 +732,7 @@ status when left alone:
   conditions: [{"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"the message","observedGeneration":7,"reason":"Blocked","status":"False","type":"Ready"},{"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"the operator does not run this cluster","observedGeneration":7,"reason":"Blocked","status":"Unknown","type":"Available"}]
   controlPaused: false
   currentVersion: ""
+  earlierHistories: null
   endpoints: []
   leader: null
   lineage: null
@@ -756,6 +762,7 @@ status when locked out:
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"a Secret is missing","observedGeneration":7,"reason":"WaitingForSecret","status":"False","type":"Secured"}
   controlPaused: false
   currentVersion: "3.6.18"
+  earlierHistories: null
   endpoints: ["http://shop-client.prod.svc:2379"]
   leader: null
   lineage: "lineage"
@@ -787,6 +794,7 @@ status when new:
   conditions: [{"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"the message","observedGeneration":7,"reason":"Founding","status":"False","type":"Ready"},{"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"no majority of the voters answers","observedGeneration":7,"reason":"NoQuorum","status":"False","type":"Available"}]
   controlPaused: false
   currentVersion: ""
+  earlierHistories: null
   endpoints: []
   leader: null
   lineage: null
@@ -812,6 +820,7 @@ status when new and invalid:
   conditions: [{"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"the message","observedGeneration":7,"reason":"InvalidSpec","status":"False","type":"Ready"},{"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"no majority of the voters answers","observedGeneration":7,"reason":"NoQuorum","status":"False","type":"Available"}]
   controlPaused: false
   currentVersion: ""
+  earlierHistories: null
   endpoints: []
   leader: null
   lineage: null
@@ -840,6 +849,7 @@ status when none answers:
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"every voter's data is on a claim","observedGeneration":7,"reason":"Claims","status":"True","type":"Durable"}
   controlPaused: false
   currentVersion: "3.6.18"
+  earlierHistories: null
   endpoints: ["http://shop-client.prod.svc:2379"]
   leader: null
   lineage: "lineage"
@@ -874,6 +884,7 @@ status when one is down:
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"every voter's data is on a claim","observedGeneration":7,"reason":"Claims","status":"True","type":"Durable"}
   controlPaused: false
   currentVersion: "3.6.18"
+  earlierHistories: null
   endpoints: ["http://shop-client.prod.svc:2379"]
   leader: "shop-a"
   lineage: "lineage"
@@ -908,6 +919,7 @@ status when one joins and one leaves:
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"every voter's data is on a claim","observedGeneration":7,"reason":"Claims","status":"True","type":"Durable"}
   controlPaused: false
   currentVersion: "3.6.18"
+  earlierHistories: null
   endpoints: ["http://shop-client.prod.svc:2379"]
   leader: "shop-a"
   lineage: "lineage"
@@ -943,6 +955,7 @@ status when whole:
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"every voter's data is on a claim","observedGeneration":7,"reason":"Claims","status":"True","type":"Durable"}
   controlPaused: false
   currentVersion: "3.6.18"
+  earlierHistories: null
   endpoints: ["http://shop-client.prod.svc:2379"]
   leader: "shop-a"
   lineage: "lineage"

@@ -635,6 +635,7 @@ status when a restore has failed:
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"every voter's data is on a claim","observedGeneration":7,"reason":"Claims","status":"True","type":"Durable"}
   controlPaused: false
   currentVersion: "3.7.5"
+  earlierHistories: null
   endpoints: ["http://shop-client.prod.svc.corp.example:2379"]
   leader: "shop-a"
   lineage: "lineage"
@@ -670,6 +671,7 @@ status when a restore is not served:
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"etcd before 3.4.27 and 3.5.10 cannot bump the revision, so it went backwards. Restart every client that watches or caches","observedGeneration":7,"reason":"EtcdTooOld","status":"False","type":"RevisionBumped"}
   controlPaused: false
   currentVersion: "3.7.5"
+  earlierHistories: null
   endpoints: ["http://shop-client.prod.svc.corp.example:2379"]
   leader: null
   lineage: "lineage"
@@ -705,6 +707,7 @@ status when a restore is served:
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"etcd before 3.4.27 and 3.5.10 cannot bump the revision, so it went backwards. Restart every client that watches or caches","observedGeneration":7,"reason":"EtcdTooOld","status":"False","type":"RevisionBumped"}
   controlPaused: false
   currentVersion: "3.7.5"
+  earlierHistories: null
   endpoints: ["http://shop-client.prod.svc.corp.example:2379"]
   leader: "shop-a"
   lineage: "lineage"
@@ -739,6 +742,7 @@ status when a restore runs:
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"every voter's data is on a claim","observedGeneration":7,"reason":"Claims","status":"True","type":"Durable"}
   controlPaused: false
   currentVersion: "3.7.5"
+  earlierHistories: null
   endpoints: ["http://shop-client.prod.svc.corp.example:2379"]
   leader: "shop-a"
   lineage: "lineage"
@@ -773,6 +777,7 @@ status when hibernated:
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"every voter's data is on a claim","observedGeneration":7,"reason":"Claims","status":"True","type":"Durable"}
   controlPaused: false
   currentVersion: "3.7.5"
+  earlierHistories: null
   endpoints: ["http://shop-client.prod.svc.corp.example:2379"]
   leader: null
   lineage: "lineage"
@@ -804,6 +809,7 @@ status when left alone:
   conditions: [{"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"the message","observedGeneration":7,"reason":"Blocked","status":"False","type":"Ready"},{"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"the operator does not run this cluster","observedGeneration":7,"reason":"Blocked","status":"Unknown","type":"Available"}]
   controlPaused: false
   currentVersion: ""
+  earlierHistories: null
   endpoints: []
   leader: null
   lineage: null
@@ -833,6 +839,7 @@ status when locked out:
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"a Secret is missing","observedGeneration":7,"reason":"WaitingForSecret","status":"False","type":"Secured"}
   controlPaused: false
   currentVersion: "3.7.5"
+  earlierHistories: null
   endpoints: ["http://shop-client.prod.svc.corp.example:2379"]
   leader: null
   lineage: "lineage"
@@ -864,6 +871,7 @@ status when new:
   conditions: [{"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"the message","observedGeneration":7,"reason":"Founding","status":"False","type":"Ready"},{"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"no majority of the voters answers","observedGeneration":7,"reason":"NoQuorum","status":"False","type":"Available"}]
   controlPaused: false
   currentVersion: ""
+  earlierHistories: null
   endpoints: []
   leader: null
   lineage: null
@@ -889,6 +897,7 @@ status when new and invalid:
   conditions: [{"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"the message","observedGeneration":7,"reason":"InvalidSpec","status":"False","type":"Ready"},{"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"no majority of the voters answers","observedGeneration":7,"reason":"NoQuorum","status":"False","type":"Available"}]
   controlPaused: false
   currentVersion: ""
+  earlierHistories: null
   endpoints: []
   leader: null
   lineage: null
@@ -917,6 +926,7 @@ status when none answers:
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"every voter's data is on a claim","observedGeneration":7,"reason":"Claims","status":"True","type":"Durable"}
   controlPaused: false
   currentVersion: "3.7.5"
+  earlierHistories: null
   endpoints: ["http://shop-client.prod.svc.corp.example:2379"]
   leader: null
   lineage: "lineage"
@@ -951,6 +961,7 @@ status when one is down:
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"every voter's data is on a claim","observedGeneration":7,"reason":"Claims","status":"True","type":"Durable"}
   controlPaused: false
   currentVersion: "3.7.5"
+  earlierHistories: null
   endpoints: ["http://shop-client.prod.svc.corp.example:2379"]
   leader: "shop-a"
   lineage: "lineage"
@@ -985,6 +996,7 @@ status when one joins and one leaves:
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"every voter's data is on a claim","observedGeneration":7,"reason":"Claims","status":"True","type":"Durable"}
   controlPaused: false
   currentVersion: "3.7.5"
+  earlierHistories: null
   endpoints: ["http://shop-client.prod.svc.corp.example:2379"]
   leader: "shop-a"
   lineage: "lineage"
@@ -1020,6 +1032,7 @@ status when whole:
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"every voter's data is on a claim","observedGeneration":7,"reason":"Claims","status":"True","type":"Durable"}
   controlPaused: false
   currentVersion: "3.7.5"
+  earlierHistories: null
   endpoints: ["http://shop-client.prod.svc.corp.example:2379"]
   leader: "shop-a"
   lineage: "lineage"
