@@ -18,8 +18,9 @@ mod view;
 
 use std::time::Duration;
 
-use etcd_operator_api::{EtcdBackup, reason::BackupEvent};
+use etcd_operator_api::{EtcdBackup, backup::BackupPhase, reason::BackupEvent};
 use etcd_operator_store::Manifest;
+use jiff::Timestamp;
 
 use self::{
     log::{Ending, Log},
@@ -51,6 +52,8 @@ pub struct Machine {
     signals: Signals,
     /// When it took its first step.
     started_at: Option<Duration>,
+    /// The time at which it took over, if status said then that a snapshot was being taken.
+    interrupted_at: Option<Timestamp>,
     activity: Activity,
     /// What the last look found.
     view: Option<View>,
@@ -115,6 +118,7 @@ impl Machine {
             job,
             signals: Signals::default(),
             started_at: None,
+            interrupted_at: None,
             activity: Activity::Idle,
             view: None,
             must_look: true,
@@ -136,6 +140,10 @@ impl Machine {
 
     /// What to start now. `timers` learns when to ask again.
     pub fn next(&mut self, timers: &mut Timers, pressure: Pressure) -> Vec<Task> {
+        let phase_at_start = self.backup.status.as_ref().and_then(|status| status.phase);
+        if phase_at_start == Some(BackupPhase::Running) {
+            self.interrupted_at.get_or_insert(timers.now.wall);
+        }
         self.obey_stop();
         if let Some(log) = &mut self.log {
             log.next(timers, pressure, &mut self.orders);

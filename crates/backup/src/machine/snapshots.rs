@@ -197,6 +197,7 @@ impl Machine {
             manifest,
             writer,
             is_alone: placed.is_alone,
+            interrupted_at: self.interrupted_at,
             catalog: view.catalog.clone(),
         });
         self.activity = Activity::Uploading;

@@ -5,6 +5,7 @@ use std::{collections::BTreeSet, sync::Arc};
 use etcd_operator_api::backup::EtcdBackupStatus;
 use etcd_operator_etcd::Revision;
 use etcd_operator_store::{Catalog, Deletion, Head, Lineage, Manifest, Merging, Writer};
+use jiff::Timestamp;
 
 use super::view::{LookOrder, View};
 use crate::world::{Notice, Read, ReadOrder, Signals, SourceFacts};
@@ -65,6 +66,8 @@ pub struct UploadOrder {
     pub writer: Option<Writer>,
     /// Nobody else uses the path, so the snapshot's name needs no tag.
     pub is_alone: bool,
+    /// A second in which an earlier worker may have named a snapshot that the catalog lacks.
+    pub interrupted_at: Option<Timestamp>,
     /// What was on the path when the snapshot was decided on.
     pub catalog: Arc<Catalog>,
 }

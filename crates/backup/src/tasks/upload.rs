@@ -97,6 +97,13 @@ fn key_for(order: &UploadOrder, base: &str, packing: &Packing) -> String {
     };
     let revision = order.manifest.revision;
     let mut time = order.manifest.taken_at;
+    // That worker's manifest may still be on its way, and would replace this snapshot's.
+    if order
+        .interrupted_at
+        .is_some_and(|at| at.as_second() == time.as_second())
+    {
+        time += Duration::from_secs(1);
+    }
     loop {
         let key = Snapshot::tagged_key(base, revision, time, tag.as_deref(), packing);
         let is_taken = order.catalog.entries().any(|entry| entry.key == key);

@@ -3,7 +3,7 @@
 //! This is what it holds, and how it lists that. `connection` has the requests and their faults.
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::{BTreeMap, BTreeSet, HashMap},
     ops::Bound,
     time::Duration,
 };
@@ -28,6 +28,9 @@ pub struct Bucket {
     ignores_after: bool,
     /// Whose data each snapshot, manifest or log holds. A log goes by its folder.
     pub owners: HashMap<String, Owner>,
+    /// The keys whose deletion was sent while their lineage was the sender's. It may land much
+    /// later, when the sender has begun another.
+    pub pruned_by_owner: BTreeSet<String>,
     /// The life whose cluster each lineage was begun for.
     pub lives: HashMap<String, usize>,
     /// Since when a restore's pin is on the path.
@@ -93,6 +96,7 @@ impl Bucket {
             longest_page: random.choice([1, 3, 1000, 1000]).unwrap(),
             ignores_after: random.u8(..8) == 0,
             owners: HashMap::new(),
+            pruned_by_owner: BTreeSet::new(),
             lives: HashMap::new(),
             pinned_since: None,
         }

@@ -35,7 +35,8 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 const QUICK: Range<u64> = 0..500;
 /// Schedules with coincidences that only one in many thousands has.
-const RARE: [u64; 19] = [
+#[rustfmt::skip]
+const RARE: [u64; 23] = [
     // A cluster is made again and then restored, before its first snapshot of format 2.
     310_501, 387_515, 412_161, 445_286, 445_293,
     // A new lineage begins while status, which cannot be written, offers format 1.
@@ -43,13 +44,23 @@ const RARE: [u64; 19] = [
     // A single snapshot inherits the objects of a suspended backup.
     410_390, 472_576,
     // A replaced replica completes its upload during or after a pruning.
-    441_806, 447_586, // A frozen replica and its successor both inherit format 1.
+    441_806, 447_586,
+    // A frozen replica and its successor both inherit format 1.
     424_495,
     // A single snapshot is replaced by one of a later history, at a lower revision.
-    79_608, // A repeat of a single snapshot's first manifest lands after its second.
+    79_608,
+    // A repeat of a single snapshot's first manifest lands after its second.
     507_631, 541_355, 567_069,
     // Two writers each take a different history for the next.
     644_953,
+    // A killed replica and its successor take a snapshot in the same second.
+    751_402,
+    // A pruning's request lands after its sender has begun another lineage.
+    798_741,
+    // A person deletes the lineage that made a stranger's data the older.
+    809_917,
+    // One writer inherits the original's snapshots after a recovery, and another does not.
+    963_359,
 ];
 const MOST_FAILURES: usize = 3;
 /// A run that never reached one of these has not tested it.

@@ -173,7 +173,9 @@ impl Catalog {
             Some(own) => still_inherited(own),
             None => self.predecessor(subject).as_ref().map(inherit_all),
         };
-        if own.is_none() && inherits.is_some() {
+        // The original's snapshots name no cluster ID, and so may be of an earlier history.
+        let has_same_cluster_id = |inherited: Lineage| inherited.newest().cluster_id().is_some();
+        if own.is_none() && self.predecessor(subject).is_some_and(has_same_cluster_id) {
             // It goes on with the last history of what it inherits.
             history.number = FIRST_HISTORY;
         }

@@ -230,7 +230,8 @@ impl Inspector {
         }
         let state = self.sim.state();
         for other in latest.values() {
-            if state.is_older_stranger(other.life, life) {
+            // What made it the older one is gone, if a person has deleted its first lineage.
+            if state.is_older_stranger(other.life, life) && !state.is_doomed(other.life) {
                 return Err(format!(
                     "a restore by name takes {point:?}, and passes over the older {other:?}"
                 ));

@@ -78,6 +78,10 @@ impl State {
     }
 
     fn judge_delete_request(&mut self, key: &str, replica: usize) {
+        let owner = unit_of(key).and_then(|unit| self.bucket.owners.get(unit));
+        if owner.is_some_and(|owner| self.may_prune(replica, owner)) {
+            self.bucket.pruned_by_owner.insert(key.to_owned());
+        }
         let is_pruning = is_dated_snapshot(key) && self.condemned.is_empty();
         if unit_of(key).is_some() && self.replicas[replica].has_lost_lease {
             self.fail(format!("a replica that has lost its Lease deletes {key}"));
@@ -189,7 +193,8 @@ impl State {
         }
 
         let is_merging = key.starts_with(LOGS) && self.may_merge(replica, unit, &owner);
-        let may_delete = self.may_prune(replica, &owner) || is_merging;
+        let was_sent_by_owner = self.bucket.pruned_by_owner.contains(key);
+        let may_delete = self.may_prune(replica, &owner) || was_sent_by_owner || is_merging;
         if key == KEY || !may_delete {
             let stored = self.replicas[replica].stored.as_ref();
             let stored = stored.map(|stored| &stored.lineage);
