@@ -228,6 +228,13 @@ rules:
     - ""
     resources:
     - nodes
+    verbs:
+    - get
+    - list
+    - watch
+  - apiGroups:
+    - ""
+    resources:
     - persistentvolumes
     verbs:
     - get

@@ -25,6 +25,24 @@ tests:
           - {labels: '{alertname="EtcdClusterQuorumLost",namespace="n",name="bad"}', value: 1}
           - {labels: '{alertname="EtcdClusterQuorumAtRisk",namespace="m",name="bad"}', value: 1}
 
+  - name: spread
+    interval: 1m
+    input_series:
+      - {series: 'etcd_operator_cluster_survives{namespace="n",name="bad"}', values: 0+0x19}
+      - {series: 'etcd_operator_cluster_voters{namespace="n",name="bad"}', values: 3+0x19}
+      - {series: 'etcd_operator_cluster_healthy_voters{namespace="n",name="bad"}', values: 3+0x19}
+      - {series: 'etcd_operator_cluster_survives{namespace="n",name="moved"}', values: 0+0x9 1+0x9}
+      - {series: 'etcd_operator_cluster_voters{namespace="n",name="moved"}', values: 3+0x19}
+      - {series: 'etcd_operator_cluster_healthy_voters{namespace="n",name="moved"}', values: 3+0x19}
+      - {series: 'etcd_operator_cluster_survives{namespace="n",name="single"}', values: 0+0x19}
+      - {series: 'etcd_operator_cluster_voters{namespace="n",name="single"}', values: 1+0x19}
+      - {series: 'etcd_operator_cluster_healthy_voters{namespace="n",name="single"}', values: 1+0x19}
+    promql_expr_test:
+      - expr: count by (alertname, namespace, name) (ALERTS{alertstate="firing",namespace!=""})
+        eval_time: 18m
+        exp_samples:
+          - {labels: '{alertname="EtcdClusterNotSpread",namespace="n",name="bad"}', value: 1}
+
   - name: space, alarms and certificates
     interval: 1m
     input_series:

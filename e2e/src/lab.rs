@@ -5,11 +5,12 @@ use std::{
     net::IpAddr,
     os::unix::fs::FileExt,
     path::{Path, PathBuf},
+    process::{Child, Command, Stdio},
 };
 
 use k8s_openapi::api::core::v1::{PersistentVolume, PersistentVolumeClaim};
 use kube::Api;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::{
     Namespace,
@@ -140,6 +141,93 @@ fn runs_on_a_node(process: &Path) -> bool {
     NODES
         .iter()
         .any(|node| cgroups.contains(&format!("lab-{node}")))
+}
+
+/// One local volume on each node, which no provisioner adds to or recycles. They go with the
+/// namespace.
+pub struct StaticVolumes {
+    /// Their StorageClass.
+    pub class: String,
+    /// Their directories on the host.
+    pub roots: Vec<PathBuf>,
+}
+
+impl StaticVolumes {
+    /// Makes the StorageClass and the three PersistentVolumes.
+    pub fn create(space: &Namespace) -> Self {
+        require_lab();
+        let class = space.name.clone();
+        let uid = space.kubectl(&format!(
+            "get namespace {class} -o jsonpath={{.metadata.uid}}"
+        ));
+        let owner = json!({"apiVersion": "v1", "kind": "Namespace", "name": class, "uid": uid});
+        space.apply(&json!({
+            "apiVersion": "storage.k8s.io/v1",
+            "kind": "StorageClass",
+            "metadata": {"name": class, "ownerReferences": [owner]},
+            "provisioner": "kubernetes.io/no-provisioner",
+            "volumeBindingMode": "WaitForFirstConsumer",
+        }));
+        let mut roots = Vec::new();
+        for node in NODES {
+            let root = Path::new(&setting("E2E_KUBECONFIG"))
+                .with_file_name(format!("{node}/disks/{class}"));
+            fs::create_dir_all(&root).unwrap();
+            let on_node =
+                json!({"key": "kubernetes.io/hostname", "operator": "In", "values": [node]});
+            space.apply(&json!({
+                "apiVersion": "v1",
+                "kind": "PersistentVolume",
+                "metadata": {"name": format!("{class}-{node}"), "ownerReferences": [owner]},
+                "spec": {
+                    "storageClassName": class,
+                    "capacity": {"storage": "10Gi"},
+                    "accessModes": ["ReadWriteOnce"],
+                    "local": {"path": root},
+                    "nodeAffinity": {
+                        "required": {"nodeSelectorTerms": [{"matchExpressions": [on_node]}]},
+                    },
+                },
+            }));
+            roots.push(root);
+        }
+        Self { class, roots }
+    }
+
+    /// How many data directories they hold between them.
+    pub fn directories(&self) -> usize {
+        let entries = self.roots.iter().map(|root| fs::read_dir(root).unwrap());
+        entries.flatten().count()
+    }
+}
+
+/// Holds up each of a member's syncs to disk, until it is dropped or the member's process ends.
+pub struct HangingDisk(Child);
+
+impl HangingDisk {
+    /// Attaches `strace` to the member's etcd.
+    pub fn under(member: &str) -> Self {
+        let process = processes_with("cmdline", &format!("--name={member}"))[0];
+        let tracer = Command::new("strace")
+            .args([
+                "-f",
+                "-p",
+                &process.to_string(),
+                "-e",
+                "trace=fsync,fdatasync",
+            ])
+            .args(["-e", "inject=fsync,fdatasync:delay_enter=1000s"])
+            .stderr(Stdio::null())
+            .spawn();
+        Self(tracer.expect("the lab installs strace"))
+    }
+}
+
+impl Drop for HangingDisk {
+    fn drop(&mut self) {
+        let _ = self.0.kill();
+        let _ = self.0.wait();
+    }
 }
 
 /// A member's volume, from the outside.

@@ -71,6 +71,13 @@ etcd-operator:
     - ""
     resources:
     - nodes
+    verbs:
+    - get
+    - list
+    - watch
+  - apiGroups:
+    - ""
+    resources:
     - persistentvolumes
     verbs:
     - get

@@ -18,6 +18,16 @@ groups:
         annotations:
           summary: "One more failure would cost {{ $labels.namespace }}/{{ $labels.name }} its quorum"
           runbook_url: docs/troubleshooting.md#quorum-is-at-risk
+      - alert: EtcdClusterNotSpread
+        expr: |
+          etcd_operator_cluster_survives == 0
+          and etcd_operator_cluster_voters >= 3
+          and etcd_operator_cluster_healthy_voters == etcd_operator_cluster_voters
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "The loss of one node would cost {{ $labels.namespace }}/{{ $labels.name }} its quorum"
+          runbook_url: docs/troubleshooting.md#voters-share-a-node
       - alert: EtcdClusterSpaceLow
         expr: etcd_operator_cluster_db_size_bytes / etcd_operator_cluster_quota_bytes > 0.8
         for: 10m

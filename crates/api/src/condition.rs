@@ -12,7 +12,11 @@ pub const READY: &str = "Ready";
 pub const DURABLE: &str = "Durable";
 /// The certificates and passwords that the spec calls for are in order.
 pub const SECURED: &str = "Secured";
-/// Present, and false, while the cluster runs an etcd before 3.4.
+/// Present, and false, while so many voters share a node or a zone that its loss ends the quorum.
+pub const SPREAD: &str = "Spread";
+/// Present, and false, while the volumes, the memory or the quota will not do for long.
+pub const SUFFICIENT_CAPACITY: &str = "SufficientCapacity";
+/// Present, and false, while the cluster runs an etcd that is unsafe or gets no fixes.
 pub const SUPPORTED: &str = "Supported";
 /// Present, and false, after a restore by an etcd too old to bump the revision.
 pub const REVISION_BUMPED: &str = "RevisionBumped";

@@ -3,16 +3,19 @@
 use std::time::Duration;
 
 /// Each suffix, with what it multiplies by.
-const UNITS: [(&str, f64); 10] = [
+const UNITS: [(&str, f64); 13] = [
     ("Ki", (1u64 << 10) as f64),
     ("Mi", (1u64 << 20) as f64),
     ("Gi", (1u64 << 30) as f64),
     ("Ti", (1u64 << 40) as f64),
     ("Pi", (1u64 << 50) as f64),
+    ("Ei", (1u64 << 60) as f64),
     ("k", 1e3),
     ("M", 1e6),
     ("G", 1e9),
     ("T", 1e12),
+    ("P", 1e15),
+    ("E", 1e18),
     ("m", 1e-3),
 ];
 
@@ -24,6 +27,14 @@ pub fn bytes(quantity: &str) -> Option<u64> {
         return None;
     }
     Some(value.ceil() as u64)
+}
+
+/// Half of a Kubernetes quantity, in the same unit. `None` if it is no quantity.
+pub fn halved(quantity: &str) -> Option<String> {
+    let (number, _scale) = split_unit(quantity);
+    let suffix = &quantity[number.len()..];
+    let half = number.parse::<f64>().ok()? / 2.0;
+    Some(format!("{half}{suffix}"))
 }
 
 /// The number, and what its suffix multiplies it by.
@@ -51,6 +62,9 @@ mod tests {
         assert_eq!(bytes("1.5Gi"), Some(3 << 29));
         assert_eq!(bytes("2G"), Some(2_000_000_000));
         assert_eq!(bytes("1e3"), Some(1000));
+        assert_eq!(bytes("8Ei"), Some(1 << 63));
+        assert_eq!(halved("1Gi").unwrap(), "0.5Gi");
+        assert_eq!(halved("500m").unwrap(), "250m");
         assert_eq!(bytes("1288490188800m"), Some(1_288_490_189));
         for text in ["2GB", "-1", "inf", ""] {
             assert_eq!(bytes(text), None, "{text}");

@@ -36,7 +36,7 @@ const UNTIL_EDITED: Next = Next::After(Duration::from_secs(3600));
 #[derive(clap::Args)]
 #[group(id = "cluster")]
 pub struct Options {
-    /// This program's own image, which some quorum recoveries run [default: its Pod's]
+    /// This program's own image, which some members' Pods run as a helper [default: its Pod's]
     #[arg(long)]
     pub image: Option<String>,
     /// Let clusters name cert-manager issuers other than their own namespace's Issuers

@@ -7,3 +7,4 @@ mod original_metrics;
 mod perform;
 mod read;
 pub mod save;
+pub mod sweep;

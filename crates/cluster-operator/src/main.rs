@@ -1,9 +1,9 @@
-//! The `etcd-operator` program: the cluster operator, and a helper that recoveries run.
+//! The `etcd-operator` program: the cluster operator, and the helpers that members' Pods run.
 
 use std::process::ExitCode;
 
 use clap::Parser;
-use etcd_operator::{controller, save::Save};
+use etcd_operator::{controller, save::Save, sweep::Sweep};
 use etcd_operator_api::names::CLUSTER_OPERATOR;
 use etcd_operator_runtime::{Options, parse_flags};
 
@@ -22,6 +22,7 @@ struct Arguments {
 #[derive(clap::Subcommand)]
 enum Helper {
     Save(Save),
+    Sweep(Sweep),
 }
 
 fn main() -> ExitCode {
@@ -32,6 +33,7 @@ fn main() -> ExitCode {
     } = parse_flags();
     match helper {
         Some(Helper::Save(save)) => etcd_operator_runtime::run_helper(save.run()),
+        Some(Helper::Sweep(sweep)) => etcd_operator_runtime::run_helper(sweep.run()),
         None => etcd_operator_runtime::run(CLUSTER_OPERATOR, options, async |context| {
             controller::run(context, own).await
         }),

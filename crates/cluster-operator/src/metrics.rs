@@ -12,7 +12,7 @@ struct Definition {
     value: fn(&Readings) -> Option<i64>,
 }
 
-const DEFINITIONS: [Definition; 10] = [
+const DEFINITIONS: [Definition; 11] = [
     Definition {
         name: "ready",
         help: "1 while the cluster is healthy and matches its spec",
@@ -37,6 +37,11 @@ const DEFINITIONS: [Definition; 10] = [
         name: "healthy_voters",
         help: "Those that are healthy",
         value: |readings| readings.healthy_voters.try_into().ok(),
+    },
+    Definition {
+        name: "survives",
+        help: "The loss that the quorum would outlast: 0 for none, 1 for a node, 2 for a zone",
+        value: |readings| Some(readings.survives? as i64),
     },
     Definition {
         name: "db_size_bytes",

@@ -70,7 +70,8 @@ fn cluster_operator() -> Permissions {
         ],
         own: lead_and_read_own_pod(CLUSTER_OPERATOR),
         cluster: vec![
-            rule(CORE, "nodes persistentvolumes", "get"),
+            rule(CORE, "nodes", READ),
+            rule(CORE, "persistentvolumes", "get"),
             rule("storage.k8s.io", "storageclasses", "list"),
             watch_original_lock(CLUSTER_OPERATOR),
         ],

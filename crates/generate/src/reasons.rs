@@ -2,11 +2,11 @@
 
 use etcd_operator_api::{
     backup::DrillOutcome,
-    cluster::{ClusterPhase, MemberRole},
+    cluster::{ClusterPhase, MemberRole, Survives},
     reason::{
-        AvailableReason, BackupEvent, BackupReason, ClusterEvent, ClusterReason, DurableReason,
-        Glossary, LineageDeletedReason, PathSharedReason, RebuildReason, RestoreReason,
-        RevisionBumpedReason, SecuredReason, SupportedReason,
+        AvailableReason, BackupEvent, BackupReason, CapacityReason, ClusterEvent, ClusterReason,
+        DurableReason, Glossary, LineageDeletedReason, PathSharedReason, RebuildReason,
+        RestoreReason, RevisionBumpedReason, SecuredReason, SpreadReason, SupportedReason,
     },
 };
 
@@ -28,6 +28,12 @@ pub fn page() -> String {
         &section("The Available condition", AvailableReason::glossary()),
         &section("The Durable condition", DurableReason::glossary()),
         &section("The Secured condition", SecuredReason::glossary()),
+        &section("What a cluster survives", Survives::glossary()),
+        &section("The Spread condition", SpreadReason::glossary()),
+        &section(
+            "The SufficientCapacity condition",
+            CapacityReason::glossary(),
+        ),
         &section("The Supported condition", SupportedReason::glossary()),
         &section(
             "The RevisionBumped condition",

@@ -17,6 +17,7 @@
 //! | [`security`] | Settles certificates, passwords and accounts |
 //! | [`describe`] | Turns what was read into the planner's observation |
 //! | [`status`] | Words the status, and takes the readings for metrics |
+//! | `users` | Cuts the setting of many users into pieces |
 //! | [`memory`] | Keeps timers and refusals between passes |
 //! | [`pass`] | Asks the planner, and decides what follows each outcome |
 
@@ -28,6 +29,7 @@ pub mod render;
 pub mod secret_layout;
 pub mod security;
 pub mod status;
+mod users;
 
 pub use describe::Look;
 pub use install::Install;

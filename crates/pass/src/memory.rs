@@ -5,6 +5,8 @@ use std::{collections::BTreeMap, time::Duration};
 use etcd_operator_planner::model::{Action, Clocks, Observation, Probe, Subject};
 use jiff::Timestamp;
 
+use crate::users::Round;
+
 const RETRY_REFUSED_AFTER: Duration = Duration::from_secs(5);
 /// Bounds how long a change made by hand to a declared user or role lasts.
 const RECHECK_ACCOUNTS_AFTER: Duration = Duration::from_secs(600);
@@ -38,6 +40,7 @@ pub struct Memory {
     /// The passes in a row that wrote Secrets.
     secret_writes: u32,
     accounts: Option<AccountsSet>,
+    pub(crate) users: Round,
     next_comparison: Option<Comparison>,
 }
 
@@ -111,6 +114,7 @@ impl Memory {
             .map(|(subject, refusal)| (subject.clone(), refusal.why.clone()))
             .collect();
 
+        self.users.follow(seen);
         seen.accounts_set = match &self.accounts {
             Some(set) if seen.now < set.recheck_at => Some((set.cluster_id, set.digest)),
             _ => None,

@@ -32,6 +32,19 @@ fn a_ledger_of_format_1_opens_whole() {
 }
 
 #[test]
+fn a_ledger_of_format_2_opens_whole_and_names_each_members_volume() {
+    let text = include_str!("ledger-format-2.json");
+    let stored: Value = serde_json::from_str(text).unwrap();
+    let ledger: Ledger = serde_json::from_str(text).unwrap();
+    assert!(is_within(&stored, &json!(ledger)));
+
+    let name = &ledger.members[0].name;
+    assert_eq!(ledger.pvc_name(name), "earlier");
+    assert_eq!(ledger.data_directory(name), name);
+    assert_eq!(ledger.data_directory("earlier"), "data");
+}
+
+#[test]
 fn the_digest_of_a_spec_never_changes_since_that_would_restart_its_members() {
     let plain = json!({"size": 3});
     assert_eq!(settings_digest(plain), "49395e9a23711cbd");

@@ -2,7 +2,7 @@
 
 use std::os::unix::fs::symlink;
 
-use etcd_operator_e2e::{Cluster, Namespace, bucket, target};
+use etcd_operator_e2e::{Cluster, Namespace, bucket, lab, mock::Mock, target};
 use k8s_openapi::api::core::v1::Pod;
 use serde_json::{Value, json};
 
@@ -166,4 +166,30 @@ async fn reports_without_secrets(space: &Namespace, member: &str) {
     }
     assert!(report.contains("ETCD_OLD_PASSWORD"));
     assert!(report.contains("reason: MemberPromoted"));
+}
+
+#[tokio::test]
+async fn lab_the_plugin_goes_through_a_proxy_unless_no_proxy_names_the_api_server() {
+    let space = Namespace::new().await;
+    space.cluster(json!({"size": 1})).await;
+    let api_server = std::net::SocketAddr::new(lab::hub(), 6443);
+    let proxy = Mock::proxy_to(api_server);
+    let plugin = format!("{}/kubectl-etcd", target::setting("E2E_BINARIES"));
+    let status_with = |no_proxy: &str| {
+        let variables = format!("HTTPS_PROXY={} NO_PROXY={no_proxy}", proxy.url());
+        let kubeconfig = target::setting("E2E_KUBECONFIG");
+        let flags = format!("--kubeconfig {kubeconfig} -n {}", space.name);
+        target::run(&format!(
+            "env -u no_proxy {variables} {plugin} {flags} status"
+        ))
+    };
+
+    assert!(status_with(&lab::hub().to_string()).contains("is Ready"));
+    assert_eq!(proxy.count("connect "), 0);
+    let through_proxy = status_with("other.example");
+    assert!(
+        through_proxy.contains("Alarms:") && !through_proxy.contains("No figures"),
+        "{through_proxy}"
+    );
+    assert!(proxy.count("connect ") > 0);
 }

@@ -54,7 +54,7 @@ async fn an_upgrade_takes_the_leader_last_and_a_bad_edit_stops_at_one_member() {
             edit: json!({"pod": {"nodeSelector": {"no": "such"}}}),
             revert: json!({"pod": null}),
             reason: "Unschedulable",
-            cause: "selector",
+            cause: "nodeSelector",
         },
     ];
     for bad in bad_edits {

@@ -100,6 +100,46 @@ async fn lab_each_node_is_drained_in_turn() {
 
 #[tokio::test]
 #[ignore = "long: make e2e-all"]
+async fn lab_a_drain_that_outlasts_the_failover_is_reported_and_then_undone() {
+    let _turn = turn().await;
+    let _mender = Mender;
+    let space = Namespace::new().await;
+    let cluster = space
+        .cluster(json!({"size": 3, "failover": {"after": "20s"}}))
+        .await;
+    assert_eq!(cluster.status().await.survives.unwrap(), "Zone");
+    let writer = Writer::start(&cluster).await;
+    let drained = away_from_operator(&cluster).await.remove(0);
+    let node = node_of(&drained);
+
+    target::run(&format!(
+        "kubectl drain {node} --delete-emptydir-data --timeout 5m"
+    ));
+    let message = cluster.reason("WaitingForNode").await;
+    assert!(
+        message.contains(node) && message.contains("it is replaced at 2"),
+        "{message}"
+    );
+    let crowded = cluster.replaced(&drained.name).await;
+    assert_eq!(crowded.survives.unwrap(), "Nothing");
+    assert!(
+        space
+            .plugin_output("status")
+            .contains("would end the quorum")
+    );
+
+    target::run(&format!("kubectl uncordon {node}"));
+    cluster
+        .until("the voters to be apart", |status| {
+            status.size == 3 && status.survives.as_deref() == Some("Zone")
+        })
+        .await;
+    writer.verify(&cluster).await;
+    assert_eq!(space.events("ReplacingMember").await.len(), 2);
+}
+
+#[tokio::test]
+#[ignore = "long: make e2e-all"]
 async fn lab_a_node_that_is_gone_for_good_costs_one_member() {
     let _turn = turn().await;
     let _mender = Mender;

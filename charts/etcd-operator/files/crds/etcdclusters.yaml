@@ -54,7 +54,9 @@ spec:
                         description: "How long a CA lasts, at least `4m`. It is replaced with a third left. Default: `87600h`, ten years."
                         type: string
                         x-kubernetes-validations:
-                        - message: spec.TLS.auto.caDuration must be a duration such as 90s, 5m or 1h30m
+                        - message: >-
+                            spec.TLS.auto.caDuration must be a duration such as 90s, 5m or 1h30m, with days
+                            given in hours
                           rule: self.matches('^([0-9]{1,6}h)?([0-9]{1,6}m)?([0-9]{1,6}s)?$') && self != ''
                         - message: spec.TLS.auto.caDuration must be at least 4m
                           rule: duration(self) >= duration('4m')
@@ -62,7 +64,9 @@ spec:
                         description: "How long a certificate lasts, at least `4m`, or `1h` with cert-manager. Default: `2160h`, 90 days."
                         type: string
                         x-kubernetes-validations:
-                        - message: spec.TLS.auto.duration must be a duration such as 90s, 5m or 1h30m
+                        - message: >-
+                            spec.TLS.auto.duration must be a duration such as 90s, 5m or 1h30m, with days
+                            given in hours
                           rule: self.matches('^([0-9]{1,6}h)?([0-9]{1,6}m)?([0-9]{1,6}s)?$') && self != ''
                         - message: spec.TLS.auto.duration must be at least 4m
                           rule: duration(self) >= duration('4m')
@@ -77,7 +81,9 @@ spec:
                     description: "How long a replaced CA stays trusted. Default: the certificates' `duration`, or `0s` with `static`."
                     type: string
                     x-kubernetes-validations:
-                    - message: spec.TLS.caOverlap must be a duration such as 90s, 5m or 1h30m
+                    - message: >-
+                        spec.TLS.caOverlap must be a duration such as 90s, 5m or 1h30m, with days given
+                        in hours
                       rule: self.matches('^([0-9]{1,6}h)?([0-9]{1,6}m)?([0-9]{1,6}s)?$') && self != ''
                   certManager:
                     description: cert-manager issues and renews every certificate.
@@ -86,7 +92,9 @@ spec:
                         description: "How long a certificate lasts, at least `4m`, or `1h` with cert-manager. Default: `2160h`, 90 days."
                         type: string
                         x-kubernetes-validations:
-                        - message: spec.TLS.certManager.duration must be a duration such as 90s, 5m or 1h30m
+                        - message: >-
+                            spec.TLS.certManager.duration must be a duration such as 90s, 5m or 1h30m, with
+                            days given in hours
                           rule: self.matches('^([0-9]{1,6}h)?([0-9]{1,6}m)?([0-9]{1,6}s)?$') && self != ''
                         - message: spec.TLS.certManager.duration must be at least 1h
                           rule: duration(self) >= duration('1h')
@@ -274,7 +282,9 @@ spec:
                         description: A duration such as `30m`, or a number of revisions. `"0"` turns compaction off.
                         type: string
                         x-kubernetes-validations:
-                        - message: spec.etcd.autoCompaction.retention must be a duration such as 30m, or a number
+                        - message: >-
+                            spec.etcd.autoCompaction.retention must be a duration such as 30m or 24h, or a
+                            number
                           rule: self.matches('^([0-9]+|([0-9]+[hms])+)$')
                     required:
                     - retention
@@ -311,7 +321,9 @@ spec:
                     description: "How long a member may be down before another takes its place. Default: `5m`."
                     type: string
                     x-kubernetes-validations:
-                    - message: spec.failover.after must be a duration such as 90s, 5m or 1h30m
+                    - message: >-
+                        spec.failover.after must be a duration such as 90s, 5m or 1h30m, with days
+                        given in hours
                       rule: self.matches('^([0-9]{1,6}h)?([0-9]{1,6}m)?([0-9]{1,6}s)?$') && self != ''
                 type: object
               learners:
@@ -347,7 +359,9 @@ spec:
                     description: "How often the members' data is compared. `0s` turns it off. Default: `6h`."
                     type: string
                     x-kubernetes-validations:
-                    - message: spec.maintenance.hashCheckInterval must be a duration such as 90s, 5m or 1h30m
+                    - message: >-
+                        spec.maintenance.hashCheckInterval must be a duration such as 90s, 5m or 1h30m,
+                        with days given in hours
                       rule: self.matches('^([0-9]{1,6}h)?([0-9]{1,6}m)?([0-9]{1,6}s)?$') && self != ''
                 type: object
               networkPolicy:
@@ -605,6 +619,13 @@ spec:
                   Stops the operator from changing anything. Members keep running, and status
                   stays current.
                 type: boolean
+              placement:
+                description: Whether members are moved to keep them apart.
+                properties:
+                  rebalance:
+                    description: "Moves a voter if one node or zone would take the quorum with it, and there is a better place. Default: true, except for clusters that were adopted or that the first release made."
+                    type: boolean
+                type: object
               pod:
                 description: Settings of the members' Pods. A change rolls out one member at a time.
                 properties:
@@ -2133,7 +2154,9 @@ spec:
                     description: "Under `Automatic`, how long quorum must have been lost. Default: `5m`."
                     type: string
                     x-kubernetes-validations:
-                    - message: spec.quorumRecovery.after must be a duration such as 90s, 5m or 1h30m
+                    - message: >-
+                        spec.quorumRecovery.after must be a duration such as 90s, 5m or 1h30m, with
+                        days given in hours
                       rule: self.matches('^([0-9]{1,6}h)?([0-9]{1,6}m)?([0-9]{1,6}s)?$') && self != ''
                   policy:
                     description: "`Manual` (the default) waits for an annotation. `Automatic` does not. Both can lose the last writes."
@@ -2181,6 +2204,19 @@ spec:
               storage:
                 description: Where the data lives. `pod.persistentVolumeClaimSpec` sets the class and size.
                 properties:
+                  autoGrow:
+                    description: >-
+                      Raises the claims, and then the quota, whenever the data takes half of the
+                      quota.
+                    properties:
+                      upTo:
+                        description: >-
+                          The largest claim to ask for, such as `32Gi`. The quota grows to a quarter of
+                          the claim.
+                        x-kubernetes-preserve-unknown-fields: true
+                    required:
+                    - upTo
+                    type: object
                   ephemeral:
                     description: Keep data in emptyDir volumes, which die with their Pods.
                     type: boolean
@@ -2190,6 +2226,9 @@ spec:
                       resumes their data.
                     type: boolean
                 type: object
+                x-kubernetes-validations:
+                - message: spec.storage must set ephemeral or autoGrow, not both
+                  rule: "!(has(self.ephemeral) && self.ephemeral && has(self.autoGrow))"
               version:
                 description: >-
                   The etcd release, such as `3.6.18`. Left out, a new cluster takes the
@@ -2236,6 +2275,23 @@ spec:
                   - uid
                   type: object
                 type: array
+              autoGrow:
+                description: What `spec.storage.autoGrow` has raised.
+                properties:
+                  claimBytes:
+                    description: The size of each claim.
+                    format: int64
+                    type: integer
+                  limitExpectedAt:
+                    description: >-
+                      When the data will fill the largest quota that `upTo` allows, at its pace
+                      before the last raise.
+                    type: string
+                  quotaBytes:
+                    description: The largest size of the database.
+                    format: int64
+                    type: integer
+                type: object
               certificateExpiry:
                 description: When the first of the members' and the operator's certificates expires.
                 type: string
@@ -2254,7 +2310,7 @@ spec:
                   recovery.
                 type: string
               conditions:
-                description: "`Available`: a quorum serves. `Ready`: it matches the spec and is healthy. `Durable`: its data is on claims. `Secured`, with `spec.TLS` or `spec.auth`: the certificates and passwords are in order. `Supported` is false on etcd before 3.4."
+                description: "`Available`: a quorum serves. `Ready`: it matches the spec and is healthy. `Durable`: its data is on claims. `Secured`, with `spec.TLS` or `spec.auth`: the certificates and passwords are in order. `Supported`, `Spread` and `SufficientCapacity` appear only while false."
                 items:
                   description: One aspect of an object's state.
                   properties:
@@ -2340,6 +2396,9 @@ spec:
                     items:
                       description: One member.
                       properties:
+                        claim:
+                          description: Its claim, if it has taken over that of an earlier member.
+                          type: string
                         clientURL:
                           description: Reaches this member alone.
                           type: string
@@ -2470,6 +2529,9 @@ spec:
                 description: The number of voting members.
                 format: int32
                 type: integer
+              survives:
+                description: "The largest loss that the quorum would outlast now: `Nothing`, `Node` or `Zone`."
+                type: string
               targetVersion:
                 description: The version that it is moving to, if any.
                 type: string

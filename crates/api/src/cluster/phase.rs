@@ -1,4 +1,4 @@
-//! The values of an EtcdCluster's `status.phase`, and of its members' `role`.
+//! The values of an EtcdCluster's `status.phase` and `status.survives`, and of its members' `role`.
 
 use crate::words::words;
 
@@ -36,5 +36,19 @@ words! {
         Joining,
         /// It is being removed from the cluster.
         Leaving,
+    }
+}
+
+words! {
+    /// An EtcdCluster's `status.survives`: the largest loss that its quorum would outlast. It is
+    /// worked out from where the healthy voters run, and is absent while no quorum answers.
+    pub enum Survives {
+        /// The loss of one node would end the quorum. The cluster has fewer than three voters, or
+        /// one is down, or too many share a node.
+        Nothing,
+        /// The quorum would outlast the loss of any one node.
+        Node,
+        /// The quorum would outlast the loss of any one zone.
+        Zone,
     }
 }

@@ -79,6 +79,8 @@ pub struct EtcdClusterSpec {
     pub storage: Option<StoragePolicy>,
     /// Settings of etcd itself. A change rolls out one member at a time.
     pub etcd: Option<EtcdPolicy>,
+    /// Whether members are moved to keep them apart.
+    pub placement: Option<PlacementPolicy>,
     /// When a member that is down is replaced.
     pub failover: Option<FailoverPolicy>,
     /// What happens when a majority of the members is lost for good.
@@ -90,14 +92,33 @@ pub struct EtcdClusterSpec {
     pub restore_from: Option<String>,
 }
 
-/// Whether the members' data outlives their Pods, and the cluster.
+/// Whether the members' data outlives their Pods and the cluster, and how far it may grow.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct StoragePolicy {
     /// Keep data in emptyDir volumes, which die with their Pods.
     pub ephemeral: Option<bool>,
     /// Keep the claims when the cluster is deleted. Applying the same manifest again resumes their
     /// data.
     pub retain: Option<bool>,
+    /// Raises the claims, and then the quota, whenever the data takes half of the quota.
+    pub auto_grow: Option<AutoGrow>,
+}
+
+/// How far the operator may raise the claims and the quota. It never lowers them again.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct AutoGrow {
+    /// The largest claim to ask for, such as `32Gi`. The quota grows to a quarter of the claim.
+    pub up_to: Quantity,
+}
+
+/// How the voters are kept on different nodes and in different zones.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
+pub struct PlacementPolicy {
+    /// Moves a voter if one node or zone would take the quorum with it, and there is a better
+    /// place. Default: true, except for clusters that were adopted or that the first release made.
+    pub rebalance: Option<bool>,
 }
 
 /// When a member that is down is given up, and replaced.
@@ -149,6 +170,18 @@ pub struct Defragment {
     pub min_free_percent: Option<i32>,
     /// The unused space in the file. Default: `100Mi`.
     pub min_free_bytes: Option<Quantity>,
+}
+
+impl EtcdCluster {
+    /// The largest size of the database, as the spec sets it or as `autoGrow` has raised it.
+    pub fn quota_bytes(&self) -> u64 {
+        let grown = self
+            .status
+            .as_ref()
+            .and_then(|status| status.auto_grow.as_ref());
+        let raised_to = grown.map_or(0, |grown| grown.quota_bytes as u64);
+        self.spec.quota_bytes().max(raised_to)
+    }
 }
 
 impl EtcdClusterSpec {

@@ -18,7 +18,7 @@ pub struct EtcdClusterStatus {
     pub observed_generation: Option<i64>,
     /// `Available`: a quorum serves. `Ready`: it matches the spec and is healthy. `Durable`: its
     /// data is on claims. `Secured`, with `spec.TLS` or `spec.auth`: the certificates and passwords
-    /// are in order. `Supported` is false on etcd before 3.4.
+    /// are in order. `Supported`, `Spread` and `SufficientCapacity` appear only while false.
     pub conditions: Vec<Condition>,
     /// Mirrors `spec.paused`.
     pub control_paused: bool,
@@ -26,6 +26,10 @@ pub struct EtcdClusterStatus {
     pub size: i32,
     /// Healthy voters out of `spec.size`, such as `2/3`.
     pub ready: String,
+    /// The largest loss that the quorum would outlast now: `Nothing`, `Node` or `Zone`.
+    pub survives: Option<String>,
+    /// What `spec.storage.autoGrow` has raised.
+    pub auto_grow: Option<AutoGrowStatus>,
     /// The client Service.
     pub service_name: Option<String>,
     /// The client Service's port.
@@ -73,6 +77,19 @@ pub struct EtcdClusterStatus {
     pub recovery_failure: Option<String>,
 }
 
+/// The sizes that are in force in place of the spec's.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct AutoGrowStatus {
+    /// The largest size of the database.
+    pub quota_bytes: i64,
+    /// The size of each claim.
+    pub claim_bytes: i64,
+    /// When the data will fill the largest quota that `upTo` allows, at its pace before the last
+    /// raise.
+    pub limit_expected_at: Option<String>,
+}
+
 /// The members, by health and one by one.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(default)]
@@ -91,6 +108,9 @@ pub struct Members {
 pub struct MemberDetail {
     /// The name of the member, and of its Pod, claim and Service.
     pub name: String,
+    /// Its claim, if it has taken over that of an earlier member.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub claim: Option<String>,
     /// etcd's member ID, in hexadecimal.
     pub id: Option<String>,
     /// `Voter`, `Learner`, `Joining` or `Leaving`.

@@ -46,8 +46,8 @@ words! {
         /// A new member is taking the place of another, as after a fault or for an
         /// EtcdMemberRebuild. The message says why. Wait.
         ReplacingMember,
-        /// The members are being restarted one at a time, for a new etcd version or new settings.
-        /// Each restart waits until every member is healthy.
+        /// The members are being restarted one at a time, for a new etcd version or new settings,
+        /// or many users are being set. Each restart waits until every member is healthy.
         RollingOut,
         /// A member's PVC is growing to the size that the spec asks for. If this lasts, read the
         /// PVC's Events.
@@ -59,6 +59,9 @@ words! {
         /// and disarms it, after which watchers must list again. If this lasts, the message names
         /// the member or the backup that it waits for.
         ReclaimingSpace,
+        /// A member's volume is on a node that is cordoned, as during a drain. Uncordon the node,
+        /// or the member is replaced at the time that the message gives.
+        WaitingForNode,
 
         // Stuck until something else changes.
         /// The spec cannot be carried out. Members keep running. Fix the field that the message
@@ -75,9 +78,8 @@ words! {
         /// PodDisruptionBudget, or a defragmentation fails. Lift what the message names, or make
         /// room on the volume.
         Refused,
-        /// No node can take a member's Pod, and the message has the scheduler's words. Uncordon the
-        /// node of its local volume, add capacity, or fix the resources and placement in
-        /// `spec.pod`.
+        /// No node can take a member's Pod. The message says what each lacks, and what to add or
+        /// to change in `spec.pod`.
         Unschedulable,
         /// A member cannot start, as with an image that cannot be pulled, or cannot load its data.
         /// Fix what the message names. If it began after an edit, revert the edit.
@@ -103,8 +105,8 @@ words! {
         /// names.
         CertificateInvalid,
         /// No majority of the voters answers, so clients can neither write nor read consistently.
-        /// Bring back the nodes or volumes that the message names. The members return by
-        /// themselves, and nothing is lost.
+        /// Bring back the nodes or volumes that the message names, or give the members the memory
+        /// or the disk space that they lack. They return by themselves, and nothing is lost.
         QuorumLost,
         /// A majority has lost its data or provably cannot run. Mend those members if you can,
         /// which loses nothing. Otherwise run `kubectl etcd recover`, which loses the writes that
@@ -177,9 +179,41 @@ words! {
 words! {
     /// The reason of an EtcdCluster's `Supported` condition, which is present only while false.
     pub enum SupportedReason {
-        /// The cluster runs an etcd before 3.4, which gets no fixes. Set `spec.version` to a
+        /// The cluster runs an etcd before 3.5, which gets no fixes. Set `spec.version` to a
         /// current one, and the operator upgrades through each minor version.
         EndOfLife,
+        /// The cluster runs etcd 3.5.0 to 3.5.2, where a crash can leave a member with other data
+        /// than its peers. Set `spec.version` to a later release.
+        KnownDataLoss,
+    }
+}
+
+words! {
+    /// The reason of an EtcdCluster's `Spread` condition, which is present only while false. The
+    /// message says whether a member is being moved, and if not, why.
+    pub enum SpreadReason {
+        /// So many voters share a node that its loss would end the quorum. Add a node, or set
+        /// `spec.placement.rebalance`.
+        SharedNode,
+        /// So many voters share a zone that its loss would end the quorum, although there are nodes
+        /// in three zones or more.
+        SharedZone,
+    }
+}
+
+words! {
+    /// The reason of an EtcdCluster's `SufficientCapacity` condition, which is present only while
+    /// false.
+    pub enum CapacityReason {
+        /// The database is above half of the members' memory limit, so they may be killed. Raise
+        /// `spec.pod.resources.limits.memory`.
+        MemoryTooSmall,
+        /// A volume is smaller than twice the quota, so it can fill before etcd refuses writes,
+        /// which stops the member. Ask for larger claims, or lower the quota.
+        VolumeTooSmall,
+        /// The data takes half of the largest quota that `spec.storage.autoGrow.upTo` allows. Raise
+        /// that, or delete keys.
+        GrowthLimitReached,
     }
 }
 

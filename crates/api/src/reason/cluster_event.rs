@@ -12,6 +12,9 @@ words! {
         /// Anti-affinity leaves the new members no room beside the old ones, so the old ones stop
         /// first. Clients have no service meanwhile.
         MakingRoom,
+        /// There is no volume to spare, so a new member takes over the PVC of an earlier one. It
+        /// gets a directory of its own, and the earlier data stays until the cluster is whole.
+        ReusingVolume,
         /// The new members are the cluster now. The message has its etcd cluster ID.
         Founded,
         /// A founding was given up, and its new members are discarded. The old members, if any,
@@ -39,6 +42,8 @@ words! {
         DowngradeEnabled,
         /// A downgrade was called off in etcd, since none is wanted any more or a member must join.
         DowngradeCancelled,
+        /// `spec.storage.autoGrow` has raised the size of the PVCs, or the quota.
+        CapacityRaised,
         /// A member's PVC was asked to grow.
         ClaimExpanded,
         /// To clear a NOSPACE alarm, all history before the present revision was dropped. Watchers

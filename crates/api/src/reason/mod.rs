@@ -12,8 +12,8 @@ mod restore;
 
 pub use backup::{BackupEvent, BackupReason, LineageDeletedReason, PathSharedReason};
 pub use cluster::{
-    AvailableReason, ClusterReason, DurableReason, RevisionBumpedReason, SecuredReason,
-    SupportedReason,
+    AvailableReason, CapacityReason, ClusterReason, DurableReason, RevisionBumpedReason,
+    SecuredReason, SpreadReason, SupportedReason,
 };
 pub use cluster_event::ClusterEvent;
 pub use rebuild::RebuildReason;

@@ -82,7 +82,7 @@ fn etcd() -> Vec<Rule> {
         must(
             "spec.etcd.autoCompaction.retention",
             "self.matches('^([0-9]+|([0-9]+[hms])+)$')",
-            "be a duration such as 30m, or a number",
+            "be a duration such as 30m or 24h, or a number",
         ),
     ]
 }
@@ -106,6 +106,11 @@ fn storage() -> Vec<Rule> {
             "spec",
             format!("!({is_ephemeral} && {has_pvc_spec})"),
             "set spec.storage.ephemeral or spec.pod.persistentVolumeClaimSpec, not both",
+        ),
+        must(
+            "spec.storage",
+            "!(has(self.ephemeral) && self.ephemeral && has(self.autoGrow))",
+            "set ephemeral or autoGrow, not both",
         ),
     ]
 }

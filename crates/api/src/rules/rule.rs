@@ -52,7 +52,7 @@ pub fn duration(field: &str) -> Rule {
     must(
         field,
         "self.matches('^([0-9]{1,6}h)?([0-9]{1,6}m)?([0-9]{1,6}s)?$') && self != ''",
-        "be a duration such as 90s, 5m or 1h30m",
+        "be a duration such as 90s, 5m or 1h30m, with days given in hours",
     )
 }
 

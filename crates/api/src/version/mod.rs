@@ -91,6 +91,16 @@ impl Version {
         self.minor < 4
     }
 
+    /// Whether etcd's maintainers have stopped fixing its minor version.
+    pub fn is_end_of_life(self) -> bool {
+        self.minor < 5
+    }
+
+    /// Whether a crash can make a member skip a write that its peers have applied.
+    pub fn can_skip_writes(self) -> bool {
+        self.minor == 5 && self.patch < 3
+    }
+
     /// Whether a leader can hand over before it stops, which spares an election.
     pub fn can_move_leader(self) -> bool {
         self.minor >= 3

@@ -44,8 +44,11 @@ async fn ask(look: &Look, via: &str, call: &Call) -> anyhow::Result<()> {
         Call::PadLog { entries, .. } => etcd.pad_log(*entries).await?,
         Call::SetAccounts => {
             let accounts = look.security.accounts.as_ref();
-            etcd.set_accounts(accounts.context("no users are declared")?)
-                .await?;
+            etcd.set_some_accounts(
+                accounts.context("no users are declared")?,
+                look.users_to_set.clone(),
+            )
+            .await?;
         }
     }
     Ok(())

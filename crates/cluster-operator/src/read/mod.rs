@@ -2,6 +2,7 @@
 
 mod caches;
 mod members;
+mod nodes;
 mod objects;
 mod secrets;
 mod surroundings;
@@ -22,7 +23,10 @@ use etcd_operator_runtime::{
 use jiff::Timestamp;
 use kube::{ResourceExt, api::DynamicObject};
 
-use self::caches::{Caches, decodable};
+use self::{
+    caches::{Caches, decodable},
+    nodes::Nodes,
+};
 
 /// The watches, and the clients for what is not watched.
 pub struct Reader {
@@ -30,6 +34,7 @@ pub struct Reader {
     install: Install,
     mint: SystemMint,
     caches: Caches,
+    nodes: Nodes,
     predecessor: Predecessor,
 }
 
@@ -41,6 +46,7 @@ impl Reader {
             install,
             mint: SystemMint::default(),
             caches: Caches::start(context, waker).await,
+            nodes: Nodes::watch(context.client.clone()).await,
             predecessor: Predecessor::watch(context, CLUSTER_OPERATOR).await,
         }
     }
@@ -74,6 +80,7 @@ impl Reader {
         let objects = objects::read(&self.caches, key, &cluster, freshness).await?;
         let mut look = Look::of(cluster, objects, &self.install, now, fastrand::u64(..));
         look.compares_data = compares_data;
+        look.seen.topology = self.nodes.topology();
         self.ask_predecessor(key, freshness, &mut look).await;
         if look.has_secrets() {
             self.read_secrets(key, freshness, &mut look).await?;

@@ -76,7 +76,13 @@ async fn add_unlabelled(caches: &Caches, key: &Key, objects: &mut Objects) -> ku
     for member in &ledger.members {
         add_if_missing(&caches.pods, key, &member.name, &mut objects.pods).await?;
         if !member.is_ephemeral() {
-            add_if_missing(&caches.pvcs, key, &member.name, &mut objects.pvcs).await?;
+            add_if_missing(
+                &caches.pvcs,
+                key,
+                ledger.pvc_name(&member.name),
+                &mut objects.pvcs,
+            )
+            .await?;
         }
     }
     Ok(())

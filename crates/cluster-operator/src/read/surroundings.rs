@@ -1,4 +1,4 @@
-//! Reads the nodes, PersistentVolumes and StorageClasses that a look asks for. None is watched.
+//! Reads the nodes, PersistentVolumes and StorageClasses that a look asks for, live.
 
 use etcd_operator_pass::Look;
 use etcd_operator_runtime::cache::is_object_name;

@@ -3,7 +3,10 @@
 mod grant;
 mod register;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ops::Range,
+};
 
 pub use grant::Grant;
 use register::{Created, REGISTER};
@@ -69,26 +72,51 @@ impl Client {
     ///
     /// Of those that are not declared, it deletes only the ones that it has created.
     pub async fn set_accounts(&mut self, wanted: &Accounts) -> Result<(), Error> {
+        self.set_some_accounts(wanted, 0..wanted.users.len()).await
+    }
+
+    /// Does one piece of [`Self::set_accounts`]: the users at these positions. The first piece also
+    /// sets the roles, and the last turns authentication on.
+    pub async fn set_some_accounts(
+        &mut self,
+        wanted: &Accounts,
+        users: Range<usize>,
+    ) -> Result<(), Error> {
         if !wanted.enabled {
             return self.set_auth(false).await;
         }
         let existing = self.list_accounts().await?;
+        if users.start == 0 {
+            self.set_declared_roles(wanted, &existing).await?;
+        }
+        let is_last = users.end >= wanted.users.len();
+        let users_set = self.set_users(wanted, users, &existing).await;
+        if !is_last {
+            return users_set;
+        }
+        // One user that cannot be set must not keep authentication off.
+        let auth_enabled = self.set_auth(true).await;
+        users_set.and(auth_enabled)
+    }
+
+    async fn set_declared_roles(
+        &mut self,
+        wanted: &Accounts,
+        existing: &Existing,
+    ) -> Result<(), Error> {
         for role in [REGISTER, ROOT_ROLE] {
             if !existing.has_role(role) {
                 within(CHANGE_TIMEOUT, self.etcd.role_add(role)).await?;
             }
         }
-        self.remove_undeclared(wanted, &existing).await?;
+        self.remove_undeclared(wanted, existing).await?;
         for (name, grants) in &wanted.roles {
             if !existing.has_role(name) {
                 self.create_role(name).await?;
             }
             self.set_grants(name, grants).await?;
         }
-        // One user that cannot be set must not keep authentication off.
-        let users_set = self.set_users(wanted, &existing).await;
-        let auth_enabled = self.set_auth(true).await;
-        users_set.and(auth_enabled)
+        Ok(())
     }
 
     async fn list_accounts(&mut self) -> Result<Existing, Error> {
@@ -140,9 +168,19 @@ impl Client {
 
     /// Tries them all, so that one that fails keeps no other's old password alive. Returns the
     /// first error.
-    async fn set_users(&mut self, wanted: &Accounts, existing: &Existing) -> Result<(), Error> {
+    async fn set_users(
+        &mut self,
+        wanted: &Accounts,
+        positions: Range<usize>,
+        existing: &Existing,
+    ) -> Result<(), Error> {
         let mut outcome = Ok(());
-        for (name, account) in &wanted.users {
+        for (name, account) in wanted
+            .users
+            .iter()
+            .take(positions.end)
+            .skip(positions.start)
+        {
             let Some(account) = account else {
                 continue;
             };

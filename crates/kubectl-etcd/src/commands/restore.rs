@@ -35,7 +35,7 @@ pub struct Restore {
     #[arg(long)]
     lineage: Option<String>,
     /// To the last state known at this time, such as 2030-01-31T12:00:00Z [default: the latest]
-    #[arg(long, group = "target")]
+    #[arg(long, value_parser = parse_time, group = "target")]
     time: Option<Timestamp>,
     /// To the state this long ago, such as 10m
     #[arg(long, group = "target", value_parser = duration::parse)]
@@ -63,6 +63,12 @@ struct Source {
     description: String,
     /// What it can reach, where an EtcdBackup's status tells.
     recovery_window: Option<String>,
+}
+
+fn parse_time(text: &str) -> Result<Timestamp, &'static str> {
+    text.parse().or(Err(
+        "give a time with its zone, such as 2030-01-31T12:00:00Z",
+    ))
 }
 
 impl Restore {

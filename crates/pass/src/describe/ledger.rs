@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use etcd_operator_planner::model::{FORMAT, Ledger};
+use etcd_operator_planner::model::{FORMAT, LATEST_FORMAT, Ledger};
 use k8s_openapi::{api::core::v1::ConfigMap, apimachinery::pkg::apis::meta::v1::ObjectMeta};
 use serde_json::Value;
 
@@ -27,7 +27,7 @@ pub fn copied_json(object: &ObjectMeta) -> Option<&str> {
 
 pub fn parse(json: &str) -> Option<Arc<Ledger>> {
     let ledger: Ledger = serde_json::from_str(json).ok()?;
-    if ledger.format != FORMAT {
+    if !(FORMAT..=LATEST_FORMAT).contains(&ledger.format) {
         return None;
     }
     Some(Arc::new(ledger))
@@ -37,5 +37,5 @@ pub fn is_from_later_release(json: &str) -> bool {
     let Ok(ledger) = serde_json::from_str::<Value>(json) else {
         return false;
     };
-    ledger["format"].as_u64() > Some(FORMAT.into())
+    ledger["format"].as_u64() > Some(LATEST_FORMAT.into())
 }

@@ -1,6 +1,6 @@
 //! All that one pass knows of one cluster.
 
-use std::sync::Arc;
+use std::{ops::Range, sync::Arc};
 
 use etcd_operator_api::{EtcdCluster, EtcdMemberRebuild};
 use etcd_operator_planner::model::Observation;
@@ -30,6 +30,8 @@ pub struct Look {
     pub secret_changes: Vec<SecretChange>,
     /// Whether the members were to be asked for hashes of their data.
     pub compares_data: bool,
+    /// The positions of the users that setting the accounts is to deal with in this pass.
+    pub users_to_set: Range<usize>,
 }
 
 /// The objects with a cluster's labels, and those that its ledger names.
@@ -77,6 +79,7 @@ impl Look {
             security: security::Outcome::default(),
             secret_changes: Vec::new(),
             compares_data: false,
+            users_to_set: 0..usize::MAX,
         }
     }
 }

@@ -26,6 +26,7 @@ pub use self::{
     ledger::stored_ledger,
     look::{Look, Objects, SecretChange},
     members::probe_from_metrics,
+    nodes::node_facts,
     requests::{Requests, cluster_being_backed_up, cluster_named_by},
     secrets::{Secrets, Settlement},
     storage::VolumeInDoubt,

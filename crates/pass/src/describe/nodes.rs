@@ -1,8 +1,8 @@
-//! The nodes of members that do not serve. Nodes are not watched, so each is a request.
+//! Nodes. Those of members that do not serve are read live, since they are evidence of a loss.
 
 use std::collections::BTreeSet;
 
-use etcd_operator_planner::model::{NodeState, Probe};
+use etcd_operator_planner::model::{NodeFacts, NodeState, Probe};
 use k8s_openapi::api::core::v1::Node;
 
 use super::look::Look;
@@ -36,6 +36,16 @@ impl Look {
     pub fn add_node(&mut self, name: String, node: Option<&Node>) {
         let state = node.map_or(NodeState::Gone, state_of);
         self.seen.nodes.insert(name, state);
+    }
+}
+
+/// What placing members needs to know of a node.
+pub fn node_facts(node: &Node) -> NodeFacts {
+    let taints = node.spec.as_ref().and_then(|spec| spec.taints.clone());
+    NodeFacts {
+        state: state_of(node),
+        labels: node.metadata.labels.clone().unwrap_or_default(),
+        taints: taints.unwrap_or_default(),
     }
 }
 

@@ -32,11 +32,7 @@ impl Look {
             .as_deref()
             .and_then(ledger::stored_ledger);
         let mut desired = Desired::of(&cluster);
-        if let Some(ledger) = &ledger
-            && let Some(history) = &ledger.header.history
-        {
-            desired.check_against(history.version);
-        }
+        desired.follow(ledger.as_deref().unwrap_or(&Ledger::default()));
         let mut seen = Observation {
             now,
             entropy,

@@ -1,6 +1,6 @@
 //! What a Pod and its status say about its member.
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use etcd_operator_api::exit::summary;
 use etcd_operator_api::{EtcdCluster, names};
@@ -16,7 +16,7 @@ use crate::render::{
     metadata::{self, annotation, role_label},
     pod::{
         ADMITTED_GATE, ETCD_CONTAINER, LOAD_CONTAINER, RELEASED_ANNOTATION, SECURITY_ANNOTATION,
-        SEED_VOLUME, SETTINGS_ANNOTATION,
+        SEED_VOLUME, SETTINGS_ANNOTATION, SWEEPS_ANNOTATION,
     },
 };
 
@@ -50,6 +50,7 @@ pub fn describe(
         settings: settings.unwrap_or_default().to_owned(),
         security: security(pod).unwrap_or_default(),
         borrows_claim: mounts_survivors_pvc(spec),
+        sweeps: sweeps(pod),
         role: role(pod),
         gated: has_gate(spec) && !holds(status, ADMITTED_GATE),
         ready: holds(status, "Ready"),
@@ -63,6 +64,11 @@ pub fn describe(
 
 fn security(pod: &Pod) -> Option<Security> {
     serde_json::from_str(annotation(&pod.metadata, SECURITY_ANNOTATION)?).ok()
+}
+
+fn sweeps(pod: &Pod) -> BTreeSet<String> {
+    let listed = annotation(&pod.metadata, SWEEPS_ANNOTATION).unwrap_or_default();
+    listed.split_terminator(',').map(str::to_owned).collect()
 }
 
 fn role(pod: &Pod) -> Role {
@@ -112,14 +118,15 @@ fn run(status: &PodStatus, age: Duration) -> Run {
     }
 }
 
-/// The scheduler's message, without its account of preemption.
+/// The scheduler's message, without its account of device claims and of preemption.
 fn why_unschedulable(status: &PodStatus) -> Option<&str> {
     let scheduled = condition(status, "PodScheduled")?;
     if scheduled.reason.as_deref() != Some("Unschedulable") {
         return None;
     }
     let message = scheduled.message.as_deref().unwrap_or_default();
-    message.split(" preemption:").next()
+    let before_preemption = message.split(" preemption:").next()?;
+    before_preemption.split(" no new claims").next()
 }
 
 fn stuck_initialising(container: &ContainerStatus) -> Option<Run> {

@@ -2,7 +2,10 @@
 
 use etcd_operator_planner::model::{NodeState, Storage};
 use k8s_openapi::api::{
-    core::v1::{PersistentVolume, PersistentVolumeClaim, PersistentVolumeSpec},
+    core::v1::{
+        NodeSelectorRequirement, NodeSelectorTerm, PersistentVolume, PersistentVolumeClaim,
+        PersistentVolumeSpec,
+    },
     storage::v1::StorageClass,
 };
 use kube::ResourceExt;
@@ -19,7 +22,7 @@ const DEFAULT_CLASS_ANNOTATIONS: [&str; 2] = [
 pub struct VolumeInDoubt {
     /// The PersistentVolume's name.
     pub name: String,
-    member: String,
+    pvc: String,
     node: String,
 }
 
@@ -31,14 +34,15 @@ impl Look {
     }
 
     fn doubt_about(&self, pvc: &PersistentVolumeClaim) -> Option<VolumeInDoubt> {
-        let member = self.seen.ledger.as_ref()?.member(&pvc.name_any())?;
-        let node = member.node.as_ref()?;
-        if self.seen.nodes.get(node) != Some(&NodeState::Gone) {
-            return None;
-        }
+        let ledger = self.seen.ledger.as_ref()?;
+        let pvc_name = pvc.name_any();
+        let node = ledger
+            .users_of(&pvc_name)
+            .filter_map(|user| ledger.member(user)?.node.as_ref())
+            .find(|node| self.seen.node(node) == NodeState::Gone)?;
         Some(VolumeInDoubt {
             name: pvc.spec.as_ref()?.volume_name.clone()?,
-            member: member.name.clone(),
+            pvc: pvc_name.clone(),
             node: node.clone(),
         })
     }
@@ -46,7 +50,7 @@ impl Look {
     /// Adds a volume that was looked up. `None` means that it does not exist.
     pub fn add_volume(&mut self, doubt: &VolumeInDoubt, volume: Option<&PersistentVolume>) {
         let spec = volume.and_then(|volume| volume.spec.as_ref());
-        if let Some(pvc) = self.seen.claims.get_mut(&doubt.member) {
+        if let Some(pvc) = self.seen.claims.get_mut(&doubt.pvc) {
             pvc.is_local = spec.is_none_or(|spec| is_tied_to(spec, &doubt.node));
         }
     }
@@ -88,19 +92,54 @@ fn is_tied_to(volume: &PersistentVolumeSpec, node: &str) -> bool {
         .node_affinity
         .iter()
         .flat_map(|affinity| &affinity.required);
-    let terms = required.flat_map(|selector| &selector.node_selector_terms);
-    let mut rules = terms.flat_map(|term| {
-        term.match_expressions
-            .iter()
-            .chain(&term.match_fields)
-            .flatten()
-    });
-    // Local CSI drivers each have a topology key of their own, with the node's name as its value.
-    rules.any(|rule| {
-        rule.key == "kubernetes.io/hostname"
-            || rule
-                .values
-                .as_deref()
-                .is_some_and(|values| values == [node])
+    let terms: Vec<_> = required
+        .flat_map(|selector| &selector.node_selector_terms)
+        .collect();
+    // A node needs to meet only one of the terms.
+    !terms.is_empty() && terms.iter().all(|term| allows_only(term, node))
+}
+
+/// Local CSI drivers each have a topology key of their own, with the node's name as its value. A
+/// replicated volume lists several nodes.
+fn allows_only(term: &NodeSelectorTerm, node: &str) -> bool {
+    let mut rules = term
+        .match_expressions
+        .iter()
+        .chain(&term.match_fields)
+        .flatten();
+    rules.any(|rule| match rule.values.as_deref() {
+        Some([only]) if rule.operator == "In" => only == node || is_host_name_of(rule, only, node),
+        _ => false,
     })
+}
+
+/// A node's host name may be the first label of its name.
+fn is_host_name_of(rule: &NodeSelectorRequirement, host: &str, node: &str) -> bool {
+    rule.key == "kubernetes.io/hostname" && node.split('.').next() == Some(host)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn is_local(hosts_by_term: Value) -> bool {
+        let term = |hosts: &Value| {
+            let rule = json!({"key": "kubernetes.io/hostname", "operator": "In", "values": hosts});
+            json!({"matchExpressions": [rule]})
+        };
+        let terms: Vec<_> = hosts_by_term.as_array().unwrap().iter().map(term).collect();
+        let volume = json!({"nodeAffinity": {"required": {"nodeSelectorTerms": terms}}});
+        is_tied_to(&serde_json::from_value(volume).unwrap(), "a.internal")
+    }
+
+    #[test]
+    fn a_volume_that_another_node_can_mount_is_not_local() {
+        assert!(is_local(json!([["a.internal"]])));
+        assert!(is_local(json!([["a"]])));
+        assert!(!is_local(json!([["a", "b"]])));
+        assert!(!is_local(json!([["a"], ["b"]])));
+        assert!(!is_local(json!([])));
+    }
 }

@@ -12,8 +12,9 @@ mod wording;
 
 use std::collections::VecDeque;
 
+use etcd_operator_api::reason::ClusterReason;
 use etcd_operator_planner::{
-    model::{Action, Call, Ledger, Note, Reason, Step, Subject},
+    model::{AccountsPause, Action, Call, Ledger, Note, Reason, Step, Subject},
     plan::{follow_up, plan},
 };
 use jiff::Timestamp;
@@ -57,6 +58,10 @@ impl<'a> Pass<'a> {
     /// Decides what to do about a look. `fleet_size` is the number of clusters that are served.
     pub fn decide(mut look: Look, reads: Reads, fleet_size: usize, memory: &'a mut Memory) -> Self {
         memory.inform(&mut look.seen);
+        look.users_to_set = memory.users.piece();
+        if memory.users.is_pausing {
+            look.seen.accounts_pause = Some(accounts_pause(&look));
+        }
         let mut pass = Self {
             look,
             memory,
@@ -129,20 +134,31 @@ impl<'a> Pass<'a> {
         if self.is_reporting {
             if let Err(failure) = outcome {
                 self.reports.clear();
-                self.stage = Stage::Ended(End::Failed(failure));
+                // A status that is refused must not keep a member from being mended.
+                if failure.is_transient || !matches!(self.stage, Stage::Acting(_)) {
+                    self.stage = Stage::Ended(End::Failed(failure));
+                }
             }
             return;
         }
         let stage = std::mem::replace(&mut self.stage, Stage::Ended(AT_ONCE));
         self.stage = match (stage, outcome) {
             (Stage::ChangingSecrets, outcome) => Stage::Ended(self.after_secrets(outcome, now)),
+            (Stage::Acting(ref work), outcome)
+                if let Some(via) = sets_accounts_via(&work.action) =>
+            {
+                Stage::Ended(self.after_users(via, outcome, now))
+            }
             (Stage::Acting(mut work), Ok(())) => match work.then_record.take() {
                 Some(ledger) => Stage::Recording(work, ledger),
                 None => self.after_success(work),
             },
             (Stage::Recording(work, _), Ok(())) => self.after_success(work),
-            (Stage::Acting(work) | Stage::Recording(work, _), Err(failure)) => {
+            (Stage::Acting(work), Err(failure)) => {
                 Stage::Ended(self.after_failure(&work.action, failure, now))
+            }
+            (Stage::Recording(_, ledger), Err(failure)) => {
+                Stage::Ended(self.after_failure(&Action::Record(*ledger), failure, now))
             }
             // A routine write that fails comes up again in the next pass, which reports it.
             (Stage::TidyingAfter(_), Err(_)) => Stage::Ended(AT_ONCE),
@@ -168,6 +184,8 @@ impl<'a> Pass<'a> {
         if reads == Reads::Cached && self.reports.iter().any(Effect::is_write) {
             self.reports.retain(|effect| !effect.is_write());
             self.stage = Stage::Ended(End::LookLive);
+        } else if std::mem::take(&mut self.memory.users.is_pausing) {
+            self.stage = Stage::Ended(AT_ONCE);
         } else {
             let pause = pace::while_waiting(&self.look, note.reason, fleet_size);
             self.stage = Stage::Ended(End::LookAfter(pause));
@@ -183,11 +201,7 @@ impl<'a> Pass<'a> {
     }
 
     fn attempt(&mut self, action: Action) -> Turn {
-        if let Action::Etcd {
-            call: Call::SetAccounts,
-            ..
-        } = &action
-        {
+        if sets_accounts_via(&action).is_some() {
             // A failure may leave them as neither the old spec nor the new one has them.
             self.memory.forget_accounts();
         }
@@ -204,14 +218,21 @@ impl<'a> Pass<'a> {
 
     fn after_success(&mut self, work: Work) -> Stage {
         self.reports.extend(work.announcement);
-        if let Action::Etcd {
-            via,
-            call: Call::SetAccounts,
-        } = &work.action
-        {
-            self.memory.note_accounts(&self.look.seen, via);
-        }
         Stage::TidyingAfter(work.action)
+    }
+
+    fn after_users(&mut self, via: &str, outcome: Result<(), Failure>, now: Timestamp) -> End {
+        if outcome.as_ref().is_err_and(|failure| failure.is_transient) {
+            self.memory.forget_repeats();
+            return IN_A_MOMENT;
+        }
+        let outcome = outcome.map_err(|failure| failure.message);
+        match self.memory.users.advance(&self.look, outcome) {
+            Some(Ok(())) => self.memory.note_accounts(&self.look.seen, via),
+            Some(Err(why)) => self.memory.refuse(Subject::Accounts, why, now),
+            None => {}
+        }
+        AT_ONCE
     }
 
     fn after_failure(&mut self, action: &Action, failure: Failure, now: Timestamp) -> End {
@@ -219,17 +240,13 @@ impl<'a> Pass<'a> {
             self.memory.forget_repeats();
             return IN_A_MOMENT;
         }
-        // The planner can work around these, and names the refusal in whatever wait follows.
-        if let Some(subject) = action.subject() {
-            self.memory.refuse(subject, failure.message, now);
-            return AT_ONCE;
-        }
-        // When etcd fails, the next look shows why. When Kubernetes refuses, only this one knows.
-        if !matches!(action, Action::Etcd { .. }) {
-            let note = Reason::Refused.because(failure.message.clone());
-            self.reports = report(&self.look, &note);
-        }
-        End::Failed(failure)
+        // When etcd fails, the next look shows why.
+        let Some(subject) = action.subject() else {
+            return End::Failed(failure);
+        };
+        // The planner works around the rest, and names the refusal in whatever wait follows.
+        self.memory.refuse(subject, failure.message, now);
+        AT_ONCE
     }
 
     fn after_secrets(&mut self, outcome: Result<(), Failure>, now: Timestamp) -> End {
@@ -249,6 +266,29 @@ impl<'a> Pass<'a> {
         };
         self.memory.refuse(Subject::Secrets, refusal, now);
         AT_ONCE
+    }
+}
+
+fn sets_accounts_via(action: &Action) -> Option<&str> {
+    match action {
+        Action::Etcd {
+            via,
+            call: Call::SetAccounts,
+        } => Some(via),
+        _ => None,
+    }
+}
+
+/// Status only decides here what status is to say, so losing it changes no action.
+fn accounts_pause(look: &Look) -> AccountsPause {
+    let was_ready = look.cluster.status.as_ref().is_some_and(|status| {
+        let is_current = status.observed_generation == look.cluster.metadata.generation;
+        is_current && status.reason.as_deref() == Some(ClusterReason::Ready.as_str())
+    });
+    if was_ready {
+        AccountsPause::InRecheck
+    } else {
+        AccountsPause::InChange
     }
 }
 

@@ -135,8 +135,9 @@ fn a_conflict_is_retried_in_silence_and_a_refusal_reaches_status() {
     assert_eq!(conflict.end, IN_A_MOMENT);
     assert_eq!(conflict.ready_message(), None);
 
-    let refusal = run(new_cluster(), Reads::Live, &mut memory, Err(failure(false)));
-    assert_eq!(refusal.end, End::Failed(failure(false)));
+    let attempt = run(new_cluster(), Reads::Live, &mut memory, Err(failure(false)));
+    assert_eq!(attempt.end, AT_ONCE);
+    let refusal = run(new_cluster(), Reads::Live, &mut memory, Ok(()));
     assert_eq!(refusal.ready_message(), Some("the webhook says no"));
     assert!(matches!(refusal.writes.last(), Some(Effect::Warn(_))));
 }
@@ -144,14 +145,13 @@ fn a_conflict_is_retried_in_silence_and_a_refusal_reaches_status() {
 #[test]
 fn a_write_that_keeps_being_undone_is_named_in_words() {
     let mut memory = Memory::default();
-    for _ in 0..10 {
+    for _ in 0..=10 {
         assert_eq!(
             run(new_cluster(), Reads::Live, &mut memory, Ok(())).end,
             AT_ONCE
         );
     }
     let last = run(new_cluster(), Reads::Live, &mut memory, Ok(()));
-    assert!(matches!(last.end, End::Failed(_)));
     assert_eq!(
         last.ready_message().unwrap(),
         "writing the ledger's ConfigMap keeps being undone: is a webhook or another controller \
@@ -188,4 +188,37 @@ fn a_failed_status_write_ends_the_pass() {
     assert!(matches!(pass.turn(), Turn::Perform(Effect::WriteStatus(_))));
     pass.after(Err(failure(true)), NOW);
     assert!(matches!(pass.turn(), Turn::End(End::Failed(_))));
+}
+
+#[test]
+fn a_spec_that_would_not_fit_in_the_ledger_is_refused() {
+    let with_note = |bytes: usize| {
+        let annotations = json!({"note": "x".repeat(bytes)});
+        look_at(json!({"size": 3, "pod": {"annotations": annotations}}))
+    };
+    assert_eq!(with_note(100_000).seen.desired.problem, None);
+    let problem = with_note(300_000).seen.desired.problem.clone().unwrap();
+    assert!(problem.contains("there is room for 112 KiB"), "{problem}");
+}
+
+#[test]
+fn every_user_is_tried_once_in_a_round_even_after_a_failure() {
+    let mut look = new_cluster();
+    look.security.accounts = Some(etcd_operator_etcd::Accounts {
+        enabled: true,
+        users: (0..20).map(|nth| (format!("user-{nth}"), None)).collect(),
+        ..Default::default()
+    });
+    let mut round = crate::users::Round::default();
+    assert_eq!(round.piece(), 0..8);
+    assert_eq!(round.advance(&look, Err("no".into())), None);
+    assert!(round.is_pausing);
+    assert_eq!(round.advance(&look, Ok(())), None);
+    assert_eq!(round.piece(), 16..24);
+    assert_eq!(round.advance(&look, Ok(())), Some(Err("no".into())));
+
+    round.advance(&look, Ok(()));
+    Arc::make_mut(&mut look.seen.desired).protection.accounts = Some(1);
+    round.follow(&look.seen);
+    assert_eq!(round.piece(), 0..8, "other accounts start over");
 }

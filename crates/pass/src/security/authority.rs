@@ -9,7 +9,6 @@ use etcd_operator_api::{
 use etcd_operator_pki::{Bundle, Error, Identity, Request};
 use etcd_operator_planner::model::{Note, Reason, Security, elapsed};
 use jiff::Timestamp;
-use kube::ResourceExt;
 
 use super::{
     credential::{Credential, Credentials, read_bundle, read_identity},
@@ -55,12 +54,11 @@ impl Authority {
     ) -> Result<Self, Note> {
         let secret = authority_secret(inputs.name());
         let Some(entries) = inputs.own.get(&secret) else {
-            let is_served = inputs.running().any(Security::has_client_tls);
-            if is_served && held.is_empty() && rotation_request(inputs).is_none() {
+            if is_relied_on(inputs, held) && !inputs.has_new_rotation_request() {
                 return Err(Reason::WaitingForSecret.because(format!(
-                    "the Secret {secret} and the members' certificates are gone. Put it back, or \
-                     set the annotation {ROTATE_CA_ANNOTATION} to make new CAs, which restarts \
-                     every member at once"
+                    "the Secret {secret} is gone, so no certificate is renewed. Put it back, or \
+                     give the annotation {ROTATE_CA_ANNOTATION} a new value to make new CAs, which \
+                     every client must then trust"
                 )));
             }
             let first = Self::new(inputs, spec)?;
@@ -68,7 +66,9 @@ impl Authority {
             return Err(not_written_yet(&secret));
         };
         let stored = Self::read(&secret, entries, subjects::duration(&spec.leaves))?;
-        if inputs.seen.desired.paused {
+        // Without the certificates there is no telling which of the former CAs are still in use.
+        let is_keyring_lost = held.is_empty() && !inputs.has_new_rotation_request();
+        if inputs.seen.desired.paused || (is_keyring_lost && !stored.former.is_empty()) {
             return Ok(stored);
         }
         let next = if stored.is_due_for_rotation(inputs, spec) {
@@ -84,7 +84,7 @@ impl Authority {
         let now = inputs.seen.now;
         let until = after(now, ca_duration(spec));
         let make = |holder: Holder| {
-            let name = format!("etcd {} CA", holder.name());
+            let name = common_name(holder);
             inputs.mint.authority(&name, now, until).map_err(not_issued)
         };
         Ok(Self {
@@ -92,13 +92,15 @@ impl Authority {
             client: make(Holder::Client)?,
             former: BTreeMap::new(),
             bridges: Bundle::default(),
-            request: rotation_request(inputs).unwrap_or_default().to_owned(),
+            request: inputs.rotation_request().unwrap_or_default().to_owned(),
             leaf_duration: subjects::duration(&spec.leaves),
         })
     }
 
     fn is_due_for_rotation(&self, inputs: &Inputs, spec: &AutoTls) -> bool {
-        let is_requested = rotation_request(inputs).is_some_and(|request| request != self.request);
+        let is_requested = inputs
+            .rotation_request()
+            .is_some_and(|request| request != self.request);
         let duration = ca_duration(spec);
         is_requested || is_due(&self.client, duration, duration / 3, inputs.seen.now)
     }
@@ -327,13 +329,20 @@ impl Authority {
     }
 }
 
-fn rotation_request<'a>(inputs: &Inputs<'a>) -> Option<&'a str> {
-    let request = inputs.cluster.annotations().get(ROTATE_CA_ANNOTATION)?;
-    if request.is_empty() {
-        None
-    } else {
-        Some(request)
-    }
+/// Whether members or clients rely on CAs that the operator has made. Without the certificates
+/// there is no telling whose they rely on.
+fn is_relied_on(inputs: &Inputs, held: &Credentials) -> bool {
+    let Some(credential) = held.get(&Holder::Client) else {
+        return held.is_empty() && inputs.in_use().any(Security::has_client_tls);
+    };
+    let own_name = common_name(Holder::Client);
+    let mut names = credential.trust.0.iter().filter_map(|ca| ca.common_name());
+    let is_own = names.any(|name| name.starts_with(&own_name));
+    is_own && inputs.in_use().any(Security::has_client_tls)
+}
+
+fn common_name(holder: Holder) -> String {
+    format!("etcd {} CA", holder.name())
 }
 
 fn ca_duration(spec: &AutoTls) -> Duration {

@@ -2,9 +2,10 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
-use etcd_operator_api::{EtcdCluster, quantity};
+use etcd_operator_api::{EtcdCluster, names::ROTATE_CA_ANNOTATION, quantity};
 use etcd_operator_pki::Mint;
 use etcd_operator_planner::model::{Member, Note, Observation, Reason, Security};
+use kube::ResourceExt;
 
 use crate::{install::Install, secret_layout::Entries};
 
@@ -67,6 +68,24 @@ impl Inputs<'_> {
         recorded
             .map(|settings| &settings.security)
             .chain(self.running())
+    }
+
+    /// The value of the annotation that asks for new CAs.
+    pub(super) fn rotation_request(&self) -> Option<&str> {
+        let request = self.cluster.annotations().get(ROTATE_CA_ANNOTATION)?;
+        (!request.is_empty()).then_some(request)
+    }
+
+    /// Whether that has a value which has not been acted on. One that is left from an earlier
+    /// rotation is no consent to replace what has been lost since.
+    pub(super) fn has_new_rotation_request(&self) -> bool {
+        let stored = self.seen.ledger.iter();
+        let copies = self.seen.ledger_copies().map(|(_carrier, copy)| copy);
+        let mut answered = stored
+            .chain(copies)
+            .map(|ledger| &ledger.header.answered_rotation);
+        let request = self.rotation_request();
+        request.is_some() && answered.all(|answered| answered.as_deref() != request)
     }
 
     fn has_left(&self, name: &str) -> bool {

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use etcd_operator_api::{EtcdCluster, names::ROTATE_CA_ANNOTATION};
 use etcd_operator_pki::SystemMint;
-use etcd_operator_planner::model::{Desired, Observation, PodState, Security};
+use etcd_operator_planner::model::{Desired, Ledger, Observation, PodState, Security};
 use jiff::SignedDuration;
 use kube::ResourceExt;
 use serde_json::{Value, json};
@@ -293,31 +293,65 @@ fn after_everything_has_expired_the_running_members_are_known_to_be_cut_off() {
 }
 
 #[test]
-fn one_lost_secret_is_mended_and_two_wait_for_the_user() {
-    for (lost, restarts) in [("a-etcd-tls", 0), ("a-etcd-ca", 6), ("a-etcd-client", 0)] {
+fn a_lost_secret_that_the_cas_can_fill_again_restarts_nobody() {
+    for lost in ["a-etcd-tls", "a-etcd-client"] {
         let mut world = World::with_auto_tls();
-        world.own.remove(lost);
+        world.request_rotation("1");
         world.roll();
-        assert_eq!(world.restarts, restarts, "without {lost}");
+        world.restarts = 0;
+        world.own.remove(lost);
+        let outcome = world.settle();
+        assert!(outcome.protection.hold.is_none(), "without {lost}");
+        assert_eq!(
+            outcome.security.epoch,
+            world.seen.pods["a-1"].security.epoch
+        );
+        world.refresh_mounts();
+        world.assert_connected();
     }
+}
 
-    let mut world = World::with_auto_tls();
-    world.own.clear();
+/// It asks the user, writes no Secret, and would start members as they run.
+#[track_caller]
+fn assert_waits_for_the_user(world: &mut World) {
+    let stored = world.own.clone();
     let outcome = world.settle();
-    assert!(
-        outcome
-            .protection
-            .hold
-            .unwrap()
-            .message
-            .contains(ROTATE_CA_ANNOTATION)
-    );
-    assert!(world.own.is_empty());
-    let running = &world.seen.pods["a-1"].security;
-    assert_eq!(
-        &outcome.security, running,
-        "no member may fall back to plaintext"
-    );
+    let message = outcome.protection.hold.unwrap().message;
+    assert!(message.contains(ROTATE_CA_ANNOTATION), "{message}");
+    assert_eq!(world.own, stored);
+    assert_eq!(outcome.security, world.seen.pods["a-1"].security);
+}
+
+#[test]
+fn lost_cas_are_replaced_only_on_a_request_that_has_not_been_answered() {
+    let mut world = World::with_auto_tls();
+    world.request_rotation("earlier");
+    world.roll();
+    let mut ledger = Ledger::default();
+    ledger.header_mut().answered_rotation = world.settle().protection.answered_rotation;
+    // A copy, since this world's Pods are in no ledger.
+    world.seen.pods.get_mut("a-1").unwrap().ledger_copy = Some(Arc::new(ledger));
+
+    world.own.remove("a-etcd-ca");
+    assert_waits_for_the_user(&mut world);
+    let keyring = world.own.remove("a-etcd-tls").unwrap();
+    assert_waits_for_the_user(&mut world);
+
+    world.own.insert("a-etcd-tls".into(), keyring);
+    world.request_rotation("now");
+    world.roll();
+    assert!(world.settle().protection.hold.is_none());
+}
+
+#[test]
+fn certificates_that_are_lost_in_a_rotation_are_not_filled_from_cas_that_nobody_trusts_yet() {
+    let mut world = World::with_auto_tls();
+    world.request_rotation("1");
+    let mut ledger = Ledger::default();
+    ledger.header_mut().answered_rotation = world.settle().protection.answered_rotation;
+    world.seen.pods.get_mut("a-1").unwrap().ledger_copy = Some(Arc::new(ledger));
+    world.own.remove("a-etcd-tls");
+    assert_waits_for_the_user(&mut world);
 }
 
 #[test]

@@ -3,9 +3,14 @@
 
 use std::{collections::BTreeSet, time::Duration};
 
-use etcd_operator_api::{cluster::TlsPolicy, names, version::Version};
+use etcd_operator_api::{
+    cluster::TlsPolicy,
+    names::{self, ROTATE_CA_ANNOTATION},
+    version::Version,
+};
 use etcd_operator_pki::{Certificate, client_config};
 use etcd_operator_planner::model::{PeerAddress, Reason, Security};
+use jiff::Timestamp;
 
 use super::{
     clients::Clients,
@@ -29,11 +34,24 @@ pub fn settle(inputs: &Inputs, outcome: &mut Outcome) -> Clients {
         .unwrap_or_default();
 
     let mut renewed = keyring.clone();
-    let offer = sources::offer(inputs, &spec, &mut renewed, outcome);
+    let mut offer = sources::offer(inputs, &spec, &mut renewed, outcome);
+    if keyring.held.is_empty() {
+        renewed.epoch = epoch_in_use(inputs);
+        if would_cut_members_off(inputs, &offer.wanted) && !inputs.has_new_rotation_request() {
+            offer.wanted.clear();
+            outcome.hold(Reason::WaitingForSecret.because(format!(
+                "the Secret {secret} is gone, and the members do not trust the CAs that it would \
+                 be filled from. Put it back, or give the annotation {ROTATE_CA_ANNOTATION} a new \
+                 value, which restarts every member at once"
+            )));
+        }
+    } else if !offer.wanted.is_empty() && outcome.writes.is_empty() {
+        outcome.protection.answered_rotation = inputs.rotation_request().map(str::to_owned);
+    }
     if !offer.wanted.is_empty() {
         let next = renewed.toward(inputs, &offer.wanted, overlap(&spec));
         outcome.store(inputs, secret, next.entries());
-    } else if inputs.cluster.spec.tls.is_none() && renewed.entries() != keyring.entries() {
+    } else if inputs.cluster.spec.tls.is_none() && renewed.held != keyring.held {
         outcome.store(inputs, secret, renewed.entries());
     }
 
@@ -59,6 +77,25 @@ pub fn settle(inputs: &Inputs, outcome: &mut Outcome) -> Clients {
     };
     settle_client_secret(inputs, &clients, outcome);
     clients
+}
+
+/// A keyring that is lost must not change this, which would restart every member.
+fn epoch_in_use(inputs: &Inputs) -> Option<Timestamp> {
+    let epochs = inputs
+        .in_use()
+        .filter_map(|security| security.epoch.as_ref());
+    epochs.filter_map(|epoch| epoch.parse().ok()).max()
+}
+
+/// Whether a running member would refuse these certificates. Without the keyring there are no
+/// others to go on with, as there are in a rotation.
+fn would_cut_members_off(inputs: &Inputs, wanted: &Credentials) -> bool {
+    [Holder::Peer, Holder::Client].into_iter().any(|holder| {
+        let port = Port::of(holder);
+        wanted.get(&holder).is_some_and(|credential| {
+            !port.every_pod_trusts(inputs, &port.anchors(wanted, &credential.identity))
+        })
+    })
 }
 
 /// How long a replaced CA stays trusted. By default, until the last of its certificates has expired.
@@ -88,7 +125,12 @@ fn members_security(
             security.has_client_tls() && spec.accept_plaintext == Some(true);
     }
     if security.has_peer_tls() || security.has_client_tls() {
-        security.epoch = keyring.epoch.map(|epoch| epoch.to_string());
+        let epoch = if keyring.held.is_empty() {
+            epoch_in_use(inputs)
+        } else {
+            keyring.epoch
+        };
+        security.epoch = epoch.map(|epoch| epoch.to_string());
     }
     security
 }

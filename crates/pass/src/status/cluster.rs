@@ -1,7 +1,7 @@
 //! An EtcdCluster's status.
 
 use etcd_operator_api::{
-    cluster::{ClusterPhase, EtcdClusterStatus, MemberDetail, MemberRole, Members},
+    cluster::{AutoGrowStatus, ClusterPhase, EtcdClusterStatus, MemberDetail, MemberRole, Members},
     condition::Condition,
     names::{self, CLIENT_PORT},
 };
@@ -37,6 +37,8 @@ pub fn cluster_status(
         conditions: dated(conditions::of_managed(view, note), view, previous),
         control_paused: desired.paused,
         ready: format!("{healthy_voters}/{}", desired.size),
+        survives: view.survives().map(|survives| survives.to_string()),
+        auto_grow: auto_grow(view),
         client_secret: security.client_secret.clone(),
         root_secret: security.root_secret.clone(),
         certificate_expiry: security.expiry.map(|expiry| expiry.to_string()),
@@ -86,6 +88,22 @@ fn status_of_unmanaged(
         conditions: dated(conditions::of_unmanaged(note), view, previous),
         ..previous.clone()
     }
+}
+
+fn auto_grow(view: &View) -> Option<AutoGrowStatus> {
+    let growth = view.header.growth.as_ref()?;
+    let expected = view
+        .largest_quota()
+        .and_then(|limit| growth.expected_at(limit));
+    Some(AutoGrowStatus {
+        quota_bytes: view.want.settings.quota_bytes().try_into().ok()?,
+        claim_bytes: view
+            .volume_bytes()
+            .unwrap_or(growth.claim_bytes)
+            .try_into()
+            .ok()?,
+        limit_expected_at: expected.map(|time| time.to_string()),
+    })
 }
 
 fn dated(conditions: Vec<Condition>, view: &View, previous: &EtcdClusterStatus) -> Vec<Condition> {
@@ -147,6 +165,7 @@ fn detail(view: &View, member: &MemberView) -> MemberDetail {
     let problem = if hibernates { None } else { member.problem() };
     MemberDetail {
         name: member.name().to_owned(),
+        claim: member.reuses_pvc().then(|| member.pvc_name.to_owned()),
         id: member.record.id.map(|id| format!("{id:x}")),
         role: role.to_string(),
         healthy: member.healthy,

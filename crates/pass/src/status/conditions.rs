@@ -12,6 +12,8 @@ use etcd_operator_planner::{
     plan::{MemberView, View},
 };
 
+use super::warnings;
+
 pub fn of_managed(view: &View, note: &Note) -> Vec<Condition> {
     let is_ready = note.reason == Reason::Ready;
     let mut conditions = vec![
@@ -24,6 +26,8 @@ pub fn of_managed(view: &View, note: &Note) -> Vec<Condition> {
     conditions.extend(secured(view));
     conditions.extend(revision_not_bumped(view));
     conditions.extend(unsupported(view));
+    conditions.extend(warnings::not_spread(view));
+    conditions.extend(warnings::insufficient_capacity(view));
     conditions
 }
 
@@ -48,8 +52,19 @@ fn available(view: &View, note: &Note) -> Condition {
     if is_locked_out {
         return availability_unknown(note.reason, "etcd does not let the operator look");
     }
+    if seems_to_serve_unseen(view) {
+        let message = "a majority of the voters is ready, but none answers the operator";
+        return availability_unknown(note.reason, message);
+    }
     let message = "no majority of the voters answers";
     Condition::new(AVAILABLE, false, AvailableReason::NoQuorum, message)
+}
+
+/// As when the operator's certificate is lost, or a NetworkPolicy or a mesh keeps it out.
+fn seems_to_serve_unseen(view: &View) -> bool {
+    let is_ready = |voter: &&MemberView| voter.pod.is_some_and(|pod| pod.ready && !pod.terminating);
+    let ready = view.voters().filter(is_ready).count();
+    ready > view.voters().count() / 2 && view.voters().all(|voter| voter.report.is_none())
 }
 
 fn availability_unknown(reason: Reason, message: &str) -> Condition {
@@ -110,17 +125,22 @@ fn revision_not_bumped(view: &View) -> Option<Condition> {
 
 fn unsupported(view: &View) -> Option<Condition> {
     let version = view.course.base;
-    if !version.is_legacy() {
+    let (reason, fault) = if version.is_end_of_life() {
+        (
+            SupportedReason::EndOfLife,
+            "is past its end of life, and gets no fixes",
+        )
+    } else if version.can_skip_writes() {
+        (
+            SupportedReason::KnownDataLoss,
+            "can lose a member's writes in a crash",
+        )
+    } else {
         return None;
-    }
+    };
     let message = format!(
-        "etcd {version} is past its end of life, and gets no fixes. Set spec.version to \
-         {DEFAULT_VERSION}, and the operator walks there"
+        "etcd {version} {fault}. Set spec.version to {DEFAULT_VERSION}, and the operator walks \
+         there"
     );
-    Some(Condition::new(
-        SUPPORTED,
-        false,
-        SupportedReason::EndOfLife,
-        message,
-    ))
+    Some(Condition::new(SUPPORTED, false, reason, message))
 }

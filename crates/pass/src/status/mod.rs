@@ -7,6 +7,7 @@ mod conditions;
 mod readings;
 mod rebuild;
 mod restore;
+mod warnings;
 
 pub use self::{
     cluster::cluster_status,

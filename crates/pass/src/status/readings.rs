@@ -1,7 +1,7 @@
 //! A cluster's state in numbers, for its metrics.
 
 use etcd_operator_api::{
-    cluster::EtcdClusterStatus,
+    cluster::{EtcdClusterStatus, Survives},
     condition::{self, AVAILABLE, Condition, READY},
 };
 use etcd_operator_etcd::Status;
@@ -21,6 +21,8 @@ pub struct Readings {
     pub voters: i32,
     /// Those of them that are healthy.
     pub healthy_voters: usize,
+    /// The largest loss that the quorum would outlast.
+    pub survives: Option<Survives>,
     /// The largest member's database file.
     pub db_bytes: Option<u64>,
     /// The most that any member's file holds of data.
@@ -53,6 +55,7 @@ impl Readings {
                 0
             },
             healthy_voters: view.voters().filter(|voter| voter.healthy).count(),
+            survives: view.survives(),
             db_bytes: highest(|member| member.db_bytes),
             db_bytes_in_use: highest(|member| member.db_bytes_in_use),
             quota_bytes: view.want.settings.quota_bytes(),

@@ -1,4 +1,4 @@
-//! The three families of schedules. A seed's size says which it belongs to.
+//! The families of schedules. A seed's size says which it belongs to.
 
 use std::ops::Range;
 
@@ -11,10 +11,12 @@ pub enum Family {
     Legacy,
     /// With real Secrets, certificates and accounts. Every object is really rendered, too.
     Secured,
+    /// Few nodes, and static volumes that run out. Disks hang, and any kind of write is refused.
+    Cramped,
 }
 
 impl Family {
-    pub const ALL: [Self; 3] = [Self::Current, Self::Legacy, Self::Secured];
+    pub const ALL: [Self; 4] = [Self::Current, Self::Legacy, Self::Secured, Self::Cramped];
 
     pub fn of(seed: u64) -> Self {
         let mut from_last = Self::ALL.into_iter().rev();
@@ -28,6 +30,7 @@ impl Family {
             Self::Current => 0,
             Self::Legacy => 1_000_000_000,
             Self::Secured => 2_000_000_000,
+            Self::Cramped => 3_000_000_000,
         }
     }
 
@@ -36,6 +39,7 @@ impl Family {
         let count = match self {
             Self::Current | Self::Legacy => 1000,
             Self::Secured => 8,
+            Self::Cramped => 500,
         };
         self.first_seed()..self.first_seed() + count
     }
@@ -66,6 +70,13 @@ impl Family {
                 "CaAdded",
                 "CaDropped",
                 "PasswordChanged",
+            ],
+            Self::Cramped => &[
+                "ReusingVolume",
+                "Swept",
+                "Moved",
+                "CapacityRaised",
+                "Recovered",
             ],
         }
     }

@@ -114,16 +114,23 @@ impl Schedule {
             }
         }
         self.world.check_tidy();
+        self.world.check_spread();
         self.verdict()
     }
 
     /// Promise 7: a restarted operator writes nothing to a cluster at rest, not even its status.
     fn stay_silent(&mut self) -> Kept {
+        let header = &self.world.ledger.as_ref().unwrap().header;
+        let has_failed_move = header.last_move.is_some();
         self.world.edit(|cluster| {
             cluster.annotations_mut().remove(RECOVER_QUORUM_ANNOTATION);
         });
         // The ledger and the status take note of that edit.
         while self.pass()?.is_none() {}
+        // After an edit, a move that has failed is tried again.
+        if has_failed_move {
+            self.converge()?;
+        }
         self.operator = Operator::default();
         if self.world.desired.has_auth {
             // A new process does not know that the accounts are set, and compares them once.
@@ -145,6 +152,13 @@ impl Schedule {
         let world = &mut self.world;
         let status = world.cluster().status.clone().unwrap();
         let advises_restore = waiting.message.to_lowercase().contains("restore a backup");
+        if self.pause > IDLE_PAUSE {
+            world.mend_hanging_disks();
+        }
+        if self.pause > IDLE_PAUSE && waiting.message.contains("no PersistentVolume is free") {
+            world.check_volumes_are_short();
+            world.add_volumes();
+        }
         match waiting.reason {
             ClusterReason::RecoveryAwaitsConsent if waiting.message.contains("remove it") => {
                 world.consent(0)

@@ -33,7 +33,9 @@ impl Checker {
             return default;
         };
         let Some(duration) = quantity::duration(text) else {
-            self.refuse(format!("spec.{field} must be a duration such as 5m"));
+            self.refuse(format!(
+                "spec.{field} must be a duration in h, m or s, such as 5m"
+            ));
             return default;
         };
         duration
@@ -47,7 +49,8 @@ impl Checker {
             Some(bytes) if bytes >= SMALLEST_SIZE => bytes,
             _ => {
                 self.refuse(format!(
-                    "spec.{field} must be a size of at least 1Mi, such as 8Gi"
+                    "spec.{field} is {text}, and must be a size of at least 1Mi, with a unit \
+                     such as Mi, Gi, M or G"
                 ));
                 default
             }

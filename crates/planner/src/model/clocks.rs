@@ -11,9 +11,17 @@ use jiff::Timestamp;
 pub struct Clocks {
     down_since: BTreeMap<String, Timestamp>,
     answering_since: BTreeMap<String, Timestamp>,
+    lags: BTreeMap<String, LeastLag>,
     quorum: Option<QuorumClock>,
     /// Since when a recovery has been agreed to while there is a quorum.
     idle_consent: Option<Timestamp>,
+}
+
+/// The closest that a member has come to the others since it last served, and when that was.
+#[derive(Clone, Copy, Debug)]
+struct LeastLag {
+    revisions: i64,
+    since: Timestamp,
 }
 
 /// Whether there is a quorum, and since when.
@@ -46,6 +54,11 @@ impl Clocks {
         reading(self.down_since.get(member).copied(), now)
     }
 
+    /// For how long the member has not served, and has come no closer to those that do.
+    pub fn stalled_for(&self, member: &str, now: Timestamp) -> Duration {
+        reading(self.lags.get(member).map(|lag| lag.since), now)
+    }
+
     /// For how long the member has answered every probe, in whatever way.
     pub fn answering_for(&self, member: &str, now: Timestamp) -> Duration {
         reading(self.answering_since.get(member).copied(), now)
@@ -66,6 +79,7 @@ impl Clocks {
 
     pub(super) fn keep_down_clocks(&mut self, is_member: impl Fn(&str) -> bool) {
         self.down_since.retain(|name, _| is_member(name));
+        self.lags.retain(|name, _| is_member(name));
     }
 
     pub(super) fn keep_answering_clocks(&mut self, answers: impl Fn(&str) -> bool) {
@@ -82,6 +96,22 @@ impl Clocks {
 
     pub(super) fn note_up(&mut self, member: &str) {
         self.down_since.remove(member);
+    }
+
+    /// Only a new low counts as progress. Behind a slow disk, the lag rises and falls for ever.
+    pub(super) fn note_lag(&mut self, member: &str, revisions: i64, now: Timestamp) {
+        let least = self.lags.get(member);
+        if least.is_none_or(|least| revisions < least.revisions) {
+            let lag = LeastLag {
+                revisions,
+                since: now,
+            };
+            self.lags.insert(member.to_owned(), lag);
+        }
+    }
+
+    pub(super) fn note_no_lag(&mut self, member: &str) {
+        self.lags.remove(member);
     }
 
     pub(super) fn note_idle_consent(&mut self, is_idle: bool, now: Timestamp) {

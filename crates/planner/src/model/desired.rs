@@ -13,6 +13,7 @@ use kube::ResourceExt;
 
 use super::{
     checker::Checker,
+    ledger::Ledger,
     member::Storage,
     security::{Protection, Security},
     settings::Settings,
@@ -20,6 +21,8 @@ use super::{
 
 /// The size of a PVC where the spec gives none.
 pub const DEFAULT_CLAIM_BYTES: u64 = 10 << 30;
+/// Each PVC carries the ledger in an annotation, and Kubernetes allows 256 KiB of those.
+const ROOM_FOR_SETTINGS: usize = 224 << 10;
 const DEFAULT_FAILOVER_AFTER: Duration = Duration::from_secs(300);
 const DEFAULT_RECOVER_AFTER: Duration = Duration::from_secs(300);
 const DEFAULT_HASH_CHECK_INTERVAL: Duration = Duration::from_secs(6 * 3600);
@@ -49,6 +52,10 @@ pub struct Desired {
     pub storage: Option<Storage>,
     /// The PVCs are to outlive the EtcdCluster.
     pub retain: bool,
+    /// The largest PVC that `autoGrow` may ask for. `None` if it is off.
+    pub grow_up_to: Option<u64>,
+    /// Whether voters are moved apart. `None` leaves it to the pinned default.
+    pub rebalance: Option<bool>,
     /// The operator is to change nothing.
     pub paused: bool,
     /// How long a member may be down before it is replaced.
@@ -101,6 +108,7 @@ impl Desired {
         let storage = storage(spec, &mut checker);
         let failover_after = failover_after(spec, &mut checker);
         let hash_check_interval = hash_check_interval(spec, &mut checker);
+        let grow_up_to = growth_limit(spec, &settings, &mut checker);
 
         let mut desired = Self {
             name: cluster.name_any(),
@@ -113,6 +121,8 @@ impl Desired {
             settings: Arc::new(settings),
             storage,
             retain: spec.storage.as_ref().and_then(|storage| storage.retain) == Some(true),
+            grow_up_to,
+            rebalance: spec.placement.as_ref().and_then(|policy| policy.rebalance),
             paused: spec.paused == Some(true),
             failover_after,
             recover_automatically_after,
@@ -130,6 +140,43 @@ impl Desired {
             desired.check_against(version);
         }
         desired
+    }
+
+    /// Completes and checks the spec with what the ledger knows. This comes before
+    /// [`Self::protect`].
+    pub fn follow(&mut self, ledger: &Ledger) {
+        if let Some(growth) = &ledger.header.growth {
+            self.grow(growth);
+        }
+        if let Some(history) = &ledger.header.history {
+            self.check_against(history.version);
+        }
+        if self.problem.is_none() {
+            self.problem = self.excess_over(ledger);
+        }
+    }
+
+    /// Why the settings would not fit in the ledger, beside those in use or those of a next edit.
+    fn excess_over(&self, ledger: &Ledger) -> Option<String> {
+        let in_use = || ledger.settings.values();
+        if in_use().any(|used| used.pod == self.settings.pod && used.etcd == self.settings.etcd) {
+            return None;
+        }
+        let taken: usize = in_use().map(|used| used.stored_bytes()).sum();
+        let room = ROOM_FOR_SETTINGS
+            .saturating_sub(taken)
+            .min(ROOM_FOR_SETTINGS / 2);
+        let needed = self.settings.stored_bytes();
+        // A smaller spec is always a way out.
+        if needed <= room || needed < taken / in_use().len().max(1) / 2 {
+            return None;
+        }
+        Some(format!(
+            "spec.pod and spec.etcd take {} KiB, and there is room for {} KiB, because each PVC \
+             carries them in an annotation. Remove the large values",
+            needed.div_ceil(1024),
+            room / 1024
+        ))
     }
 
     /// Refuses what this version, which the spec names or the cluster runs, cannot do.
@@ -225,6 +272,12 @@ fn storage(spec: &EtcdClusterSpec, checker: &mut Checker) -> Option<Storage> {
         requests.get("storage"),
         DEFAULT_CLAIM_BYTES,
     );
+    if pvc.data_source.is_some() || pvc.data_source_ref.is_some() {
+        checker.refuse(
+            "spec.pod.persistentVolumeClaimSpec has a data source, which would give every member \
+             one member's identity. Remove it, and use spec.restoreFrom to start from a backup",
+        );
+    }
     let class = pvc.storage_class_name.take();
     // Spelling out a default must not replace every volume.
     pvc.access_modes
@@ -240,6 +293,17 @@ fn storage(spec: &EtcdClusterSpec, checker: &mut Checker) -> Option<Storage> {
         bytes,
         options,
     })
+}
+
+fn growth_limit(spec: &EtcdClusterSpec, settings: &Settings, checker: &mut Checker) -> Option<u64> {
+    let policy = spec.storage.as_ref()?.auto_grow.as_ref()?;
+    if settings.has_quota_flag() {
+        checker.refuse(
+            "spec.storage.autoGrow cannot raise a quota that is given as a flag or a variable: set \
+             spec.etcd.quotaBackendBytes instead",
+        );
+    }
+    Some(checker.bytes("storage.autoGrow.upTo", Some(&policy.up_to), 0))
 }
 
 fn failover_after(spec: &EtcdClusterSpec, checker: &mut Checker) -> Duration {

@@ -13,12 +13,18 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{
+    growth::Growth,
     member::{Member, Stage, Storage},
     settings::Settings,
+    topology::Move,
+    volumes::ReusedVolumes,
 };
 
-/// The [`Ledger::format`] that this release writes.
+/// The [`Ledger::format`] of most clusters.
 pub const FORMAT: u32 = 1;
+/// The format while a member has an earlier member's PVC, or sizes have been raised. A release that
+/// did not know of those would take the volume for lost, or shrink it.
+pub const LATEST_FORMAT: u32 = 2;
 /// The key of the adopted members' settings, which is no spec's digest.
 pub const ADOPTED_SETTINGS: &str = "adopted";
 
@@ -76,6 +82,26 @@ pub struct Header {
     /// How many restores and recoveries have replaced `history`. The first release counted none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub earlier_histories: Option<i64>,
+    /// The default of `spec.placement.rebalance`. It is on for clusters that this release founded,
+    /// so that an upgrade of the operator moves nobody.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub rebalances: bool,
+    /// The move to a better place that is under way, or that has failed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub last_move: Option<Move>,
+    /// A successor found no room, so healthy members are not replaced until a rollout has ended.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub replacements_yield: bool,
+    /// The PVCs that members have taken over from earlier ones.
+    #[serde(default, skip_serializing_if = "ReusedVolumes::is_empty")]
+    pub reused: ReusedVolumes,
+    /// What `spec.storage.autoGrow` has raised.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub growth: Option<Growth>,
+    /// The last value of the `rotate-ca` annotation that was acted on. Only another one is consent
+    /// to replace CAs that are lost.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub answered_rotation: Option<String>,
 }
 
 /// The line of revisions that the cluster serves. A founding starts a new one.
@@ -197,6 +223,18 @@ impl Ledger {
     /// The record under a name, at whatever stage.
     pub fn member(&self, name: &str) -> Option<&Arc<Member>> {
         self.members.iter().find(|member| member.name == name)
+    }
+
+    /// The oldest format that a release must know, to act safely on what this holds.
+    pub(crate) fn least_format(&self) -> u32 {
+        let growth = self.header.growth.as_ref();
+        let has_grown =
+            growth.is_some_and(|growth| growth.claim_bytes > 0 || growth.quota_bytes > 0);
+        if has_grown || !self.header.reused.pvcs.is_empty() {
+            LATEST_FORMAT
+        } else {
+            FORMAT
+        }
     }
 
     /// The header, copied first if another ledger shares it.

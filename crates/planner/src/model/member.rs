@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Member {
-    /// Also the name of its Pod, its PVC and its Service.
+    /// Also the name of its Pod, its Service and [usually](super::Ledger::pvc_name) its PVC.
     pub name: String,
     /// The token of the history that it belongs to.
     pub token: String,

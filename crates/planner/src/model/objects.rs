@@ -1,6 +1,6 @@
 //! Kubernetes objects, reduced to what the planner needs to know of them.
 
-use std::{net::IpAddr, sync::Arc};
+use std::{collections::BTreeSet, net::IpAddr, sync::Arc};
 
 use etcd_operator_api::version::Version;
 use jiff::Timestamp;
@@ -26,6 +26,8 @@ pub struct PodState {
     pub awaits_nudge: bool,
     /// Mounts a survivor's PVC, which cannot go while it does.
     pub borrows_claim: bool,
+    /// The directories of earlier members that it deletes before etcd starts.
+    pub sweeps: BTreeSet<String>,
     /// What its role label says now.
     pub role: Role,
     /// Its readiness gate has not been opened.
@@ -107,7 +109,7 @@ pub enum CrashCause {
     Blank,
     /// It could not read its database or its log.
     Damaged,
-    /// Memory, disk space or permissions, which a new member would lack as well.
+    /// It lacks memory, disk space or permissions. Its data is intact.
     Environment,
     /// None of the others could be recognised.
     #[default]

@@ -17,6 +17,8 @@ use super::{
     ledger::Ledger,
     objects::{NodeState, PodState, PvcState, SupportObject},
     probe::Probe,
+    step::Action,
+    topology::Topology,
 };
 
 /// The planner's whole input. The same observation always gives the same step.
@@ -48,6 +50,8 @@ pub struct Observation {
     /// Only the nodes of members that do not serve, and those that a rebuild names. Any other is
     /// [`NodeState::Unknown`].
     pub nodes: BTreeMap<String, NodeState>,
+    /// Every node, from a cache. Empty while that has not been filled.
+    pub topology: Arc<Topology>,
     /// A default StorageClass is known to exist. Looked up only when a decision depends on it:
     /// while neither the spec nor the ledger names the storage.
     pub has_default_class: bool,
@@ -66,11 +70,22 @@ pub struct Observation {
     pub clocks: Clocks,
     /// The cluster ID and the digest of the users and roles that were lately set.
     pub accounts_set: Option<(u64, u64)>,
+    /// Set between two pieces of setting many users, when the rest of the work has its turn.
+    pub accounts_pause: Option<AccountsPause>,
     /// What has lately been refused, and why. The planner goes on with the rest.
     pub refused: BTreeMap<Subject, String>,
 }
 
-/// A write that can be refused without holding up other work. Names are members' names.
+/// Why the users are being set, piece by piece.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum AccountsPause {
+    /// The cluster has not been Ready with this spec yet.
+    InChange,
+    /// They are only being compared again, which status does not mention.
+    InRecheck,
+}
+
+/// A write that can be refused without holding up other work. Names are those of Pods and PVCs.
 #[derive(Clone, Debug, Eq, Ord, PartialEq, PartialOrd)]
 pub enum Subject {
     /// Creating a Pod.
@@ -87,6 +102,16 @@ pub enum Subject {
     Secrets,
     /// Setting etcd's users and roles.
     Accounts,
+    /// Writing the ledger's ConfigMap.
+    Ledger,
+    /// Labelling a Pod, or opening its readiness gate.
+    PodMarks(String),
+    /// Deleting a Pod.
+    PodDeletion(String),
+    /// Labelling a PVC, or copying the ledger to it.
+    ClaimMarks(String),
+    /// Deleting a PVC.
+    ClaimDeletion(String),
 }
 
 /// A staged restore that the user has consented to.
@@ -124,7 +149,7 @@ impl Observation {
         ledger.is_some_and(|ledger| ledger.header.has_begun())
     }
 
-    /// The copies on PVCs and Pods, each with the name of the member that carries it.
+    /// The copies on PVCs and Pods, each with the name of the object that carries it.
     pub fn ledger_copies(&self) -> impl Iterator<Item = (&String, &Arc<Ledger>)> {
         let on_pvcs = self
             .claims
@@ -135,6 +160,17 @@ impl Observation {
             .iter()
             .filter_map(|(name, pod)| Some((name, pod.ledger_copy.as_ref()?)));
         on_pvcs.chain(on_pods)
+    }
+
+    /// Whether a write of this kind to this object has lately been refused.
+    pub(crate) fn refuses(&self, action: &Action) -> bool {
+        // The usual case, which need not copy a name.
+        if self.refused.is_empty() {
+            return false;
+        }
+        action
+            .subject()
+            .is_some_and(|subject| self.refused.contains_key(&subject))
     }
 
     /// The state of a node, which is [`NodeState::Unknown`] unless it was looked up.
@@ -152,6 +188,9 @@ impl Clocks {
 
         // A hibernating member is not down, and must not be found overdue when it wakes.
         let is_hibernated = seen.desired.size == 0 && seen.pods.is_empty();
+        let reports = seen.probes.values().filter_map(Probe::report);
+        let serving = reports.filter(|report| report.members.is_some());
+        let latest_revision = serving.map(|report| report.status.revision).max();
         let mut has_quorum = false;
         for member in &ledger.members {
             if !ledger.is_current(member) {
@@ -161,10 +200,25 @@ impl Clocks {
             if probe.is_some() {
                 self.note_answer(&member.name, seen.now);
             }
-            if probe.is_some_and(Probe::has_leader) || is_hibernated {
+            // Nor is a new member that waits for a place, which an autoscaler may take long to add.
+            let pvc = seen.claims.get(ledger.pvc_name(&member.name));
+            let is_unplaced = !member.votes()
+                && member.node.is_none()
+                && pvc.is_none_or(|pvc| pvc.capacity_bytes.is_none());
+            if probe.is_some_and(Probe::has_leader) || is_hibernated || is_unplaced {
                 self.note_up(&member.name);
             } else {
                 self.note_down(&member.name, seen.now);
+            }
+            let is_ready = seen.pods.get(&member.name).is_some_and(|pod| pod.ready);
+            let stuck_at = probe.and_then(|probe| revision_if_behind(probe, is_ready));
+            match (latest_revision, stuck_at) {
+                (Some(latest), Some(revision)) if member.votes() => {
+                    self.note_lag(&member.name, latest - revision, seen.now);
+                }
+                // A member that is held up by its disk does not answer every time.
+                (Some(_), None) if probe.is_none() => {}
+                _ => self.note_no_lag(&member.name),
             }
             has_quorum |= member.votes() && probe.is_some_and(Probe::serves);
         }
@@ -172,5 +226,18 @@ impl Clocks {
         let has_consent = seen.desired.recover_on_request.is_some();
         self.note_idle_consent(has_quorum && has_consent, seen.now);
         self.note_quorum(has_quorum, seen.now);
+    }
+}
+
+/// The revision of a member that tells it, and does not serve.
+fn revision_if_behind(probe: &Probe, is_ready: bool) -> Option<i64> {
+    match probe {
+        Probe::Answered(report) if !probe.serves() => Some(report.status.revision),
+        // A hanging disk can block the client port too. A ready member only refuses the operator.
+        Probe::Starting {
+            revision,
+            has_leader: true,
+        } if !is_ready => Some(*revision),
+        _ => None,
     }
 }

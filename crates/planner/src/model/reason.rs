@@ -56,6 +56,8 @@ pub enum Reason {
     Defragmenting,
     /// A NOSPACE alarm is being answered.
     ReclaimingSpace,
+    /// A member's volume is on a cordoned node.
+    WaitingForNode,
 
     // Stuck until something else changes.
     /// The spec cannot be carried out.
@@ -111,7 +113,7 @@ impl Reason {
     pub fn poll_interval(self) -> Duration {
         if self.is_at_rest() {
             Duration::from_secs(10)
-        } else if self.is_warning() {
+        } else if self.is_warning() || self == Self::WaitingForNode {
             Duration::from_secs(2)
         } else {
             Duration::from_millis(400)
@@ -153,6 +155,7 @@ impl From<Reason> for ClusterReason {
             Reason::ExpandingVolume => Self::ExpandingVolume,
             Reason::Defragmenting => Self::Defragmenting,
             Reason::ReclaimingSpace => Self::ReclaimingSpace,
+            Reason::WaitingForNode => Self::WaitingForNode,
             Reason::InvalidSpec => Self::InvalidSpec,
             Reason::UnsupportedVersionChange => Self::UnsupportedVersionChange,
             Reason::Blocked => Self::Blocked,
@@ -195,6 +198,7 @@ impl From<ClusterReason> for Reason {
             ClusterReason::ExpandingVolume => Self::ExpandingVolume,
             ClusterReason::Defragmenting => Self::Defragmenting,
             ClusterReason::ReclaimingSpace => Self::ReclaimingSpace,
+            ClusterReason::WaitingForNode => Self::WaitingForNode,
             ClusterReason::InvalidSpec => Self::InvalidSpec,
             ClusterReason::UnsupportedVersionChange => Self::UnsupportedVersionChange,
             ClusterReason::Blocked => Self::Blocked,

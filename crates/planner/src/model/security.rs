@@ -36,6 +36,8 @@ pub struct Protection {
     pub client_anchors: BTreeSet<String>,
     /// A digest of the users and roles that etcd should have.
     pub accounts: Option<u64>,
+    /// The value of the `rotate-ca` annotation, once the Secrets have followed it.
+    pub answered_rotation: Option<String>,
     /// Why no rollout may start. Members are still healed, with the certificates that they have.
     pub hold: Option<Note>,
 }

@@ -55,6 +55,16 @@ impl Settings {
         self.etcd.quota_bytes(&self.pod)
     }
 
+    /// Whether the quota is given as a flag or a variable, which the operator cannot raise.
+    pub(super) fn has_quota_flag(&self) -> bool {
+        self.user_sets(QUOTA_FLAG).is_some()
+    }
+
+    /// How much of a ledger these take.
+    pub(super) fn stored_bytes(&self) -> usize {
+        serde_json::to_vec(self).map_or(0, |json| json.len())
+    }
+
     /// What follows `.svc` in a host name: nothing, or a domain with its leading dot.
     pub fn domain(&self) -> String {
         match &self.pod.cluster_domain {
@@ -66,6 +76,14 @@ impl Settings {
     pub(super) fn check(&self, checker: &mut Checker) {
         let quota = self.etcd.quota_backend_bytes.as_ref();
         checker.bytes("etcd.quotaBackendBytes", quota, 0);
+        // `512m` is half a byte, with which the Pod never starts, and its status does not say why.
+        let limits = self
+            .pod
+            .resources
+            .iter()
+            .flat_map(|resources| &resources.limits);
+        let memory = limits.filter_map(|limits| limits.get("memory")).next();
+        checker.bytes("pod.resources.limits.memory", memory, 0);
         self.check_owned_flags(checker);
         self.check_extra_args(checker);
         if quota.is_some() {

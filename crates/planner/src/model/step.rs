@@ -27,7 +27,7 @@ pub enum Step {
     Wait(Note),
 }
 
-/// One write. Names are members' names.
+/// One write. Names are those of Pods, PVCs or members.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Action {
     /// Replaces the ledger in its ConfigMap, unless that has changed since it was observed.
@@ -38,7 +38,7 @@ pub enum Action {
     MarkClaim(String),
     /// Raises the size that a PVC requests.
     ExpandClaim {
-        /// Whose PVC it is.
+        /// The PVC's name.
         member: String,
         /// The new size.
         bytes: u64,
@@ -150,22 +150,26 @@ impl Action {
         }
     }
 
-    /// What it is about, if its failure should not hold up other work.
+    /// What it is about. `None` for a call to etcd whose failure the next look explains.
     pub fn subject(&self) -> Option<Subject> {
-        match self {
-            Self::CreatePod(member) => Some(Subject::Pod(member.clone())),
-            Self::CreateClaim(member) | Self::ExpandClaim { member, .. } => {
-                Some(Subject::Claim(member.clone()))
+        Some(match self {
+            Self::Record(_) => Subject::Ledger,
+            Self::CreatePod(pod) => Subject::Pod(pod.clone()),
+            Self::MarkPod(pod) | Self::OpenGate(pod) => Subject::PodMarks(pod.clone()),
+            Self::EvictPod(pod) => Subject::Eviction(pod.clone()),
+            Self::DeletePod(pod) => Subject::PodDeletion(pod.clone()),
+            Self::CreateClaim(pvc) | Self::ExpandClaim { member: pvc, .. } => {
+                Subject::Claim(pvc.clone())
             }
-            Self::EvictPod(member) => Some(Subject::Eviction(member.clone())),
+            Self::MarkClaim(pvc) => Subject::ClaimMarks(pvc.clone()),
+            Self::DeleteClaim(pvc) => Subject::ClaimDeletion(pvc.clone()),
+            Self::Apply(object) | Self::Withdraw(object) => Subject::Fixture(object.clone()),
             Self::Etcd { via, call } => match call {
-                Call::Defragment => Some(Subject::Defragmentation(via.clone())),
-                Call::SetAccounts => Some(Subject::Accounts),
-                _ => None,
+                Call::Defragment => Subject::Defragmentation(via.clone()),
+                Call::SetAccounts => Subject::Accounts,
+                _ => return None,
             },
-            Self::Apply(object) => Some(Subject::Fixture(object.clone())),
-            _ => None,
-        }
+        })
     }
 }
 

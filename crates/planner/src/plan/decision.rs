@@ -9,10 +9,13 @@ use etcd_operator_api::reason::ClusterEvent;
 use etcd_operator_etcd::Alarm;
 
 use super::{
-    safety::{MayDefragment, MayDeletePod, MayDeletePvc, MayEvictPod, MayMoveLeader, MayRemove},
+    safety::{
+        MayDefragment, MayDeleteData, MayDeletePod, MayDeletePvc, MayEvictPod, MayMoveLeader,
+        MayRemove,
+    },
     view::{MemberView, Quorum, View},
 };
-use crate::model::{Action, Call, Ledger, Member, Note, Reason, Step, SupportObject};
+use crate::model::{Action, Call, Ledger, Member, Note, Observation, Reason, Step, SupportObject};
 
 /// A [`Step`] whose action has passed the safety checks.
 pub enum Decision {
@@ -40,6 +43,11 @@ impl Write {
 
     pub fn delete_pvc(proof: MayDeletePvc) -> Self {
         Self(Action::DeleteClaim(proof.name().to_owned()))
+    }
+
+    /// Has a member's directory deleted from a PVC that stays, by the next Pod there.
+    pub fn give_up_directory(view: &View, proof: MayDeleteData) -> Self {
+        Self::record(view, |ledger| ledger.forget(proof.member()))
     }
 
     pub fn remove_member(quorum: Quorum, proof: MayRemove) -> Self {
@@ -167,6 +175,11 @@ impl Write {
 
 /// What the user is told of a write.
 impl Write {
+    /// Whether it has lately been refused, and is not to be tried again yet.
+    pub fn is_refused(&self, seen: &Observation) -> bool {
+        seen.refuses(&self.0)
+    }
+
     /// Nothing, since it is bookkeeping.
     pub fn quietly(self) -> Decision {
         self.decide(None, None)
@@ -199,6 +212,11 @@ impl Decision {
 
     pub fn is_wait(&self) -> bool {
         matches!(self, Self::Wait(_))
+    }
+
+    /// Whether it is a write that has lately been refused.
+    pub fn is_refused(&self, seen: &Observation) -> bool {
+        matches!(self, Self::Act { write, .. } if write.is_refused(seen))
     }
 
     /// The first action, or else the first wait, so that one member's wait holds up no other.

@@ -26,7 +26,7 @@ mod view;
 pub use lifecycle::founding::{abandoned_recovery, has_given_up};
 pub use membership::rebuild::{RebuildProgress, rebuild_progress};
 pub use upkeep::routing::role_of;
-pub use view::{Course, MemberView, Quorum, View};
+pub use view::{BetterPlace, Course, Crowding, MemberView, Quorum, View};
 
 use crate::model::{Action, Observation, Reason, Step};
 use decision::Decision;
@@ -34,13 +34,16 @@ use decision::Decision;
 type Rule = fn(&View) -> Option<Decision>;
 
 /// The rules that need no quorum. The first answer, action or wait, is the step.
-const IN_TURN: [Rule; 21] = [
+const IN_TURN: [Rule; 25] = [
     // Every later rule acts on the ledger, so it is first made durable, complete and true.
     records::copies::copy_to_volumes,
     records::defaults::pin,
     records::follow::follow_etcd,
     records::follow::follow_scheduler,
-    // These two change what a Pod is started with, so they come before Pods are started.
+    records::follow::follow_rotation,
+    // These change what a Pod is started with, so they come before Pods are started.
+    upkeep::clean_up::strike_off_leftovers,
+    upkeep::clean_up::abandon_sweep,
     upkeep::revive::give_spec_to_stuck_member,
     membership::join_with_vote::release_without_quorum,
     // Members run, and clients reach the right ones, whatever is waited for below. Adopted Pods
@@ -54,10 +57,11 @@ const IN_TURN: [Rule; 21] = [
     upkeep::clean_up::delete_stray_pod,
     // What is above only keeps members running. What is below acts on the spec.
     status::invalid_spec,
-    // Bookkeeping, and a restart that may bring the quorum back, come before the rules that can
-    // wait for ever.
+    // Bookkeeping, and what may bring the quorum back, come before the rules that can wait for
+    // ever.
     lifecycle::known_restores::take_note,
     access::cut_off::restart_next,
+    rollout::volumes::expand_without_quorum,
     lifecycle::recovery::expire_consent,
     // One founding ends before another begins. A restore needs no quorum, and a hibernating
     // cluster is meant to have none, so both come before a missing quorum is taken for a fault.
@@ -69,9 +73,13 @@ const IN_TURN: [Rule; 21] = [
 
 /// For a cluster with a quorum. The first action is the step; a rule that waits does not hold up
 /// those after it. Of the waits, status shows the first warning, or else the first.
-const SIDE_BY_SIDE: [Rule; 18] = [
+const SIDE_BY_SIDE: [Rule; 22] = [
     // It disrupts nobody, and until it is done clients may be let in with old passwords, or none.
     access::accounts::set,
+    // These only write the ledger, and change what the rules below take to be wanted.
+    maintenance::growth::raise,
+    membership::rebalance::end,
+    rollout::restart::go_ahead_of_replacements,
     // What is dead or unwanted goes first: etcd adds nobody while a voter is down, and before 3.6
     // has room for one learner only.
     membership::shrink::remove_lost,
@@ -99,13 +107,29 @@ const SIDE_BY_SIDE: [Rule; 18] = [
     // After the rollout, since a raised quota reaches a member only by a restart.
     maintenance::full_database::answer_alarm,
     maintenance::defragment::when_bloated,
+    // It copies the whole database, and is the least urgent.
+    membership::rebalance::begin,
     // Whatever else keeps the cluster from being Ready.
     status::unready_member,
 ];
 
+/// Asked in place of all of those while the write that they choose is refused. The ledger or its
+/// copies may then be out of date, so these only keep members running and let a revert through.
+const WHILE_REFUSED: [Rule; 5] = [
+    upkeep::revive::take_back_unused_settings,
+    upkeep::revive::give_spec_to_stuck_member,
+    upkeep::pods::keep_sealed_running,
+    upkeep::support_objects::keep,
+    upkeep::routing::route,
+];
+
 /// Decides the one thing to do next, or what to wait for.
 pub fn plan(seen: &Observation) -> Step {
-    decide(seen).into()
+    let decision = decide(seen);
+    if decision.is_refused(seen) {
+        return while_refused(seen).into();
+    }
+    decision.into()
 }
 
 /// Having done `done`, the next action if it is routine: one that destroys nothing and changes no
@@ -156,6 +180,18 @@ fn while_paused(seen: &Observation) -> Decision {
         Reason::Paused,
         "spec.paused is true, so the operator changes nothing",
     )
+}
+
+fn while_refused(seen: &Observation) -> Decision {
+    if !seen.desired.paused && records::copies::is_ledger_newest(seen) {
+        let view = View::new(seen);
+        let mut decisions = WHILE_REFUSED.iter().filter_map(|rule| rule(&view));
+        if let Some(decision) = decisions.find(|decision| !decision.is_refused(seen)) {
+            return decision;
+        }
+    }
+    let why = seen.refused.values().next().cloned();
+    Decision::wait(Reason::Refused, why.unwrap_or_default())
 }
 
 fn ask_in_turn(view: &View) -> Option<Decision> {

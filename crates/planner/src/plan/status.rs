@@ -5,6 +5,7 @@
 
 use super::{
     decision::Decision,
+    membership::cause::Cause,
     view::{MemberView, View},
 };
 use crate::model::{Loss, Note, Reason};
@@ -30,9 +31,39 @@ pub fn failing_member(view: &View) -> Option<Decision> {
             "the only voters left hold data known to be wrong. Restore a backup",
         ));
     }
-    let mut problems = view.members.iter().filter_map(MemberView::problem);
-    let warning = problems.find(|problem| problem.reason.is_warning())?;
-    Some(Decision::Wait(warning))
+    let mut problems = view
+        .members
+        .iter()
+        .filter_map(|member| problem_of(view, member));
+    let warning = problems.find(|problem| problem.reason.is_warning());
+    warning.or_else(|| drained_member(view)).map(Decision::Wait)
+}
+
+/// For a successor, this also says what it is for, since undoing that is a way out too.
+fn problem_of(view: &View, member: &MemberView) -> Option<Note> {
+    let mut note = member.problem()?;
+    if !member.record.votes()
+        && let Some(old) = view.predecessor(member)
+        && let Some(cause) = Cause::of(view, old)
+    {
+        note.message += &format!(". It is to replace {}: {}", old.name(), cause.describe());
+    }
+    Some(note)
+}
+
+/// A planned drain is no failure, but it is not waited for without end.
+fn drained_member(view: &View) -> Option<Note> {
+    let member = view
+        .members
+        .iter()
+        .find(|member| member.cordoned_node.is_some())?;
+    let mut note = member.problem()?;
+    let began = view.seen.now - view.useless_for(member);
+    let deadline = began.saturating_add(view.want.failover_after).ok()?;
+    if deadline > view.seen.now {
+        note.message += &format!(". Unless that is uncordoned, it is replaced at {deadline:.0}");
+    }
+    Some(note)
 }
 
 /// Names whatever else is short of the spec.

@@ -28,6 +28,8 @@ pub enum Answer {
     NoLeader,
     /// It has restarted, and has not opened its client port. Before 3.4 it then tells nothing.
     PeerPortOnly,
+    /// Its disk hangs, which blocks its client port. Its metrics still name a leader.
+    MetricsOnly,
 }
 
 /// A member as etcd has it.
@@ -323,6 +325,10 @@ impl Cluster {
             Answer::PeerPortOnly => Some(Probe::Starting {
                 revision: 0,
                 has_leader: false,
+            }),
+            Answer::MetricsOnly => Some(Probe::Starting {
+                revision: member.revision - 1,
+                has_leader: true,
             }),
             Answer::NoLeader => Some(Probe::Answered(report)),
             Answer::Serves => {

@@ -139,3 +139,35 @@ fn recover_from_first_voter(cluster: &mut Cluster) {
     cluster.expect_record("the founders are proven");
     cluster.expect_record("of c-1 as c1");
 }
+
+#[test]
+fn a_majority_that_lacks_only_memory_is_offered_no_recovery_and_may_still_ask_for_one() {
+    let mut cluster = Cluster::running(json!({"size": 3, "version": "3.6.18"}));
+    cluster.answers("c-1", Answer::NoLeader);
+    cluster.keeps_exiting("c-2", CrashCause::Environment);
+    cluster.keeps_exiting("c-3", CrashCause::Environment);
+    cluster.seconds_pass(600);
+    cluster.expect_wait(Reason::QuorumLost, "nothing is lost");
+
+    cluster.user_agrees_to_recovery();
+    cluster.expect_record("founding a cluster from revision 7 of c-1");
+}
+
+#[test]
+fn a_revert_reaches_an_unschedulable_voter_while_another_is_on_a_dead_node() {
+    let good = json!({"size": 3, "version": "3.6.18"});
+    let mut cluster = Cluster::running(good.clone());
+    cluster.set_spec(json!({"size": 3, "version": "3.6.18", "pod": {"nodeSelector": {"a": "b"}}}));
+    cluster.expect_record("restarting c-2");
+    cluster.expect(Action::EvictPod("c-2".into()));
+    cluster.pod_is_gone("c-2");
+    cluster.expect_wait(Reason::RollingOut, "once every member is healthy");
+    cluster.pod("c-2").run = Run::Unschedulable("didn't match Pod's node affinity".into());
+
+    cluster.answers("c-1", Answer::NoLeader);
+    cluster.answers("c-3", Answer::Nothing);
+    cluster.node_becomes("c-3", NodeState::Unreachable);
+    cluster.seconds_pass(60);
+    cluster.set_spec(good);
+    cluster.expect_record("restarting c-2, which is down");
+}

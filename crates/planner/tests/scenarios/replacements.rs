@@ -3,7 +3,7 @@
 use etcd_operator_planner::model::{Action, Call, Reason, Run};
 use serde_json::json;
 
-use crate::cluster::{Cluster, peer_url};
+use crate::cluster::{Answer, Cluster, peer_url};
 
 /// The default of `spec.failover.after`, in seconds.
 const FAILOVER_AFTER: u64 = 300;
@@ -26,7 +26,7 @@ fn a_learner_whose_node_was_lost_before_it_was_recorded_is_replaced() {
     cluster.pod_is_gone(&learner);
     cluster.expect_wait(Reason::ReplacingMember, "to start and catch up");
     cluster.pod(&learner).run = Run::Unschedulable("1 node(s) had untolerated taint".into());
-    cluster.expect_wait(Reason::Unschedulable, "untolerated taint");
+    cluster.expect_wait(Reason::Unschedulable, "cordoned or tainted");
 
     cluster.seconds_pass(FAILOVER_AFTER);
     cluster.expect_call(Call::Remove(cluster.id_of(&learner)));
@@ -50,7 +50,7 @@ fn a_joiner_on_a_new_version_whose_volume_was_lost_with_an_unrecorded_node_is_re
     cluster.pvc_is_bound(&joiner);
     let why = "3 node(s) had volume node affinity conflict";
     cluster.pod(&joiner).run = Run::Unschedulable(why.into());
-    cluster.expect_wait(Reason::Unschedulable, why);
+    cluster.expect_wait(Reason::Unschedulable, "its volume is tied to a node");
 
     cluster.seconds_pass(FAILOVER_AFTER);
     cluster.expect(Action::DeletePod(joiner.clone()));
@@ -83,4 +83,34 @@ fn a_voter_with_a_bad_image_and_a_deleted_pvc_is_replaced() {
     cluster.expect_wait(Reason::CannotStart, "no such image");
     cluster.is_scheduled(&successor, Run::Held);
     cluster.expect_call(Call::Remove(cluster.id_of("c-2")));
+}
+
+#[test]
+fn a_voter_that_only_its_metrics_speak_for_is_replaced_once_it_has_made_no_progress() {
+    let mut cluster = Cluster::running(json!({"size": 3, "version": "3.6.18"}));
+    cluster.answers("c-2", Answer::MetricsOnly);
+    cluster.expect_wait(Reason::MemberStarting, "c-2 is catching up");
+    cluster.seconds_pass(30);
+    cluster.expect_wait(Reason::MemberDown, "makes no progress");
+    cluster.seconds_pass(FAILOVER_AFTER);
+    cluster.expect_record("replacing c-2");
+}
+
+#[test]
+fn a_new_member_that_waits_long_for_a_node_is_kept_when_that_arrives() {
+    let mut cluster = Cluster::running(json!({"size": 3, "version": "3.6.18"}));
+    cluster.set_spec(json!({"size": 4, "version": "3.6.18"}));
+    cluster.expect_record("adding");
+    let learner = cluster.newest_member();
+    cluster.seconds_pass(1);
+    cluster.expect_call(Call::AddLearner {
+        peer_url: peer_url(&learner),
+    });
+    cluster.expect_wait(Reason::AddingMember, "to start and catch up");
+    cluster.pod(&learner).run = Run::Unschedulable("3 Insufficient memory".into());
+    cluster.seconds_pass(3 * FAILOVER_AFTER);
+    cluster.expect_wait(Reason::Unschedulable, "add capacity");
+
+    cluster.is_scheduled(&learner, Run::Starting);
+    cluster.expect_wait(Reason::AddingMember, "to start and catch up");
 }

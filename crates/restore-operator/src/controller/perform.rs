@@ -17,7 +17,7 @@ use crate::{
         model::{Order, State, Step},
         status,
     },
-    render::staging,
+    render::{shape::Shape, staging},
 };
 
 impl RestoreController {
@@ -104,17 +104,20 @@ impl RestoreController {
         // Pod's.
         let prefix = staging::name_prefix(&key.name);
         let name = format!("{prefix}-{:08x}", fastrand::u32(..));
-        let pod = staging::pod(restore, order, &name, &self.install);
         let pods = self.staging_pods.api(&key.namespace);
-        match pods.create(&PostParams::default(), &pod).await {
-            Ok(created) => Ok(created),
-            Err(kube::Error::Api(refusal)) => {
-                // Without the random suffix, so that status stays as it is while the cause does.
-                let why = refusal.message.replace(&name, &prefix);
-                bail!("the staging Pod is refused: {why}")
+        let mut why = String::new();
+        for shape in Shape::all() {
+            let pod = staging::pod(restore, order, &name, &self.install, shape);
+            match pods.create(&PostParams::default(), &pod).await {
+                Ok(created) => return Ok(created),
+                Err(kube::Error::Api(refusal)) if shape.is_like_a_member() => why = refusal.message,
+                Err(kube::Error::Api(_)) => {}
+                Err(error) => return Err(error.into()),
             }
-            Err(error) => Err(error.into()),
         }
+        // Without the random suffix, so that status stays as it is while the cause does.
+        let why = why.replace(&name, &prefix);
+        bail!("the staging Pod is refused: {why}")
     }
 
     async fn ensure_secret(

@@ -56,7 +56,13 @@ impl Case {
             proxy: serde_json::from_value(self.proxy).unwrap(),
             has_ca_bundle: self.ca_bundle.is_some(),
         };
-        let pod = staging::pod(&self.restore, &order, POD_NAME, &install);
+        let pod = staging::pod(
+            &self.restore,
+            &order,
+            POD_NAME,
+            &install,
+            Default::default(),
+        );
 
         let mut created = pod.clone();
         created.metadata.uid = Some("pod-uid".into());

@@ -4,22 +4,21 @@
 //! download  →  load  →  etcd, and serve beside it
 //! ```
 
-use std::collections::BTreeMap;
-
 use etcd_operator_api::{
     cluster::variable_of,
     names::{STAGING_KEY, STAGING_PORT},
+    restore::StagingPod,
     security::{self, literal},
 };
-use k8s_openapi::{
-    api::core::v1::{
-        Container, EmptyDirVolumeSource, EnvVar, KeyToPath, ResourceRequirements,
-        SecretVolumeSource, Volume, VolumeMount,
-    },
-    apimachinery::pkg::api::resource::Quantity,
+use k8s_openapi::api::core::v1::{
+    Container, EmptyDirVolumeSource, EnvVar, KeyToPath, ResourceRequirements, SecretVolumeSource,
+    Volume, VolumeMount,
 };
 
-use super::install::{CA_BUNDLE_KEY, Install};
+use super::{
+    install::{CA_BUNDLE_KEY, Install},
+    shape::Sizing,
+};
 use crate::{decide::model::Order, helper::protocol::container};
 
 // Each volume is mounted at `/NAME`.
@@ -52,6 +51,10 @@ pub struct Containers<'a> {
     pub order: &'a Order,
     /// Where the helpers' image and the proxy come from.
     pub install: &'a Install,
+    /// The restore's own `spec.pod`, which goes before what the members have.
+    pub settings: &'a StagingPod,
+    /// How the resources follow from the members'.
+    pub sizing: Sizing,
 }
 
 impl Containers<'_> {
@@ -72,8 +75,12 @@ impl Containers<'_> {
         if self.install.has_ca_bundle {
             arguments.push(&ca_bundle);
         }
+        let own_variables = self.settings.env.clone().unwrap_or_default();
+        let mut variables = self.install.proxy.clone();
+        variables.retain(|inherited| own_variables.iter().all(|own| own.name != inherited.name));
+        variables.extend(own_variables);
         Container {
-            env: Some(self.install.proxy.clone()),
+            env: Some(variables),
             volume_mounts: Some(mounts(&[
                 WORK_VOLUME,
                 STORE_VOLUME,
@@ -162,20 +169,27 @@ impl Containers<'_> {
             SNAPSHOT_FILE,
         ];
         command.extend(arguments);
-        let mut container = base_container(name, &self.install.image, &command);
-        // Where members name resources a quota may demand them, but twice a member's would fit on
-        // no node.
-        if self.order.members.resources.is_some() {
-            container.resources = Some(helper_resources());
+        Container {
+            resources: self.resources(Sizing::of_helper),
+            ..base_container(name, &self.install.image, &command)
         }
-        container
+    }
+
+    fn resources(
+        &self,
+        derive: fn(Sizing, &ResourceRequirements) -> ResourceRequirements,
+    ) -> Option<ResourceRequirements> {
+        if self.settings.resources.is_some() {
+            return self.settings.resources.clone();
+        }
+        Some(derive(self.sizing, self.order.members.resources.as_ref()?))
     }
 
     fn with_etcd_image(&self, name: &str, command: &[&str]) -> Container {
         let image = self.order.version.image(&self.order.repository);
         let command = [command, &SCRATCH_MEMBER_FLAGS].concat();
         Container {
-            resources: self.order.members.resources.clone(),
+            resources: self.resources(Sizing::of_etcd),
             ..base_container(name, &image, &command)
         }
     }
@@ -225,20 +239,6 @@ fn variable(name: &str, value: &str) -> EnvVar {
         name: name.to_owned(),
         value: Some(value.to_owned()),
         value_from: None,
-    }
-}
-
-fn helper_resources() -> ResourceRequirements {
-    let amounts = |cpu: &str, memory: &str| {
-        BTreeMap::from([
-            ("cpu".into(), Quantity(cpu.into())),
-            ("memory".into(), Quantity(memory.into())),
-        ])
-    };
-    ResourceRequirements {
-        requests: Some(amounts("100m", "64Mi")),
-        limits: Some(amounts("1", "1Gi")),
-        claims: None,
     }
 }
 

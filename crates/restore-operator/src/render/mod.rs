@@ -3,4 +3,5 @@
 mod containers;
 pub mod drill;
 pub mod install;
+pub mod shape;
 pub mod staging;

@@ -6,11 +6,11 @@ use std::collections::BTreeMap;
 use age::secrecy::ExposeSecret;
 use etcd_operator_api::{
     EtcdRestore,
-    names::{RESTORE_LABEL, STAGING_FOR_LABEL, STAGING_KEY},
+    names::{PREFIX, RESTORE_LABEL, STAGING_FOR_LABEL, STAGING_KEY},
     security,
 };
 use k8s_openapi::{
-    api::core::v1::{Pod, PodSpec, Secret},
+    api::core::v1::{Affinity, Pod, PodReadinessGate, PodSpec, Secret},
     apimachinery::pkg::apis::meta::v1::ObjectMeta,
 };
 use kube::{Resource, ResourceExt};
@@ -18,6 +18,7 @@ use kube::{Resource, ResourceExt};
 use super::{
     containers::Containers,
     install::{CA_BUNDLE_KEY, Install},
+    shape::Shape,
 };
 use crate::decide::model::Order;
 
@@ -25,6 +26,9 @@ use crate::decide::model::Order;
 pub const SELECTOR: &str = "app.kubernetes.io/managed-by=etcd-restore-operator";
 /// On a staging Pod: the run that it is for. An edit of the restore begins another.
 const RUN_ANNOTATION: &str = "etcd.database.coreos.com/run";
+/// Parts of the keys of annotations that a staging Pod does not inherit.
+const MEMBERS_ANNOTATIONS: [&str; 4] =
+    [PREFIX, "prometheus.io/", "velero.io/", "ad.datadoghq.com/"];
 /// Leaves room for `-staging-` and eight digits in a name of 63 characters.
 const LONGEST_NAME_STEM: usize = 46;
 
@@ -41,23 +45,45 @@ pub fn is_for_present_run(pod: &Pod, restore: &EtcdRestore) -> bool {
 }
 
 /// The Pod runs where and as the members do, and the restore owns it.
-pub fn pod(restore: &EtcdRestore, order: &Order, name: &str, install: &Install) -> Pod {
+pub fn pod(
+    restore: &EtcdRestore,
+    order: &Order,
+    name: &str,
+    install: &Install,
+    shape: Shape,
+) -> Pod {
     let settings = restore.spec.pod.clone().unwrap_or_default();
-    let mut pod_labels = settings.labels.unwrap_or_default();
+    let members = order.members.clone();
+
+    let mut pod_labels = members.labels.unwrap_or_default();
+    pod_labels.retain(|key, _| shape.inherits_label(key));
+    pod_labels.extend(settings.labels.clone().unwrap_or_default());
     pod_labels.extend(labels(restore));
+
+    let mut annotations = members.annotations.unwrap_or_default();
+    annotations.retain(|key, _| !is_about_members(key));
+    annotations.extend(settings.annotations.clone().unwrap_or_default());
+    annotations.insert(RUN_ANNOTATION.to_owned(), restore.run());
+
     let metadata = ObjectMeta {
         name: Some(name.to_owned()),
         labels: Some(pod_labels),
-        annotations: Some([(RUN_ANNOTATION.to_owned(), restore.run())].into()),
+        annotations: Some(annotations),
         owner_references: Some(restore.controller_owner_ref(&()).into_iter().collect()),
         ..Default::default()
     };
-
-    let members = order.members.clone();
     let containers = Containers {
         pod_name: name,
         order,
         install,
+        settings: &settings,
+        sizing: shape.sizing,
+    };
+    let security_context = settings.security_context.as_ref();
+    let security_context = security_context.or(members.security_context.as_ref());
+    let affinity = match settings.node_selector {
+        Some(_) => None,
+        None => members.affinity.and_then(only_node_affinity),
     };
     let spec = PodSpec {
         init_containers: Some(vec![containers.download(), containers.load()]),
@@ -67,12 +93,14 @@ pub fn pod(restore: &EtcdRestore, order: &Order, name: &str, install: &Install) 
         termination_grace_period_seconds: Some(1),
         automount_service_account_token: Some(false),
         enable_service_links: Some(false),
-        security_context: Some(security::pod_context(members.security_context.as_ref())),
+        security_context: Some(security::pod_context(security_context)),
         service_account_name: settings
             .service_account_name
             .or(members.service_account_name),
-        node_selector: members.node_selector,
-        tolerations: members.tolerations,
+        node_selector: settings.node_selector.or(members.node_selector),
+        affinity,
+        tolerations: settings.tolerations.or(members.tolerations),
+        readiness_gates: shape.has_all_labels.then(never_ready),
         priority_class_name: members.priority_class_name,
         image_pull_secrets: members.image_pull_secrets,
         ..Default::default()
@@ -82,6 +110,24 @@ pub fn pod(restore: &EtcdRestore, order: &Order, name: &str, install: &Install) 
         spec: Some(spec),
         status: None,
     }
+}
+
+/// Whether an annotation names a port, a volume or a container that only the members have.
+fn is_about_members(key: &str) -> bool {
+    MEMBERS_ANNOTATIONS.iter().any(|part| key.contains(part))
+}
+
+fn only_node_affinity(affinity: Affinity) -> Option<Affinity> {
+    Some(Affinity {
+        node_affinity: Some(affinity.node_affinity?),
+        ..Default::default()
+    })
+}
+
+/// Keeps a Pod that has the members' labels out of the Services that select by them.
+fn never_ready() -> Vec<PodReadinessGate> {
+    let condition_type = format!("{PREFIX}serves-clients");
+    vec![PodReadinessGate { condition_type }]
 }
 
 /// Holds the one-time key, and the install's CAs. The Pod owns it, so the operator needs no right

@@ -10,7 +10,9 @@ use crate::output::relative;
 const CERTIFICATE_NOTICE: SignedDuration = SignedDuration::from_hours(14 * 24);
 /// How much of the quota may be in use before it is mentioned.
 const FULL_PERCENT: u64 = 80;
-/// The conditions that can stay false in a cluster that is Ready.
+/// Conditions that are there only while false, with a message that says what to do.
+const WARNINGS: [&str; 2] = [condition::SPREAD, condition::SUFFICIENT_CAPACITY];
+/// The other conditions that can stay false in a cluster that is Ready.
 const LASTING_CONDITIONS: [&str; 3] = [
     condition::DURABLE,
     condition::SUPPORTED,
@@ -21,6 +23,10 @@ const LASTING_CONDITIONS: [&str; 3] = [
 pub fn next_steps(summary: &Summary, status: &EtcdClusterStatus, now: Timestamp) -> Vec<String> {
     let mut steps = Vec::new();
     steps.extend(get_it_ready(summary, status));
+    for condition_type in WARNINGS {
+        let warning = condition::find(&status.conditions, condition_type);
+        steps.extend(warning.and_then(|warning| warning.message.clone()));
+    }
     steps.extend(make_space(summary));
     steps.extend(renew_certificate(summary, now));
     for backup in &summary.backups {
@@ -61,6 +67,10 @@ fn get_it_ready(summary: &Summary, status: &EtcdClusterStatus) -> Option<String>
             format!("To wake it: kubectl -n {namespace} scale etcd {name} --replicas 3")
         }
         _ if summary.ready => return None,
+        Ok(reason) if reason.is_warning() => {
+            let advice = reason.meaning();
+            format!("{advice} If it stays unclear: {}", command("report"))
+        }
         _ => format!(
             "Follow the message above. If it stays unclear: {}",
             command("report")

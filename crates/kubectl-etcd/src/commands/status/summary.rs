@@ -33,6 +33,8 @@ pub struct Summary {
     /// etcd's cluster ID, in hexadecimal.
     #[serde(rename = "clusterID")]
     pub cluster_id: Option<String>,
+    /// The largest loss that the quorum would outlast.
+    pub survives: Option<String>,
     /// What to give a client.
     pub endpoints: Vec<String>,
     /// In the order of status.
@@ -88,9 +90,10 @@ impl Summary {
             message: ready_message(conditions),
             version: status.current_version,
             cluster_id: status.cluster_id,
+            survives: status.survives,
             endpoints: status.endpoints,
             members,
-            quota_bytes: cluster.spec.quota_bytes(),
+            quota_bytes: cluster.quota_bytes(),
             alarms: alarms(&figures),
             certificate_expiry: status.certificate_expiry,
             backups: backups.iter().map(BackupSummary::of).collect(),

@@ -53,6 +53,7 @@ fn facts(summary: &Summary, now: Timestamp) -> Vec<Row> {
     let mut add = |label: &str, value: String| rows.push(vec![format!("{label}:"), value]);
     add("Endpoint", or_dash(summary.endpoints.first()));
     add("Cluster ID", or_dash(summary.cluster_id.as_ref()));
+    add("Survives", or_dash(summary.survives.as_ref()));
     add("Space", or_dash(space(summary)));
     add("Alarms", or_dash(alarms(summary)));
     if let Some(expiry) = &summary.certificate_expiry {

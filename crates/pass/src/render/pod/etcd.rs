@@ -4,7 +4,7 @@ use etcd_operator_api::{
     cluster::variable_of,
     names::{CLIENT_PORT, METRICS_PORT, PEER_PORT},
 };
-use etcd_operator_planner::model::{Desired, Member, Settings};
+use etcd_operator_planner::model::{Desired, Ledger, Member, Settings};
 use k8s_openapi::api::core::v1::{
     Container, ContainerPort, EnvVar, Lifecycle, LifecycleHandler, SleepAction, VolumeMount,
 };
@@ -18,6 +18,7 @@ use crate::render::config_map::BootstrapKeys;
 
 pub fn container(
     desired: &Desired,
+    ledger: &Ledger,
     member: &Member,
     settings: &Settings,
     secret_mounts: Vec<VolumeMount>,
@@ -28,9 +29,10 @@ pub fn container(
     if member.version.has_metrics_port() {
         ports.push(port("metrics", METRICS_PORT));
     }
+    let data_path = parts::data_path(ledger, &member.name);
     let command = parts::words(&["/usr/local/bin/etcd"]);
     Container {
-        args: Some(flags::arguments(desired, member, settings)),
+        args: Some(flags::arguments(desired, member, settings, &data_path)),
         env: Some(environment(desired, member, settings)),
         ports: Some(ports),
         readiness_probe: Some(readiness::probe(member.version, &settings.security)),

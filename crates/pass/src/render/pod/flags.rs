@@ -14,7 +14,6 @@ use etcd_operator_planner::model::{
     Desired, Member, SNAPSHOT_COUNT, SNAPSHOT_COUNT_FLAG, Security, Settings,
 };
 
-use super::parts::DATA_PATH;
 use crate::secret_layout::{Holder, TLS_PATH, TOKEN_KEY, TOKEN_PATH};
 
 /// The one flag that both the user and the operator have values for.
@@ -23,9 +22,14 @@ const COMPACTION_MODE_FLAG: &str = "auto-compaction-mode";
 const COMPACTION_RETENTION_FLAG: &str = "auto-compaction-retention";
 
 /// The arguments of a member's etcd.
-pub fn arguments(desired: &Desired, member: &Member, settings: &Settings) -> Vec<String> {
+pub fn arguments(
+    desired: &Desired,
+    member: &Member,
+    settings: &Settings,
+    data_path: &str,
+) -> Vec<String> {
     let mut flags = Flags::default();
-    flags.add_identity(desired, member, settings);
+    flags.add_identity(desired, member, settings, data_path);
     flags.add_listeners(member, settings);
     flags.add_defaults(member.version, settings);
     flags.add_compaction(member.version, settings);
@@ -48,7 +52,13 @@ impl Flags {
         self.arguments.push(literal(&format!("--{flag}={value}")));
     }
 
-    fn add_identity(&mut self, desired: &Desired, member: &Member, settings: &Settings) {
+    fn add_identity(
+        &mut self,
+        desired: &Desired,
+        member: &Member,
+        settings: &Settings,
+        data_path: &str,
+    ) {
         // The headless Service names voters only.
         let name = if member.standing {
             member.name.clone()
@@ -58,7 +68,7 @@ impl Flags {
         let host = format!("{name}.{}.svc{}", desired.namespace, settings.domain());
         let scheme = scheme(settings.security.has_client_tls());
         self.set("name", &member.name);
-        self.set("data-dir", DATA_PATH);
+        self.set("data-dir", data_path);
         self.set("initial-cluster-token", &member.token);
         self.set("initial-advertise-peer-urls", &member.peer_url);
         self.set(

@@ -6,6 +6,7 @@ mod parts;
 mod placement;
 mod readiness;
 mod seed;
+mod sweep;
 mod tls;
 
 use etcd_operator_api::{EtcdCluster, names, security};
@@ -22,6 +23,7 @@ use serde_json::{Value, json};
 pub use self::{
     parts::{DATA_VOLUME, ETCD_CONTAINER},
     seed::{LOAD_CONTAINER, MissingImage, SEED_VOLUME},
+    sweep::SWEEPS_ANNOTATION,
 };
 use super::{
     config_map::ledger_json,
@@ -73,7 +75,7 @@ pub fn pod(
     member: &Member,
 ) -> Result<Pod, MissingImage> {
     let settings = ledger.settings_of(member);
-    let mut spec = spec(desired, member, &settings);
+    let mut spec = spec(desired, ledger, member, &settings);
     // A voter that returns needs no gate, and so no operator to open one.
     if role_of(ledger, member) == Role::Standby {
         let gate = PodReadinessGate {
@@ -96,8 +98,20 @@ pub fn pod(
             spec.volumes.get_or_insert_default().extend(seed.volumes);
         }
     }
+    let mut metadata = full_metadata(marks(cluster, ledger, member), member, &settings);
+    let leftovers = ledger.leftovers_beside(&member.name);
+    if !leftovers.is_empty() {
+        if let Some(sweep) = sweep::container(install, member, &settings, &leftovers) {
+            spec.init_containers
+                .get_or_insert_default()
+                .insert(0, sweep);
+        }
+        let listed = Vec::from_iter(leftovers).join(",");
+        let annotations = metadata.annotations.get_or_insert_default();
+        annotations.insert(SWEEPS_ANNOTATION.into(), listed);
+    }
     Ok(Pod {
-        metadata: full_metadata(marks(cluster, ledger, member), member, &settings),
+        metadata,
         spec: Some(spec),
         status: None,
     })
@@ -124,11 +138,11 @@ fn full_metadata(marks: ObjectMeta, member: &Member, settings: &Settings) -> Obj
     }
 }
 
-fn spec(desired: &Desired, member: &Member, settings: &Settings) -> PodSpec {
+fn spec(desired: &Desired, ledger: &Ledger, member: &Member, settings: &Settings) -> PodSpec {
     let data_volume = if member.is_ephemeral() {
         parts::empty_dir(DATA_VOLUME)
     } else {
-        parts::pvc_volume(DATA_VOLUME, &member.name)
+        parts::pvc_volume(DATA_VOLUME, ledger.pvc_name(&member.name))
     };
     // An old member's probe is a client.
     let holders: &[Holder] = if member.version.is_legacy() {
@@ -142,14 +156,20 @@ fn spec(desired: &Desired, member: &Member, settings: &Settings) -> PodSpec {
 
     let policy = settings.pod.clone();
     PodSpec {
-        containers: vec![etcd::container(desired, member, settings, secrets.mounts)],
+        containers: vec![etcd::container(
+            desired,
+            ledger,
+            member,
+            settings,
+            secrets.mounts,
+        )],
         volumes: Some(volumes),
         hostname: Some(member.name.clone()),
         subdomain: Some(desired.name.clone()),
         automount_service_account_token: Some(false),
         // A Service named etcd would otherwise give variables that etcd takes for its own.
         enable_service_links: Some(false),
-        affinity: Some(placement::affinity(desired, member, &settings.pod)),
+        affinity: Some(placement::affinity(desired, ledger, member, &settings.pod)),
         tolerations: Some(placement::tolerations(&settings.pod)),
         security_context: Some(security::pod_context(policy.security_context.as_ref())),
         node_selector: policy.node_selector,

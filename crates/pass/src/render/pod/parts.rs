@@ -1,7 +1,7 @@
 //! The volumes, mounts, variables and defaults that a Pod's containers have in common.
 
 use etcd_operator_api::{names, security};
-use etcd_operator_planner::model::{Desired, Member, Settings};
+use etcd_operator_planner::model::{Desired, Ledger, Member, Settings};
 use k8s_openapi::api::core::v1::{
     ConfigMapKeySelector, Container, EmptyDirVolumeSource, EnvVar, EnvVarSource,
     PersistentVolumeClaimVolumeSource, Volume, VolumeMount,
@@ -13,8 +13,11 @@ pub const ETCD_CONTAINER: &str = "etcd";
 pub const DATA_VOLUME: &str = "etcd-data";
 /// Where that volume is mounted.
 pub const VOLUME_PATH: &str = "/var/etcd";
-/// Below the volume's root, which may hold `lost+found`.
-pub const DATA_PATH: &str = "/var/etcd/data";
+
+/// A member's data directory. It is below the volume's root, which may hold `lost+found`.
+pub fn data_path(ledger: &Ledger, member: &str) -> String {
+    format!("{VOLUME_PATH}/{}", ledger.data_directory(member))
+}
 
 pub fn empty_dir(name: &str) -> Volume {
     Volume {

@@ -4,7 +4,7 @@ use etcd_operator_api::{
     cluster::PodPolicy,
     names::{CLUSTER_LABEL, MEMBER_LABEL},
 };
-use etcd_operator_planner::model::{Desired, Member};
+use etcd_operator_planner::model::{Desired, Ledger, Member, ZONE_LABEL};
 use k8s_openapi::{
     api::core::v1::{
         Affinity, NodeSelectorRequirement, NodeSelectorTerm, PodAffinityTerm, PodAntiAffinity,
@@ -18,7 +18,6 @@ use crate::render::metadata::{self, Labels};
 /// Lets founders spread among themselves, whatever the old members occupy.
 pub const HISTORY_LABEL: &str = "etcd.database.coreos.com/history";
 const NODE_TOPOLOGY: &str = "kubernetes.io/hostname";
-const ZONE_TOPOLOGY: &str = "topology.kubernetes.io/zone";
 
 /// The user's tolerations, and those that keep the Pod on a silent node. Kubernetes would delete it
 /// five minutes into a power cut, and then only the operator could bring it back.
@@ -44,18 +43,37 @@ pub fn tolerations(policy: &PodPolicy) -> Vec<Toleration> {
 }
 
 /// The user's affinity, with our anti-affinity unless it has its own.
-pub fn affinity(desired: &Desired, member: &Member, policy: &PodPolicy) -> Affinity {
+pub fn affinity(
+    desired: &Desired,
+    ledger: &Ledger,
+    member: &Member,
+    policy: &PodPolicy,
+) -> Affinity {
     let mut affinity = policy.affinity.clone().unwrap_or_default();
     if affinity.pod_anti_affinity.is_none() {
         affinity.pod_anti_affinity = Some(anti_affinity(desired, member, policy));
     }
-    if let Some(rebuild) = &member.rebuild
-        && let Some(node) = &rebuild.node
-        && !member.votes()
-    {
-        pin(&mut affinity, node);
+    let nodes = nodes_chosen_for(ledger, member);
+    if !nodes.is_empty() {
+        pin(&mut affinity, nodes);
     }
     affinity
+}
+
+/// The nodes that a rebuild or a move names for a successor. Once that votes, it is free.
+fn nodes_chosen_for<'a>(ledger: &'a Ledger, member: &'a Member) -> &'a [String] {
+    if member.votes() {
+        return &[];
+    }
+    if let Some(rebuild) = &member.rebuild {
+        return rebuild.node.as_slice();
+    }
+    match &ledger.header.last_move {
+        Some(last) if last.failure.is_none() && member.replaces.as_ref() == Some(&last.member) => {
+            &last.nodes
+        }
+        _ => &[],
+    }
 }
 
 fn anti_affinity(desired: &Desired, member: &Member, policy: &PodPolicy) -> PodAntiAffinity {
@@ -65,7 +83,7 @@ fn anti_affinity(desired: &Desired, member: &Member, policy: &PodPolicy) -> PodA
     };
     let preferred = vec![
         prefer_apart(100, NODE_TOPOLOGY),
-        prefer_apart(50, ZONE_TOPOLOGY),
+        prefer_apart(50, ZONE_LABEL),
     ];
     let mut rules = PodAntiAffinity {
         preferred_during_scheduling_ignored_during_execution: Some(preferred),
@@ -103,7 +121,7 @@ fn term(pods: LabelSelector, topology: &str) -> PodAffinityTerm {
 }
 
 /// Through the scheduler. `nodeName` would skip the taints, and the provisioning of the volume.
-fn pin(affinity: &mut Affinity, node: &str) {
+fn pin(affinity: &mut Affinity, nodes: &[String]) {
     let node_affinity = affinity.node_affinity.get_or_insert_default();
     let required = node_affinity
         .required_during_scheduling_ignored_during_execution
@@ -112,12 +130,18 @@ fn pin(affinity: &mut Affinity, node: &str) {
     if terms.is_empty() {
         terms.push(NodeSelectorTerm::default());
     }
-    for term in terms {
-        let fields = term.match_fields.get_or_insert_default();
-        fields.push(NodeSelectorRequirement {
-            key: "metadata.name".into(),
-            operator: "In".into(),
-            values: Some(vec![node.into()]),
-        });
+    // A requirement on the name takes one value only, and a node needs to meet only one term.
+    for term in std::mem::take(terms) {
+        terms.extend(nodes.iter().map(|node| only_on(node, term.clone())));
     }
+}
+
+fn only_on(node: &str, mut term: NodeSelectorTerm) -> NodeSelectorTerm {
+    let fields = term.match_fields.get_or_insert_default();
+    fields.push(NodeSelectorRequirement {
+        key: "metadata.name".into(),
+        operator: "In".into(),
+        values: Some(vec![node.into()]),
+    });
+    term
 }

@@ -8,7 +8,7 @@ use etcd_operator_planner::model::{Desired, Founding, Ledger, Member, Security, 
 use k8s_openapi::api::core::v1::{Container, SecretVolumeSource, Volume, VolumeMount};
 
 use super::{
-    parts::{self, DATA_PATH, DATA_VOLUME, VOLUME_PATH},
+    parts::{self, DATA_VOLUME, VOLUME_PATH},
     tls,
 };
 use crate::{install::Install, render::config_map::BootstrapKeys, secret_layout::Holder};
@@ -87,11 +87,25 @@ impl Founder<'_> {
     }
 
     fn copy_pvc(&self, survivor: &str) -> Seed {
+        let database = format!("{}/member/snap/db", self.ledger.data_directory(survivor));
         // A database file taken from a data directory has no checksum at its end.
-        let load = self.load("/seed/data/member/snap/db", &["--skip-hash-check"]);
+        let load_from =
+            |root: &str| self.load(&format!("{root}/{database}"), &["--skip-hash-check"]);
+        let survivors_pvc = self.ledger.pvc_name(survivor);
+        if survivors_pvc != self.ledger.pvc_name(&self.member.name) {
+            return Seed {
+                containers: vec![load_from(SEED_PATH)],
+                volumes: vec![parts::pvc_volume(SEED_VOLUME, survivors_pvc)],
+            };
+        }
+        // kubelet cannot mount one PVC as two volumes.
+        let load = Container {
+            volume_mounts: Some(vec![parts::mount(DATA_VOLUME, VOLUME_PATH)]),
+            ..load_from(VOLUME_PATH)
+        };
         Seed {
             containers: vec![load],
-            volumes: vec![parts::pvc_volume(SEED_VOLUME, survivor)],
+            volumes: Vec::new(),
         }
     }
 
@@ -165,7 +179,10 @@ impl Founder<'_> {
         let mut command = parts::words(&[&tool, "snapshot", "restore", file, HELP_IF_SEALED]);
         command.extend(parts::words(extra_flags));
         command.extend([
-            format!("--data-dir={DATA_PATH}"),
+            format!(
+                "--data-dir={}",
+                parts::data_path(self.ledger, &self.member.name)
+            ),
             format!("--name={}", self.member.name),
             format!("--initial-advertise-peer-urls={}", self.member.peer_url),
             format!("--initial-cluster={}", self.founding.peers),

@@ -557,6 +557,7 @@ Service, member:
 secrets: {"certificates":[],"clientSecret":null,"expiry":null,"hold":null,"rootSecret":null,"secrets":[],"serverNames":null,"writtenInRounds":[]}
 status when a restore has failed:
   appliedRestores: []
+  autoGrow: null
   certificateExpiry: null
   clientPort: 2379
   clientSecret: null
@@ -588,17 +589,19 @@ status when a restore has failed:
   rootSecret: null
   serviceName: "shop-client"
   size: 3
+  survives: "Node"
   targetVersion: ""
   versionPath: []
 status when a restore is not served:
   appliedRestores: [{"fingerprint":"fingerprint","name":"undo","revision":40,"uid":"uid-of-undo"}]
+  autoGrow: null
   certificateExpiry: null
   clientPort: 2379
   clientSecret: null
   clusterID: "c0ffee"
   conditions:
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"the message","observedGeneration":7,"reason":"MemberStarting","status":"False","type":"Ready"}
-    - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"no majority of the voters answers","observedGeneration":7,"reason":"NoQuorum","status":"False","type":"Available"}
+    - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"a majority of the voters is ready, but none answers the operator","observedGeneration":7,"reason":"MemberStarting","status":"Unknown","type":"Available"}
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"data is in emptyDir volumes and dies with the Pods","observedGeneration":7,"reason":"Ephemeral","status":"False","type":"Durable"}
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"etcd before 3.4.27 and 3.5.10 cannot bump the revision, so it went backwards. Restart every client that watches or caches","observedGeneration":7,"reason":"EtcdTooOld","status":"False","type":"RevisionBumped"}
   controlPaused: false
@@ -624,10 +627,12 @@ status when a restore is not served:
   rootSecret: null
   serviceName: "shop-client"
   size: 3
+  survives: null
   targetVersion: ""
   versionPath: []
 status when a restore is served:
   appliedRestores: [{"fingerprint":"fingerprint","name":"undo","revision":40,"uid":"uid-of-undo"}]
+  autoGrow: null
   certificateExpiry: null
   clientPort: 2379
   clientSecret: null
@@ -660,10 +665,12 @@ status when a restore is served:
   rootSecret: null
   serviceName: "shop-client"
   size: 3
+  survives: "Node"
   targetVersion: ""
   versionPath: []
 status when a restore runs:
   appliedRestores: []
+  autoGrow: null
   certificateExpiry: null
   clientPort: 2379
   clientSecret: null
@@ -695,10 +702,12 @@ status when a restore runs:
   rootSecret: null
   serviceName: "shop-client"
   size: 3
+  survives: "Node"
   targetVersion: ""
   versionPath: []
 status when hibernated:
   appliedRestores: []
+  autoGrow: null
   certificateExpiry: null
   clientPort: 2379
   clientSecret: null
@@ -730,10 +739,12 @@ status when hibernated:
   rootSecret: null
   serviceName: "shop-client"
   size: 0
+  survives: null
   targetVersion: ""
   versionPath: []
 status when left alone:
   appliedRestores: []
+  autoGrow: null
   certificateExpiry: null
   clientPort: null
   clientSecret: null
@@ -756,10 +767,12 @@ status when left alone:
   rootSecret: null
   serviceName: null
   size: 0
+  survives: null
   targetVersion: ""
   versionPath: []
 status when locked out:
   appliedRestores: []
+  autoGrow: null
   certificateExpiry: null
   clientPort: 2379
   clientSecret: null
@@ -792,10 +805,12 @@ status when locked out:
   rootSecret: null
   serviceName: "shop-client"
   size: 3
+  survives: null
   targetVersion: ""
   versionPath: []
 status when new:
   appliedRestores: []
+  autoGrow: null
   certificateExpiry: null
   clientPort: null
   clientSecret: null
@@ -818,10 +833,12 @@ status when new:
   rootSecret: null
   serviceName: null
   size: 0
+  survives: null
   targetVersion: "3.5.37"
   versionPath: []
 status when new and invalid:
   appliedRestores: []
+  autoGrow: null
   certificateExpiry: null
   clientPort: null
   clientSecret: null
@@ -844,17 +861,19 @@ status when new and invalid:
   rootSecret: null
   serviceName: null
   size: 0
+  survives: null
   targetVersion: "3.5.37"
   versionPath: []
 status when none answers:
   appliedRestores: []
+  autoGrow: null
   certificateExpiry: null
   clientPort: 2379
   clientSecret: null
   clusterID: "c0ffee"
   conditions:
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"the message","observedGeneration":7,"reason":"QuorumLost","status":"False","type":"Ready"}
-    - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"no majority of the voters answers","observedGeneration":7,"reason":"NoQuorum","status":"False","type":"Available"}
+    - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"a majority of the voters is ready, but none answers the operator","observedGeneration":7,"reason":"QuorumLost","status":"Unknown","type":"Available"}
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"data is in emptyDir volumes and dies with the Pods","observedGeneration":7,"reason":"Ephemeral","status":"False","type":"Durable"}
   controlPaused: false
   currentVersion: "3.5.37"
@@ -879,10 +898,12 @@ status when none answers:
   rootSecret: null
   serviceName: "shop-client"
   size: 3
+  survives: null
   targetVersion: ""
   versionPath: []
 status when one is down:
   appliedRestores: []
+  autoGrow: null
   certificateExpiry: null
   clientPort: 2379
   clientSecret: null
@@ -914,10 +935,12 @@ status when one is down:
   rootSecret: null
   serviceName: "shop-client"
   size: 3
+  survives: "Nothing"
   targetVersion: ""
   versionPath: []
 status when one joins and one leaves:
   appliedRestores: []
+  autoGrow: null
   certificateExpiry: null
   clientPort: 2379
   clientSecret: null
@@ -950,10 +973,12 @@ status when one joins and one leaves:
   rootSecret: null
   serviceName: "shop-client"
   size: 3
+  survives: "Node"
   targetVersion: ""
   versionPath: []
 status when whole:
   appliedRestores: []
+  autoGrow: null
   certificateExpiry: null
   clientPort: 2379
   clientSecret: null
@@ -985,5 +1010,6 @@ status when whole:
   rootSecret: null
   serviceName: "shop-client"
   size: 3
+  survives: "Node"
   targetVersion: ""
   versionPath: []

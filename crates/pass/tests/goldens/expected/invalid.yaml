@@ -548,6 +548,7 @@ Service, member:
 secrets: {"certificates":[],"clientSecret":null,"expiry":null,"hold":null,"rootSecret":null,"secrets":[],"serverNames":null,"writtenInRounds":[]}
 status when a restore has failed:
   appliedRestores: []
+  autoGrow: null
   certificateExpiry: null
   clientPort: 2379
   clientSecret: null
@@ -579,17 +580,19 @@ status when a restore has failed:
   rootSecret: null
   serviceName: "shop-client"
   size: 3
+  survives: "Node"
   targetVersion: ""
   versionPath: []
 status when a restore is not served:
   appliedRestores: [{"fingerprint":"fingerprint","name":"undo","revision":40,"uid":"uid-of-undo"}]
+  autoGrow: null
   certificateExpiry: null
   clientPort: 2379
   clientSecret: null
   clusterID: "c0ffee"
   conditions:
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"the message","observedGeneration":7,"reason":"MemberStarting","status":"False","type":"Ready"}
-    - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"no majority of the voters answers","observedGeneration":7,"reason":"NoQuorum","status":"False","type":"Available"}
+    - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"a majority of the voters is ready, but none answers the operator","observedGeneration":7,"reason":"MemberStarting","status":"Unknown","type":"Available"}
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"every voter's data is on a claim","observedGeneration":7,"reason":"Claims","status":"True","type":"Durable"}
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"etcd before 3.4.27 and 3.5.10 cannot bump the revision, so it went backwards. Restart every client that watches or caches","observedGeneration":7,"reason":"EtcdTooOld","status":"False","type":"RevisionBumped"}
   controlPaused: false
@@ -615,10 +618,12 @@ status when a restore is not served:
   rootSecret: null
   serviceName: "shop-client"
   size: 3
+  survives: null
   targetVersion: ""
   versionPath: []
 status when a restore is served:
   appliedRestores: [{"fingerprint":"fingerprint","name":"undo","revision":40,"uid":"uid-of-undo"}]
+  autoGrow: null
   certificateExpiry: null
   clientPort: 2379
   clientSecret: null
@@ -651,10 +656,12 @@ status when a restore is served:
   rootSecret: null
   serviceName: "shop-client"
   size: 3
+  survives: "Node"
   targetVersion: ""
   versionPath: []
 status when a restore runs:
   appliedRestores: []
+  autoGrow: null
   certificateExpiry: null
   clientPort: 2379
   clientSecret: null
@@ -686,10 +693,12 @@ status when a restore runs:
   rootSecret: null
   serviceName: "shop-client"
   size: 3
+  survives: "Node"
   targetVersion: ""
   versionPath: []
 status when hibernated:
   appliedRestores: []
+  autoGrow: null
   certificateExpiry: null
   clientPort: 2379
   clientSecret: null
@@ -721,10 +730,12 @@ status when hibernated:
   rootSecret: null
   serviceName: "shop-client"
   size: 0
+  survives: null
   targetVersion: ""
   versionPath: []
 status when left alone:
   appliedRestores: []
+  autoGrow: null
   certificateExpiry: null
   clientPort: null
   clientSecret: null
@@ -747,10 +758,12 @@ status when left alone:
   rootSecret: null
   serviceName: null
   size: 0
+  survives: null
   targetVersion: ""
   versionPath: []
 status when locked out:
   appliedRestores: []
+  autoGrow: null
   certificateExpiry: null
   clientPort: 2379
   clientSecret: null
@@ -783,10 +796,12 @@ status when locked out:
   rootSecret: null
   serviceName: "shop-client"
   size: 3
+  survives: null
   targetVersion: ""
   versionPath: []
 status when new:
   appliedRestores: []
+  autoGrow: null
   certificateExpiry: null
   clientPort: null
   clientSecret: null
@@ -809,10 +824,12 @@ status when new:
   rootSecret: null
   serviceName: null
   size: 0
+  survives: null
   targetVersion: ""
   versionPath: []
 status when new and invalid:
   appliedRestores: []
+  autoGrow: null
   certificateExpiry: null
   clientPort: null
   clientSecret: null
@@ -835,17 +852,19 @@ status when new and invalid:
   rootSecret: null
   serviceName: null
   size: 0
+  survives: null
   targetVersion: ""
   versionPath: []
 status when none answers:
   appliedRestores: []
+  autoGrow: null
   certificateExpiry: null
   clientPort: 2379
   clientSecret: null
   clusterID: "c0ffee"
   conditions:
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"the message","observedGeneration":7,"reason":"QuorumLost","status":"False","type":"Ready"}
-    - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"no majority of the voters answers","observedGeneration":7,"reason":"NoQuorum","status":"False","type":"Available"}
+    - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"a majority of the voters is ready, but none answers the operator","observedGeneration":7,"reason":"QuorumLost","status":"Unknown","type":"Available"}
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"every voter's data is on a claim","observedGeneration":7,"reason":"Claims","status":"True","type":"Durable"}
   controlPaused: false
   currentVersion: "3.6.18"
@@ -870,10 +889,12 @@ status when none answers:
   rootSecret: null
   serviceName: "shop-client"
   size: 3
+  survives: null
   targetVersion: ""
   versionPath: []
 status when one is down:
   appliedRestores: []
+  autoGrow: null
   certificateExpiry: null
   clientPort: 2379
   clientSecret: null
@@ -905,10 +926,12 @@ status when one is down:
   rootSecret: null
   serviceName: "shop-client"
   size: 3
+  survives: "Nothing"
   targetVersion: ""
   versionPath: []
 status when one joins and one leaves:
   appliedRestores: []
+  autoGrow: null
   certificateExpiry: null
   clientPort: 2379
   clientSecret: null
@@ -941,10 +964,12 @@ status when one joins and one leaves:
   rootSecret: null
   serviceName: "shop-client"
   size: 3
+  survives: "Node"
   targetVersion: ""
   versionPath: []
 status when whole:
   appliedRestores: []
+  autoGrow: null
   certificateExpiry: null
   clientPort: 2379
   clientSecret: null
@@ -976,5 +1001,6 @@ status when whole:
   rootSecret: null
   serviceName: "shop-client"
   size: 3
+  survives: "Node"
   targetVersion: ""
   versionPath: []

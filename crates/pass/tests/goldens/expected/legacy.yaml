@@ -686,6 +686,7 @@ Service, member:
 secrets: {"certificates":[],"clientSecret":null,"expiry":null,"hold":"there is no Secret peer in this namespace","rootSecret":null,"secrets":[],"serverNames":null,"writtenInRounds":[]}
 status when a restore has failed:
   appliedRestores: []
+  autoGrow: null
   certificateExpiry: null
   clientPort: 2379
   clientSecret: null
@@ -719,17 +720,19 @@ status when a restore has failed:
   rootSecret: null
   serviceName: "shop-client"
   size: 3
+  survives: "Node"
   targetVersion: ""
   versionPath: []
 status when a restore is not served:
   appliedRestores: [{"fingerprint":"fingerprint","name":"undo","revision":40,"uid":"uid-of-undo"}]
+  autoGrow: null
   certificateExpiry: null
   clientPort: 2379
   clientSecret: null
   clusterID: "c0ffee"
   conditions:
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"the message","observedGeneration":7,"reason":"MemberStarting","status":"False","type":"Ready"}
-    - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"no majority of the voters answers","observedGeneration":7,"reason":"NoQuorum","status":"False","type":"Available"}
+    - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"a majority of the voters is ready, but none answers the operator","observedGeneration":7,"reason":"MemberStarting","status":"Unknown","type":"Available"}
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"every voter's data is on a claim","observedGeneration":7,"reason":"Claims","status":"True","type":"Durable"}
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"every certificate and password is usable","observedGeneration":7,"reason":"SecretsValid","status":"True","type":"Secured"}
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"etcd before 3.4.27 and 3.5.10 cannot bump the revision, so it went backwards. Restart every client that watches or caches","observedGeneration":7,"reason":"EtcdTooOld","status":"False","type":"RevisionBumped"}
@@ -757,10 +760,12 @@ status when a restore is not served:
   rootSecret: null
   serviceName: "shop-client"
   size: 3
+  survives: null
   targetVersion: ""
   versionPath: []
 status when a restore is served:
   appliedRestores: [{"fingerprint":"fingerprint","name":"undo","revision":40,"uid":"uid-of-undo"}]
+  autoGrow: null
   certificateExpiry: null
   clientPort: 2379
   clientSecret: null
@@ -795,10 +800,12 @@ status when a restore is served:
   rootSecret: null
   serviceName: "shop-client"
   size: 3
+  survives: "Node"
   targetVersion: ""
   versionPath: []
 status when a restore runs:
   appliedRestores: []
+  autoGrow: null
   certificateExpiry: null
   clientPort: 2379
   clientSecret: null
@@ -832,10 +839,12 @@ status when a restore runs:
   rootSecret: null
   serviceName: "shop-client"
   size: 3
+  survives: "Node"
   targetVersion: ""
   versionPath: []
 status when hibernated:
   appliedRestores: []
+  autoGrow: null
   certificateExpiry: null
   clientPort: 2379
   clientSecret: null
@@ -869,10 +878,12 @@ status when hibernated:
   rootSecret: null
   serviceName: "shop-client"
   size: 0
+  survives: null
   targetVersion: ""
   versionPath: []
 status when left alone:
   appliedRestores: []
+  autoGrow: null
   certificateExpiry: null
   clientPort: null
   clientSecret: null
@@ -895,10 +906,12 @@ status when left alone:
   rootSecret: null
   serviceName: null
   size: 0
+  survives: null
   targetVersion: ""
   versionPath: []
 status when locked out:
   appliedRestores: []
+  autoGrow: null
   certificateExpiry: null
   clientPort: 2379
   clientSecret: null
@@ -932,10 +945,12 @@ status when locked out:
   rootSecret: null
   serviceName: "shop-client"
   size: 3
+  survives: null
   targetVersion: ""
   versionPath: []
 status when new:
   appliedRestores: []
+  autoGrow: null
   certificateExpiry: null
   clientPort: null
   clientSecret: null
@@ -962,10 +977,12 @@ status when new:
   rootSecret: null
   serviceName: null
   size: 0
+  survives: null
   targetVersion: "3.2.21"
   versionPath: []
 status when new and invalid:
   appliedRestores: []
+  autoGrow: null
   certificateExpiry: null
   clientPort: null
   clientSecret: null
@@ -992,17 +1009,19 @@ status when new and invalid:
   rootSecret: null
   serviceName: null
   size: 0
+  survives: null
   targetVersion: "3.2.21"
   versionPath: []
 status when none answers:
   appliedRestores: []
+  autoGrow: null
   certificateExpiry: null
   clientPort: 2379
   clientSecret: null
   clusterID: "c0ffee"
   conditions:
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"the message","observedGeneration":7,"reason":"QuorumLost","status":"False","type":"Ready"}
-    - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"no majority of the voters answers","observedGeneration":7,"reason":"NoQuorum","status":"False","type":"Available"}
+    - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"a majority of the voters is ready, but none answers the operator","observedGeneration":7,"reason":"QuorumLost","status":"Unknown","type":"Available"}
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"every voter's data is on a claim","observedGeneration":7,"reason":"Claims","status":"True","type":"Durable"}
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"every certificate and password is usable","observedGeneration":7,"reason":"SecretsValid","status":"True","type":"Secured"}
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"etcd 3.2.21 is past its end of life, and gets no fixes. Set spec.version to 3.6.18, and the operator walks there","observedGeneration":7,"reason":"EndOfLife","status":"False","type":"Supported"}
@@ -1029,10 +1048,12 @@ status when none answers:
   rootSecret: null
   serviceName: "shop-client"
   size: 3
+  survives: null
   targetVersion: ""
   versionPath: []
 status when one is down:
   appliedRestores: []
+  autoGrow: null
   certificateExpiry: null
   clientPort: 2379
   clientSecret: null
@@ -1066,10 +1087,12 @@ status when one is down:
   rootSecret: null
   serviceName: "shop-client"
   size: 3
+  survives: "Nothing"
   targetVersion: ""
   versionPath: []
 status when one joins and one leaves:
   appliedRestores: []
+  autoGrow: null
   certificateExpiry: null
   clientPort: 2379
   clientSecret: null
@@ -1104,10 +1127,12 @@ status when one joins and one leaves:
   rootSecret: null
   serviceName: "shop-client"
   size: 3
+  survives: "Node"
   targetVersion: ""
   versionPath: []
 status when whole:
   appliedRestores: []
+  autoGrow: null
   certificateExpiry: null
   clientPort: 2379
   clientSecret: null
@@ -1141,5 +1166,6 @@ status when whole:
   rootSecret: null
   serviceName: "shop-client"
   size: 3
+  survives: "Node"
   targetVersion: ""
   versionPath: []

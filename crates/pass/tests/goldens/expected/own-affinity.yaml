@@ -678,6 +678,7 @@ secrets:
   writtenInRounds: [["shop-etcd-ca"],["shop-etcd-tls"],["shop-etcd-client"]]
 status when a restore has failed:
   appliedRestores: []
+  autoGrow: null
   certificateExpiry: null
   clientPort: 2379
   clientSecret: null
@@ -687,6 +688,7 @@ status when a restore has failed:
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"a majority of the voters serves","observedGeneration":7,"reason":"QuorumServes","status":"True","type":"Available"}
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"every voter's data is on a claim","observedGeneration":7,"reason":"Claims","status":"True","type":"Durable"}
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"every certificate and password is usable","observedGeneration":7,"reason":"SecretsValid","status":"True","type":"Secured"}
+    - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"etcd 3.4.23 is past its end of life, and gets no fixes. Set spec.version to 3.6.18, and the operator walks there","observedGeneration":7,"reason":"EndOfLife","status":"False","type":"Supported"}
   controlPaused: false
   currentVersion: "3.4.23"
   earlierHistories: null
@@ -710,20 +712,23 @@ status when a restore has failed:
   rootSecret: null
   serviceName: "shop-client"
   size: 3
+  survives: "Node"
   targetVersion: ""
   versionPath: []
 status when a restore is not served:
   appliedRestores: [{"fingerprint":"fingerprint","name":"undo","revision":40,"uid":"uid-of-undo"}]
+  autoGrow: null
   certificateExpiry: null
   clientPort: 2379
   clientSecret: null
   clusterID: "c0ffee"
   conditions:
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"the message","observedGeneration":7,"reason":"MemberStarting","status":"False","type":"Ready"}
-    - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"no majority of the voters answers","observedGeneration":7,"reason":"NoQuorum","status":"False","type":"Available"}
+    - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"a majority of the voters is ready, but none answers the operator","observedGeneration":7,"reason":"MemberStarting","status":"Unknown","type":"Available"}
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"every voter's data is on a claim","observedGeneration":7,"reason":"Claims","status":"True","type":"Durable"}
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"every certificate and password is usable","observedGeneration":7,"reason":"SecretsValid","status":"True","type":"Secured"}
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"etcd before 3.4.27 and 3.5.10 cannot bump the revision, so it went backwards. Restart every client that watches or caches","observedGeneration":7,"reason":"EtcdTooOld","status":"False","type":"RevisionBumped"}
+    - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"etcd 3.4.23 is past its end of life, and gets no fixes. Set spec.version to 3.6.18, and the operator walks there","observedGeneration":7,"reason":"EndOfLife","status":"False","type":"Supported"}
   controlPaused: false
   currentVersion: "3.4.23"
   earlierHistories: null
@@ -747,10 +752,12 @@ status when a restore is not served:
   rootSecret: null
   serviceName: "shop-client"
   size: 3
+  survives: null
   targetVersion: ""
   versionPath: []
 status when a restore is served:
   appliedRestores: [{"fingerprint":"fingerprint","name":"undo","revision":40,"uid":"uid-of-undo"}]
+  autoGrow: null
   certificateExpiry: null
   clientPort: 2379
   clientSecret: null
@@ -761,6 +768,7 @@ status when a restore is served:
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"every voter's data is on a claim","observedGeneration":7,"reason":"Claims","status":"True","type":"Durable"}
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"every certificate and password is usable","observedGeneration":7,"reason":"SecretsValid","status":"True","type":"Secured"}
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"etcd before 3.4.27 and 3.5.10 cannot bump the revision, so it went backwards. Restart every client that watches or caches","observedGeneration":7,"reason":"EtcdTooOld","status":"False","type":"RevisionBumped"}
+    - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"etcd 3.4.23 is past its end of life, and gets no fixes. Set spec.version to 3.6.18, and the operator walks there","observedGeneration":7,"reason":"EndOfLife","status":"False","type":"Supported"}
   controlPaused: false
   currentVersion: "3.4.23"
   earlierHistories: null
@@ -784,10 +792,12 @@ status when a restore is served:
   rootSecret: null
   serviceName: "shop-client"
   size: 3
+  survives: "Node"
   targetVersion: ""
   versionPath: []
 status when a restore runs:
   appliedRestores: []
+  autoGrow: null
   certificateExpiry: null
   clientPort: 2379
   clientSecret: null
@@ -797,6 +807,7 @@ status when a restore runs:
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"a majority of the voters serves","observedGeneration":7,"reason":"QuorumServes","status":"True","type":"Available"}
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"every voter's data is on a claim","observedGeneration":7,"reason":"Claims","status":"True","type":"Durable"}
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"every certificate and password is usable","observedGeneration":7,"reason":"SecretsValid","status":"True","type":"Secured"}
+    - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"etcd 3.4.23 is past its end of life, and gets no fixes. Set spec.version to 3.6.18, and the operator walks there","observedGeneration":7,"reason":"EndOfLife","status":"False","type":"Supported"}
   controlPaused: false
   currentVersion: "3.4.23"
   earlierHistories: null
@@ -820,10 +831,12 @@ status when a restore runs:
   rootSecret: null
   serviceName: "shop-client"
   size: 3
+  survives: "Node"
   targetVersion: ""
   versionPath: []
 status when hibernated:
   appliedRestores: []
+  autoGrow: null
   certificateExpiry: null
   clientPort: 2379
   clientSecret: null
@@ -833,6 +846,7 @@ status when hibernated:
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"no majority of the voters answers","observedGeneration":7,"reason":"NoQuorum","status":"False","type":"Available"}
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"every voter's data is on a claim","observedGeneration":7,"reason":"Claims","status":"True","type":"Durable"}
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"every certificate and password is usable","observedGeneration":7,"reason":"SecretsValid","status":"True","type":"Secured"}
+    - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"etcd 3.4.23 is past its end of life, and gets no fixes. Set spec.version to 3.6.18, and the operator walks there","observedGeneration":7,"reason":"EndOfLife","status":"False","type":"Supported"}
   controlPaused: false
   currentVersion: "3.4.23"
   earlierHistories: null
@@ -856,10 +870,12 @@ status when hibernated:
   rootSecret: null
   serviceName: "shop-client"
   size: 0
+  survives: null
   targetVersion: ""
   versionPath: []
 status when left alone:
   appliedRestores: []
+  autoGrow: null
   certificateExpiry: null
   clientPort: null
   clientSecret: null
@@ -882,10 +898,12 @@ status when left alone:
   rootSecret: null
   serviceName: null
   size: 0
+  survives: null
   targetVersion: ""
   versionPath: []
 status when locked out:
   appliedRestores: []
+  autoGrow: null
   certificateExpiry: null
   clientPort: 2379
   clientSecret: null
@@ -895,6 +913,7 @@ status when locked out:
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"etcd does not let the operator look","observedGeneration":7,"reason":"CredentialsNeeded","status":"Unknown","type":"Available"}
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"every voter's data is on a claim","observedGeneration":7,"reason":"Claims","status":"True","type":"Durable"}
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"a Secret is missing","observedGeneration":7,"reason":"WaitingForSecret","status":"False","type":"Secured"}
+    - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"etcd 3.4.23 is past its end of life, and gets no fixes. Set spec.version to 3.6.18, and the operator walks there","observedGeneration":7,"reason":"EndOfLife","status":"False","type":"Supported"}
   controlPaused: false
   currentVersion: "3.4.23"
   earlierHistories: null
@@ -918,10 +937,12 @@ status when locked out:
   rootSecret: null
   serviceName: "shop-client"
   size: 3
+  survives: null
   targetVersion: ""
   versionPath: []
 status when new:
   appliedRestores: []
+  autoGrow: null
   certificateExpiry: null
   clientPort: null
   clientSecret: null
@@ -930,6 +951,7 @@ status when new:
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"the message","observedGeneration":7,"reason":"Founding","status":"False","type":"Ready"}
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"no majority of the voters answers","observedGeneration":7,"reason":"NoQuorum","status":"False","type":"Available"}
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"every certificate and password is usable","observedGeneration":7,"reason":"SecretsValid","status":"True","type":"Secured"}
+    - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"etcd 3.4.23 is past its end of life, and gets no fixes. Set spec.version to 3.6.18, and the operator walks there","observedGeneration":7,"reason":"EndOfLife","status":"False","type":"Supported"}
   controlPaused: false
   currentVersion: ""
   earlierHistories: null
@@ -947,10 +969,12 @@ status when new:
   rootSecret: null
   serviceName: null
   size: 0
+  survives: null
   targetVersion: "3.4.23"
   versionPath: []
 status when new and invalid:
   appliedRestores: []
+  autoGrow: null
   certificateExpiry: null
   clientPort: null
   clientSecret: null
@@ -959,6 +983,7 @@ status when new and invalid:
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"the message","observedGeneration":7,"reason":"InvalidSpec","status":"False","type":"Ready"}
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"no majority of the voters answers","observedGeneration":7,"reason":"NoQuorum","status":"False","type":"Available"}
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"every certificate and password is usable","observedGeneration":7,"reason":"SecretsValid","status":"True","type":"Secured"}
+    - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"etcd 3.4.23 is past its end of life, and gets no fixes. Set spec.version to 3.6.18, and the operator walks there","observedGeneration":7,"reason":"EndOfLife","status":"False","type":"Supported"}
   controlPaused: false
   currentVersion: ""
   earlierHistories: null
@@ -976,19 +1001,22 @@ status when new and invalid:
   rootSecret: null
   serviceName: null
   size: 0
+  survives: null
   targetVersion: "3.4.23"
   versionPath: []
 status when none answers:
   appliedRestores: []
+  autoGrow: null
   certificateExpiry: null
   clientPort: 2379
   clientSecret: null
   clusterID: "c0ffee"
   conditions:
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"the message","observedGeneration":7,"reason":"QuorumLost","status":"False","type":"Ready"}
-    - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"no majority of the voters answers","observedGeneration":7,"reason":"NoQuorum","status":"False","type":"Available"}
+    - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"a majority of the voters is ready, but none answers the operator","observedGeneration":7,"reason":"QuorumLost","status":"Unknown","type":"Available"}
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"every voter's data is on a claim","observedGeneration":7,"reason":"Claims","status":"True","type":"Durable"}
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"every certificate and password is usable","observedGeneration":7,"reason":"SecretsValid","status":"True","type":"Secured"}
+    - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"etcd 3.4.23 is past its end of life, and gets no fixes. Set spec.version to 3.6.18, and the operator walks there","observedGeneration":7,"reason":"EndOfLife","status":"False","type":"Supported"}
   controlPaused: false
   currentVersion: "3.4.23"
   earlierHistories: null
@@ -1012,10 +1040,12 @@ status when none answers:
   rootSecret: null
   serviceName: "shop-client"
   size: 3
+  survives: null
   targetVersion: ""
   versionPath: []
 status when one is down:
   appliedRestores: []
+  autoGrow: null
   certificateExpiry: null
   clientPort: 2379
   clientSecret: null
@@ -1025,6 +1055,7 @@ status when one is down:
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"a majority of the voters serves","observedGeneration":7,"reason":"QuorumServes","status":"True","type":"Available"}
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"every voter's data is on a claim","observedGeneration":7,"reason":"Claims","status":"True","type":"Durable"}
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"every certificate and password is usable","observedGeneration":7,"reason":"SecretsValid","status":"True","type":"Secured"}
+    - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"etcd 3.4.23 is past its end of life, and gets no fixes. Set spec.version to 3.6.18, and the operator walks there","observedGeneration":7,"reason":"EndOfLife","status":"False","type":"Supported"}
   controlPaused: false
   currentVersion: "3.4.23"
   earlierHistories: null
@@ -1048,10 +1079,12 @@ status when one is down:
   rootSecret: null
   serviceName: "shop-client"
   size: 3
+  survives: "Nothing"
   targetVersion: ""
   versionPath: []
 status when one joins and one leaves:
   appliedRestores: []
+  autoGrow: null
   certificateExpiry: null
   clientPort: 2379
   clientSecret: null
@@ -1061,6 +1094,7 @@ status when one joins and one leaves:
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"a majority of the voters serves","observedGeneration":7,"reason":"QuorumServes","status":"True","type":"Available"}
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"every voter's data is on a claim","observedGeneration":7,"reason":"Claims","status":"True","type":"Durable"}
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"every certificate and password is usable","observedGeneration":7,"reason":"SecretsValid","status":"True","type":"Secured"}
+    - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"etcd 3.4.23 is past its end of life, and gets no fixes. Set spec.version to 3.6.18, and the operator walks there","observedGeneration":7,"reason":"EndOfLife","status":"False","type":"Supported"}
   controlPaused: false
   currentVersion: "3.4.23"
   earlierHistories: null
@@ -1085,10 +1119,12 @@ status when one joins and one leaves:
   rootSecret: null
   serviceName: "shop-client"
   size: 3
+  survives: "Node"
   targetVersion: ""
   versionPath: []
 status when whole:
   appliedRestores: []
+  autoGrow: null
   certificateExpiry: null
   clientPort: 2379
   clientSecret: null
@@ -1098,6 +1134,7 @@ status when whole:
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"a majority of the voters serves","observedGeneration":7,"reason":"QuorumServes","status":"True","type":"Available"}
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"every voter's data is on a claim","observedGeneration":7,"reason":"Claims","status":"True","type":"Durable"}
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"every certificate and password is usable","observedGeneration":7,"reason":"SecretsValid","status":"True","type":"Secured"}
+    - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"etcd 3.4.23 is past its end of life, and gets no fixes. Set spec.version to 3.6.18, and the operator walks there","observedGeneration":7,"reason":"EndOfLife","status":"False","type":"Supported"}
   controlPaused: false
   currentVersion: "3.4.23"
   earlierHistories: null
@@ -1121,5 +1158,6 @@ status when whole:
   rootSecret: null
   serviceName: "shop-client"
   size: 3
+  survives: "Node"
   targetVersion: ""
   versionPath: []

@@ -50,7 +50,7 @@ impl World {
         let fault = self.pick(&FAULTS);
         self.tell(format_args!("FAULT {fault:?} {name}"));
         let slow_until = self.clock + self.random.i64(5..900);
-        let has_pvc = self.pvcs.contains_key(name);
+        let has_pvc = self.pvc_of(name).is_some();
         match fault {
             Fault::DeletePod => self.pod_mut(name).state.terminating = true,
             Fault::Evict => {

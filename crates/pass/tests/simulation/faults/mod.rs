@@ -3,6 +3,7 @@
 mod meddling;
 mod members;
 mod nodes;
+mod room;
 mod security;
 mod spec;
 
@@ -14,6 +15,9 @@ impl World {
         self.moved = true;
         if self.family == Family::Secured && self.random.bool() {
             return self.disturb_security();
+        }
+        if self.family == Family::Cramped && self.chance(40) {
+            return self.squeeze();
         }
         match self.random.u32(..100) {
             0..30 => self.edit_at_random(),
@@ -28,6 +32,8 @@ impl World {
         self.tell(format_args!("RELENT"));
         self.mend_nodes();
         self.refuses_pods = false;
+        self.refused_kind = None;
+        self.put_secrets_back();
         self.being_backed_up.clear();
         self.take_back_bad_edits();
         if self.family == Family::Secured {

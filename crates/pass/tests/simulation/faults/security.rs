@@ -4,8 +4,10 @@ use etcd_operator_api::{
     cluster::{AutoTls, EtcdClusterSpec, TlsPolicy},
     names::{self, ROTATE_CA_ANNOTATION},
 };
+use etcd_operator_pass::secret_layout::{authority_secret, keyring_secret};
 use k8s_openapi::ByteString;
 use k8s_openapi::api::core::v1::Secret;
+use kube::ResourceExt;
 use serde_json::json;
 
 use crate::model::World;
@@ -23,10 +25,12 @@ enum Change {
     ToggleUser,
     DeleteUsersSecret,
     DeleteClientSecret,
+    /// The CAs, the members' certificates, or both.
+    LoseCertificates,
 }
 
 /// The common ones are here twice.
-const CHANGES: [Change; 9] = [
+const CHANGES: [Change; 11] = [
     Change::RotateCa,
     Change::RotateCa,
     Change::ShortenCa,
@@ -36,6 +40,8 @@ const CHANGES: [Change; 9] = [
     Change::ToggleUser,
     Change::DeleteUsersSecret,
     Change::DeleteClientSecret,
+    Change::LoseCertificates,
+    Change::LoseCertificates,
 ];
 
 impl World {
@@ -59,6 +65,9 @@ impl World {
         let change = self.pick(&CHANGES);
         self.tell(format_args!("FAULT {change:?}"));
         match change {
+            Change::LoseCertificates => self.lose_certificates(),
+            // It would be consent to cut the members off.
+            Change::RotateCa if !self.lost_secrets.is_empty() => {}
             Change::RotateCa => {
                 let request = self.uid().to_string();
                 self.annotate(ROTATE_CA_ANNOTATION, request);
@@ -84,6 +93,23 @@ impl World {
                     .remove(&names::client_secret(&self.desired.name));
             }
         }
+    }
+
+    fn lose_certificates(&mut self) {
+        let request = self.cluster().annotations().get(ROTATE_CA_ANNOTATION);
+        let ledger = self.ledger.as_ref();
+        if request != ledger.and_then(|ledger| ledger.header.answered_rotation.as_ref()) {
+            return;
+        }
+        let both = [
+            authority_secret(&self.desired.name),
+            keyring_secret(&self.desired.name),
+        ];
+        for name in self.pick(&[&both[..1], &both[1..], &both[..]]) {
+            self.lost_secrets.extend(self.secrets.remove_entry(name));
+        }
+        // Before any certificate can expire.
+        self.secrets_return_at = self.clock + 120;
     }
 
     /// So that no renewal is due while the cluster must be silent.

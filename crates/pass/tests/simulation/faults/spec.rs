@@ -1,7 +1,9 @@
 //! The first spec, and edits of it, good and bad.
 
 use etcd_operator_api::{
-    cluster::{EtcdClusterSpec, FailoverPolicy, QuorumRecovery, RecoveryPolicy, TlsPolicy},
+    cluster::{
+        AutoGrow, EtcdClusterSpec, FailoverPolicy, QuorumRecovery, RecoveryPolicy, TlsPolicy,
+    },
     names::RECOVER_QUORUM_ANNOTATION,
 };
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
@@ -21,7 +23,7 @@ impl World {
         let size = self.pick(&[1, 2, 3, 3, 3, 3, 3, 5]);
         let version = match self.family {
             Family::Legacy => self.pick(&LEGACY_VERSIONS),
-            Family::Current | Family::Secured => self.pick(&VERSIONS),
+            Family::Current | Family::Secured | Family::Cramped => self.pick(&VERSIONS),
         };
         let is_ephemeral = self.chance(15);
         let policy = if self.chance(30) {
@@ -48,6 +50,15 @@ impl World {
         });
         if self.family == Family::Secured {
             self.secure_cluster();
+        }
+        if self.family == Family::Cramped {
+            self.cramp();
+            let up_to = Quantity(self.pick(&["10Gi", "32Gi"]).into());
+            if !is_ephemeral {
+                self.edit_spec(|spec| {
+                    spec.storage.get_or_insert_default().auto_grow = Some(AutoGrow { up_to })
+                });
+            }
         }
     }
 

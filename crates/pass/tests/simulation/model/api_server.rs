@@ -55,19 +55,24 @@ impl World {
         }
     }
 
+    /// Whether a quota or an admission policy stands in the way.
+    pub fn refuses(&self, action: &Action) -> bool {
+        let is_over_quota = self.refuses_pods && matches!(action, Action::CreatePod(_));
+        is_over_quota || self.refused_kind == Some(std::mem::discriminant(action))
+    }
+
     /// Carries out a request that was decided on this look. Returns whether it was accepted.
     pub fn perform(&mut self, request: &Request, look: &Look) -> bool {
-        if !self.meets_preconditions(request, look) {
+        if self.refuses(&request.action) || !self.meets_preconditions(request, look) {
             return false;
         }
         let ledger = || look.seen.ledger.as_ref().unwrap();
         match &request.action {
-            Action::Record(ledger) => self.ledger = Some(Arc::new(ledger.clone())),
+            Action::Record(ledger) => self.store_ledger(ledger),
             Action::Etcd { via, call } => {
                 return self.call(via, call, look.security.accounts.as_ref());
             }
             Action::EvictPod(name) => return self.evict(name),
-            Action::CreatePod(_) if self.refuses_pods => return false,
             Action::CreatePod(name) => self.create_pod(name, ledger()),
             Action::CreateClaim(name) => self.create_pvc(name, ledger()),
             Action::MarkClaim(name) => {
@@ -145,6 +150,7 @@ impl World {
             settings: member.settings.clone(),
             security: settings.security.clone(),
             created_at: self.now(),
+            sweeps: ledger.leftovers_beside(name),
             ..PodState::default()
         };
         mark(&mut state, name, ledger);
@@ -152,6 +158,14 @@ impl World {
 
         let mut pod = Pod::new(self.uid(), state, member.clone());
         pod.quota_bytes = settings.quota_bytes();
+        if let Some(last) = &ledger.header.last_move
+            && member.replaces.as_ref() == Some(&last.member)
+            && last.failure.is_none()
+            && member.rebuild.is_none()
+            && !member.votes()
+        {
+            pod.chosen_nodes = last.nodes.clone();
+        }
         if member.version.patch == MISSING_PATCH {
             pod.flaw = Some(Flaw::NoImage);
         } else if settings.etcd.extra_args.is_some() {
@@ -163,13 +177,12 @@ impl World {
             && founding.proven.is_none()
             && founding.source != Source::Nothing
         {
-            pod.state.borrows_claim = matches!(
-                founding.source,
-                Source::Survivor {
-                    from_claim: true,
-                    ..
+            pod.state.borrows_claim = match &founding.source {
+                Source::Survivor { kept, from_claim } => {
+                    *from_claim && ledger.pvc_name(&kept.survivor) != ledger.pvc_name(name)
                 }
-            );
+                _ => false,
+            };
             pod.seed = Some(Seed {
                 source: founding.source.clone(),
                 bump: founding.bump,

@@ -10,6 +10,9 @@ const TOLERATION: i64 = 340;
 impl World {
     /// Lets time pass. In it, each part of Kubernetes and etcd takes at most one step.
     pub fn tick(&mut self, seconds: i64) {
+        if self.clock + seconds >= self.secrets_return_at {
+            self.put_secrets_back();
+        }
         for node in &mut self.nodes {
             if node.reports() {
                 node.silent_since = None;
@@ -84,8 +87,8 @@ impl World {
     /// The least crowded node that fits, or the scheduler's message.
     fn choose_node(&self, name: &str) -> Result<usize, &'static str> {
         let pod = &self.pods[name];
-        let own = self.pvcs.get(name);
-        let borrowed = borrowed_pvc(pod).and_then(|lender| self.pvcs.get(lender));
+        let own = self.pvc_of(name);
+        let borrowed = borrowed_pvc(pod).and_then(|lender| self.pvc_of(lender));
         let pvcs: Vec<&Pvc> = own.into_iter().chain(borrowed).collect();
         let has_pvcs = (pod.member.is_ephemeral() || own.is_some())
             && (!pod.state.borrows_claim || borrowed.is_some())
@@ -100,6 +103,7 @@ impl World {
         let fits = |index: &usize| {
             let node = &self.nodes[*index];
             node.state(self.clock) == NodeState::Ready
+                && (pod.chosen_nodes.is_empty() || pod.chosen_nodes.contains(&node.name))
                 && pinned_to.is_none_or(|name| *name == node.name)
                 && pvcs
                     .iter()
@@ -111,8 +115,14 @@ impl World {
                 .filter(|other| other.node == Some(*index))
                 .count()
         };
-        match (0..self.nodes.len()).filter(fits).min_by_key(crowd) {
+        let is_unbound = own.is_some_and(|pvc| pvc.state.capacity_bytes.is_none());
+        let has_volume = |index: &usize| !is_unbound || self.nodes[*index].free_volumes != Some(0);
+        let mut fitting = (0..self.nodes.len()).filter(fits);
+        match fitting.clone().filter(has_volume).min_by_key(crowd) {
             Some(node) => Ok(node),
+            None if fitting.next().is_some() => {
+                Err("node(s) didn't find available persistent volumes to bind")
+            }
             None if pvcs.iter().any(|pvc| pvc.node.is_some()) => {
                 Err("node(s) didn't match PersistentVolume's node affinity")
             }
@@ -129,6 +139,11 @@ impl World {
         pod.run = Run::Starting;
         pod.state.run = Run::Starting;
         if let Some(pvc) = self.pvcs.get_mut(name) {
+            if pvc.state.capacity_bytes.is_none()
+                && let Some(free) = &mut self.nodes[node].free_volumes
+            {
+                *free -= 1;
+            }
             if self.has_local_volumes {
                 pvc.node = Some(node);
             }
@@ -166,12 +181,23 @@ impl World {
     fn tend_pvcs(&mut self) {
         let is_mounted = |pvc: &String| {
             let mut scheduled = self.pods.iter().filter(|(_, pod)| pod.node.is_some());
-            scheduled.any(|(name, pod)| name == pvc || borrowed_pvc(pod) == Some(pvc))
+            let is_on_it = |member: &String| {
+                self.lodgers
+                    .get(member)
+                    .map_or(member, |lodger| &lodger.pvc)
+                    == pvc
+            };
+            scheduled.any(|(name, pod)| is_on_it(name) || borrowed_pvc(pod).is_some_and(is_on_it))
         };
         let count_before = self.pvcs.len();
         self.pvcs
             .retain(|name, pvc| !pvc.state.terminating || is_mounted(name));
         self.moved |= self.pvcs.len() != count_before;
+        for lodger in self.lodgers.values_mut() {
+            if !self.pvcs.contains_key(&lodger.pvc) {
+                lodger.data = None;
+            }
+        }
         for pvc in self.pvcs.values_mut() {
             if let Some(capacity) = &mut pvc.state.capacity_bytes {
                 *capacity = pvc.state.requested_bytes;

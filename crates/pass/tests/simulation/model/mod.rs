@@ -9,19 +9,21 @@ mod keyring;
 mod kubernetes;
 mod legacy;
 mod raft;
+mod room;
 mod secrets;
 mod startup;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
+    mem::Discriminant,
     sync::Arc,
 };
 
 use etcd_operator_api::{EtcdCluster, EtcdMemberRebuild, cluster::EtcdClusterSpec};
 use etcd_operator_etcd::{Accounts, Alarm, Peer};
 use etcd_operator_planner::model::{
-    ClaimState, Crash, CrashCause, Desired, Ledger, Member, NodeState, PodState, RestoreRequest,
-    Run, Source, SupportObject,
+    Action, ClaimState, Crash, CrashCause, Desired, Ledger, Member, NodeState, PodState,
+    RestoreRequest, Run, Source, SupportObject, Topology,
 };
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Secret;
@@ -58,18 +60,27 @@ pub struct World {
     pub nodes: Vec<Node>,
     pub pods: BTreeMap<String, Pod>,
     pub pvcs: BTreeMap<String, Pvc>,
+    /// By member, those that have a directory on an earlier member's PVC.
+    pub lodgers: BTreeMap<String, Lodger>,
+    /// The nodes as the operator's cache last had them.
+    pub topology: Arc<Topology>,
     /// Whether a volume is tied to its first node.
     pub has_local_volumes: bool,
     /// The Services and the PodDisruptionBudget, and whether each is intact.
     pub fixtures: BTreeMap<SupportObject, bool>,
     /// A ResourceQuota is used up.
     pub refuses_pods: bool,
+    /// An admission policy refuses every write of this kind.
+    pub refused_kind: Option<Discriminant<Action>>,
     pub restores: Vec<RestoreRequest>,
     /// The unfinished ones.
     pub rebuilds: Vec<EtcdMemberRebuild>,
     pub being_backed_up: BTreeSet<String>,
     /// The operator's own.
     pub secrets: BTreeMap<String, Arc<Secret>>,
+    /// Those of them that were deleted by mistake, and are put back at `secrets_return_at`.
+    pub lost_secrets: BTreeMap<String, Arc<Secret>>,
+    pub secrets_return_at: i64,
     /// The user's.
     pub given_secrets: Vec<Secret>,
     /// What the Secret that members mount holds now.
@@ -86,6 +97,9 @@ pub struct World {
 #[derive(Clone, Default)]
 pub struct Node {
     pub name: String,
+    pub zone: String,
+    /// The static volumes that have never been bound. `None` if a provisioner makes any number.
+    pub free_volumes: Option<usize>,
     pub is_off: bool,
     /// Cut off from the API server and the operator, together with the other hidden nodes.
     pub is_hidden: bool,
@@ -107,6 +121,8 @@ pub struct Pod {
     pub run: Run,
     pub member: Arc<Member>,
     pub node: Option<usize>,
+    /// If there are any, it must run on one of these.
+    pub chosen_nodes: Vec<String>,
     pub flaw: Option<Flaw>,
     pub quota_bytes: u64,
     pub seed: Option<Seed>,
@@ -141,6 +157,11 @@ pub struct Pvc {
     pub data: Option<Data>,
 }
 
+pub struct Lodger {
+    pub pvc: String,
+    pub data: Option<Data>,
+}
+
 /// A data directory.
 #[derive(Clone, Debug, Default)]
 pub struct Data {
@@ -148,6 +169,8 @@ pub struct Data {
     pub id: u64,
     pub revision: i64,
     pub is_damaged: bool,
+    /// Writes to it never end. Its member answers, and acknowledges nothing.
+    pub hangs: bool,
     /// Its keys are not the other members'.
     pub differs: bool,
     pub free_bytes: u64,
@@ -217,6 +240,7 @@ impl Pod {
             run: Run::Starting,
             member,
             node: None,
+            chosen_nodes: Vec::new(),
             flaw: None,
             quota_bytes: 2 << 30,
             seed: None,
@@ -269,6 +293,7 @@ impl World {
         let mut random = fastrand::Rng::with_seed(seed);
         let node = |nth| Node {
             name: format!("node{nth}"),
+            zone: format!("zone{}", nth % 3),
             ..Node::default()
         };
         let mut cluster = EtcdCluster::new("c", EtcdClusterSpec::default());
@@ -344,8 +369,10 @@ impl World {
         self.pods.get_mut(name).unwrap()
     }
 
+    /// By its own name, or by that of a member on it.
     pub fn pvc_mut(&mut self, name: &str) -> &mut Pvc {
-        self.pvcs.get_mut(name).unwrap()
+        let name = self.pvc_name(name).to_owned();
+        self.pvcs.get_mut(&name).unwrap()
     }
 
     /// The ledger's record of a member.
@@ -365,7 +392,21 @@ impl World {
             .position(|history| history.token == token)
     }
 
+    /// The name of the PVC that a member's data is on.
+    pub fn pvc_name<'a>(&'a self, member: &'a str) -> &'a str {
+        self.lodgers
+            .get(member)
+            .map_or(member, |lodger| &lodger.pvc)
+    }
+
+    pub fn pvc_of(&self, member: &str) -> Option<&Pvc> {
+        self.pvcs.get(self.pvc_name(member))
+    }
+
     pub fn data(&self, name: &str) -> Option<&Data> {
+        if let Some(lodger) = self.lodgers.get(name) {
+            return lodger.data.as_ref();
+        }
         match self.pvcs.get(name) {
             Some(pvc) => pvc.data.as_ref(),
             None => self.pods.get(name)?.empty_dir.as_ref(),
@@ -374,6 +415,9 @@ impl World {
 
     /// The volume of a member that has a Pod.
     pub fn volume(&mut self, name: &str) -> &mut Option<Data> {
+        if let Some(lodger) = self.lodgers.get_mut(name) {
+            return &mut lodger.data;
+        }
         match self.pvcs.get_mut(name) {
             Some(pvc) => &mut pvc.data,
             None => &mut self.pods.get_mut(name).unwrap().empty_dir,
@@ -384,8 +428,12 @@ impl World {
     pub fn all_data(&self) -> impl Iterator<Item = (&String, &Data)> {
         let pvcs = self.pvcs.iter();
         let on_pvcs = pvcs.filter_map(|(name, pvc)| Some((name, pvc.data.as_ref()?)));
+        let lodgers = self.lodgers.iter();
+        let lodged = lodgers.filter_map(|(name, lodger)| Some((name, lodger.data.as_ref()?)));
         let pods = self.pods.iter();
-        on_pvcs.chain(pods.filter_map(|(name, pod)| Some((name, pod.empty_dir.as_ref()?))))
+        on_pvcs
+            .chain(lodged)
+            .chain(pods.filter_map(|(name, pod)| Some((name, pod.empty_dir.as_ref()?))))
     }
 
     /// The etcd processes of one history.

@@ -49,7 +49,7 @@ impl World {
         let mut in_sight = 0;
         let mut hidden = 0;
         for process in self.running(history) {
-            if known.votes(process.data.id) && counts(&process) {
+            if known.votes(process.data.id) && !process.data.hangs && counts(&process) {
                 match self.side_of(process.pod) {
                     Side::InSight => in_sight += 1,
                     Side::Hidden => hidden += 1,
@@ -71,6 +71,10 @@ impl World {
             return false;
         };
         let history = &self.histories[data.history];
+        // It is stuck with what it last knew, and does not get as far after a restart.
+        if data.hangs {
+            return pod.run == Run::Running && pod.is_published;
+        }
         pod.run == Run::Running
             && history.leader.is_some()
             && history.lists(data.id)
@@ -82,7 +86,7 @@ impl World {
         let Some(data) = self.data(name) else {
             return false;
         };
-        let has_caught_up = data.revision >= self.histories[data.history].revision;
+        let has_caught_up = !data.hangs && data.revision >= self.histories[data.history].revision;
         pod.is_published && pod.slow_until <= self.clock && has_caught_up && self.knows_leader(name)
     }
 
@@ -95,7 +99,7 @@ impl World {
         };
         let present: Vec<Present> = self
             .running(history)
-            .filter(|process| self.side_of(process.pod) == side)
+            .filter(|process| self.side_of(process.pod) == side && !process.data.hangs)
             .map(|process| Present {
                 name: process.name.clone(),
                 id: process.data.id,

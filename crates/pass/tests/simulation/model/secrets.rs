@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use etcd_operator_pass::{
     describe::SecretChange,
-    secret_layout::{Holder, keyring_secret},
+    secret_layout::{Holder, authority_secret, keyring_secret},
 };
 use k8s_openapi::api::core::v1::Secret;
 use kube::ResourceExt;
@@ -33,6 +33,16 @@ impl World {
     fn store_secret(&mut self, mut secret: Secret) {
         let name = secret.name_any();
         self.tell(format_args!("write Secret {name}"));
+        let is_lost_ca =
+            name == authority_secret(&self.desired.name) && self.lost_secrets.contains_key(&name);
+        let is_relied_on = self
+            .pods
+            .values()
+            .any(|pod| pod.state.security.has_client_tls() && !pod.state.terminating);
+        self.require(
+            !(is_lost_ca && is_relied_on),
+            "lost CAs were replaced unasked",
+        );
         let version = self.uid();
         secret.metadata.resource_version = Some(version.to_string());
         if name == keyring_secret(&self.desired.name) {
@@ -42,6 +52,14 @@ impl World {
             }
         }
         self.secrets.insert(name, Arc::new(secret));
+    }
+
+    /// The user puts back what was deleted by mistake, unless it has been made again.
+    pub fn put_secrets_back(&mut self) {
+        for (name, secret) in std::mem::take(&mut self.lost_secrets) {
+            self.secrets.entry(name).or_insert(secret);
+            self.moved = true;
+        }
     }
 
     /// The text under one key of one of the operator's Secrets.

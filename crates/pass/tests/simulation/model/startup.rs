@@ -21,6 +21,7 @@ impl World {
     }
 
     fn try_to_start(&mut self, name: &str) -> Started {
+        self.sweep(name);
         let pod = &self.pods[name];
         let node = &self.nodes[pod.node.unwrap()];
         if pod.flaw == Some(Flaw::NoImage) {

@@ -79,6 +79,9 @@ impl Operator {
             is_fresh &= !is_action;
         };
         passed.has_acted |= matches!(end, End::Failed(_));
+        if !passed.has_acted {
+            world.check_pods_are_back(pass.look());
+        }
         if !passed.has_written {
             let cluster = world.cluster().clone();
             world.check_status(cluster.status.as_ref().unwrap(), is_blind);

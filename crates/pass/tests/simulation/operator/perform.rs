@@ -131,13 +131,13 @@ impl Network {
 
         self.has_delivered = true;
         let is_accepted = world.perform_checked(&request, look, is_fresh);
-        let is_over_quota = world.refuses_pods && matches!(request.action, Action::CreatePod(_));
-        if !is_over_quota && (!is_accepted || world.chance(10)) {
+        let is_refused = world.refuses(&request.action);
+        if !is_refused && (!is_accepted || world.chance(10)) {
             world.tick(1);
         }
         match mishap {
             Some(Mishap::Killed) => kill_operator(world),
-            _ if is_over_quota => Sent::Answered(Err(refused("exceeded quota"))),
+            _ if is_refused => Sent::Answered(Err(refused("forbidden"))),
             Some(Mishap::LostReply) => Sent::Answered(Err(timed_out())),
             _ if is_accepted => Sent::Answered(Ok(())),
             _ => Sent::Answered(Err(conflict())),

@@ -21,6 +21,12 @@ use crate::{
 impl World {
     /// The stages of a look that the API server answers.
     pub(super) fn read_objects(&mut self, mint: &dyn Mint) -> Look {
+        if let Some(ledger) = &self.ledger
+            && ledger.header.growth.is_some()
+        {
+            Arc::make_mut(&mut self.desired).follow(ledger);
+        }
+        let topology = self.watch_nodes();
         if self.family != Family::Secured {
             self.stand_in_for_secrets();
         }
@@ -40,6 +46,7 @@ impl World {
             pods: pods.collect(),
             claims: pvcs.collect(),
             fixtures: self.fixtures.clone(),
+            topology,
             ..Observation::default()
         };
         let mut look = Look::new(self.cluster().clone(), seen);
@@ -108,7 +115,8 @@ impl World {
         let is_hashing = look.revision_to_hash().is_some();
         for (name, probe) in &mut look.seen.probes {
             let data = self.data(name).unwrap().clone();
-            if probe.has_leader() {
+            let votes = self.histories[data.history].votes(data.id);
+            if probe.serves() || (probe.has_leader() && !votes) {
                 self.histories[data.history]
                     .last_heard
                     .insert(data.id, self.clock);
@@ -132,9 +140,11 @@ impl World {
         let has_read_classes = look.needs_storage_classes();
         look.seen.has_default_class = has_read_classes;
         for (name, pvc) in &mut look.seen.claims {
-            let node = self.record_of(name).and_then(|member| member.node.as_ref());
+            let ledger = self.ledger.iter();
+            let users = ledger.flat_map(|ledger| ledger.users_of(name));
+            let mut nodes = users.filter_map(|user| self.record_of(user)?.node.as_ref());
             let has_read_volume =
-                node.is_some_and(|node| look.seen.nodes.get(node) == Some(&NodeState::Gone));
+                nodes.any(|node| look.seen.nodes.get(node) == Some(&NodeState::Gone));
             pvc.is_local &= has_read_volume;
             pvc.expandable &= has_read_classes;
         }
@@ -162,7 +172,8 @@ impl World {
             status: self.status_of(pod, data, has_leader),
             ..Report::default()
         };
-        let has_caught_up = pod.slow_until <= self.clock && data.revision >= history.revision;
+        let has_caught_up =
+            pod.slow_until <= self.clock && !data.hangs && data.revision >= history.revision;
         if has_leader && has_caught_up && !report.status.is_learner {
             report.members = Some(history.peers.clone());
         }
@@ -199,7 +210,7 @@ impl World {
             ..Status::default()
         };
         if has_leader {
-            status.leader_id = history.leader.unwrap();
+            status.leader_id = history.leader.unwrap_or(data.id);
         }
         if pod.member.version.minor >= 6 {
             status.quota_bytes = Some(pod.quota_bytes);

@@ -121,7 +121,9 @@ impl World {
     }
 
     fn objection_to_deleting_pvc(&self, history: usize, name: &str) -> Option<&'static str> {
-        if self.is_voter(history, name) {
+        let mut lodgers = self.lodgers.iter().filter(|(_, lodger)| lodger.pvc == name);
+        if self.is_voter(history, name) || lodgers.any(|(lodger, _)| self.is_voter(history, lodger))
+        {
             return Some("a voter's PVC was deleted");
         }
         let is_of_earlier_history = self.data(name)?.history < history;

@@ -35,8 +35,7 @@ impl World {
             let tells_revision =
                 process.pod.is_published || !process.pod.member.version.is_legacy();
             let has_pvc = self
-                .pvcs
-                .get(process.name)
+                .pvc_of(process.name)
                 .is_some_and(|pvc| !pvc.state.terminating);
             self.histories[history].votes(process.data.id)
                 && !self.is_hidden(process.pod)

@@ -3,6 +3,7 @@
 mod actions;
 mod histories;
 mod rendering;
+mod room;
 mod security;
 mod status;
 
@@ -24,7 +25,7 @@ impl World {
     /// The voters whose volumes are sound, are not being deleted, and can still be reached some day.
     fn voters_with_data(&self, history: usize) -> impl Iterator<Item = (&String, &Data)> {
         self.all_data().filter(move |(name, data)| {
-            let pvc = self.pvcs.get(*name);
+            let pvc = self.pvc_of(name);
             let is_going = match pvc {
                 Some(pvc) => pvc.state.terminating,
                 None => self.pods[*name].state.terminating,

@@ -32,6 +32,7 @@ impl World {
         };
         self.check_members(history, status);
         self.check_availability(history, status, is_blind);
+        self.check_survivability(history, status);
         match reason {
             ClusterReason::Ready => self.check_ready(history),
             ClusterReason::RecoveryAwaitsConsent | ClusterReason::NoSurvivor => {

@@ -1,7 +1,7 @@
 //! Sets etcd's users and roles.
 
 use crate::{
-    model::{Reason, Subject},
+    model::{AccountsPause, Reason, Subject},
     plan::{
         decision::{Decision, Write},
         view::{Quorum, View},
@@ -13,6 +13,9 @@ use crate::{
 pub fn set(view: &View) -> Option<Decision> {
     let token_key = &view.want.settings.security.token_key;
     if !view.holds_for_every_member(|security| security.token_key == *token_key) {
+        return None;
+    }
+    if view.seen.accounts_pause == Some(AccountsPause::InRecheck) {
         return None;
     }
     set_through(view, view.quorum?)
@@ -28,6 +31,12 @@ pub fn set_through(view: &View, quorum: Quorum) -> Option<Decision> {
     }
     if let Some(why) = view.seen.refused.get(&Subject::Accounts) {
         return Some(Decision::wait(Reason::Refused, why));
+    }
+    if view.seen.accounts_pause.is_some() {
+        return Some(Decision::wait(
+            Reason::RollingOut,
+            "setting the users, a few at a time",
+        ));
     }
     Some(Write::set_accounts(quorum).quietly())
 }

@@ -64,6 +64,14 @@ pub fn without_quorum(view: &View) -> Option<Decision> {
     if !safety::is_majority_lost(view) {
         return Some(wait_for_return(view));
     }
+    if MayRecover::on_request(view).is_none() && safety::can_be_mended(view) {
+        let message = format!(
+            "the majority has its data, and cannot run ({}). Give it what it lacks, such as memory \
+             in spec.pod.resources or larger claims, and nothing is lost",
+            problems(view)
+        );
+        return Some(Decision::wait(Reason::QuorumLost, message));
+    }
     recover(view, history, &survivors)
 }
 

@@ -5,3 +5,4 @@
 
 pub mod defragment;
 pub mod full_database;
+pub mod growth;

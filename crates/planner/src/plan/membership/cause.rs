@@ -2,16 +2,9 @@
 
 use super::rebuild;
 use crate::{
-    model::{CrashCause, RebuildRequest, Run, Stage},
+    model::{RebuildRequest, Run, Shortage, Stage},
     plan::view::{MemberView, View},
 };
-
-/// What the scheduler says of a Pod whose volume is on a node that it cannot use. Its words have
-/// changed between releases.
-const VOLUME_AFFINITY_CONFLICTS: [&str; 2] = [
-    "volume node affinity conflict",
-    "PersistentVolume's node affinity",
-];
 
 /// Why a voter needs a successor. Where several hold, the first counts.
 pub enum Cause<'a> {
@@ -25,6 +18,8 @@ pub enum Cause<'a> {
     /// It mounts a survivor's PVC, and the restart that would let go of that would lose its data.
     HoldsOldPvc,
     PeerUrlOutdated,
+    /// It is being moved, because too many voters share its node or its zone.
+    Crowded,
 }
 
 impl<'a> Cause<'a> {
@@ -34,6 +29,8 @@ impl<'a> Cause<'a> {
             Some(Self::Rebuild(request))
         } else if is_overdue(view, voter) && could_do_better(view, voter) {
             Some(Self::Down)
+        } else if view.header.replacements_yield && voter.survives_restart() {
+            None
         } else if voter.record.adopted && view.may_roll() && view.data_fits() {
             Some(Self::Adopted)
         } else if voter.is_losing_pvc() {
@@ -46,6 +43,8 @@ impl<'a> Cause<'a> {
             Some(Self::HoldsOldPvc)
         } else if view.has_outdated_peer_url(voter) && view.may_roll() {
             Some(Self::PeerUrlOutdated)
+        } else if is_being_moved(view, voter) {
+            Some(Self::Crowded)
         } else {
             None
         }
@@ -61,12 +60,23 @@ impl<'a> Cause<'a> {
             Self::Down => "it has been down for longer than spec.failover.after",
             Self::Adopted => "coreos/etcd-operator made it",
             Self::PvcDeleted => "its claim or volume was deleted",
-            Self::StorageChanged => "the storage has changed",
+            Self::StorageChanged => {
+                "the spec's storage has changed, and its PVC cannot be made to match in place"
+            }
             Self::Outdated => "the spec has changed, and its emptyDir would not survive a restart",
             Self::HoldsOldPvc => "its Pod holds the claim that it was recovered from",
             Self::PeerUrlOutdated => "spec.TLS calls for another peer URL",
+            Self::Crowded => "too many voters share its node or its zone",
         }
     }
+}
+
+fn is_being_moved(view: &View, voter: &MemberView) -> bool {
+    let Some(last) = &view.header.last_move else {
+        return false;
+    };
+    let is_under_way = last.failure.is_none() && view.successor(voter).is_some();
+    last.member == voter.name() && is_under_way && view.rebalances()
 }
 
 /// In a cluster with too many voters, one that has a cause is only removed.
@@ -74,13 +84,13 @@ pub fn needs_successor(view: &View, voter: &MemberView) -> bool {
     view.voters().count() <= view.size() && Cause::of(view, voter).is_some()
 }
 
-/// Down for `failover.after`, all of it while the others served. One that catches up, or asks for a
-/// password, is not down.
+/// Of no use for `failover.after`, all of it while the others served. One that is catching up, or
+/// asks for a password, is not down.
 pub fn is_overdue(view: &View, member: &MemberView) -> bool {
-    if member.healthy || member.is_slow() || member.denies_operator() {
+    if member.healthy || member.denies_operator() {
         return false;
     }
-    let waited = member.down_for.min(view.quorum_held_for());
+    let waited = view.useless_for(member);
     !waited.is_zero() && waited >= view.want.failover_after
 }
 
@@ -93,17 +103,8 @@ pub fn will_never_join(view: &View, learner: &MemberView) -> bool {
     let was_scheduled = learner.record.node.is_some() || learner.has_bound_pvc();
     let could_have_started = was_scheduled && learner.record.stage != Stage::Reserved;
     learner.node.is_unreachable_or_gone()
-        || is_held_by_volume(learner)
+        || learner.lacks(Shortage::VolumesNode)
         || (could_have_started && could_do_better(view, learner))
-}
-
-fn is_held_by_volume(member: &MemberView) -> bool {
-    let Some(Run::Unschedulable(why)) = member.run() else {
-        return false;
-    };
-    VOLUME_AFFINITY_CONFLICTS
-        .iter()
-        .any(|words| why.contains(words))
 }
 
 /// Whether the fault lies with this member's node or volume, and not with what any new member would
@@ -117,9 +118,12 @@ fn could_do_better(view: &View, member: &MemberView) -> bool {
     if lacks_spec && !member.survives_restart() {
         return true;
     }
+    // The first member of a rollout has no twin, and no setting causes these.
+    if member.is_slow() || member.lacks(Shortage::VolumesNode) {
+        return true;
+    }
     match member.run() {
         None | Some(Run::CannotStart(_)) => false,
-        Some(Run::Crashed(crash)) if crash.cause == CrashCause::Environment => false,
         Some(_) => has_healthy_twin(view, member),
     }
 }

@@ -1,7 +1,7 @@
 //! Brings new members in, one at a time: reserve a name, add a learner, let it catch up, promote
 //! it.
 
-use std::{cmp::Reverse, time::Duration};
+use std::{cmp::Reverse, sync::Arc, time::Duration};
 
 use etcd_operator_api::reason::ClusterEvent;
 
@@ -51,12 +51,44 @@ pub fn grow(view: &View) -> Option<Decision> {
         .joiners()
         .max_by_key(|joiner| (Progress::of(joiner), view.predecessor(joiner).is_none()));
     if let Some(joiner) = joiner {
-        return Some(advance(view, quorum, joiner));
+        let reuse = reuse_volume(view, quorum, joiner);
+        return reuse.or_else(|| Some(advance(view, quorum, joiner)));
     }
     if view.voters().count() < view.size() {
         return Some(reserve(view, view.new_member(0)?));
     }
     grow_standing(view, quorum)
+}
+
+/// Exchanges a joiner that finds no volume for one that has a former member's PVC. A member's
+/// volume never changes, since it may have started on it unseen.
+fn reuse_volume(view: &View, quorum: Quorum, joiner: &MemberView) -> Option<Decision> {
+    if !view.finds_no_volume(joiner) || view.predecessor(joiner).is_some() {
+        return None;
+    }
+    let pvc = view.vacated_pvc()?;
+    let substitute = view.new_member(0)?;
+    let note = Reason::AddingMember.because(format!(
+        "there is no volume to spare, so {} takes over the PVC {pvc}",
+        substitute.name
+    ));
+    let exchanged = view.edited(|ledger| {
+        ledger.change(
+            |member| member.name == joiner.name(),
+            |member| member.stage = Stage::Discarded,
+        );
+        ledger.reuse_pvc(&substitute.name, pvc);
+        ledger.members.push(Arc::new(substitute));
+    });
+    let Some(id) = joiner.record.id else {
+        return Some(Write::ledger(exchanged).announcing(ClusterEvent::ReusingVolume, note));
+    };
+    let removal = Write::remove_member(quorum, MayRemove::joiner_or_unknown(view, id)?);
+    Some(
+        removal
+            .announcing(ClusterEvent::ReusingVolume, note)
+            .then_record(exchanged),
+    )
 }
 
 fn grow_standing(view: &View, quorum: Quorum) -> Option<Decision> {

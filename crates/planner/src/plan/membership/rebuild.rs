@@ -5,7 +5,7 @@ use std::time::Duration;
 use etcd_operator_api::rebuild::RebuildPhase;
 
 use crate::{
-    model::{NodeState, RebuildRequest, Run},
+    model::{NodeState, RebuildRequest, Run, Shortage},
     plan::view::{MemberView, View},
 };
 
@@ -102,6 +102,7 @@ fn progress_of(view: &View, old: &str, successor: &MemberView) -> RebuildProgres
         && let Run::Unschedulable(why) = &pod.run
         && view.since(pod.created_at) >= SCHEDULING_PATIENCE
     {
+        let why = Shortage::explain(why);
         let message = format!("the new member cannot be scheduled: {why}");
         return RebuildProgress::without_member(RebuildPhase::Failed, message);
     }

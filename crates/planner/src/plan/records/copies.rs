@@ -21,13 +21,22 @@ pub fn restore_ledger(seen: &Observation) -> Option<Decision> {
     }
     let mut ledger = Ledger::clone(base);
     ledger.sequence += 1;
-    if let Some(member) = forgotten {
+    if let Some(Forgotten { member, carrier }) = forgotten {
         ledger.members.push(Arc::new(Member {
             stage: Stage::Retired,
             ..Member::clone(member)
         }));
+        if member.name != carrier {
+            ledger.reuse_pvc(&member.name, carrier);
+            ledger.format = ledger.least_format();
+        }
     }
     Some(Write::ledger(ledger).quietly())
+}
+
+/// Whether the ConfigMap has a ledger, and no copy is to be trusted over it.
+pub fn is_ledger_newest(seen: &Observation) -> bool {
+    seen.ledger.is_some() && better_copy(seen).is_none()
 }
 
 /// The newest copy, if it is to be trusted over the ConfigMap.
@@ -43,12 +52,21 @@ fn better_copy(seen: &Observation) -> Option<&Arc<Ledger>> {
     is_better.then_some(newest)
 }
 
-/// The record of a volume that turns up after its member was forgotten, say from a backup of the
-/// namespace.
-fn forgotten_member<'a>(seen: &'a Observation, ledger: &Ledger) -> Option<&'a Arc<Member>> {
+/// A volume that turns up after its member was forgotten, say from a backup of the namespace.
+struct Forgotten<'a> {
+    member: &'a Member,
+    /// The PVC, or the Pod that has the emptyDir.
+    carrier: &'a str,
+}
+
+fn forgotten_member<'a>(seen: &'a Observation, ledger: &Ledger) -> Option<Forgotten<'a>> {
     seen.ledger_copies()
-        .filter(|(carrier, _)| ledger.member(carrier).is_none())
-        .find_map(|(carrier, copy)| copy.member(carrier))
+        .filter(|(carrier, _)| ledger.users_of(carrier).next().is_none())
+        .find_map(|(carrier, copy)| {
+            let mut users = copy.users_of(carrier);
+            let member = copy.member(users.find(|user| ledger.member(user).is_none())?)?;
+            Some(Forgotten { member, carrier })
+        })
 }
 
 fn is_same(one: &Arc<Ledger>, other: &Arc<Ledger>) -> bool {
@@ -58,23 +76,24 @@ fn is_same(one: &Arc<Ledger>, other: &Arc<Ledger>) -> bool {
 /// Comes before every rule that acts on the ledger, so the copies lack nothing that was acted on.
 pub fn copy_to_volumes(view: &View) -> Option<Decision> {
     let ledger = view.seen.ledger.as_ref()?;
+    let members = ledger.members.iter();
+    let copies = members.filter_map(|member| copy_for(view.seen, ledger, member));
+    // A refusal holds up the later rules, but not the other copies.
+    let write = copies.min_by_key(|write| write.is_refused(view.seen))?;
+    Some(write.quietly())
+}
+
+fn copy_for(seen: &Observation, ledger: &Arc<Ledger>, member: &Member) -> Option<Write> {
     let is_current =
         |copy: &Option<Arc<Ledger>>| copy.as_ref().is_some_and(|copy| is_same(copy, ledger));
-    for member in &ledger.members {
-        let name = &member.name;
-        if member.is_ephemeral() {
-            let pod = view.seen.pods.get(name);
-            if pod.is_some_and(|pod| !is_current(&pod.ledger_copy)) {
-                return Some(Write::mark_pod(name).quietly());
-            }
-        } else if let Some(pvc) = view.seen.claims.get(name) {
-            let lacks_marks = !pvc.marked && !pvc.terminating;
-            if lacks_marks || !is_current(&pvc.ledger_copy) {
-                return Some(Write::mark_pvc(name).quietly());
-            }
-        }
+    if member.is_ephemeral() {
+        let pod = seen.pods.get(&member.name)?;
+        return (!is_current(&pod.ledger_copy)).then(|| Write::mark_pod(&member.name));
     }
-    None
+    let name = ledger.pvc_name(&member.name);
+    let pvc = seen.claims.get(name)?;
+    let lacks_marks = !pvc.marked && !pvc.terminating;
+    (lacks_marks || !is_current(&pvc.ledger_copy)).then(|| Write::mark_pvc(name))
 }
 
 /// Takes the EtcdCluster off the PVCs as their owner, for `storage.retain`. This is done even while
@@ -85,9 +104,12 @@ pub fn release_pvcs(seen: &Observation) -> Option<Decision> {
     if !seen.desired.retain || restore_ledger(seen).is_some() {
         return None;
     }
-    let member = ledger.members.iter().find(|member| {
-        let pvc = seen.claims.get(&member.name);
-        pvc.is_some_and(|pvc| !pvc.marked && !pvc.terminating)
-    })?;
-    Some(Write::mark_pvc(&member.name).quietly())
+    let members = ledger.members.iter();
+    let name = members
+        .map(|member| ledger.pvc_name(&member.name))
+        .find(|name| {
+            let pvc = seen.claims.get(*name);
+            pvc.is_some_and(|pvc| !pvc.marked && !pvc.terminating)
+        })?;
+    Some(Write::mark_pvc(name).quietly())
 }

@@ -1,7 +1,7 @@
 //! Pins in the ledger what the spec may leave unsaid: the size to wake up to, and the storage.
 
 use crate::{
-    model::{DEFAULT_CLAIM_BYTES, Storage},
+    model::{DEFAULT_CLAIM_BYTES, QUOTAS_PER_VOLUME, Storage},
     plan::{
         decision::{Decision, Write},
         view::View,
@@ -50,9 +50,11 @@ fn usual_storage(view: &View) -> Storage {
     if !view.seen.has_default_class {
         return Storage::Ephemeral;
     }
-    // Room for the database, its copy during a defragmentation, a snapshot from the leader, and the
-    // log.
-    let needed = view.want.settings.quota_bytes().saturating_mul(4);
+    let needed = view
+        .want
+        .settings
+        .quota_bytes()
+        .saturating_mul(QUOTAS_PER_VOLUME);
     Storage::Claim {
         class: None,
         bytes: needed.max(DEFAULT_CLAIM_BYTES),

@@ -1,4 +1,5 @@
-//! Copies into the ledger what others decide: etcd's member list, and where Pods are scheduled.
+//! Copies into the ledger what others decide: etcd's member list, where Pods are scheduled,
+//! and which rotation the Secrets have followed.
 
 use etcd_operator_etcd::Peer;
 
@@ -50,7 +51,8 @@ fn stage_if_listed(view: &View, quorum: Quorum, member: &MemberView, peer: &Peer
 }
 
 fn stage_if_unlisted(member: &MemberView) -> Stage {
-    let has_no_data = matches!(member.loss, Some(Loss::Blank | Loss::MissedFounding));
+    // A blank volume is kept like any other, since its successor may find none but that.
+    let has_no_data = member.loss == Some(Loss::MissedFounding);
     if member.record.stage == Stage::Reserved {
         Stage::Reserved
     } else if member.record.votes() && !has_no_data {
@@ -86,4 +88,16 @@ pub fn follow_scheduler(view: &View) -> Option<Decision> {
         }
     }
     None
+}
+
+/// Records that the `rotate-ca` annotation has been acted on, so that it is no consent later.
+pub fn follow_rotation(view: &View) -> Option<Decision> {
+    let request = view.want.protection.answered_rotation.as_ref()?;
+    if view.header.answered_rotation.as_ref() == Some(request) {
+        return None;
+    }
+    let write = Write::record(view, |ledger| {
+        ledger.header_mut().answered_rotation = Some(request.clone());
+    });
+    Some(write.quietly())
 }

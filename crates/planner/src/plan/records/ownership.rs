@@ -42,7 +42,9 @@ pub fn foreign_volume(seen: &Observation) -> Option<String> {
     }
     let is_recorded = |name: &str| {
         let ledger = seen.ledger.as_ref();
-        ledger.is_some_and(|ledger| ledger.member(name).is_some())
+        ledger.is_some_and(|ledger| {
+            ledger.member(name).is_some() || ledger.users_of(name).count() > 0
+        })
     };
     let pods = seen
         .pods

@@ -38,6 +38,38 @@ pub fn restart_next(view: &View) -> Option<Decision> {
     Some(Write::evict_pod(proof).announcing(ClusterEvent::MemberRestarted, note))
 }
 
+/// Lets a rollout go ahead of a replacement that finds no room, and would hold it up for ever.
+///
+/// The successor is taken back meanwhile. It could otherwise take the node of a member that is
+/// restarting.
+pub fn go_ahead_of_replacements(view: &View) -> Option<Decision> {
+    let is_due = |member: &MemberView| can_restart(member) && needs_restart(view, member);
+    let is_restarting = |voter: &MemberView| voter.pod.is_none() && voter.survives_restart();
+    let has_work = view.may_roll() && view.members.iter().any(is_due);
+    let should_yield = if view.header.replacements_yield {
+        has_work || view.voters().any(is_restarting)
+    } else {
+        has_work
+            && view
+                .joiners()
+                .any(|joiner| is_successor_without_room(view, joiner))
+    };
+    if should_yield == view.header.replacements_yield {
+        return None;
+    }
+    let write = Write::record(view, |ledger| {
+        ledger.header_mut().replacements_yield = should_yield
+    });
+    Some(write.quietly())
+}
+
+fn is_successor_without_room(view: &View, joiner: &MemberView) -> bool {
+    let is_refused =
+        view.is_refused(Subject::Pod, joiner) || view.is_refused(Subject::Claim, joiner);
+    let lacks_room = joiner.scheduler_objection().is_some() || is_refused;
+    lacks_room && view.predecessor(joiner).is_some_and(|voter| voter.healthy)
+}
+
 /// One whose record has been changed already goes first. The leader goes last.
 fn next_to_restart<'a>(view: &'a View) -> Option<&'a MemberView<'a>> {
     view.members
@@ -51,7 +83,11 @@ fn can_restart(member: &MemberView) -> bool {
 }
 
 fn needs_restart(view: &View, member: &MemberView) -> bool {
-    !view.is_on_target(member) || !member.runs_as_recorded() || member.borrows_pvc()
+    let has_leftovers = view.header.reused.leftovers.contains_key(member.pvc_name);
+    !view.is_on_target(member)
+        || !member.runs_as_recorded()
+        || member.borrows_pvc()
+        || has_leftovers
 }
 
 /// Whether the target has been tried only on a standing learner, which does not serve. The check

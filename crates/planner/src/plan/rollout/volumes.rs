@@ -3,7 +3,7 @@
 use etcd_operator_api::reason::ClusterEvent;
 
 use crate::{
-    model::{Reason, Storage, Subject},
+    model::{Reason, Storage},
     plan::{
         decision::{Decision, Write},
         view::{MemberView, View},
@@ -32,15 +32,24 @@ pub fn expand(view: &View) -> Option<Decision> {
     Decision::first_action_or_wait(decisions)
 }
 
+/// Growing needs no quorum, and may be all that members with full disks lack.
+pub fn expand_without_quorum(view: &View) -> Option<Decision> {
+    if view.quorum.is_some() {
+        return None;
+    }
+    expand(view).filter(|decision| !decision.is_wait())
+}
+
 /// Asks for the size, records it, and waits until the volume has it.
 fn expand_one(view: &View, member: &MemberView, wanted: &Storage, bytes: u64) -> Option<Decision> {
     let pvc = member.claim.filter(|pvc| !pvc.terminating)?;
-    let note = || Reason::ExpandingVolume.because(format!("expanding the claim {}", member.name()));
+    let note =
+        || Reason::ExpandingVolume.because(format!("expanding the claim {}", member.pvc_name));
     if pvc.requested_bytes < bytes {
-        if !member.has_bound_pvc() || view.is_refused(Subject::Claim, member) {
+        let write = Write::expand_pvc(member.pvc_name, bytes);
+        if !member.has_bound_pvc() || write.is_refused(view.seen) {
             return Some(Decision::Wait(note()));
         }
-        let write = Write::expand_pvc(member.name(), bytes);
         return Some(write.announcing(ClusterEvent::ClaimExpanded, note()));
     }
     if member.record.storage != *wanted {

@@ -17,7 +17,8 @@ impl<'a> MayMoveLeader<'a> {
     pub(super) fn away_from(view: &View, member: &MemberView<'a>) -> Option<Self> {
         let version = member.pod.and_then(|pod| pod.version);
         let can_hand_over = version.is_none_or(|version| version.can_move_leader());
-        if !member.leads() || !can_hand_over {
+        // One whose disk hangs goes on saying that it leads, long after the others have moved on.
+        if !member.leads() || !member.healthy || !can_hand_over {
             return None;
         }
         // One that is on target already will not have to hand over again in this rollout.

@@ -16,9 +16,10 @@ mod removal;
 pub use defragment::{MayDefragment, is_being_backed_up};
 pub use leader::MayMoveLeader;
 pub use outage::{
-    MayRecover, is_gone, is_halted, is_lone_voter_outvoted, is_majority_lost, may_still_serve,
+    MayRecover, can_be_mended, is_gone, is_halted, is_lone_voter_outvoted, is_majority_lost,
+    may_still_serve,
 };
 pub use pods::{MayDeletePod, MayEvictPod, has_never_run, must_stop, should_hibernate};
-pub use pvcs::MayDeletePvc;
+pub use pvcs::{MayDeleteData, MayDeletePvc};
 pub use quorum::{all_voters_healthy, majority, may_disrupt};
 pub use removal::MayRemove;

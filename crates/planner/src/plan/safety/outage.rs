@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::quorum::majority;
 use crate::{
-    model::{Loss, NodeState, Stage},
+    model::{CrashCause, Loss, NodeState, Run, Stage},
     plan::view::{MemberView, View},
 };
 
@@ -54,10 +54,41 @@ fn has_lost_node(member: &MemberView) -> bool {
 
 /// Whether there is no quorum, and the members that may be running cannot make one.
 pub fn is_majority_lost(view: &View) -> bool {
-    if view.quorum.is_some() || view.members.iter().any(MemberView::is_slow) {
+    // One whose disk hangs names its last leader for ever.
+    let is_catching_up = |member: &MemberView| {
+        member.is_slow() && (member.is_starting() || view.quorum_lost_for() < CATCH_UP_TIME)
+    };
+    if view.quorum.is_some() || view.members.iter().any(is_catching_up) {
         return false;
     }
     !could_form_quorum(view, |member| !is_halted(member)) || is_lone_voter_outvoted(view)
+}
+
+/// Whether a majority would return with its data, given memory, disk space, an image or a node.
+pub fn can_be_mended(view: &View) -> bool {
+    let mendable = view
+        .voters()
+        .filter(|voter| lacks_only_means(view, voter))
+        .count();
+    let running = view.voters().filter(|voter| !is_halted(voter)).count();
+    mendable > 0 && mendable + running >= majority(view.voters().count())
+}
+
+fn lacks_only_means(view: &View, member: &MemberView) -> bool {
+    let has_data = member.survives_restart() && member.loss.is_none() && !is_gone(member);
+    if !member.is_failing() || !has_data {
+        return false;
+    }
+    match member.run() {
+        Some(Run::Crashed(crash)) => crash.cause == CrashCause::Environment,
+        Some(Run::CannotStart(_)) => true,
+        // Its volume may be tied to a node that will never be back.
+        Some(Run::Unschedulable(_)) => {
+            let last_node = member.record.node.as_ref();
+            last_node.is_none_or(|node| !view.seen.node(node).is_unreachable_or_gone())
+        }
+        _ => false,
+    }
 }
 
 /// Whether the members that pass `may_run` could be taking writes, out of the operator's sight.
@@ -135,7 +166,7 @@ fn may_have_leader(view: &View, voter: &MemberView) -> bool {
     } else {
         ELECTION_TIME
     };
-    voter.is_slow() || view.answering_for(voter) < patience
+    voter.is_slow() || view.answering_for(voter).min(voter.down_for) < patience
 }
 
 /// Whether those members are exactly half of the voters. A removal by hand, just before they went
@@ -165,6 +196,6 @@ pub fn is_lone_voter_outvoted(view: &View) -> bool {
     } else {
         LONE_ELECTION_TIME
     };
-    let leaderless_for = view.answering_for(voter).min(view.quorum_lost_for());
+    let leaderless_for = view.answering_for(voter).min(voter.down_for);
     leaderless_for >= patience
 }

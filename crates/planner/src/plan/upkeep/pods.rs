@@ -10,15 +10,24 @@ use crate::{
 };
 
 pub fn keep_running(view: &View) -> Option<Decision> {
+    start_first(view, |member| member.sealed || may_join(view, member))
+}
+
+/// The same, while the ledger may be out of date. A sealed member starts only with its own data.
+pub fn keep_sealed_running(view: &View) -> Option<Decision> {
+    start_first(view, |member| member.sealed)
+}
+
+fn start_first(view: &View, may_start: impl Fn(&MemberView) -> bool) -> Option<Decision> {
     if safety::should_hibernate(view) {
         return None;
     }
     let write = view
         .members
         .iter()
-        .filter(|member| member.sealed || may_join(view, member))
-        .filter(|member| !safety::must_stop(view, member))
-        .find_map(|member| start(view, member))?;
+        .filter(|member| may_start(member) && !safety::must_stop(view, member))
+        .filter_map(|member| start(view, member))
+        .find(|write| !write.is_refused(view.seen))?;
     Some(write.quietly())
 }
 

@@ -4,7 +4,7 @@
 use etcd_operator_api::reason::ClusterEvent;
 
 use crate::{
-    model::{Reason, Run, Stage},
+    model::{PodState, Reason, Run, Shortage, Stage},
     plan::{
         decision::{Decision, Write},
         safety::{self, MayDeletePod},
@@ -66,5 +66,23 @@ fn may_try_target(view: &View, member: &MemberView) -> bool {
 fn fails_on_target(view: &View, voter: &MemberView) -> bool {
     // Without a quorum, answering at all is the most that a member can do.
     let is_alive = voter.healthy || (voter.probe.is_some() && view.quorum.is_none());
-    view.is_on_target(voter) && voter.loss.is_none() && !is_alive
+    let has_other_fault = voter.loss.is_some()
+        || voter.node.is_unreachable_or_gone()
+        || voter.lacks(Shortage::VolumesNode);
+    view.is_on_target(voter) && !is_alive && !has_other_fault
+}
+
+/// Gives the spec back to a member whose Pod still runs it. A reverted edit then leaves the ledger,
+/// even if it is what keeps the ledger from being copied.
+pub fn take_back_unused_settings(view: &View) -> Option<Decision> {
+    if view.want.problem.is_some() {
+        return None;
+    }
+    let runs_target = |pod: &PodState| {
+        pod.settings == view.want.settings_digest && pod.version == Some(view.course.version)
+    };
+    let mut members = view.members.iter();
+    let member =
+        members.find(|member| member.pod.is_some_and(runs_target) && !view.is_on_target(member))?;
+    Some(Write::record_target(view, member).quietly())
 }

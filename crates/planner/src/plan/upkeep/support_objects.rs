@@ -20,7 +20,9 @@ pub fn keep(view: &View) -> Option<Decision> {
     }
     // A budget with another number is changed by applying the wanted one, and never deleted.
     let mut present = view.seen.fixtures.keys();
-    let unwanted = present.find(|object| !object.is_budget() && !wanted.contains(object))?;
+    let unwanted = present.find(|object| {
+        !object.is_budget() && !wanted.contains(object) && !is_refused(view, object)
+    })?;
     Some(Write::withdraw(unwanted).quietly())
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use etcd_operator_api::names::MEMBER_SUFFIX_LENGTH;
 
 use super::{MemberView, View};
-use crate::model::{Action, FORMAT, Ledger, Member, Stage};
+use crate::model::{Action, Ledger, Member, Stage};
 
 /// No vowels, so that no name spells a word.
 const NAME_LETTERS: &[u8] = b"bcdfghjklmnpqrstvwxz2456789";
@@ -18,7 +18,7 @@ impl View<'_> {
         if ledger.header.lineage.is_empty() {
             ledger.header_mut().lineage = self.random_name(0);
         }
-        ledger.format = FORMAT;
+        ledger.format = ledger.least_format();
         ledger.sequence += 1;
 
         // The change may have given a member the spec's settings.

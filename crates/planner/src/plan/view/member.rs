@@ -4,11 +4,13 @@ use std::{sync::Arc, time::Duration};
 
 use crate::model::{
     Bootstrap, CrashCause, Ledger, Loss, Member, NodeState, Note, Observation, PodState, Probe,
-    PvcState, Reason, Report, Run, Stage,
+    PvcState, Reason, Report, Run, Shortage, Stage, elapsed,
 };
 
 /// Being down for less than this is what any restart looks like.
 const RESTART_TIME: Duration = Duration::from_secs(30);
+/// Longer than attaching a volume and pulling an image should take.
+const CREATION_TIME: Duration = Duration::from_secs(120);
 
 /// All that is known of one member.
 pub struct MemberView<'a> {
@@ -16,7 +18,9 @@ pub struct MemberView<'a> {
     pub record: &'a Arc<Member>,
     /// The Pod of its name, if there is one.
     pub pod: Option<&'a PodState>,
-    /// The PVC of its name, if there is one.
+    /// The name that its PVC has, or would have.
+    pub pvc_name: &'a str,
+    /// That PVC, if it exists.
     pub claim: Option<&'a PvcState>,
     /// What answered at its Pod's address, if anything did.
     pub probe: Option<&'a Probe>,
@@ -32,6 +36,12 @@ pub struct MemberView<'a> {
     pub node: NodeState,
     /// For how long it has not been seen to have a leader.
     pub down_for: Duration,
+    /// For how long it has answered, and has come no closer to the members that serve.
+    pub stalled_for: Duration,
+    /// The node that it last ran on, if that is cordoned and no other takes its Pod.
+    pub cordoned_node: Option<&'a str>,
+    /// Zero if it has no Pod.
+    pub pod_age: Duration,
 }
 
 impl<'a> MemberView<'a> {
@@ -43,7 +53,12 @@ impl<'a> MemberView<'a> {
         cluster_id: Option<u64>,
     ) -> Self {
         let pod = seen.pods.get(&record.name);
-        let pvc = seen.claims.get(&record.name);
+        let reused = seen
+            .ledger
+            .as_ref()
+            .map(|ledger| ledger.pvc_name(&record.name));
+        let pvc_name = reused.unwrap_or(&record.name);
+        let pvc = seen.claims.get(pvc_name);
         let probe = seen.probes.get(&record.name);
         let report = probe
             .and_then(Probe::report)
@@ -56,6 +71,7 @@ impl<'a> MemberView<'a> {
         let mut member = Self {
             record,
             pod,
+            pvc_name,
             claim: pvc,
             probe,
             report,
@@ -64,7 +80,14 @@ impl<'a> MemberView<'a> {
             loss: None,
             node,
             down_for: seen.clocks.down_for(&record.name, seen.now),
+            stalled_for: seen.clocks.stalled_for(&record.name, seen.now),
+            cordoned_node: None,
+            pod_age: pod.map_or(Duration::ZERO, |pod| elapsed(pod.created_at, seen.now)),
         };
+        if member.scheduler_objection().is_some() && member.has_bound_pvc() {
+            let last_node = record.node.as_deref();
+            member.cordoned_node = last_node.filter(|node| seen.node(node) == NodeState::Cordoned);
+        }
         member.loss = member.evident_loss().or(record.condemned);
         member
     }
@@ -72,7 +95,7 @@ impl<'a> MemberView<'a> {
     /// The loss that this observation shows.
     fn evident_loss(&self) -> Option<Loss> {
         let may_have_run = self.sealed || self.record.node.is_some();
-        if may_have_run && !self.has_volume() {
+        if (may_have_run || self.reuses_pvc()) && !self.has_volume() {
             return Some(Loss::VolumeGone);
         }
         let Some(probe) = self.probe else {
@@ -102,7 +125,7 @@ impl<'a> MemberView<'a> {
         }
     }
 
-    /// Also the name of its Pod, its PVC and its Service.
+    /// Also the name of its Pod and its Service.
     pub fn name(&self) -> &'a str {
         &self.record.name
     }
@@ -156,6 +179,25 @@ impl<'a> MemberView<'a> {
     /// Whether its PVC has been given a volume.
     pub(crate) fn has_bound_pvc(&self) -> bool {
         self.claim.is_some_and(|pvc| pvc.capacity_bytes.is_some())
+    }
+
+    /// Whether it has taken over an earlier member's PVC.
+    pub fn reuses_pvc(&self) -> bool {
+        self.pvc_name != self.name()
+    }
+
+    /// The scheduler's message, if no node takes its Pod.
+    pub(crate) fn scheduler_objection(&self) -> Option<&'a str> {
+        match self.run()? {
+            Run::Unschedulable(why) => Some(why),
+            _ => None,
+        }
+    }
+
+    /// Whether this is among the reasons for which no node takes its Pod.
+    pub(crate) fn lacks(&self, shortage: Shortage) -> bool {
+        self.scheduler_objection()
+            .is_some_and(|why| shortage.is_in(why))
     }
 
     /// Whether its Pod still mounts the PVC of the survivor that it was recovered from.
@@ -230,9 +272,20 @@ impl<'a> MemberView<'a> {
     }
 
     fn fault_in_kubernetes(&self) -> Option<Note> {
+        if let Some(node) = self.cordoned_node {
+            let what = format!("waits for its volume's node {node}, which is cordoned");
+            return Some(self.note(Reason::WaitingForNode, &what));
+        }
         let note = match (self.run(), self.node) {
             (Some(Run::Unschedulable(why)), _) => {
-                let what = format!("cannot be scheduled: {why}");
+                let mut what = format!("cannot be scheduled: {}", Shortage::explain(why));
+                let class = self.claim.and_then(|pvc| pvc.class.as_ref());
+                if let Some(class) = class
+                    && !self.has_bound_pvc()
+                    && Shortage::Binding.is_in(why)
+                {
+                    what += &format!(". Its StorageClass is {class}");
+                }
                 self.note(Reason::Unschedulable, &what)
             }
             (_, NodeState::Unreachable) => {
@@ -260,12 +313,28 @@ impl<'a> MemberView<'a> {
     fn why_not_serving(&self) -> Note {
         if self.record.stage == Stage::Reserved {
             self.note(Reason::MemberStarting, "has not been added yet")
+        } else if self.is_slow() && self.stalled_for >= RESTART_TIME {
+            self.note(
+                Reason::MemberDown,
+                "answers but makes no progress, as if its disk hangs",
+            )
+        } else if self.is_slow() && self.pod.is_some_and(|pod| pod.ready) && self.is_starting() {
+            self.note(
+                Reason::MemberStarting,
+                "is ready, but does not answer the operator",
+            )
         } else if self.is_slow() {
             self.note(Reason::MemberStarting, "is catching up")
         } else if self.run() == Some(&Run::Running) && self.down_for >= RESTART_TIME {
             self.note(Reason::MemberDown, "runs but does not serve")
         } else if self.pod.is_some_and(|pod| pod.terminating) {
             self.note(Reason::MemberStarting, "is stopping")
+        } else if self.run() == Some(&Run::Starting)
+            && self.pod_age.min(self.down_for) >= CREATION_TIME
+        {
+            let what = "has not started for minutes, as when a volume does not attach. The Events \
+                        of its Pod say why";
+            self.note(Reason::CannotStart, what)
         } else {
             self.note(Reason::MemberStarting, "is starting")
         }

@@ -1,9 +1,12 @@
 //! The observation, joined up for the rules. Nothing here decides a step.
 
+mod capacity;
 mod course;
 mod edit;
 mod member;
 mod quorum;
+mod spare;
+mod spread;
 mod target;
 
 use std::{sync::LazyLock, time::Duration};
@@ -14,6 +17,7 @@ use jiff::Timestamp;
 pub use course::Course;
 pub use member::MemberView;
 pub use quorum::Quorum;
+pub use spread::{BetterPlace, Crowding};
 
 use crate::model::{Desired, Header, Ledger, Observation, Subject, SupportObject, elapsed};
 
@@ -175,6 +179,12 @@ impl View<'_> {
 
     pub(crate) fn quorum_lost_for(&self) -> Duration {
         self.seen.clocks.quorum_for(false, self.seen.now)
+    }
+
+    /// For how long the member has been of no use while the others served.
+    pub(crate) fn useless_for(&self, member: &MemberView) -> Duration {
+        let useless_for = member.down_for.max(member.stalled_for);
+        useless_for.min(self.quorum_held_for())
     }
 
     pub(crate) fn answering_for(&self, member: &MemberView) -> Duration {

@@ -6,6 +6,7 @@ mod attempts;
 mod commit;
 mod prove;
 mod record;
+mod room;
 mod start;
 mod undo;
 mod wording;

@@ -77,29 +77,7 @@ fn was_applied(view: &View, request: &RestoreRequest) -> bool {
 }
 
 fn record(view: &View, source: Source) -> Option<Decision> {
-    // A recovery founds one member and then grows, since a local volume can be read on one node
-    // only.
-    let count = if source.is_survivor() { 1 } else { view.size() };
-    // The names before this one are the founders'.
-    let token = view.random_name(count);
-    let mut founders = Vec::new();
-    for nth in 0..count {
-        founders.push(new_founder(view, nth, &token)?);
-    }
-    let peers: Vec<_> = founders.iter().map(Member::initial_cluster_entry).collect();
-    let bump = Bump::of(view, &source);
-    let founding = Founding {
-        token,
-        founders: count,
-        peers: peers.join(","),
-        version: view.course.base,
-        bump: bump.by,
-        least_revision: bump.least_revision,
-        started_at: view.seen.now,
-        old_stopped_at: source.is_survivor().then_some(view.seen.now),
-        proven: None,
-        source,
-    };
+    let Attempt { founding, founders } = Attempt::new(view, source)?;
     let note = wording::reason(&founding).because(format!(
         "founding {} on etcd {}",
         wording::describe(&founding),
@@ -107,9 +85,47 @@ fn record(view: &View, source: Source) -> Option<Decision> {
     ));
     let write = Write::record(view, |ledger| {
         ledger.members.extend(founders.into_iter().map(Arc::new));
-        ledger.header_mut().founding = Some(founding);
+        let header = ledger.header_mut();
+        header.rebalances |= header.history.is_none();
+        header.founding = Some(founding);
     });
     Some(write.announcing(ClusterEvent::FoundingStarted, note))
+}
+
+/// A founding that has yet to be recorded.
+pub struct Attempt {
+    pub founding: Founding,
+    pub founders: Vec<Member>,
+}
+
+impl Attempt {
+    /// `None` until the storage is known.
+    pub fn new(view: &View, source: Source) -> Option<Self> {
+        // A recovery founds one member and then grows, since a local volume can be read on one node
+        // only.
+        let count = if source.is_survivor() { 1 } else { view.size() };
+        // The names before this one are the founders'.
+        let token = view.random_name(count);
+        let mut founders = Vec::new();
+        for nth in 0..count {
+            founders.push(new_founder(view, nth, &token)?);
+        }
+        let peers: Vec<_> = founders.iter().map(Member::initial_cluster_entry).collect();
+        let bump = Bump::of(view, &source);
+        let founding = Founding {
+            token,
+            founders: count,
+            peers: peers.join(","),
+            version: view.course.base,
+            bump: bump.by,
+            least_revision: bump.least_revision,
+            started_at: view.seen.now,
+            old_stopped_at: source.is_survivor().then_some(view.seen.now),
+            proven: None,
+            source,
+        };
+        Some(Self { founding, founders })
+    }
 }
 
 fn new_founder(view: &View, nth: usize, token: &str) -> Option<Member> {

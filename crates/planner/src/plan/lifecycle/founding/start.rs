@@ -1,12 +1,10 @@
 //! The second step of a founding: the founders start, outside every Service.
 
-use etcd_operator_api::reason::ClusterEvent;
-
-use super::wording;
+use super::{room, wording};
 use crate::{
-    model::{Founding, Run, Source, SupportObject},
+    model::{Founding, Source, SupportObject},
     plan::{
-        decision::{Decision, Write},
+        decision::Decision,
         upkeep::pods,
         view::{MemberView, View},
     },
@@ -31,7 +29,7 @@ pub fn start(view: &View, founding: &Founding) -> Decision {
             return write.quietly();
         }
     }
-    if let Some(decision) = make_room(view, founding) {
+    if let Some(decision) = room::make(view, founding) {
         return decision;
     }
     let mut problems = view.founders.iter().filter_map(MemberView::problem);
@@ -51,29 +49,4 @@ fn survivor_to_copy<'a>(view: &'a View, founding: &Founding) -> Option<&'a Membe
         Source::Survivor { kept, from_claim } if *from_claim => view.member(&kept.survivor),
         _ => None,
     }
-}
-
-/// Has the old members stopped early, if they keep a founder off the nodes and could come back.
-fn make_room(view: &View, founding: &Founding) -> Option<Decision> {
-    if founding.old_stopped_at.is_some() || view.members.is_empty() {
-        return None;
-    }
-    let loses_nothing =
-        |old: &MemberView| old.survives_restart() || old.loss.is_some() || !old.sealed;
-    if !view.founders.iter().any(is_crowded_out) || !view.members.iter().all(loses_nothing) {
-        return None;
-    }
-    let write = Write::record(view, |ledger| {
-        ledger.header_mut().founding = Some(Founding {
-            old_stopped_at: Some(view.seen.now),
-            ..founding.clone()
-        });
-    });
-    let note = wording::reason(founding)
-        .because("anti-affinity leaves no room beside the old members, so they stop first");
-    Some(write.announcing(ClusterEvent::MakingRoom, note))
-}
-
-fn is_crowded_out(founder: &MemberView) -> bool {
-    matches!(founder.run(), Some(Run::Unschedulable(why)) if why.contains("anti-affinity"))
 }

@@ -1,0 +1,78 @@
+//! `spec.storage.autoGrow`: raises the PVCs, and then the quota, before the data fills them.
+//!
+//! This only records the sizes. They are then rolled out as an edit of the spec would be.
+
+use etcd_operator_api::reason::ClusterEvent;
+
+use crate::{
+    model::{Growth, Measurement, QUOTAS_PER_VOLUME, Reason, Storage},
+    plan::{
+        decision::{Decision, Write},
+        view::View,
+    },
+};
+
+/// Each raise restarts the members, so a small quota does more than double.
+const LEAST_RAISE: u64 = 1 << 30;
+
+pub fn raise(view: &View) -> Option<Decision> {
+    let largest_quota = view.largest_quota()?;
+    let now = Measurement {
+        at: view.seen.now,
+        bytes: view.data_bytes()?,
+    };
+    let Some(growth) = &view.header.growth else {
+        let first = Growth {
+            measured: now,
+            ..Growth::default()
+        };
+        return Some(record(view, first).quietly());
+    };
+    let quota = view.want.settings.quota_bytes();
+    let next_quota = quota
+        .saturating_add(quota.max(LEAST_RAISE))
+        .min(largest_quota);
+    if !view.is_half_full() || next_quota <= quota {
+        return None;
+    }
+    let needed = next_quota * QUOTAS_PER_VOLUME;
+    if view.volume_bytes()? < needed {
+        return raise_pvcs(view, growth, needed);
+    }
+    let raised = Growth {
+        quota_bytes: next_quota,
+        measured: now,
+        measured_before: Some(growth.measured),
+        ..growth.clone()
+    };
+    // The spec follows the ledger only from the next look on.
+    if growth.quota_bytes >= next_quota {
+        return None;
+    }
+    let note = Reason::RollingOut.because(format!("raising the quota to {} MiB", next_quota >> 20));
+    Some(record(view, raised).announcing(ClusterEvent::CapacityRaised, note))
+}
+
+/// `None` once that has been asked for. The quota waits until every volume has the size.
+fn raise_pvcs(view: &View, growth: &Growth, claim_bytes: u64) -> Option<Decision> {
+    if growth.claim_bytes >= claim_bytes {
+        return None;
+    }
+    let raised = Growth {
+        claim_bytes,
+        ..growth.clone()
+    };
+    let note =
+        Reason::ExpandingVolume.because(format!("raising the claims to {} MiB", claim_bytes >> 20));
+    Some(record(view, raised).announcing(ClusterEvent::CapacityRaised, note))
+}
+
+fn record(view: &View, growth: Growth) -> Write {
+    Write::record(view, |ledger| {
+        let header = ledger.header_mut();
+        if let Some(Storage::Claim { bytes, .. }) = &mut header.default_storage {
+            *bytes = growth.claim_bytes.max(*bytes);
+        }
+        header.growth = Some(growth);
+    })
+}

@@ -1,0 +1,31 @@
+//! How much data there is, and how much room.
+
+use super::View;
+use crate::model::QUOTAS_PER_VOLUME;
+
+impl View<'_> {
+    /// The most that any member's database holds. `None` if none answers.
+    pub fn data_bytes(&self) -> Option<u64> {
+        let reports = self.members.iter().filter_map(|member| member.report);
+        reports.map(|report| report.status.db_bytes_in_use).max()
+    }
+
+    /// The size of the smallest voter's volume. `None` unless each has a PVC that is bound.
+    pub fn volume_bytes(&self) -> Option<u64> {
+        self.voters()
+            .map(|voter| voter.claim?.capacity_bytes)
+            .min()?
+    }
+
+    /// The largest quota that `autoGrow` may set. `None` if it is off.
+    pub fn largest_quota(&self) -> Option<u64> {
+        let largest_volume = self.want.grow_up_to?.max(self.volume_bytes().unwrap_or(0));
+        Some((largest_volume / QUOTAS_PER_VOLUME).max(self.want.settings.quota_bytes()))
+    }
+
+    /// Whether the data takes half of the quota. The other half is for the time that growing takes.
+    pub fn is_half_full(&self) -> bool {
+        let quota = self.want.settings.quota_bytes();
+        self.data_bytes().is_some_and(|bytes| bytes >= quota / 2)
+    }
+}
