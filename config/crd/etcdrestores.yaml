@@ -537,6 +537,12 @@ spec:
                       type: object
                     type: array
                 type: object
+              repository:
+                description: "For a dry run: where etcd's images are. Default: the cluster's."
+                type: string
+                x-kubernetes-validations:
+                - message: "spec.repository must have no tag or digest: spec.version gives the tag"
+                  rule: "!self.matches('[@ ]|/[^/]*:[^/]*$')"
               s3:
                 description: Amazon S3, or a store that speaks its protocol.
                 properties:
@@ -585,6 +591,12 @@ spec:
                 x-kubernetes-validations:
                 - message: spec.target must set revision or time, not both
                   rule: "!has(self.revision) || !has(self.time)"
+              version:
+                description: "For a dry run: the etcd release that opens the backup. Default: the cluster's, or else the one that the EtcdBackup reports."
+                type: string
+                x-kubernetes-validations:
+                - message: spec.version must be an etcd release up to 3.7, such as 3.6.18
+                  rule: self == '' || self.matches('^v*3[.][1-7]([.][0-9]{1,4})?$')
             type: object
             x-kubernetes-validations:
             - message: spec.backupStorageType is S3, so set spec.s3 with the backup's path
@@ -599,6 +611,10 @@ spec:
               rule: has(self.backup) != has(self.backupStorageType)
             - message: set spec.etcdCluster.name, or spec.dryRun
               rule: has(self.etcdCluster) || (has(self.dryRun) && self.dryRun)
+            - message: "spec.version and spec.repository are for a dry run: a restore uses the EtcdCluster's, so remove them"
+              rule: >-
+                (has(self.dryRun) && self.dryRun) || (!has(self.version) &&
+                !has(self.repository))
           status:
             description: How far the restore has come.
             properties:

@@ -62,6 +62,13 @@ pub struct EtcdRestoreSpec {
     pub attempt: Option<i64>,
     /// Prove that the backup opens, and leave the cluster alone.
     pub dry_run: Option<bool>,
+    /// For a dry run: the etcd release that opens the backup. Default: the cluster's, or else the
+    /// one that the EtcdBackup reports.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub version: Option<String>,
+    /// For a dry run: where etcd's images are. Default: the cluster's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub repository: Option<String>,
     /// Settings of the Pod that downloads and checks the backup.
     pub pod: Option<StagingPod>,
     /// The blocks that `backupStorageType` chooses from.
@@ -201,6 +208,9 @@ impl EtcdRestore {
         if let Some(lineage) = self.lineage() {
             fingerprint = digest(&(fingerprint, lineage));
         }
+        if let Some(version) = self.dry_run_version() {
+            fingerprint = digest(&(fingerprint, "version", version));
+        }
         fingerprint
     }
 
@@ -216,6 +226,23 @@ impl EtcdRestore {
     /// Whether it only proves the backup.
     pub fn is_dry_run(&self) -> bool {
         self.spec.dry_run == Some(true)
+    }
+
+    /// The etcd release that a dry run asks for. A real restore must be proven by the cluster's.
+    pub fn dry_run_version(&self) -> Option<&str> {
+        self.if_dry_run(&self.spec.version)
+    }
+
+    /// Where a dry run asks for etcd's image to be pulled from.
+    pub fn dry_run_repository(&self) -> Option<&str> {
+        self.if_dry_run(&self.spec.repository)
+    }
+
+    fn if_dry_run<'a>(&self, field: &'a Option<String>) -> Option<&'a str> {
+        if !self.is_dry_run() {
+            return None;
+        }
+        field.as_deref().filter(|value| !value.is_empty())
     }
 
     /// Whether it has failed, and has not been edited since.
@@ -314,6 +341,10 @@ mod tests {
         assert_eq!(
             fingerprint_with(json!({"lineage": "abc"})),
             fingerprint_with(json!({"lineage": " ABC\n"}))
+        );
+        assert_ne!(
+            fingerprint_with(json!({"dryRun": true, "version": "3.7"})),
+            fingerprint_with(json!({"dryRun": true}))
         );
         let renamed = restore("other", json!({"s3": {"path": "b/k"}}));
         assert_ne!(renamed.fingerprint(), first);

@@ -127,6 +127,10 @@ async fn apply_refuses_a_wrong_value_and_names_the_field_and_the_fix() {
         "must be a time with its zone",
     );
     assert_refused(
+        restore(json!({"etcdCluster": main, "backup": main, "version": "3.7"})),
+        "are for a dry run",
+    );
+    assert_refused(
         backup(json!({"etcdCluster": main, "storageType": "S3", "s3": {}})),
         "set spec.s3.path",
     );

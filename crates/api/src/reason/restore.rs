@@ -50,6 +50,9 @@ words! {
         /// about the data. Mend what the message says that it waited for, or raise the EtcdBackup's
         /// `spec.drill.timeout`.
         TimedOut,
+        /// The staging Pod ran out of memory or disk, which says nothing about the backup. Give it
+        /// more with `spec.pod.resources`, or a larger node with `spec.pod.nodeSelector`.
+        OutOfResources,
     }
 }
 

@@ -1,12 +1,12 @@
 //! The validation rules of an EtcdCluster.
 
 use super::rule::{
-    Rule, WHOLE_OBJECT, between, duration, must, not_an_operators_account, rule, unreserved_labels,
+    Rule, WHOLE_OBJECT, between, duration, etcd_repository, etcd_version, must,
+    not_an_operators_account, rule, unreserved_labels,
 };
 use crate::{
     cluster::{MAX_LEARNERS, MAX_SIZE, OWNED_FLAGS, variable_of},
     names::MAX_CLUSTER_NAME_LENGTH,
-    version::DEFAULT_VERSION,
 };
 
 /// The rules of an EtcdCluster.
@@ -34,16 +34,8 @@ fn members() -> Vec<Rule> {
             &format!("be from 0 to {MAX_SIZE}: use 3 or 5, or 0 to hibernate"),
         ),
         between("spec.learners", 0, MAX_LEARNERS),
-        must(
-            "spec.version",
-            "self == '' || self.matches('^v*3[.][1-7]([.][0-9]{1,4})?$')",
-            &format!("be an etcd release up to 3.7, such as {DEFAULT_VERSION}"),
-        ),
-        must(
-            "spec.repository",
-            "!self.matches('[@ ]|/[^/]*:[^/]*$')",
-            "have no tag or digest: spec.version gives the tag",
-        ),
+        etcd_version(),
+        etcd_repository(),
     ]
 }
 

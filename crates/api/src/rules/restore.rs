@@ -2,7 +2,10 @@
 
 use super::{
     location::location,
-    rule::{Rule, WHOLE_OBJECT, at_least, must, not_an_operators_account, rule, unreserved_labels},
+    rule::{
+        Rule, WHOLE_OBJECT, at_least, etcd_repository, etcd_version, must,
+        not_an_operators_account, rule, unreserved_labels,
+    },
 };
 
 /// RFC 3339.
@@ -49,6 +52,14 @@ pub fn restore() -> Vec<Rule> {
             format!("self.matches('{TIME}')"),
             "be a time with its zone, such as 2030-01-31T12:00:00Z",
         ),
+        rule(
+            "spec",
+            "(has(self.dryRun) && self.dryRun) || (!has(self.version) && !has(self.repository))",
+            "spec.version and spec.repository are for a dry run: a restore uses the EtcdCluster's, \
+             so remove them",
+        ),
+        etcd_version(),
+        etcd_repository(),
         unreserved_labels("spec.pod.labels"),
         not_an_operators_account("spec.pod.serviceAccountName"),
     ]);

@@ -1,6 +1,9 @@
 //! One validation rule, and the forms of it that several kinds use.
 
-use crate::names::{OPERATORS, PREFIX};
+use crate::{
+    names::{OPERATORS, PREFIX},
+    version::DEFAULT_VERSION,
+};
 
 /// The [`Rule::field`] that stands for the whole object, which alone can see `metadata.name`.
 pub const WHOLE_OBJECT: &str = "";
@@ -77,5 +80,23 @@ pub fn not_an_operators_account(field: &str) -> Rule {
         field,
         format!("!(self in {OPERATORS:?})"),
         "not be an operator's ServiceAccount: use one of your own",
+    )
+}
+
+/// `spec.version` is a release of etcd that the operators know how to run.
+pub fn etcd_version() -> Rule {
+    must(
+        "spec.version",
+        "self == '' || self.matches('^v*3[.][1-7]([.][0-9]{1,4})?$')",
+        &format!("be an etcd release up to 3.7, such as {DEFAULT_VERSION}"),
+    )
+}
+
+/// `spec.repository` is an image's name without its tag.
+pub fn etcd_repository() -> Rule {
+    must(
+        "spec.repository",
+        "!self.matches('[@ ]|/[^/]*:[^/]*$')",
+        "have no tag or digest: spec.version gives the tag",
     )
 }

@@ -78,6 +78,8 @@ fn port(name: &str, number: u16) -> ServicePort {
         name: Some(name.to_owned()),
         port: number.into(),
         protocol: Some("TCP".into()),
+        // A mesh that took this for HTTP would buffer raft's streams and time watches out.
+        app_protocol: Some("tcp".into()),
         target_port: Some(IntOrString::Int(number.into())),
         ..ServicePort::default()
     }

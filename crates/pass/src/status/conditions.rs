@@ -53,7 +53,8 @@ fn available(view: &View, note: &Note) -> Condition {
         return availability_unknown(note.reason, "etcd does not let the operator look");
     }
     if seems_to_serve_unseen(view) {
-        let message = "a majority of the voters is ready, but none answers the operator";
+        let message = "a majority of the voters is ready, but none answers the operator. If its \
+                       Secrets are in order, let it through any NetworkPolicy or service mesh";
         return availability_unknown(note.reason, message);
     }
     let message = "no majority of the voters answers";

@@ -28,7 +28,7 @@ struct Source {
     sha256: Option<String>,
 }
 
-/// The order for a new staging Pod. A dry run may have no cluster, and then takes the defaults.
+/// The order for a new staging Pod. A dry run may have no cluster.
 pub fn order(seen: &Observation) -> Result<Order, State> {
     let source = source(seen)?;
     let endpoint = source.location.endpoint();
@@ -37,9 +37,14 @@ pub fn order(seen: &Observation) -> Result<Order, State> {
         .map_err(invalid_spec)?;
 
     let spec = seen.cluster.as_ref().map(|cluster| &cluster.spec);
-    let repository = match spec {
-        Some(spec) => spec.repository(),
-        None => DEFAULT_REPOSITORY,
+    let repository = match (seen.restore.dry_run_repository(), spec) {
+        (Some(own), _) => own,
+        (None, Some(spec)) => spec.repository(),
+        (None, None) => DEFAULT_REPOSITORY,
+    };
+    let version = match seen.restore.dry_run_version() {
+        Some(own) => own.parse().map_err(invalid_spec)?,
+        None => default_version(seen),
     };
     Ok(Order {
         wanted: Wanted {
@@ -49,7 +54,7 @@ pub fn order(seen: &Observation) -> Result<Order, State> {
             encryption_secret: encryption_secret(seen),
             whose: whose(seen),
         },
-        version: version(seen),
+        version,
         repository: repository.to_owned(),
         members: spec.and_then(|spec| spec.pod.clone()).unwrap_or_default(),
     })
@@ -179,7 +184,7 @@ fn whose(seen: &Observation) -> Whose {
 }
 
 /// The cluster's version, or without a cluster the one that the backup was taken from.
-fn version(seen: &Observation) -> Version {
+fn default_version(seen: &Observation) -> Version {
     let mut candidates: Vec<&String> = Vec::new();
     if let Some(cluster) = &seen.cluster {
         if let Some(status) = seen.cluster_status() {

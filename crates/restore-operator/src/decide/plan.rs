@@ -143,7 +143,10 @@ fn follow_pod(seen: &Observation, pod: &ObservedPod) -> Step {
             Step::Report(State::failed(RestoreReason::Ambiguous, message))
         }
         // Once proven, the backup is not to blame.
-        Progress::Failed(_) if offered.is_some() => Step::Restage,
+        Progress::Failed(_) | Progress::OutOfRoom(_) if offered.is_some() => Step::Restage,
+        Progress::OutOfRoom(message) => {
+            Step::Report(State::failed(RestoreReason::OutOfResources, message))
+        }
         Progress::Failed(message) => {
             Step::Report(State::failed(RestoreReason::BackupUnusable, message))
         }
@@ -332,6 +335,20 @@ mod tests {
             panic!("not staged")
         };
         assert_eq!(order.version.to_string(), "3.5.16");
+    }
+
+    #[test]
+    fn only_a_dry_run_chooses_its_own_etcd() {
+        let mut restore = restore("main", json!(null));
+        restore.spec.version = Some("v3.7.5".into());
+        restore.spec.repository = Some("mirror.example/etcd".into());
+        let image = |restore: &EtcdRestore| match step(restore, known(restore, "new", None)) {
+            Step::Stage(order) => order.version.image(&order.repository),
+            other => panic!("{other:?}"),
+        };
+        assert_eq!(image(&restore), "quay.io/coreos/etcd:v3.5.16");
+        restore.spec.dry_run = Some(true);
+        assert_eq!(image(&restore), "mirror.example/etcd:v3.7.5");
     }
 
     #[test]

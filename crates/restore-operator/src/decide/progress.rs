@@ -24,6 +24,8 @@ pub enum Progress {
     Running(IpAddr),
     /// It failed by itself, so another Pod would fail too.
     Failed(String),
+    /// It ran out of memory or disk. Another Pod would too, and the backup may be sound.
+    OutOfRoom(String),
     /// The path holds several lineages, and nothing says which is meant.
     Ambiguous(String),
     /// Stopped from outside, which says nothing about the backup.
@@ -39,9 +41,7 @@ pub fn of(pod: &Pod) -> Progress {
 fn ending_of_pod(status: &PodStatus) -> Option<Progress> {
     if status.reason.as_deref() == Some("Evicted") {
         let why = status.message.as_deref().unwrap_or_default();
-        return Some(Progress::Failed(format!(
-            "the staging Pod was evicted: {why}"
-        )));
+        return Some(out_of_room(&format!("was evicted ({})", why.trim())));
     }
     if find_condition(status, "DisruptionTarget", "True").is_some() {
         return Some(Progress::Interrupted);
@@ -94,11 +94,23 @@ fn ending_of_container(status: &ContainerStatus) -> Option<Progress> {
         // What a mesh has injected comes and goes as it likes.
         _ => return None,
     };
-    if exited_with_error(ended) || ended.reason.as_deref() == Some("OOMKilled") {
-        Some(failure)
+    let last_words = ended.message.as_deref().unwrap_or_default().to_lowercase();
+    Some(if ended.reason.as_deref() == Some("OOMKilled") {
+        out_of_room(&format!("ran out of memory in {}", status.name))
+    } else if !exited_with_error(ended) {
+        Progress::Interrupted
+    } else if last_words.contains("no space left on device") {
+        out_of_room("ran out of disk")
     } else {
-        Some(Progress::Interrupted)
-    }
+        failure
+    })
+}
+
+fn out_of_room(what_happened: &str) -> Progress {
+    Progress::OutOfRoom(format!(
+        "the staging Pod {what_happened}, which says nothing about the backup. Give it more room \
+         with spec.pod.resources or spec.pod.nodeSelector"
+    ))
 }
 
 /// With an exit code of its own choosing, a helper's message is written for the user.
@@ -188,11 +200,18 @@ mod tests {
             ended("download", 1, "Error", "b/k does not exist\n"),
             Progress::Failed("b/k does not exist".into())
         );
-        let why = "etcd:v3 cannot open the backup: OOMKilled, exit code 137";
-        assert_eq!(
+        for short_of_room in [
             ended("load", 137, "OOMKilled", ""),
-            Progress::Failed(why.into())
-        );
+            ended("load", 1, "Error", "write db: no space left on device"),
+            ended(
+                "download",
+                1,
+                "Error",
+                "No space left on device (os error 28)",
+            ),
+        ] {
+            assert!(matches!(short_of_room, Progress::OutOfRoom(_)));
+        }
         let injected = ended("istio-init", 1, "Error", "");
         assert!(matches!(injected, Progress::Failed(why) if why.contains("istio-init")));
         for (code, reason) in [

@@ -39,6 +39,8 @@ pub const SECURITY_ANNOTATION: &str = "etcd.database.coreos.com/security";
 pub const RELEASED_ANNOTATION: &str = "etcd.database.coreos.com/released";
 /// Keeps a founder or learner unready, and so out of Services that users have made from our labels.
 pub const ADMITTED_GATE: &str = "etcd.database.coreos.com/admitted";
+/// Without it, the cluster autoscaler keeps the node of any Pod whose controller it does not know.
+const SAFE_TO_EVICT_ANNOTATION: &str = "cluster-autoscaler.kubernetes.io/safe-to-evict";
 
 /// The labels, owner and copy of the ledger that a Pod carries. They change while it runs.
 pub fn marks(cluster: &EtcdCluster, ledger: &Ledger, member: &Member) -> ObjectMeta {
@@ -124,6 +126,10 @@ fn full_metadata(marks: ObjectMeta, member: &Member, settings: &Settings) -> Obj
 
     let mut annotations = settings.pod.annotations.clone().unwrap_or_default();
     annotations.retain(|key, _| !key.starts_with(names::PREFIX));
+    let outlives_its_pod = !member.is_ephemeral();
+    annotations
+        .entry(SAFE_TO_EVICT_ANNOTATION.into())
+        .or_insert(outlives_its_pod.to_string());
     annotations.extend(marks.annotations.unwrap_or_default());
     annotations.insert(names::VERSION_ANNOTATION.into(), member.version.to_string());
     annotations.insert(SETTINGS_ANNOTATION.into(), member.settings.clone());

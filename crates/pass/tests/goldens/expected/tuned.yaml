@@ -157,7 +157,7 @@ Pod of a founder from a PVC:
   apiVersion: "v1"
   kind: "Pod"
   metadata:
-    annotations: {"etcd.database.coreos.com/released":"true","etcd.database.coreos.com/settings":"75108dba559d40f7","etcd.version":"3.7.5","note":"kept"}
+    annotations: {"cluster-autoscaler.kubernetes.io/safe-to-evict":"true","etcd.database.coreos.com/released":"true","etcd.database.coreos.com/settings":"75108dba559d40f7","etcd.version":"3.7.5","note":"kept"}
     labels: {"app":"etcd","etcd.database.coreos.com/history":"second","etcd.database.coreos.com/role":"standby","etcd_cluster":"shop","etcd_node":"shop-f","team":"shop"}
     name: "shop-f"
     namespace: "prod"
@@ -222,7 +222,7 @@ Pod of a founder from a snapshot:
   apiVersion: "v1"
   kind: "Pod"
   metadata:
-    annotations: {"etcd.database.coreos.com/released":"true","etcd.database.coreos.com/settings":"75108dba559d40f7","etcd.version":"3.7.5","note":"kept"}
+    annotations: {"cluster-autoscaler.kubernetes.io/safe-to-evict":"true","etcd.database.coreos.com/released":"true","etcd.database.coreos.com/settings":"75108dba559d40f7","etcd.version":"3.7.5","note":"kept"}
     labels: {"app":"etcd","etcd.database.coreos.com/history":"second","etcd.database.coreos.com/role":"standby","etcd_cluster":"shop","etcd_node":"shop-f","team":"shop"}
     name: "shop-f"
     namespace: "prod"
@@ -305,7 +305,7 @@ Pod of a founder from a stream:
   apiVersion: "v1"
   kind: "Pod"
   metadata:
-    annotations: {"etcd.database.coreos.com/released":"true","etcd.database.coreos.com/settings":"75108dba559d40f7","etcd.version":"3.7.5","note":"kept"}
+    annotations: {"cluster-autoscaler.kubernetes.io/safe-to-evict":"true","etcd.database.coreos.com/released":"true","etcd.database.coreos.com/settings":"75108dba559d40f7","etcd.version":"3.7.5","note":"kept"}
     labels: {"app":"etcd","etcd.database.coreos.com/history":"second","etcd.database.coreos.com/role":"standby","etcd_cluster":"shop","etcd_node":"shop-f","team":"shop"}
     name: "shop-f"
     namespace: "prod"
@@ -379,7 +379,7 @@ Pod of a joining learner:
   apiVersion: "v1"
   kind: "Pod"
   metadata:
-    annotations: {"etcd.database.coreos.com/released":"true","etcd.database.coreos.com/settings":"75108dba559d40f7","etcd.version":"3.7.5","note":"kept"}
+    annotations: {"cluster-autoscaler.kubernetes.io/safe-to-evict":"true","etcd.database.coreos.com/released":"true","etcd.database.coreos.com/settings":"75108dba559d40f7","etcd.version":"3.7.5","note":"kept"}
     labels: {"app":"etcd","etcd.database.coreos.com/history":"first","etcd.database.coreos.com/role":"standby","etcd_cluster":"shop","etcd_node":"shop-l","team":"shop"}
     name: "shop-l"
     namespace: "prod"
@@ -434,7 +434,7 @@ Pod of a successor:
   apiVersion: "v1"
   kind: "Pod"
   metadata:
-    annotations: {"etcd.database.coreos.com/settings":"75108dba559d40f7","etcd.version":"3.7.5","note":"kept"}
+    annotations: {"cluster-autoscaler.kubernetes.io/safe-to-evict":"true","etcd.database.coreos.com/settings":"75108dba559d40f7","etcd.version":"3.7.5","note":"kept"}
     labels: {"app":"etcd","etcd.database.coreos.com/history":"first","etcd.database.coreos.com/role":"standby","etcd_cluster":"shop","etcd_node":"shop-d","team":"shop"}
     name: "shop-d"
     namespace: "prod"
@@ -492,7 +492,7 @@ Pod of a voter:
   apiVersion: "v1"
   kind: "Pod"
   metadata:
-    annotations: {"etcd.database.coreos.com/released":"true","etcd.database.coreos.com/settings":"75108dba559d40f7","etcd.version":"3.7.5","note":"kept"}
+    annotations: {"cluster-autoscaler.kubernetes.io/safe-to-evict":"true","etcd.database.coreos.com/released":"true","etcd.database.coreos.com/settings":"75108dba559d40f7","etcd.version":"3.7.5","note":"kept"}
     labels: {"app":"etcd","etcd.database.coreos.com/history":"first","etcd.database.coreos.com/role":"voter","etcd_cluster":"shop","etcd_node":"shop-a","team":"shop"}
     name: "shop-a"
     namespace: "prod"
@@ -546,7 +546,7 @@ Pod of an empty founder:
   apiVersion: "v1"
   kind: "Pod"
   metadata:
-    annotations: {"etcd.database.coreos.com/released":"true","etcd.database.coreos.com/settings":"75108dba559d40f7","etcd.version":"3.7.5","note":"kept"}
+    annotations: {"cluster-autoscaler.kubernetes.io/safe-to-evict":"true","etcd.database.coreos.com/released":"true","etcd.database.coreos.com/settings":"75108dba559d40f7","etcd.version":"3.7.5","note":"kept"}
     labels: {"app":"etcd","etcd.database.coreos.com/history":"second","etcd.database.coreos.com/role":"standby","etcd_cluster":"shop","etcd_node":"shop-f","team":"shop"}
     name: "shop-f"
     namespace: "prod"
@@ -606,22 +606,22 @@ Service, client:
   apiVersion: "v1"
   kind: "Service"
   metadata: {"annotations":{"etcd.database.coreos.com/digest":"f12e979c4c721142","lb.example/internal":"true"},"labels":{"app":"etcd","etcd_cluster":"shop"},"name":"shop-client","namespace":"prod","ownerReferences":[{"apiVersion":"etcd.database.coreos.com/v1beta2","blockOwnerDeletion":true,"controller":true,"kind":"EtcdCluster","name":"shop","uid":"uid-of-shop"}]}
-  spec: {"ports":[{"name":"client","port":2379,"protocol":"TCP","targetPort":2379}],"publishNotReadyAddresses":false,"selector":{"app":"etcd","etcd.database.coreos.com/role":"voter","etcd_cluster":"shop"},"type":"LoadBalancer"}
+  spec: {"ports":[{"appProtocol":"tcp","name":"client","port":2379,"protocol":"TCP","targetPort":2379}],"publishNotReadyAddresses":false,"selector":{"app":"etcd","etcd.database.coreos.com/role":"voter","etcd_cluster":"shop"},"type":"LoadBalancer"}
 Service, headless:
   apiVersion: "v1"
   kind: "Service"
   metadata: {"labels":{"app":"etcd","etcd_cluster":"shop"},"name":"shop","namespace":"prod","ownerReferences":[{"apiVersion":"etcd.database.coreos.com/v1beta2","blockOwnerDeletion":true,"controller":true,"kind":"EtcdCluster","name":"shop","uid":"uid-of-shop"}]}
-  spec: {"clusterIP":"None","ports":[{"name":"client","port":2379,"protocol":"TCP","targetPort":2379},{"name":"peer","port":2380,"protocol":"TCP","targetPort":2380}],"publishNotReadyAddresses":true,"selector":{"app":"etcd","etcd.database.coreos.com/role":"voter","etcd_cluster":"shop"},"type":"ClusterIP"}
+  spec: {"clusterIP":"None","ports":[{"appProtocol":"tcp","name":"client","port":2379,"protocol":"TCP","targetPort":2379},{"appProtocol":"tcp","name":"peer","port":2380,"protocol":"TCP","targetPort":2380}],"publishNotReadyAddresses":true,"selector":{"app":"etcd","etcd.database.coreos.com/role":"voter","etcd_cluster":"shop"},"type":"ClusterIP"}
 Service, learner:
   apiVersion: "v1"
   kind: "Service"
   metadata: {"labels":{"app":"etcd","etcd_cluster":"shop"},"name":"shop-learners","namespace":"prod","ownerReferences":[{"apiVersion":"etcd.database.coreos.com/v1beta2","blockOwnerDeletion":true,"controller":true,"kind":"EtcdCluster","name":"shop","uid":"uid-of-shop"}]}
-  spec: {"ports":[{"name":"client","port":2379,"protocol":"TCP","targetPort":2379}],"publishNotReadyAddresses":false,"selector":{"app":"etcd","etcd.database.coreos.com/role":"learner","etcd_cluster":"shop"},"type":"ClusterIP"}
+  spec: {"ports":[{"appProtocol":"tcp","name":"client","port":2379,"protocol":"TCP","targetPort":2379}],"publishNotReadyAddresses":false,"selector":{"app":"etcd","etcd.database.coreos.com/role":"learner","etcd_cluster":"shop"},"type":"ClusterIP"}
 Service, member:
   apiVersion: "v1"
   kind: "Service"
   metadata: {"labels":{"app":"etcd","etcd_cluster":"shop","etcd_node":"shop-a"},"name":"shop-a","namespace":"prod","ownerReferences":[{"apiVersion":"etcd.database.coreos.com/v1beta2","blockOwnerDeletion":true,"controller":true,"kind":"EtcdCluster","name":"shop","uid":"uid-of-shop"}]}
-  spec: {"ports":[{"name":"client","port":2379,"protocol":"TCP","targetPort":2379},{"name":"peer","port":2380,"protocol":"TCP","targetPort":2380}],"publishNotReadyAddresses":true,"selector":{"app":"etcd","etcd_cluster":"shop","etcd_node":"shop-a"},"type":"ClusterIP"}
+  spec: {"ports":[{"appProtocol":"tcp","name":"client","port":2379,"protocol":"TCP","targetPort":2379},{"appProtocol":"tcp","name":"peer","port":2380,"protocol":"TCP","targetPort":2380}],"publishNotReadyAddresses":true,"selector":{"app":"etcd","etcd_cluster":"shop","etcd_node":"shop-a"},"type":"ClusterIP"}
 secrets: {"certificates":[],"clientSecret":null,"expiry":null,"hold":null,"rootSecret":null,"secrets":[],"serverNames":null,"writtenInRounds":[]}
 status when a restore has failed:
   appliedRestores: []
@@ -669,7 +669,7 @@ status when a restore is not served:
   clusterID: "c0ffee"
   conditions:
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"the message","observedGeneration":7,"reason":"MemberStarting","status":"False","type":"Ready"}
-    - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"a majority of the voters is ready, but none answers the operator","observedGeneration":7,"reason":"MemberStarting","status":"Unknown","type":"Available"}
+    - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"a majority of the voters is ready, but none answers the operator. If its Secrets are in order, let it through any NetworkPolicy or service mesh","observedGeneration":7,"reason":"MemberStarting","status":"Unknown","type":"Available"}
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"every voter's data is on a claim","observedGeneration":7,"reason":"Claims","status":"True","type":"Durable"}
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"etcd before 3.4.27 and 3.5.10 cannot bump the revision, so it went backwards. Restart every client that watches or caches","observedGeneration":7,"reason":"EtcdTooOld","status":"False","type":"RevisionBumped"}
   controlPaused: false
@@ -941,7 +941,7 @@ status when none answers:
   clusterID: "c0ffee"
   conditions:
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"the message","observedGeneration":7,"reason":"QuorumLost","status":"False","type":"Ready"}
-    - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"a majority of the voters is ready, but none answers the operator","observedGeneration":7,"reason":"QuorumLost","status":"Unknown","type":"Available"}
+    - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"a majority of the voters is ready, but none answers the operator. If its Secrets are in order, let it through any NetworkPolicy or service mesh","observedGeneration":7,"reason":"QuorumLost","status":"Unknown","type":"Available"}
     - {"lastTransitionTime":"2027-01-15T08:00:00Z","lastUpdateTime":null,"message":"every voter's data is on a claim","observedGeneration":7,"reason":"Claims","status":"True","type":"Durable"}
   controlPaused: false
   currentVersion: "3.7.5"
