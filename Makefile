@@ -19,7 +19,7 @@ ALL_BACKUP_SEEDS = 0..1000000
 RELEASE ?= 467ec4e
 RELEASE_BUILD = $(abspath $(BUILT))/released-$(RELEASE)
 
-.PHONY: help build test unit alerts stores e2e e2e-all e2e-adopters e2e-olm e2e-ipv6 e2e-upgrade mutants chaos bench lint
+.PHONY: help build test unit alerts stores e2e e2e-all e2e-adopters e2e-olm e2e-ipv6 e2e-oldest e2e-upgrade mutants chaos bench lint
 .PHONY: advisories simulate simulate-clusters simulate-backups generate images bundle dist publish demo lab lab-down
 
 help: ## List the targets
@@ -61,6 +61,10 @@ e2e-olm: build ## Validate the OLM bundle, and install it with real OLM in every
 e2e-ipv6: build ## Create, replace, back up and restore in an IPv6-only lab; removes a running lab
 	e2e/lab/lab down
 	LAB_IPV6=1 $(MAKE) e2e ONLY="without_its_claim a_restore_in_place"
+
+e2e-oldest: build ## Replace, back up, restore and refuse bad input on Kubernetes 1.30; removes a running lab
+	e2e/lab/lab down
+	LAB_OLDEST=1 $(MAKE) e2e-all ONLY="without_its_claim a_restore_in_place own_static_volume finds_no_node bad_input::"
 
 e2e-upgrade: ## Upgrade the last release to this code under clusters and backups, on the lab; removes its CRDs
 	@scripts/prerequisites

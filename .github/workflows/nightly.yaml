@@ -18,6 +18,7 @@ jobs:
           - e2e-adopters
           - e2e-olm
           - e2e-ipv6
+          - e2e-oldest
           - chaos
           - simulate-clusters
           - simulate-backups

@@ -28,6 +28,11 @@ pub struct Cluster<'a> {
     pub name: String,
 }
 
+/// A value for `spec.pod.persistentVolumeClaimSpec`.
+pub fn claims(class: &str, size: &str) -> Value {
+    json!({"storageClassName": class, "resources": {"requests": {"storage": size}}})
+}
+
 impl Namespace {
     /// Applies a cluster called `main`, and waits until it is Ready.
     pub async fn cluster(&self, spec: Value) -> Cluster<'_> {

@@ -20,12 +20,13 @@ mod namespace;
 pub mod openssl;
 pub mod original;
 mod plugin;
+mod policy;
 pub mod relay;
 pub mod target;
 mod wait;
 mod writer;
 
-pub use cluster::Cluster;
+pub use cluster::{Cluster, claims};
 pub use login::Login;
 pub use namespace::Namespace;
 pub use wait::{eventually, throughout};

@@ -7,42 +7,7 @@ use etcd_operator_api::{
 use etcd_operator_e2e::{Namespace, Writer, eventually, throughout};
 use k8s_openapi::api::core::v1::{Pod, Secret};
 use kube::ResourceExt;
-use serde_json::{Value, json};
-
-/// Applies a ValidatingAdmissionPolicy for one kind of write in this namespace, and goes with it.
-fn admit_only(space: &Namespace, operation: &str, resource: &str, expression: &str) {
-    let name = &space.name;
-    let uid = space.kubectl(&format!(
-        "get namespace {name} -o jsonpath={{.metadata.uid}}"
-    ));
-    let owner = json!({"apiVersion": "v1", "kind": "Namespace", "name": name, "uid": uid});
-    let apply = |kind: &str, spec: Value| {
-        space.apply(&json!({
-            "apiVersion": "admissionregistration.k8s.io/v1",
-            "kind": kind,
-            "metadata": {"name": name, "ownerReferences": [owner]},
-            "spec": spec,
-        }));
-    };
-    let rule = json!({
-        "apiGroups": [""],
-        "apiVersions": ["v1"],
-        "operations": [operation],
-        "resources": [resource],
-    });
-    let here = json!({"matchLabels": {"kubernetes.io/metadata.name": name}});
-    apply(
-        "ValidatingAdmissionPolicy",
-        json!({
-            "matchConstraints": {"resourceRules": [rule], "namespaceSelector": here},
-            "validations": [{"expression": expression, "message": "against our policy"}],
-        }),
-    );
-    apply(
-        "ValidatingAdmissionPolicyBinding",
-        json!({"policyName": name, "validationActions": ["Deny"]}),
-    );
-}
+use serde_json::json;
 
 /// Deletes a member's Pod, and waits until another of that name exists.
 async fn delete_and_await_pod(space: &Namespace, member: &str) {
@@ -108,7 +73,7 @@ async fn a_pod_returns_under_an_oversized_spec_and_while_the_ledger_cannot_be_co
     delete_and_await_pod(&space, &member).await;
     cluster.change(json!({"pod": null})).await;
 
-    admit_only(&space, "UPDATE", "persistentvolumeclaims", "false");
+    space.admit_only("UPDATE", "persistentvolumeclaims", "false");
     let probe = format!(
         "kubectl -n {} label pvc {member} a=b --dry-run=server",
         space.name
@@ -124,10 +89,7 @@ async fn a_pod_returns_under_an_oversized_spec_and_while_the_ledger_cannot_be_co
     assert!(message.contains("against our policy"), "{message}");
     delete_and_await_pod(&space, &member).await;
 
-    space.kubectl(&format!(
-        "delete validatingadmissionpolicybinding {}",
-        space.name
-    ));
+    space.admit_all();
     cluster.ready().await;
 }
 
@@ -163,7 +125,7 @@ async fn a_deleted_pod_returns_while_many_users_are_being_set() {
 #[ignore = "long: make e2e-all"]
 async fn what_admits_the_members_admits_their_restore() {
     let space = Namespace::new().await;
-    admit_only(&space, "CREATE", "pods", "'team' in object.metadata.labels");
+    space.admit_only("CREATE", "pods", "'team' in object.metadata.labels");
     let most = json!({"cpu": "500m", "memory": "512Mi"});
     space.apply(&json!({
         "apiVersion": "v1",

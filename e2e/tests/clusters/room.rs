@@ -4,20 +4,16 @@ use std::time::Duration;
 
 use etcd_operator_api::{
     cluster::EtcdClusterStatus,
-    condition::{self, SUFFICIENT_CAPACITY},
+    condition::{self, READY, SUFFICIENT_CAPACITY},
 };
 use etcd_operator_e2e::{
-    Cluster, Namespace, Writer, eventually,
+    Cluster, Namespace, Writer, claims, eventually,
     lab::{Disk, HangingDisk, StaticVolumes},
 };
 use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
-use serde_json::{Value, json};
+use serde_json::json;
 
 const MARKER: &str = "a value to find on the disk";
-
-fn claims(class: &str, size: &str) -> Value {
-    json!({"storageClassName": class, "resources": {"requests": {"storage": size}}})
-}
 
 async fn on_static_volumes<'a>(space: &'a Namespace, volumes: &StaticVolumes) -> Cluster<'a> {
     let spec = json!({
@@ -111,7 +107,7 @@ async fn lab_a_member_whose_disk_hangs_is_replaced_even_if_it_led() {
         let member = members
             .find(|name| (Some(name) == status.leader.as_ref()) == is_leader)
             .unwrap();
-        let disk = HangingDisk::under(&member);
+        let disk = HangingDisk::under(&member).unwrap();
         cluster.replaced(&member).await;
         drop(disk);
         writer.makes_progress().await;
@@ -151,6 +147,43 @@ async fn lab_a_move_that_finds_no_node_says_why_and_holds_up_no_later_edit() {
         .await;
     writer.verify(&cluster).await;
     assert_eq!(cluster.identities().await, members);
+}
+
+#[tokio::test]
+#[ignore = "long: make e2e-all"]
+async fn lab_full_volumes_grow_with_no_recovery_and_a_broken_one_is_replaced() {
+    let space = Namespace::new().await;
+    let spec = json!({
+        "size": 3,
+        "pod": {"persistentVolumeClaimSpec": claims("sized", "200Mi")},
+        "failover": {"after": "20s"},
+        "quorumRecovery": {"policy": "Automatic", "after": "1s"},
+    });
+    let cluster = space.cluster(spec).await;
+    let writer = Writer::start(&cluster).await;
+
+    let mut client = cluster.client().await;
+    let mut mebibytes = 0;
+    while client.put("filler", vec![1; 1 << 20], None).await.is_ok() {
+        mebibytes += 1;
+        assert!(mebibytes < 200, "the volumes have no real size");
+    }
+    let names_the_cause = |status: &EtcdClusterStatus| {
+        let ready = condition::find(&status.conditions, READY).unwrap();
+        ready.message.as_ref().unwrap().contains("no space left")
+    };
+    cluster.until("the full disks", names_the_cause).await;
+
+    cluster
+        .change(json!({"pod": {"persistentVolumeClaimSpec": claims("sized", "1Gi")}}))
+        .await;
+    writer.makes_progress().await;
+    assert_eq!(space.events("FoundingStarted").await.len(), 1);
+
+    let broken = cluster.members().await.remove(0).name;
+    Disk::of(&space, &broken).await.break_device();
+    cluster.replaced(&broken).await;
+    writer.verify(&cluster).await;
 }
 
 fn shortage(status: &EtcdClusterStatus) -> Option<&str> {

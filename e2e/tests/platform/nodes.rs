@@ -2,8 +2,8 @@
 
 use etcd_operator_api::cluster::MemberDetail;
 use etcd_operator_e2e::{
-    Acknowledged, Cluster, Namespace, Writer, eventually,
-    lab::{self, NODES},
+    Acknowledged, Cluster, Namespace, Writer, claims, eventually,
+    lab::{self, NODES, SPARE_NODE},
     target, throughout,
 };
 use k8s_openapi::api::core::v1::PersistentVolumeClaim;
@@ -136,6 +136,36 @@ async fn lab_a_drain_that_outlasts_the_failover_is_reported_and_then_undone() {
         .await;
     writer.verify(&cluster).await;
     assert_eq!(space.events("ReplacingMember").await.len(), 2);
+}
+
+#[tokio::test]
+#[ignore = "long: make e2e-all"]
+async fn lab_a_node_that_arrives_late_takes_a_drained_member_with_its_zonal_volume() {
+    let _turn = turn().await;
+    let _mender = Mender;
+    let space = Namespace::new().await;
+    let pod = json!({"antiAffinity": true, "persistentVolumeClaimSpec": claims("zonal", "1Gi")});
+    let cluster = space.cluster(json!({"size": 3, "pod": pod})).await;
+    let writer = Writer::start(&cluster).await;
+    let members = cluster.identities().await;
+
+    target::run("kubectl drain node1 --delete-emptydir-data --timeout 5m");
+    cluster.reason("WaitingForNode").await;
+    lab::add_spare_node();
+    cluster.ready().await;
+    writer.makes_progress().await;
+    let moved = cluster.members().await;
+    assert!(moved.iter().any(|member| node_of(member) == SPARE_NODE));
+    assert_eq!(cluster.identities().await, members);
+
+    // With a node to spare, required anti-affinity lets the members change their volumes.
+    target::run("kubectl uncordon node1");
+    cluster
+        .change(json!({"pod": {"persistentVolumeClaimSpec": claims("standard", "1Gi")}}))
+        .await;
+    writer.verify(&cluster).await;
+    let successors = cluster.identities().await;
+    assert!(members.iter().all(|member| !successors.contains(member)));
 }
 
 #[tokio::test]

@@ -10,6 +10,7 @@ mod log_delay;
 mod logs;
 mod process;
 mod repairs;
+mod room;
 mod schedules;
 mod simulated;
 mod timing;
@@ -21,9 +22,10 @@ use crate::figures::Figures;
 /// How often a measure is taken. The table shows the median.
 const RUNS: usize = 3;
 /// In the order in which they run, whatever the order of the arguments.
-const GROUPS: [&str; 10] = [
+const GROUPS: [&str; 11] = [
     "lifecycle",
     "repairs",
+    "room",
     "backups",
     "large",
     "delay",
@@ -56,6 +58,7 @@ async fn run(group: &str, figures: &mut Figures) {
     match group {
         "lifecycle" => lifecycle::run(figures).await,
         "repairs" => repairs::run(figures).await,
+        "room" => room::run(figures).await,
         "backups" => backups::run(figures).await,
         "large" => backups::run_large(figures).await,
         "delay" => log_delay::run(figures).await,

@@ -4,13 +4,13 @@ use std::time::Duration;
 
 use etcd_operator_api::names::BACKUP_OPERATOR;
 use etcd_operator_e2e::{
-    Cluster,
-    lab::{self, Disk, NODES},
+    Cluster, Namespace,
+    lab::{self, Disk, HangingDisk, NODES},
     minio::Minio,
     target::{self, HOME},
 };
 use fastrand::Rng;
-use k8s_openapi::api::core::v1::Pod;
+use k8s_openapi::api::core::v1::{Pod, Secret};
 use kube::api::DeleteParams;
 use serde_json::{Value, json};
 
@@ -39,10 +39,31 @@ pub enum Fault {
     StoreOutage,
     /// One of the backup operator's replicas gets SIGKILL.
     KillBackupReplica,
+    /// A member's syncs to disk hang for some seconds.
+    HangDisk,
+    /// A node is cordoned for some seconds, and a member's Pod is deleted meanwhile.
+    Cordon,
+    /// A policy refuses one kind of write for some seconds, and a Pod is deleted meanwhile.
+    RefuseWrites,
+    /// A quota leaves no room for another Pod for some seconds.
+    FullQuota,
+    /// The Secret of the CA is gone for some seconds.
+    LoseCa,
 }
 
+/// The operations and resources of the writes that [`Fault::RefuseWrites`] chooses from.
+const REFUSABLE: [(&str, &str); 7] = [
+    ("CREATE", "pods"),
+    ("UPDATE", "pods"),
+    ("CREATE", "persistentvolumeclaims"),
+    ("UPDATE", "persistentvolumeclaims"),
+    ("CREATE", "services"),
+    ("UPDATE", "configmaps"),
+    ("UPDATE", "secrets"),
+];
+
 /// Each fault, with its weight in the draw.
-const MIX: [(Fault, usize); 11] = [
+const MIX: [(Fault, usize); 16] = [
     (Fault::DeletePod, 5),
     (Fault::KillMember, 2),
     (Fault::PowerCut, 2),
@@ -54,6 +75,11 @@ const MIX: [(Fault, usize); 11] = [
     (Fault::ChangeVersion, 1),
     (Fault::StoreOutage, 2),
     (Fault::KillBackupReplica, 2),
+    (Fault::HangDisk, 2),
+    (Fault::Cordon, 2),
+    (Fault::RefuseWrites, 3),
+    (Fault::FullQuota, 1),
+    (Fault::LoseCa, 1),
 ];
 
 impl Fault {
@@ -76,12 +102,9 @@ impl Fault {
         let member = random.choice(cluster.members().await)?.name;
         let node = random.choice(NODES)?;
         let outage = Duration::from_secs(random.u64(2..9));
+        let space = cluster.space;
         match self {
-            Self::DeletePod => {
-                let pods = cluster.space.api::<Pod>();
-                pods.delete(&member, &DeleteParams::default()).await.ok()?;
-                Some(member)
-            }
+            Self::DeletePod => delete_pod(space, &member).await.then_some(member),
             Self::KillMember => {
                 if lab::signal_member(&member, "KILL") == 0 {
                     return None;
@@ -104,7 +127,7 @@ impl Fault {
                 if !can_spare_a_disk(cluster, &member).await {
                     return None;
                 }
-                Disk::of(cluster.space, &member).await.wipe();
+                Disk::of(space, &member).await.wipe();
                 Some(member)
             }
             Self::KillOperator => kill_operator(random),
@@ -115,6 +138,42 @@ impl Fault {
                 Some(String::new())
             }
             Self::KillBackupReplica => kill_backup_replica(random),
+            Self::HangDisk => {
+                let _disk = HangingDisk::under(&member)?;
+                tokio::time::sleep(outage).await;
+                Some(member)
+            }
+            Self::Cordon => {
+                target::run(&format!("kubectl cordon {node}"));
+                delete_pod(space, &member).await;
+                tokio::time::sleep(outage).await;
+                target::run(&format!("kubectl uncordon {node}"));
+                Some(format!("{node} {member}"))
+            }
+            Self::RefuseWrites => {
+                let (operation, resource) = random.choice(REFUSABLE)?;
+                space.admit_only(operation, resource, "false");
+                delete_pod(space, &member).await;
+                tokio::time::sleep(outage).await;
+                space.admit_all();
+                Some(format!("{operation} {resource}"))
+            }
+            Self::FullQuota => {
+                space.limit_pods(2);
+                delete_pod(space, &member).await;
+                tokio::time::sleep(outage).await;
+                space.kubectl("delete quota pods");
+                Some(member)
+            }
+            Self::LoseCa => {
+                let mut saved = space.get::<Secret>("main-etcd-ca").await;
+                space.kubectl("delete secret main-etcd-ca");
+                tokio::time::sleep(outage).await;
+                saved.metadata.resource_version = None;
+                saved.metadata.uid = None;
+                space.apply(&json!(saved));
+                Some(String::new())
+            }
             Self::Resize => {
                 let size = random.u8(3..=5);
                 Some(edit(cluster, json!({"size": size})).await)
@@ -129,6 +188,12 @@ impl Fault {
             }
         }
     }
+}
+
+/// Whether there was one.
+async fn delete_pod(space: &Namespace, member: &str) -> bool {
+    let pods = space.api::<Pod>();
+    pods.delete(member, &DeleteParams::default()).await.is_ok()
 }
 
 /// Returns the edit as text.

@@ -1,8 +1,7 @@
-//! The faults that only the lab can give: power, network, signals and disks.
+//! Volumes that are scarce, hang, break or lose their data.
 
 use std::{
     fs,
-    net::IpAddr,
     os::unix::fs::FileExt,
     path::{Path, PathBuf},
     process::{Child, Command, Stdio},
@@ -10,138 +9,13 @@ use std::{
 
 use k8s_openapi::api::core::v1::{PersistentVolume, PersistentVolumeClaim};
 use kube::Api;
-use serde_json::{Value, json};
+use serde_json::json;
 
+use super::{NODES, processes_with, require_lab, signal_member};
 use crate::{
     Namespace,
     target::{self, setting},
 };
-
-/// The names of the lab's Nodes.
-pub const NODES: [&str; 3] = ["node1", "node2", "node3"];
-
-/// Panics on any other Kubernetes, whose addresses, processes and volumes are not this host's.
-fn require_lab() {
-    setting("E2E_LAB");
-}
-
-/// The address at which Pods reach a server that a test has started.
-pub fn hub() -> IpAddr {
-    require_lab();
-    [10, 77, 0, 1].into()
-}
-
-/// Runs the lab's script, which knows a node by its number.
-fn switch(what: &str, node: &str, state: &str) {
-    let number = node.trim_start_matches("node");
-    target::try_run(&setting("E2E_LAB"), &[what, number, state], "").unwrap();
-}
-
-/// Cuts a node's power, or gives it back.
-pub fn power(node: &str, on: bool) {
-    switch("power", node, if on { "on" } else { "off" });
-}
-
-/// Cuts a node off from the network, or joins it again. Its processes go on running.
-pub fn link(node: &str, up: bool) {
-    switch("link", node, if up { "up" } else { "down" });
-}
-
-/// Undoes every node fault.
-pub fn mend() {
-    for node in NODES {
-        link(node, true);
-        power(node, true);
-        // Each fails if there is nothing to undo.
-        let _ = target::try_line(&format!(
-            "kubectl taint node {node} node.kubernetes.io/out-of-service-"
-        ));
-        let _ = target::try_line(&format!("kubectl uncordon {node}"));
-    }
-}
-
-/// Sets the taint by which an administrator tells Kubernetes that a node is really shut down.
-pub fn declare_out_of_service(node: &str) {
-    target::run(&format!(
-        "kubectl taint --overwrite node {node} node.kubernetes.io/out-of-service=off:NoExecute"
-    ));
-}
-
-/// Whether an entry of the audit log changed anything but a Lease.
-pub fn is_write(entry: &Value) -> bool {
-    let verb = entry["verb"].as_str().unwrap();
-    let is_read = matches!(verb, "get" | "list" | "watch");
-    !is_read && entry["objectRef"]["resource"] != "leases"
-}
-
-/// The API server's record of every request by a ServiceAccount.
-pub fn audit_log() -> Vec<Value> {
-    let path = Path::new(&setting("E2E_KUBECONFIG")).with_file_name("log/audit.jsonl");
-    let log = fs::read_to_string(path).unwrap();
-    log.lines()
-        .filter_map(|line| serde_json::from_str(line).ok())
-        .collect()
-}
-
-/// Sends a signal, such as `KILL`, to the lab's processes that have this among their arguments.
-/// Returns how many there were.
-pub fn signal(argument: &str, signal: &str) -> usize {
-    signal_all(&processes_with("cmdline", argument), signal)
-}
-
-/// The same as [`signal`], for an operator's Pod.
-pub fn signal_pod(pod: &str, signal: &str) -> usize {
-    signal_all(&processes_of(pod), signal)
-}
-
-/// The same as [`signal`], for a member's etcd. `name` is the signal's.
-pub fn signal_member(member: &str, name: &str) -> usize {
-    signal(&format!("--name={member}"), name)
-}
-
-/// The host's process ID of the operator in this Pod.
-pub fn process_of(pod: &str) -> u32 {
-    processes_of(pod)[0]
-}
-
-/// Returns how many of the processes were still there to get the signal.
-fn signal_all(processes: &[u32], signal: &str) -> usize {
-    let mut signalled = 0;
-    for id in processes {
-        if target::try_line(&format!("kill -{signal} {id}")).is_ok() {
-            signalled += 1;
-        }
-    }
-    signalled
-}
-
-fn processes_of(pod: &str) -> Vec<u32> {
-    processes_with("environ", &format!("MY_POD_NAME={pod}"))
-}
-
-/// The IDs of the processes on the lab's nodes that have `word` in `/proc/<ID>/<proc_file>`.
-fn processes_with(proc_file: &str, word: &str) -> Vec<u32> {
-    require_lab();
-    fs::read_dir("/proc")
-        .unwrap()
-        .flatten()
-        .filter(|process| has_word(&process.path().join(proc_file), word))
-        .filter(|process| runs_on_a_node(&process.path()))
-        .filter_map(|process| process.file_name().to_str()?.parse().ok())
-        .collect()
-}
-
-fn has_word(proc_file: &Path, word: &str) -> bool {
-    let words = fs::read_to_string(proc_file).unwrap_or_default();
-    words.split('\0').any(|found| found == word)
-}
-
-fn runs_on_a_node(process: &Path) -> bool {
-    let cgroups = fs::read_to_string(process.join("cgroup")).unwrap_or_default();
-    NODES
-        .iter()
-        .any(|node| cgroups.contains(&format!("lab-{node}")))
-}
 
 /// One local volume on each node, which no provisioner adds to or recycles. They go with the
 /// namespace.
@@ -205,9 +79,9 @@ impl StaticVolumes {
 pub struct HangingDisk(Child);
 
 impl HangingDisk {
-    /// Attaches `strace` to the member's etcd.
-    pub fn under(member: &str) -> Self {
-        let process = processes_with("cmdline", &format!("--name={member}"))[0];
+    /// Attaches `strace` to the member's etcd. `None` if that is not running.
+    pub fn under(member: &str) -> Option<Self> {
+        let process = processes_with("cmdline", &format!("--name={member}")).pop()?;
         let tracer = Command::new("strace")
             .args([
                 "-f",
@@ -219,7 +93,7 @@ impl HangingDisk {
             .args(["-e", "inject=fsync,fdatasync:delay_enter=1000s"])
             .stderr(Stdio::null())
             .spawn();
-        Self(tracer.expect("the lab installs strace"))
+        Some(Self(tracer.expect("the lab installs strace")))
     }
 }
 
@@ -232,7 +106,7 @@ impl Drop for HangingDisk {
 
 /// A member's volume, from the outside.
 pub struct Disk {
-    /// The volume's directory on the host.
+    /// The volume's directory on the host, or its device if it is of the class `sized`.
     pub root: PathBuf,
     member: String,
 }
@@ -279,6 +153,14 @@ impl Disk {
     /// member.
     pub fn damage_database(&self) {
         self.while_down(|| overwrite(&self.database(), 0, &[0xff; 16384]));
+    }
+
+    /// Makes every read and write of a volume of the class `sized` fail, for good.
+    pub fn break_device(&self) {
+        let device = self.root.display();
+        let image = target::run(&format!("losetup --noheadings --output BACK-FILE {device}"));
+        fs::File::create(image.trim()).unwrap();
+        target::run(&format!("losetup --set-capacity {device}"));
     }
 
     /// Changes a stored value under the running member, if it has reached the file.
