@@ -143,6 +143,19 @@ impl World {
         }
     }
 
+    /// Its disk hangs, and a removal that the ledger has missed explains why it has no leader.
+    fn seems_outvoted(&self, name: &str) -> bool {
+        let Some(data) = self.data(name) else {
+            return false;
+        };
+        let history = &self.histories[data.history];
+        let recorded = self.ledger.iter().flat_map(|ledger| &ledger.members);
+        let mut ids = recorded
+            .filter(|member| member.votes())
+            .filter_map(|member| member.id);
+        data.hangs && ids.any(|id| !history.lists(id))
+    }
+
     /// Whether the member's Pod runs, or will once its node is back, with no step by the user.
     fn will_run_again(&self, name: &str) -> bool {
         let Some(pod) = self.pods.get(name) else {
@@ -154,6 +167,7 @@ impl World {
         // The operator cannot tell a crash that will recur from one that will not.
         let is_said_to_fail = matches!(pod.state.run, Run::Crashed(_) | Run::CannotStart(_));
         pod.flaw.is_none()
+            && !self.seems_outvoted(name)
             && pod.run != Run::Finished
             && !is_said_to_fail
             && !node.is_gone_for_good
