@@ -193,3 +193,47 @@ async fn lab_the_plugin_goes_through_a_proxy_unless_no_proxy_names_the_api_serve
     );
     assert!(proxy.count("connect ") > 0);
 }
+
+#[tokio::test]
+#[ignore = "long: make e2e-all"]
+async fn lab_the_plugin_follows_a_kubeconfigs_proxy_url_and_its_oidc_and_exec_logins() {
+    let space = Namespace::new().await;
+    space.cluster(json!({"size": 1})).await;
+    let name = &space.name;
+    space.kubectl(&format!(
+        "create rolebinding user --clusterrole cluster-admin --serviceaccount {name}:default"
+    ));
+    // An ID token is a JWT that is sent as a bearer token, as this one is.
+    let token = space.kubectl("create token default").trim().to_owned();
+    let credential = json!({
+        "apiVersion": "client.authentication.k8s.io/v1",
+        "kind": "ExecCredential",
+        "status": {"token": token},
+    });
+    let exec = json!({"exec": {
+        "apiVersion": credential["apiVersion"],
+        "command": "echo",
+        "args": [credential.to_string()],
+        "interactiveMode": "Never",
+    }});
+    let oidc = json!({"auth-provider": {"name": "oidc", "config": {"id-token": token}}});
+    let plugin = format!("{}/kubectl-etcd", target::setting("E2E_BINARIES"));
+    let admin = space.kubectl("config view --raw --minify -o json");
+
+    for login in [exec, oidc] {
+        let proxy = Mock::proxy_to(std::net::SocketAddr::new(lab::hub(), 6443));
+        let mut kubeconfig: Value = serde_json::from_str(&admin).unwrap();
+        kubeconfig["users"][0]["user"] = login;
+        kubeconfig["clusters"][0]["cluster"]["proxy-url"] = json!(proxy.url());
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, kubeconfig.to_string()).unwrap();
+        let path = file.path().display();
+
+        let status = target::run(&format!(
+            "env -u no_proxy -u NO_PROXY {plugin} --kubeconfig {path} -n {name} status"
+        ));
+        assert!(status.contains("is Ready"), "{status}");
+        assert!(!status.contains("No figures"), "{status}");
+        assert!(proxy.count("connect ") > 0);
+    }
+}

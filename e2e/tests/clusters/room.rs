@@ -117,6 +117,21 @@ async fn lab_a_member_whose_disk_hangs_is_replaced_even_if_it_led() {
 
 #[tokio::test]
 #[ignore = "long: make e2e-all"]
+async fn lab_a_read_replica_whose_disk_hangs_is_replaced() {
+    let space = Namespace::new().await;
+    let spec = json!({"size": 1, "learners": 1, "failover": {"after": "20s"}});
+    let cluster = space.cluster(spec).await;
+    let writer = Writer::start(&cluster).await;
+    let mut members = cluster.members().await.into_iter();
+    let learner = members.find(|member| member.role != "Voter").unwrap().name;
+
+    let _disk = HangingDisk::under(&learner).unwrap();
+    assert_eq!(cluster.replaced(&learner).await.members.details.len(), 2);
+    writer.verify(&cluster).await;
+}
+
+#[tokio::test]
+#[ignore = "long: make e2e-all"]
 async fn lab_a_move_that_finds_no_node_says_why_and_holds_up_no_later_edit() {
     let space = Namespace::new().await;
     let cluster = space

@@ -115,6 +115,7 @@ impl Schedule {
         }
         self.world.check_tidy();
         self.world.check_spread();
+        self.world.check_no_disk_hangs();
         self.verdict()
     }
 

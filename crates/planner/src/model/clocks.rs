@@ -21,6 +21,8 @@ pub struct Clocks {
 #[derive(Clone, Copy, Debug)]
 struct LeastLag {
     revisions: i64,
+    /// The others' revision at that time.
+    goal: i64,
     since: Timestamp,
 }
 
@@ -99,14 +101,28 @@ impl Clocks {
     }
 
     /// Only a new low counts as progress. Behind a slow disk, the lag rises and falls for ever.
-    pub(super) fn note_lag(&mut self, member: &str, revisions: i64, now: Timestamp) {
+    pub(super) fn note_lag(&mut self, member: &str, own: i64, latest: i64, now: Timestamp) {
+        let revisions = latest - own;
         let least = self.lags.get(member);
         if least.is_none_or(|least| revisions < least.revisions) {
             let lag = LeastLag {
                 revisions,
+                goal: latest,
                 since: now,
             };
             self.lags.insert(member.to_owned(), lag);
+        }
+    }
+
+    /// A learner proves nothing by a read, and under load it is always a little behind. It keeps up
+    /// for as long as it gets to where the others were.
+    pub(super) fn note_learner(&mut self, member: &str, own: i64, latest: i64, now: Timestamp) {
+        let has_kept_up = self.lags.get(member).is_some_and(|lag| own >= lag.goal);
+        if has_kept_up {
+            self.note_no_lag(member);
+        }
+        if own < latest {
+            self.note_lag(member, own, latest, now);
         }
     }
 
@@ -133,5 +149,30 @@ impl Clocks {
                 since: now,
             });
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The learner's clock after looks that are ten seconds apart, of its and the others' revision.
+    fn stalled_seconds(looks: &[[i64; 2]]) -> u64 {
+        let mut clocks = Clocks::default();
+        let mut now = Timestamp::UNIX_EPOCH;
+        for [own, latest] in looks {
+            now += Duration::from_secs(10);
+            clocks.note_learner("learner", *own, *latest, now);
+        }
+        clocks.stalled_for("learner", now).as_secs()
+    }
+
+    #[test]
+    fn a_learner_stalls_only_if_it_neither_keeps_up_nor_comes_closer() {
+        assert_eq!(stalled_seconds(&[[7, 7], [7, 7], [7, 7]]), 0);
+        assert_eq!(stalled_seconds(&[[9, 10], [18, 20], [27, 30]]), 0);
+        assert_eq!(stalled_seconds(&[[1, 90], [30, 95], [60, 99]]), 0);
+        assert_eq!(stalled_seconds(&[[9, 10], [9, 20], [9, 30]]), 20);
+        assert_eq!(stalled_seconds(&[[1, 10], [2, 20], [3, 30]]), 20);
     }
 }

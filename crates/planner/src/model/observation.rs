@@ -15,6 +15,7 @@ use super::{
     clocks::Clocks,
     desired::Desired,
     ledger::Ledger,
+    member::Member,
     objects::{NodeState, PodState, PvcState, SupportObject},
     probe::Probe,
     step::Action,
@@ -210,15 +211,9 @@ impl Clocks {
             } else {
                 self.note_down(&member.name, seen.now);
             }
-            let is_ready = seen.pods.get(&member.name).is_some_and(|pod| pod.ready);
-            let stuck_at = probe.and_then(|probe| revision_if_behind(probe, is_ready));
-            match (latest_revision, stuck_at) {
-                (Some(latest), Some(revision)) if member.votes() => {
-                    self.note_lag(&member.name, latest - revision, seen.now);
-                }
-                // A member that is held up by its disk does not answer every time.
-                (Some(_), None) if probe.is_none() => {}
-                _ => self.note_no_lag(&member.name),
+            match latest_revision {
+                Some(latest) => self.note_progress(seen, member, latest),
+                None => self.note_no_lag(&member.name),
             }
             has_quorum |= member.votes() && probe.is_some_and(Probe::serves);
         }
@@ -226,6 +221,26 @@ impl Clocks {
         let has_consent = seen.desired.recover_on_request.is_some();
         self.note_idle_consent(has_quorum && has_consent, seen.now);
         self.note_quorum(has_quorum, seen.now);
+    }
+
+    /// `latest` is the revision of the members that serve.
+    fn note_progress(&mut self, seen: &Observation, member: &Member, latest: i64) {
+        let name = &member.name;
+        // A member that is held up by its disk does not answer every time.
+        let Some(probe) = seen.probes.get(name) else {
+            return;
+        };
+        let is_ready = seen.pods.get(name).is_some_and(|pod| pod.ready);
+        let behind_at = revision_if_behind(probe, is_ready);
+        match (behind_at, probe.report()) {
+            (Some(own), _) if member.votes() => self.note_lag(name, own, latest, seen.now),
+            (_, Some(report)) if report.status.is_learner => {
+                self.note_learner(name, report.status.revision, latest, seen.now);
+            }
+            // A joiner's revision stays at 1 for as long as its first snapshot takes.
+            (Some(own), _) if own > 1 => self.note_learner(name, own, latest, seen.now),
+            _ => self.note_no_lag(name),
+        }
     }
 }
 

@@ -29,7 +29,7 @@ impl World {
         self.tell(format_args!("FAULT {fault:?}"));
         match (fault, self.served) {
             (Fault::Refuse, _) => self.refuse_one_kind(),
-            (Fault::Hang, Some(history)) => self.hang_a_voter(history),
+            (Fault::Hang, Some(history)) => self.hang_a_member(history),
             (Fault::WipeTwo, _) => {
                 for name in self.pod_names().iter().take(2) {
                     self.stop_container(name, Run::Starting);
@@ -62,12 +62,14 @@ impl World {
         self.refused_kind = Some(discriminant(&kind));
     }
 
-    fn hang_a_voter(&mut self, history: usize) {
+    fn hang_a_member(&mut self, history: usize) {
         let known = &self.histories[history];
-        let voters = self
+        // A joiner that hangs just before its promotion looks the same as one that does not.
+        let serving = self
             .running(history)
-            .filter(|process| known.votes(process.data.id) && self.serves(process.name));
-        let names: Vec<String> = voters.map(|process| process.name.clone()).collect();
+            .filter(|process| known.votes(process.data.id) || process.pod.member.standing)
+            .filter(|process| self.serves(process.name));
+        let names: Vec<String> = serving.map(|process| process.name.clone()).collect();
         if let Some(name) = self.random.choice(names) {
             self.volume(&name).as_mut().unwrap().hangs = true;
         }

@@ -8,6 +8,13 @@ use etcd_operator_planner::model::{Stage, Subject};
 use crate::model::{Node, World};
 
 impl World {
+    /// At rest, every member has been replaced whose disk its owner has not mended.
+    pub fn check_no_disk_hangs(&mut self) {
+        let history = self.served.unwrap();
+        let one_hangs = self.running(history).any(|process| process.data.hangs);
+        self.require(!one_hangs, "status says Ready, and a member's disk hangs");
+    }
+
     /// Called after a pass that only waited.
     pub fn check_pods_are_back(&mut self, look: &Look) {
         let desired = &look.seen.desired;

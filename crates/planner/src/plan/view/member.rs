@@ -63,7 +63,9 @@ impl<'a> MemberView<'a> {
         let report = probe
             .and_then(Probe::report)
             .filter(|report| is_from(report, record, cluster_id));
-        let serves = report.is_some() && probe.is_some_and(Probe::serves);
+        let stalled_for = seen.clocks.stalled_for(&record.name, seen.now);
+        let serves =
+            report.is_some() && probe.is_some_and(Probe::serves) && stalled_for < RESTART_TIME;
         let node = match node_name(record, pod, pvc) {
             Some(name) => seen.node(name),
             None => NodeState::Unknown,
@@ -80,7 +82,7 @@ impl<'a> MemberView<'a> {
             loss: None,
             node,
             down_for: seen.clocks.down_for(&record.name, seen.now),
-            stalled_for: seen.clocks.stalled_for(&record.name, seen.now),
+            stalled_for,
             cordoned_node: None,
             pod_age: pod.map_or(Duration::ZERO, |pod| elapsed(pod.created_at, seen.now)),
         };
