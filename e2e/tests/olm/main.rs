@@ -144,8 +144,10 @@ async fn subscribe(home: &Namespace, targets: &[&Namespace]) {
 
 async fn assert_all_three_operators_serve(space: &Namespace) {
     space.cluster(json!({"size": 1})).await;
-    space.back_up("one").await;
-    let dry_run = json!({"backup": {"name": "one"}, "dryRun": true});
+    // The name is also the path, which must not hold the snapshot of an earlier cluster.
+    let name = format!("one-{:08x}", fastrand::u32(..));
+    space.back_up(&name).await;
+    let dry_run = json!({"backup": {"name": name}, "dryRun": true});
     let status = space.restore("try", dry_run).await;
     assert!(status.restored_revision.is_some());
 }

@@ -157,12 +157,7 @@ fn a_majority_that_lacks_only_memory_is_offered_no_recovery_and_may_still_ask_fo
 fn a_revert_reaches_an_unschedulable_voter_while_another_is_on_a_dead_node() {
     let good = json!({"size": 3, "version": "3.6.18"});
     let mut cluster = Cluster::running(good.clone());
-    cluster.set_spec(json!({"size": 3, "version": "3.6.18", "pod": {"nodeSelector": {"a": "b"}}}));
-    cluster.expect_record("restarting c-2");
-    cluster.expect(Action::EvictPod("c-2".into()));
-    cluster.pod_is_gone("c-2");
-    cluster.expect_wait(Reason::RollingOut, "once every member is healthy");
-    cluster.pod("c-2").run = Run::Unschedulable("didn't match Pod's node affinity".into());
+    roll_out_impossible_selector(&mut cluster);
 
     cluster.answers("c-1", Answer::NoLeader);
     cluster.answers("c-3", Answer::Nothing);
@@ -170,4 +165,58 @@ fn a_revert_reaches_an_unschedulable_voter_while_another_is_on_a_dead_node() {
     cluster.seconds_pass(60);
     cluster.set_spec(good);
     cluster.expect_record("restarting c-2, which is down");
+}
+
+#[test]
+fn a_crashed_voter_is_not_restarted_while_it_may_have_a_quorum_out_of_sight() {
+    let mut cluster = Cluster::running(json!({"size": 3, "version": "3.6.18"}));
+    cluster.keeps_exiting("c-2", CrashCause::Unknown);
+    cluster.answers("c-1", Answer::NoLeader);
+    cluster.answers("c-3", Answer::Nothing);
+    cluster.set_spec(json!({"size": 3, "version": "3.6.18", "pod": {"labels": {"a": "b"}}}));
+    cluster.seconds_pass(59);
+    cluster.expect_wait(Reason::QuorumLost, "c-2 keeps exiting");
+
+    // Kubernetes would have said by now that the nodes cannot be reached.
+    cluster.seconds_pass(1);
+    cluster.expect_record("restarting c-2, which is down");
+}
+
+#[test]
+fn a_revert_reaches_an_unschedulable_voter_while_another_crashes_for_its_own_reasons() {
+    let good = json!({"size": 3, "version": "3.6.18"});
+    let mut cluster = Cluster::running(good.clone());
+    roll_out_impossible_selector(&mut cluster);
+
+    cluster.answers("c-1", Answer::NoLeader);
+    cluster.keeps_exiting("c-3", CrashCause::Unknown);
+    cluster.seconds_pass(60);
+    cluster.set_spec(good);
+    cluster.expect_record("restarting c-2, which is down");
+}
+
+#[test]
+fn a_founder_whose_new_volume_is_on_a_node_that_nobody_saw_go_is_given_up() {
+    let mut cluster = Cluster::running(json!({"size": 1, "version": "3.6.18"}));
+    cluster.user_asks_to_restore();
+    cluster.expect_record("founding a cluster from the EtcdRestore rollback");
+    cluster.expect_wait(Reason::Restoring, "waiting for the founders");
+
+    let founder = cluster.newest_member();
+    cluster.pvc_is_bound(&founder);
+    cluster.pod(&founder).run = Run::Unschedulable("volume node affinity conflict".into());
+    cluster.seconds_pass(299);
+    cluster.expect_wait(Reason::Unschedulable, "its volume is tied to a node");
+    cluster.seconds_pass(1);
+    cluster.expect_record("the founding is undone");
+}
+
+/// The rollout stops at c-2, which no node takes.
+fn roll_out_impossible_selector(cluster: &mut Cluster) {
+    cluster.set_spec(json!({"size": 3, "version": "3.6.18", "pod": {"nodeSelector": {"a": "b"}}}));
+    cluster.expect_record("restarting c-2");
+    cluster.expect(Action::EvictPod("c-2".into()));
+    cluster.pod_is_gone("c-2");
+    cluster.expect_wait(Reason::RollingOut, "once every member is healthy");
+    cluster.pod("c-2").run = Run::Unschedulable("didn't match Pod's node affinity".into());
 }

@@ -90,8 +90,13 @@ impl World {
         let on_pvcs = self.pvcs.values_mut().map(|pvc| &mut pvc.data);
         let lodged = self.lodgers.values_mut().map(|lodger| &mut lodger.data);
         let in_pods = self.pods.values_mut().map(|pod| &mut pod.empty_dir);
+        let mut has_mended = false;
         for data in on_pvcs.chain(lodged).chain(in_pods).flatten() {
-            data.hangs = false;
+            has_mended |= std::mem::take(&mut data.hangs);
+        }
+        // They elect a leader long before the operator would give up on them.
+        if has_mended {
+            self.replicate(history);
         }
     }
 }

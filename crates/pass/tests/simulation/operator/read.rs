@@ -210,7 +210,9 @@ impl World {
             ..Status::default()
         };
         if has_leader {
-            status.leader_id = history.leader.unwrap_or(data.id);
+            // One whose disk hangs names a leader when there is none.
+            let former_leader = history.voters().next().map_or(data.id, |voter| voter.id);
+            status.leader_id = history.leader.unwrap_or(former_leader);
         }
         if pod.member.version.minor >= 6 {
             status.quota_bytes = Some(pod.quota_bytes);

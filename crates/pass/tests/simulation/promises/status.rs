@@ -5,7 +5,7 @@ use etcd_operator_api::{
     condition::{self, AVAILABLE, READY},
     reason::ClusterReason,
 };
-use etcd_operator_planner::model::{NodeState, PeerAddress, Run};
+use etcd_operator_planner::model::{NodeState, PeerAddress, Run, Stage};
 
 use crate::model::{Side, World, cluster_id};
 
@@ -132,7 +132,7 @@ impl World {
         });
         let can_wait = will_return >= self.histories[history].majority();
         self.require(
-            !can_wait,
+            !can_wait || self.has_missed_a_removal(history),
             "status advises losing data while the majority is on its way back",
         );
         if reason == ClusterReason::NoSurvivor {
@@ -143,17 +143,12 @@ impl World {
         }
     }
 
-    /// Its disk hangs, and a removal that the ledger has missed explains why it has no leader.
-    fn seems_outvoted(&self, name: &str) -> bool {
-        let Some(data) = self.data(name) else {
-            return false;
-        };
-        let history = &self.histories[data.history];
+    /// The operator then takes the majority for larger than it is, and no quorum can correct it.
+    fn has_missed_a_removal(&self, history: usize) -> bool {
         let recorded = self.ledger.iter().flat_map(|ledger| &ledger.members);
-        let mut ids = recorded
-            .filter(|member| member.votes())
-            .filter_map(|member| member.id);
-        data.hangs && ids.any(|id| !history.lists(id))
+        let voters = recorded.filter(|member| member.stage == Stage::Voter);
+        let mut ids = voters.filter_map(|voter| voter.id);
+        ids.any(|id| !self.histories[history].lists(id))
     }
 
     /// Whether the member's Pod runs, or will once its node is back, with no step by the user.
@@ -166,8 +161,10 @@ impl World {
         };
         // The operator cannot tell a crash that will recur from one that will not.
         let is_said_to_fail = matches!(pod.state.run, Run::Crashed(_) | Run::CannotStart(_));
+        // Nor a member whose disk hangs in its start from one that waits for a quorum.
+        let hangs_in_start = !pod.is_published && self.data(name).is_some_and(|data| data.hangs);
         pod.flaw.is_none()
-            && !self.seems_outvoted(name)
+            && !hangs_in_start
             && pod.run != Run::Finished
             && !is_said_to_fail
             && !node.is_gone_for_good

@@ -147,7 +147,8 @@ fn is_stuck(view: &View, member: &MemberView) -> bool {
         return view.is_refused(Subject::Pod, member);
     };
     if member.is_failing() {
-        return member.down_for >= FAILING_PATIENCE || view.target_is_proven();
+        let has_waited = member.down_for >= FAILING_PATIENCE || view.target_is_proven();
+        return has_waited && !may_have_rejoined_unseen(view, member);
     }
     let is_silent =
         !member.healthy && !member.is_slow() && !pod.ready && member.node != NodeState::Unreachable;
@@ -163,6 +164,18 @@ fn is_stuck(view: &View, member: &MemberView) -> bool {
     // by its own fault.
     let may_be_at_fault = member.probe.is_none() || runs_unlike_the_others(view, member, pod);
     may_be_at_fault && no_node_explains_the_outage(view)
+}
+
+/// A kubelet that is cut off restarts a crashed member and cannot say so. Until its node is known to
+/// be unreachable, that member may be part of a quorum with the others that are out of sight.
+fn may_have_rejoined_unseen(view: &View, member: &MemberView) -> bool {
+    let is_out_of_sight = |voter: &MemberView| {
+        voter.probe.is_none() && voter.live_pod().is_some() && voter.run() == Some(&Run::Running)
+    };
+    matches!(member.run(), Some(Run::Crashed(_)))
+        && view.quorum.is_none()
+        && view.quorum_lost_for() < SILENT_PATIENCE
+        && view.voters().any(is_out_of_sight)
 }
 
 fn healthy_voters_are_a_majority(view: &View) -> bool {

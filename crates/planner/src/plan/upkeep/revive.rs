@@ -58,18 +58,25 @@ fn may_try_target(view: &View, member: &MemberView) -> bool {
         return false;
     }
     let cannot_return = matches!(member.run(), Some(Run::Crashed(_) | Run::CannotStart(_)));
+    let runs_on_target = |voter: &MemberView| {
+        view.is_on_target(voter) && voter.runs_as_recorded() && is_alive(view, voter)
+    };
     view.target_is_proven()
         || cannot_return
+        || view.voters().any(runs_on_target)
         || !view.voters().any(|voter| fails_on_target(view, voter))
 }
 
+/// Without a quorum, answering at all is the most that a member can do.
+fn is_alive(view: &View, voter: &MemberView) -> bool {
+    voter.healthy || (voter.probe.is_some() && view.quorum.is_none())
+}
+
 fn fails_on_target(view: &View, voter: &MemberView) -> bool {
-    // Without a quorum, answering at all is the most that a member can do.
-    let is_alive = voter.healthy || (voter.probe.is_some() && view.quorum.is_none());
     let has_other_fault = voter.loss.is_some()
         || voter.node.is_unreachable_or_gone()
         || voter.lacks(Shortage::VolumesNode);
-    view.is_on_target(voter) && !is_alive && !has_other_fault
+    view.is_on_target(voter) && !is_alive(view, voter) && !has_other_fault
 }
 
 /// Gives the spec back to a member whose Pod still runs it. A reverted edit then leaves the ledger,

@@ -9,7 +9,7 @@ use super::{
     wording,
 };
 use crate::{
-    model::{Failure, Founding, NodeState, Run, Source, Stage, Subject},
+    model::{Failure, Founding, NodeState, Run, Shortage, Source, Stage, Subject},
     plan::{
         decision::{Decision, Write},
         safety,
@@ -23,6 +23,8 @@ const SEEDING_PATIENCE: Duration = Duration::from_secs(3600);
 const ACCOUNTS_PATIENCE: Duration = Duration::from_secs(600);
 /// How long the old members stay stopped for founders that Kubernetes cannot run.
 const OUTAGE_PATIENCE: Duration = Duration::from_secs(60);
+/// How long a founder waits for the node that its own, new volume is tied to.
+const VOLUME_PATIENCE: Duration = Duration::from_secs(300);
 
 /// What a failure costs a restore or a recovery.
 #[derive(Clone, Copy)]
@@ -127,7 +129,8 @@ fn cost_of_fault(view: &View, founding: &Founding, founder: &MemberView) -> Opti
         Some(Run::Crashed(crash)) => loads_data && crash.restarts >= 2,
         _ => false,
     };
-    if founder.loss.is_some() || founder.node.is_unreachable_or_gone() || cannot_load_data {
+    let has_lost_node = founder.node.is_unreachable_or_gone() || is_tied_to_lost_node(founder);
+    if founder.loss.is_some() || has_lost_node || cannot_load_data {
         return Some(Cost::OneAttempt);
     }
     let is_too_slow =
@@ -137,6 +140,14 @@ fn cost_of_fault(view: &View, founding: &Founding, founder: &MemberView) -> Opti
         && is_outage_too_long(view, founding)
         && !founding.source.is_survivor();
     (is_too_slow || prolongs_outage).then_some(Cost::AllAttempts)
+}
+
+/// Its node may have gone before the ledger could name it. Another founder gets another volume.
+fn is_tied_to_lost_node(founder: &MemberView) -> bool {
+    let has_only_new_volume = !founder.reuses_pvc() && !founder.borrows_pvc();
+    has_only_new_volume
+        && founder.lacks(Shortage::VolumesNode)
+        && founder.pod_age >= VOLUME_PATIENCE
 }
 
 /// Undoes the founding, at the cost of one attempt.
