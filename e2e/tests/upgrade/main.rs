@@ -97,7 +97,11 @@ async fn no_member_restarts_the_logs_go_on_retention_prunes_and_old_backups_rest
 fn install_release() {
     // Helm leaves the CRDs behind, and the release must meet its own.
     target::uninstall();
-    target::run("kubectl delete crd --all");
+    let crds = concat!(
+        env!("CARGO_MANIFEST_DIR"),
+        "/../charts/etcd-operator/files/crds"
+    );
+    target::run(&format!("kubectl delete --ignore-not-found -f {crds}"));
     let release = setting("E2E_RELEASE");
     let registry = setting("E2E_REGISTRY");
     let build_images = concat!(env!("CARGO_MANIFEST_DIR"), "/../scripts/images");

@@ -81,8 +81,8 @@ impl World {
             };
             self.milestones.push("Swept");
             let votes = self.histories[data.history].votes(data.id);
-            let is_served = self.served == Some(data.history);
-            self.require(!(votes && is_served), "a voter's data was swept away");
+            let is_current = self.recorded_history() == Some(data.history);
+            self.require(!(votes && is_current), "a voter's data was swept away");
         }
     }
 }
