@@ -110,6 +110,31 @@ impl Cluster {
         });
     }
 
+    /// The members are coreos/etcd-operator's, and so is the client Service.
+    pub fn has_just_been_adopted(&mut self) {
+        let ledger = Arc::make_mut(self.seen.ledger.as_mut().unwrap());
+        for member in &mut ledger.members {
+            Arc::make_mut(member).adopted = true;
+        }
+        for pvc in self.seen.claims.values_mut() {
+            pvc.ledger_copy = self.seen.ledger.clone();
+        }
+        for pod in self.seen.pods.values_mut() {
+            pod.role = Role::Standby;
+        }
+        self.seen
+            .fixtures
+            .insert(SupportObject::ClientService, false);
+    }
+
+    pub fn has_our_client_service(&self) -> bool {
+        self.seen.fixtures[&SupportObject::ClientService]
+    }
+
+    pub fn kubernetes_refuses(&mut self, subject: Subject) {
+        self.seen.refused.insert(subject, "forbidden".into());
+    }
+
     /// The name that the operator has most lately made up.
     pub fn newest_member(&self) -> String {
         self.ledger().members.last().unwrap().name.clone()

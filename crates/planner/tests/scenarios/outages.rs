@@ -1,6 +1,6 @@
 //! Stories in which the cluster has no quorum.
 
-use etcd_operator_planner::model::{Action, Call, CrashCause, NodeState, Reason, Run};
+use etcd_operator_planner::model::{Action, Call, CrashCause, NodeState, Reason, Run, Subject};
 use serde_json::json;
 
 use crate::cluster::{Answer, Cluster, peer_url};
@@ -209,6 +209,15 @@ fn a_founder_whose_new_volume_is_on_a_node_that_nobody_saw_go_is_given_up() {
     cluster.expect_wait(Reason::Unschedulable, "its volume is tied to a node");
     cluster.seconds_pass(1);
     cluster.expect_record("the founding is undone");
+}
+
+#[test]
+fn the_client_service_keeps_its_selector_while_adopted_pods_cannot_be_labelled() {
+    let mut cluster = Cluster::running(json!({"size": 1, "version": "3.4.23"}));
+    cluster.has_just_been_adopted();
+    cluster.kubernetes_refuses(Subject::PodMarks("c-1".into()));
+    cluster.expect_wait(Reason::Refused, "forbidden");
+    assert!(!cluster.has_our_client_service());
 }
 
 /// The rollout stops at c-2, which no node takes.

@@ -19,6 +19,8 @@ use crate::{
 
 const FAILOVER_AFTER: Duration = Duration::from_secs(20);
 const MARKER: &str = "a value to find on the disk";
+/// Longer than the operator takes to look at a cluster again.
+const LOOK: Duration = Duration::from_secs(15);
 /// Between writes of 1 MB, for 5 MB a second.
 const GROWTH_PACE: Duration = Duration::from_millis(200);
 
@@ -105,10 +107,12 @@ async fn grow(figures: &mut Figures) {
     let mut pace = tokio::time::interval(GROWTH_PACE);
     let started = Instant::now();
     for key in 0..1000 {
-        // The first 100 MB are what it starts from.
-        if key < 100 {
+        // It starts from 100 MB, at rest.
+        if key == 100 {
+            tokio::time::sleep(LOOK).await;
+            cluster.ready().await;
             pace.reset();
-        } else {
+        } else if key > 100 {
             pace.tick().await;
         }
         until("a write", async || {

@@ -90,7 +90,9 @@ struct Candidate<'a> {
 impl<'a> Survivors<'a> {
     fn of(view: &'a View) -> Self {
         let has_data = |member: &&MemberView| {
-            member.sealed && member.loss.is_none() && !safety::is_gone(member)
+            // Before 3.4 a joiner votes at once, and may have taken writes before it was sealed.
+            let has_voted = view.joins_with_vote(member) && member.report.is_some();
+            (member.sealed || has_voted) && member.loss.is_none() && !safety::is_gone(member)
         };
         let members = view.members.iter().filter(has_data).collect();
         Self { members }

@@ -32,7 +32,7 @@ pub fn raise(view: &View) -> Option<Decision> {
     let next_quota = quota
         .saturating_add(quota.max(LEAST_RAISE))
         .min(largest_quota);
-    if !view.is_half_full() || next_quota <= quota {
+    if !view.is_time_to_grow() || next_quota <= quota {
         return None;
     }
     let needed = next_quota * QUOTAS_PER_VOLUME;

@@ -4,7 +4,7 @@ use crate::{
     model::{Ledger, Member, PodState, Role, Stage},
     plan::{
         decision::{Decision, Write},
-        view::View,
+        view::{MemberView, View},
     },
 };
 
@@ -23,11 +23,14 @@ pub fn role_of(ledger: &Ledger, member: &Member) -> Role {
 /// Labels adopted voters before the Services are narrowed to Pods that have a role, or for a moment
 /// they would select none.
 pub fn label_adopted(view: &View) -> Option<Decision> {
-    let unlabelled = view
-        .voters()
-        .filter(|voter| voter.record.adopted && role_of(view.ledger, voter.record) == Role::Voter)
-        .find(|voter| voter.pod.is_some_and(|pod| pod.role != Role::Voter))?;
+    let unlabelled = unlabelled_adopted(view)?;
     Some(Write::mark_pod(unlabelled.name()).quietly())
+}
+
+pub fn unlabelled_adopted<'a>(view: &'a View) -> Option<&'a MemberView<'a>> {
+    view.voters()
+        .filter(|voter| voter.record.adopted && role_of(view.ledger, voter.record) == Role::Voter)
+        .find(|voter| voter.pod.is_some_and(|pod| pod.role != Role::Voter))
 }
 
 /// A Pod of any member in the ledger, and the role that it should have.

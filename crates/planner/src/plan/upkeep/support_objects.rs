@@ -1,5 +1,6 @@
 //! Keeps the Services, the NetworkPolicies and the PodDisruptionBudget as they should be.
 
+use super::routing;
 use crate::{
     model::{Subject, SupportObject},
     plan::{
@@ -14,7 +15,7 @@ pub fn keep(view: &View) -> Option<Decision> {
     }
     let wanted = wanted(view);
     for object in &wanted {
-        if !view.has(object) && !is_refused(view, object) {
+        if !view.has(object) && !is_refused(view, object) && !would_drop_adopted(view, object) {
             return Some(Write::apply(object).quietly());
         }
     }
@@ -44,6 +45,16 @@ fn wanted(view: &View) -> Vec<SupportObject> {
         wanted.push(SupportObject::LearnerService);
     }
     wanted
+}
+
+/// The original's Services go on selecting its Pods until those have our labels, however long
+/// Kubernetes refuses to label them.
+fn would_drop_adopted(view: &View, object: &SupportObject) -> bool {
+    let selects_by_role = matches!(
+        object,
+        SupportObject::ClientService | SupportObject::HeadlessService
+    );
+    selects_by_role && routing::unlabelled_adopted(view).is_some()
 }
 
 fn is_refused(view: &View, object: &SupportObject) -> bool {

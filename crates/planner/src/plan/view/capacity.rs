@@ -3,6 +3,9 @@
 use super::View;
 use crate::model::QUOTAS_PER_VOLUME;
 
+/// Lasts through a look and a rolling restart, at 10 MB a second.
+const LEAST_RESERVE: u64 = 512 << 20;
+
 impl View<'_> {
     /// The most that any member's database holds. `None` if none answers.
     pub fn data_bytes(&self) -> Option<u64> {
@@ -23,7 +26,16 @@ impl View<'_> {
         Some((largest_volume / QUOTAS_PER_VOLUME).max(self.want.settings.quota_bytes()))
     }
 
-    /// Whether the data takes half of the quota. The other half is for the time that growing takes.
+    /// Whether the room that is left is needed for the time that growing takes. That time is the
+    /// same for any quota, so a small one gives more than half of itself.
+    pub(crate) fn is_time_to_grow(&self) -> bool {
+        let quota = self.want.settings.quota_bytes();
+        let reserve = LEAST_RESERVE.clamp(quota / 2, quota - quota / 4);
+        self.data_bytes()
+            .is_some_and(|bytes| bytes + reserve >= quota)
+    }
+
+    /// Whether the data takes half of the quota.
     pub fn is_half_full(&self) -> bool {
         let quota = self.want.settings.quota_bytes();
         self.data_bytes().is_some_and(|bytes| bytes >= quota / 2)

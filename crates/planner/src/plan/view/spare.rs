@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{MemberView, View};
-use crate::model::{Member, NodeState, Shortage, Subject};
+use crate::model::{Member, NodeState, Shortage, Stage, Subject};
 
 /// How long a new member goes without a volume before none is taken to be on its way.
 const VOLUME_PATIENCE: Duration = Duration::from_secs(15);
@@ -19,7 +19,11 @@ impl<'a> View<'a> {
         let waited = self.since(member.record.recorded_at);
         let is_refused = member.claim.is_none() && self.is_refused(Subject::Claim, member);
         if is_refused || member.lacks(Shortage::Volume) {
-            return waited >= VOLUME_PATIENCE;
+            // In a recovery the founder has waited already, and its joiners need not each do so.
+            let is_known_to_be_short = member.record.stage != Stage::Voter
+                && member.lacks(Shortage::Volume)
+                && self.members.iter().any(MemberView::reuses_pvc);
+            return waited >= VOLUME_PATIENCE || is_known_to_be_short;
         }
         member.lacks(Shortage::Binding) && waited >= BINDING_PATIENCE
     }
