@@ -30,6 +30,7 @@ mod reference;
 pub mod restore;
 mod rules;
 pub mod schedule;
+pub mod scheduling;
 pub mod security;
 pub mod version;
 mod words;

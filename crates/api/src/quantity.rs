@@ -29,6 +29,16 @@ pub fn bytes(quantity: &str) -> Option<u64> {
     Some(value.ceil() as u64)
 }
 
+/// A size as a spec would give it, such as `64Gi` or `1536Mi`. Rounded down to whole mebibytes.
+pub fn text(bytes: u64) -> String {
+    let mebibytes = bytes >> 20;
+    if mebibytes >= 1024 && mebibytes.is_multiple_of(1024) {
+        format!("{}Gi", mebibytes / 1024)
+    } else {
+        format!("{mebibytes}Mi")
+    }
+}
+
 /// Half of a Kubernetes quantity, in the same unit. `None` if it is no quantity.
 pub fn halved(quantity: &str) -> Option<String> {
     let (number, _scale) = split_unit(quantity);
@@ -68,6 +78,13 @@ mod tests {
         assert_eq!(bytes("1288490188800m"), Some(1_288_490_189));
         for text in ["2GB", "-1", "inf", ""] {
             assert_eq!(bytes(text), None, "{text}");
+        }
+    }
+
+    #[test]
+    fn writes_sizes_as_they_are_read() {
+        for size in ["16Mi", "1536Mi", "1Gi", "64Gi"] {
+            assert_eq!(text(bytes(size).unwrap()), size);
         }
     }
 

@@ -235,6 +235,8 @@ async fn the_claims_and_the_quota_grow_with_the_data_and_warn_of_what_is_too_sma
     let grown = cluster.ready().await.auto_grow.unwrap();
     assert_eq!(grown.claim_bytes, 256 << 20);
     assert!(grown.limit_expected_at.is_some());
+    let shown = space.plugin_output("status");
+    assert!(shown.contains("up to claims of 256Mi, expected"), "{shown}");
 
     fill(9..34).await;
     let is_at_limit = |status: &EtcdClusterStatus| shortage(status) == Some("GrowthLimitReached");

@@ -2207,12 +2207,12 @@ spec:
                   autoGrow:
                     description: >-
                       Raises the claims, and then the quota, whenever the data takes half of the
-                      quota.
+                      quota. A quota under 1Gi is raised earlier.
                     properties:
                       upTo:
                         description: >-
                           The largest claim to ask for, such as `32Gi`. The quota grows to a quarter of
-                          the claim.
+                          the claim, also where the claim is larger than this already.
                         x-kubernetes-preserve-unknown-fields: true
                     required:
                     - upTo

@@ -101,7 +101,8 @@ pub struct StoragePolicy {
     /// Keep the claims when the cluster is deleted. Applying the same manifest again resumes their
     /// data.
     pub retain: Option<bool>,
-    /// Raises the claims, and then the quota, whenever the data takes half of the quota.
+    /// Raises the claims, and then the quota, whenever the data takes half of the quota. A quota
+    /// under 1Gi is raised earlier.
     pub auto_grow: Option<AutoGrow>,
 }
 
@@ -109,7 +110,8 @@ pub struct StoragePolicy {
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct AutoGrow {
-    /// The largest claim to ask for, such as `32Gi`. The quota grows to a quarter of the claim.
+    /// The largest claim to ask for, such as `32Gi`. The quota grows to a quarter of the claim,
+    /// also where the claim is larger than this already.
     pub up_to: Quantity,
 }
 

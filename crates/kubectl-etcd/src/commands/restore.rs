@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use anyhow::Context;
 use etcd_operator_api::{
     EtcdCluster, EtcdRestore,
     condition::{self, READY},
@@ -74,7 +75,7 @@ fn parse_time(text: &str) -> Result<Timestamp, &'static str> {
 impl Restore {
     /// Asks the user, unless it is a dry run, and then follows the restore to its end.
     pub async fn run(self, session: &Session) -> anyhow::Result<()> {
-        let cluster = session.cluster(self.name.as_deref()).await?;
+        let cluster = self.cluster(session).await?;
         let cluster_name = cluster.name_any();
         let source = self.source(session, &cluster).await?;
         let time = match self.ago {
@@ -91,6 +92,17 @@ impl Restore {
             .create_for::<EtcdRestore>(&cluster, &cluster_name, spec)
             .await?;
         self.wait.follow(session, &name, progress).await
+    }
+
+    async fn cluster(&self, session: &Session) -> anyhow::Result<EtcdCluster> {
+        let found = session.cluster(self.name.as_deref()).await;
+        if !self.dry_run {
+            return found;
+        }
+        found.context(
+            "this command needs a cluster. To check a backup without one, apply an EtcdRestore \
+             with dryRun: true",
+        )
     }
 
     async fn source(&self, session: &Session, cluster: &EtcdCluster) -> anyhow::Result<Source> {

@@ -70,11 +70,11 @@ fn too_small_volume(view: &View) -> Option<Condition> {
         return None;
     }
     let message = format!(
-        "a volume of {} MiB can fill before the quota of {} MiB is reached. Ask for {} MiB in \
+        "a volume of {} can fill before the quota of {} is reached. Ask for {} in \
          spec.pod.persistentVolumeClaimSpec, or lower spec.etcd.quotaBackendBytes",
-        volume >> 20,
-        quota >> 20,
-        (quota >> 20) * QUOTAS_PER_VOLUME
+        quantity::text(volume),
+        quantity::text(quota),
+        quantity::text(quota.saturating_mul(QUOTAS_PER_VOLUME))
     );
     Some(insufficient(CapacityReason::VolumeTooSmall, message))
 }
@@ -85,9 +85,9 @@ fn at_growth_limit(view: &View) -> Option<Condition> {
         return None;
     }
     let message = format!(
-        "the data takes over half of the quota of {} MiB, which cannot grow further. Raise \
+        "the data takes over half of the quota of {}, which cannot grow further. Raise \
          spec.storage.autoGrow.upTo, or delete keys",
-        quota >> 20
+        quantity::text(quota)
     );
     Some(insufficient(CapacityReason::GrowthLimitReached, message))
 }

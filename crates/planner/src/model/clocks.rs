@@ -4,6 +4,9 @@ use std::{collections::BTreeMap, time::Duration};
 
 use jiff::Timestamp;
 
+/// A first snapshot that is slower than this, after its first minute, is taken to hang.
+const LEAST_SNAPSHOT_BYTES_PER_SECOND: u64 = 1 << 20;
+
 /// The timers that are kept from one observation to the next.
 ///
 /// These live in memory. A restart sets them back to zero, which can only delay a replacement.
@@ -126,6 +129,20 @@ impl Clocks {
         }
     }
 
+    /// A joiner's revision stays at 1 until its first snapshot has arrived, so it shows no
+    /// progress. Its clock starts once even a slow transfer would be over.
+    pub(super) fn note_first_snapshot(
+        &mut self,
+        member: &str,
+        latest: i64,
+        db_bytes: u64,
+        now: Timestamp,
+    ) {
+        let transfer = Duration::from_secs(60 + db_bytes / LEAST_SNAPSHOT_BYTES_PER_SECOND);
+        let due = now.checked_add(transfer).unwrap_or(Timestamp::MAX);
+        self.note_lag(member, 1, latest, due);
+    }
+
     pub(super) fn note_no_lag(&mut self, member: &str) {
         self.lags.remove(member);
     }
@@ -165,6 +182,19 @@ mod tests {
             clocks.note_learner("learner", *own, *latest, now);
         }
         clocks.stalled_for("learner", now).as_secs()
+    }
+
+    #[test]
+    fn a_first_snapshot_has_time_for_its_size_and_no_more() {
+        let at = |second| Timestamp::from_second(second).unwrap();
+        let mut clocks = Clocks::default();
+        for (second, stalled) in [(0, 0), (1000, 0), (1084, 0), (1100, 16)] {
+            clocks.note_first_snapshot("joiner", 500 + second, 1 << 30, at(second));
+            assert_eq!(clocks.stalled_for("joiner", at(second)).as_secs(), stalled);
+        }
+        clocks.note_learner("joiner", 500, 1610, at(1110));
+        clocks.note_learner("joiner", 1620, 1620, at(1120));
+        assert!(clocks.stalled_for("joiner", at(1130)).is_zero());
     }
 
     #[test]

@@ -237,11 +237,18 @@ impl Clocks {
             (_, Some(report)) if report.status.is_learner => {
                 self.note_learner(name, report.status.revision, latest, seen.now);
             }
-            // A joiner's revision stays at 1 for as long as its first snapshot takes.
             (Some(own), _) if own > 1 => self.note_learner(name, own, latest, seen.now),
+            (Some(_), _) => self.note_first_snapshot(name, latest, largest_db(seen), seen.now),
             _ => self.note_no_lag(name),
         }
     }
+}
+
+/// The size of the largest database file, which is what a snapshot sends.
+fn largest_db(seen: &Observation) -> u64 {
+    let reports = seen.probes.values().filter_map(Probe::report);
+    let sizes = reports.map(|report| report.status.db_bytes);
+    sizes.max().unwrap_or(0)
 }
 
 /// The revision of a member that tells it, and does not serve.

@@ -2,7 +2,7 @@
 
 use std::net::IpAddr;
 
-use etcd_operator_api::exit;
+use etcd_operator_api::{exit, scheduling::Shortage};
 use k8s_openapi::api::core::v1::{
     ContainerStateTerminated, ContainerStatus, Pod, PodCondition, PodStatus,
 };
@@ -75,7 +75,13 @@ fn progress_of_live_pod(status: &PodStatus) -> Progress {
     if let Some(unscheduled) = find_condition(status, "PodScheduled", "False")
         && let Some(why) = &unscheduled.message
     {
+        let why = Shortage::explain(why);
         return Progress::Unschedulable(format!("the staging Pod cannot be scheduled: {why}"));
+    }
+    if find_condition(status, "PodReadyToStartContainers", "False").is_some() {
+        let message = "its node is creating the staging Pod. If this lasts, the Pod's Events say \
+                       why, as with a memory limit that is too low";
+        return Progress::Waiting(message.into());
     }
     Progress::Waiting("starting the staging Pod".into())
 }
@@ -192,6 +198,26 @@ mod tests {
         let container = json!({"name": name, "image": "etcd:v3", "state": state});
         let pod = json!({"status": {"phase": "Failed", "initContainerStatuses": [container]}});
         of(&serde_json::from_value(pod).unwrap())
+    }
+
+    fn pending(condition_type: &str, message: &str) -> Progress {
+        let condition = json!({"type": condition_type, "status": "False", "message": message});
+        let pod = json!({"status": {"phase": "Pending", "conditions": [condition]}});
+        of(&serde_json::from_value(pod).unwrap())
+    }
+
+    #[test]
+    fn a_pod_that_does_not_start_is_given_a_way_out() {
+        let no_node = pending("PodScheduled", "0/3 nodes: 3 Insufficient memory.");
+        assert!(
+            matches!(&no_node, Progress::Unschedulable(why) if why.contains("lower spec.pod.resources")),
+            "{no_node:?}"
+        );
+        let no_sandbox = pending("PodReadyToStartContainers", "");
+        assert!(
+            matches!(&no_sandbox, Progress::Waiting(why) if why.contains("Events")),
+            "{no_sandbox:?}"
+        );
     }
 
     #[test]

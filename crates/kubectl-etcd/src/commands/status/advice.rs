@@ -67,6 +67,9 @@ fn get_it_ready(summary: &Summary, status: &EtcdClusterStatus) -> Option<String>
             format!("To wake it: kubectl -n {namespace} scale etcd {name} --replicas 3")
         }
         _ if summary.ready => return None,
+        // Their messages name the way out for the case at hand.
+        Ok(ClusterReason::Unschedulable | ClusterReason::WaitingForNode) => summary.message.clone(),
+        Ok(ClusterReason::Refused) => format!("Lift this refusal: {}", summary.message),
         Ok(reason) if reason.is_warning() => {
             let advice = reason.meaning();
             format!("{advice} If it stays unclear: {}", command("report"))
@@ -88,7 +91,14 @@ fn make_space(summary: &Summary) -> Option<String> {
     if most_in_use * 100 < summary.quota_bytes * FULL_PERCENT {
         return None;
     }
-    Some("Data is close to the quota: delete keys, or raise spec.etcd.quotaBackendBytes".to_owned())
+    let field = if summary.growth.is_some() {
+        "spec.storage.autoGrow.upTo"
+    } else {
+        "spec.etcd.quotaBackendBytes"
+    };
+    Some(format!(
+        "Data is close to the quota: delete keys, or raise {field}"
+    ))
 }
 
 fn renew_certificate(summary: &Summary, now: Timestamp) -> Option<String> {
@@ -115,6 +125,23 @@ fn schedule_backups(summary: &Summary) -> Option<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_wait_for_room_shows_its_own_way_out() {
+        let summary = Summary {
+            message: "add a node".into(),
+            ..Default::default()
+        };
+        for reason in ["Unschedulable", "WaitingForNode", "Refused"] {
+            let status = EtcdClusterStatus {
+                reason: Some(reason.into()),
+                observed_generation: Some(1),
+                ..Default::default()
+            };
+            let step = get_it_ready(&summary, &status).unwrap();
+            assert!(step.ends_with("add a node"), "{step}");
+        }
+    }
 
     #[test]
     fn the_outage_comes_before_the_chores() {

@@ -41,6 +41,8 @@ pub struct Summary {
     pub members: Vec<Member>,
     /// The size at which etcd stops taking writes.
     pub quota_bytes: u64,
+    /// How far the claims may grow by themselves. `None` if they do not.
+    pub growth: Option<Growth>,
     /// Those that any member reports, spelled as etcdctl does.
     pub alarms: Vec<&'static str>,
     /// When the first of its certificates expires.
@@ -51,6 +53,16 @@ pub struct Summary {
     pub warnings: Vec<String>,
     /// What to do, the most urgent first.
     pub next: Vec<String>,
+}
+
+/// What `spec.storage.autoGrow` allows.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Growth {
+    /// The largest claim.
+    pub up_to: String,
+    /// When the data is expected to reach the limit. `None` until the first raise.
+    pub limit_expected_at: Option<String>,
 }
 
 /// A member. Its figures are `None` unless it answered.
@@ -82,6 +94,7 @@ impl Summary {
         let is_current = status.observed_generation == cluster.metadata.generation;
         let conditions: &[Condition] = if is_current { &status.conditions } else { &[] };
         let members = members(&status, &figures);
+        let growth = growth(cluster, &status);
         Self {
             namespace: namespace.to_owned(),
             name: cluster.name_any(),
@@ -94,6 +107,7 @@ impl Summary {
             endpoints: status.endpoints,
             members,
             quota_bytes: cluster.quota_bytes(),
+            growth,
             alarms: alarms(&figures),
             certificate_expiry: status.certificate_expiry,
             backups: backups.iter().map(BackupSummary::of).collect(),
@@ -101,6 +115,15 @@ impl Summary {
             next: Vec::new(),
         }
     }
+}
+
+fn growth(cluster: &EtcdCluster, status: &EtcdClusterStatus) -> Option<Growth> {
+    let policy = cluster.spec.storage.as_ref()?.auto_grow.as_ref()?;
+    let grown = status.auto_grow.as_ref();
+    Some(Growth {
+        up_to: policy.up_to.0.clone(),
+        limit_expected_at: grown.and_then(|grown| grown.limit_expected_at.clone()),
+    })
 }
 
 fn members(status: &EtcdClusterStatus, figures: &Figures) -> Vec<Member> {

@@ -3,7 +3,7 @@
 use indicatif::HumanBytes;
 use jiff::Timestamp;
 
-use super::summary::{Member, Summary};
+use super::summary::{Growth, Member, Summary};
 use crate::output::{Row, heading, or_dash, relative, table};
 
 /// A title, a table of the members, and a list of facts.
@@ -55,6 +55,9 @@ fn facts(summary: &Summary, now: Timestamp) -> Vec<Row> {
     add("Cluster ID", or_dash(summary.cluster_id.as_ref()));
     add("Survives", or_dash(summary.survives.as_ref()));
     add("Space", or_dash(space(summary)));
+    if let Some(growth) = &summary.growth {
+        add("Growth", outlook(growth, now));
+    }
     add("Alarms", or_dash(alarms(summary)));
     if let Some(expiry) = &summary.certificate_expiry {
         add(
@@ -87,6 +90,14 @@ fn space(summary: &Summary) -> Option<String> {
     let percent = largest * 100 / summary.quota_bytes;
     let quota = HumanBytes(summary.quota_bytes);
     Some(format!("{} of {quota} ({percent}%)", HumanBytes(largest)))
+}
+
+fn outlook(growth: &Growth, now: Timestamp) -> String {
+    let limit = format!("up to claims of {}", growth.up_to);
+    match &growth.limit_expected_at {
+        Some(time) => format!("{limit}, expected to be reached {}", relative(time, now)),
+        None => limit,
+    }
 }
 
 /// `None` if no member answered, which is not the same as no alarms.

@@ -337,6 +337,8 @@ impl<'a> MemberView<'a> {
             let what = "has not started for minutes, as when a volume does not attach. The Events \
                         of its Pod say why";
             self.note(Reason::CannotStart, what)
+        } else if self.pod.is_none() && self.down_for >= RESTART_TIME {
+            self.note(Reason::MemberStarting, "has no Pod")
         } else {
             self.note(Reason::MemberStarting, "is starting")
         }
