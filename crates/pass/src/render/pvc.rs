@@ -1,6 +1,6 @@
 //! A member's PersistentVolumeClaim.
 
-use etcd_operator_api::EtcdCluster;
+use etcd_operator_api::{EtcdCluster, quantity};
 use etcd_operator_planner::model::Ledger;
 use k8s_openapi::{
     api::core::v1::PersistentVolumeClaim,
@@ -14,7 +14,6 @@ use super::{
 };
 
 const MIB: u64 = 1 << 20;
-const GIB: u64 = 1 << 30;
 
 /// The labels, owner and copy of the ledger that a PVC carries.
 pub fn marks(cluster: &EtcdCluster, ledger: &Ledger, member: &str, retain: bool) -> ObjectMeta {
@@ -42,7 +41,7 @@ pub fn pvc(
     }
     let resources = spec.resources.get_or_insert_default();
     let requests = resources.requests.get_or_insert_default();
-    requests.insert("storage".into(), quantity(bytes));
+    requests.insert("storage".into(), exact_quantity(bytes));
     PersistentVolumeClaim {
         metadata: marks,
         spec: Some(spec),
@@ -52,16 +51,26 @@ pub fn pvc(
 
 /// The merge patch that asks for a larger volume.
 pub fn expansion_patch(bytes: u64) -> Value {
-    json!({"spec": {"resources": {"requests": {"storage": quantity(bytes)}}}})
+    json!({"spec": {"resources": {"requests": {"storage": exact_quantity(bytes)}}}})
 }
 
-/// In the unit that a person would have written.
-fn quantity(bytes: u64) -> Quantity {
-    if bytes.is_multiple_of(GIB) {
-        Quantity(format!("{}Gi", bytes / GIB))
-    } else if bytes.is_multiple_of(MIB) {
-        Quantity(format!("{}Mi", bytes / MIB))
+/// Never rounded, because a claim must not be smaller than the ledger records.
+fn exact_quantity(bytes: u64) -> Quantity {
+    if bytes.is_multiple_of(MIB) {
+        Quantity(quantity::text(bytes))
     } else {
         Quantity(bytes.to_string())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_claim_asks_for_its_size_to_the_byte() {
+        assert_eq!(exact_quantity(10 << 30).0, "10Gi");
+        assert_eq!(exact_quantity(1536 << 20).0, "1536Mi");
+        assert_eq!(exact_quantity(1_000_000_000).0, "1000000000");
     }
 }
