@@ -254,6 +254,15 @@ async fn the_claims_and_the_quota_grow_with_the_data_and_warn_of_what_is_too_sma
     assert!(
         space
             .plugin_output("status")
-            .contains("can fill before the quota")
+            .contains("Raise spec.storage.autoGrow.upTo to 4Gi")
+    );
+
+    let raised_limit = json!({"storage": {"autoGrow": {"upTo": "8Gi"}}});
+    cluster.change(raised_limit).await;
+    let has_room = |status: &EtcdClusterStatus| shortage(status).is_none();
+    cluster.until("the claims to fit the quota", has_room).await;
+    assert_eq!(
+        cluster.ready().await.auto_grow.unwrap().claim_bytes,
+        4 << 30
     );
 }

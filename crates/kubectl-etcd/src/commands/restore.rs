@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use anyhow::Context;
+use anyhow::bail;
 use etcd_operator_api::{
     EtcdCluster, EtcdRestore,
     condition::{self, READY},
@@ -95,14 +95,14 @@ impl Restore {
     }
 
     async fn cluster(&self, session: &Session) -> anyhow::Result<EtcdCluster> {
-        let found = session.cluster(self.name.as_deref()).await;
-        if !self.dry_run {
-            return found;
+        if self.dry_run && self.name.is_none() && session.list::<EtcdCluster>().await?.is_empty() {
+            bail!(
+                "the namespace {} has no EtcdCluster, which this command needs. To check a backup \
+                 without one, apply an EtcdRestore with dryRun: true",
+                session.namespace
+            );
         }
-        found.context(
-            "this command needs a cluster. To check a backup without one, apply an EtcdRestore \
-             with dryRun: true",
-        )
+        session.cluster(self.name.as_deref()).await
     }
 
     async fn source(&self, session: &Session, cluster: &EtcdCluster) -> anyhow::Result<Source> {

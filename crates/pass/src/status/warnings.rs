@@ -62,19 +62,25 @@ fn too_little_memory(view: &View) -> Option<Condition> {
     Some(insufficient(CapacityReason::MemoryTooSmall, message))
 }
 
-/// A defragmentation needs room for two copies of the database.
 fn too_small_volume(view: &View) -> Option<Condition> {
     let volume = view.volume_bytes()?;
-    let quota = view.want.settings.quota_bytes();
-    if volume / 2 >= quota {
+    if !view.quota_overfills(volume) {
         return None;
     }
+    let quota = view.want.settings.quota_bytes();
+    let needed = quantity::text(quota.saturating_mul(QUOTAS_PER_VOLUME));
+    let remedy = match view.want.grow_up_to {
+        None => format!("Ask for {needed} in spec.pod.persistentVolumeClaimSpec"),
+        Some(limit) if view.quota_overfills(limit) => {
+            format!("Raise spec.storage.autoGrow.upTo to {needed}")
+        }
+        Some(_) => "Wait for the claims to grow".to_owned(),
+    };
     let message = format!(
-        "a volume of {} can fill before the quota of {} is reached. Ask for {} in \
-         spec.pod.persistentVolumeClaimSpec, or lower spec.etcd.quotaBackendBytes",
+        "a volume of {} can fill before the quota of {} is reached. {remedy}, or lower \
+         spec.etcd.quotaBackendBytes",
         quantity::text(volume),
         quantity::text(quota),
-        quantity::text(quota.saturating_mul(QUOTAS_PER_VOLUME))
     );
     Some(insufficient(CapacityReason::VolumeTooSmall, message))
 }

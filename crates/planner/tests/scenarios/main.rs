@@ -4,5 +4,6 @@
 //! The observations are built by hand, so a story stays the same when the simulator changes.
 
 mod cluster;
+mod growth;
 mod outages;
 mod replacements;

@@ -3,7 +3,7 @@
 
 use std::time::Duration;
 
-use etcd_operator_api::reason::ClusterEvent;
+use etcd_operator_api::{quantity, reason::ClusterEvent};
 use etcd_operator_etcd::Alarm;
 
 use crate::{
@@ -63,9 +63,9 @@ fn carry_on(view: &View, quorum: Quorum, reclaim: &Reclaim) -> Decision {
         return compact(view, quorum);
     }
     let message = format!(
-        "live data fills the quota of {} MiB, so writes are refused (NOSPACE). Delete keys, or \
+        "live data fills the quota of {}, so writes are refused (NOSPACE). Delete keys, or \
          raise spec.etcd.quotaBackendBytes",
-        quota >> 20
+        quantity::text(quota)
     );
     Decision::wait(Reason::DatabaseFull, message)
 }

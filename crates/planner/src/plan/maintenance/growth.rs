@@ -2,7 +2,7 @@
 //!
 //! This only records the sizes. They are then rolled out as an edit of the spec would be.
 
-use etcd_operator_api::reason::ClusterEvent;
+use etcd_operator_api::{quantity, reason::ClusterEvent};
 
 use crate::{
     model::{Growth, Measurement, QUOTAS_PER_VOLUME, Reason, Storage},
@@ -28,6 +28,9 @@ pub fn raise(view: &View) -> Option<Decision> {
         };
         return Some(record(view, first).quietly());
     };
+    if let Some(decision) = fit_pvcs_to_quota(view, growth) {
+        return Some(decision);
+    }
     let quota = view.want.settings.quota_bytes();
     let next_quota = quota
         .saturating_add(quota.max(LEAST_RAISE))
@@ -49,8 +52,21 @@ pub fn raise(view: &View) -> Option<Decision> {
     if growth.quota_bytes >= next_quota {
         return None;
     }
-    let note = Reason::RollingOut.because(format!("raising the quota to {} MiB", next_quota >> 20));
+    let size = quantity::text(next_quota);
+    let note = Reason::RollingOut.because(format!("raising the quota to {size}"));
     Some(record(view, raised).announcing(ClusterEvent::CapacityRaised, note))
+}
+
+/// Under a quota that the user has raised, the volumes could fill before it is time to grow.
+fn fit_pvcs_to_quota(view: &View, growth: &Growth) -> Option<Decision> {
+    let volume = view.volume_bytes()?;
+    let quota = view.want.settings.quota_bytes();
+    let needed = quota.saturating_mul(QUOTAS_PER_VOLUME);
+    let allowed = needed.min(view.want.grow_up_to?);
+    if !view.quota_overfills(volume) || allowed <= volume {
+        return None;
+    }
+    raise_pvcs(view, growth, allowed)
 }
 
 /// `None` once that has been asked for. The quota waits until every volume has the size.
@@ -62,8 +78,8 @@ fn raise_pvcs(view: &View, growth: &Growth, claim_bytes: u64) -> Option<Decision
         claim_bytes,
         ..growth.clone()
     };
-    let note =
-        Reason::ExpandingVolume.because(format!("raising the claims to {} MiB", claim_bytes >> 20));
+    let size = quantity::text(claim_bytes);
+    let note = Reason::ExpandingVolume.because(format!("raising the claims to {size}"));
     Some(record(view, raised).announcing(ClusterEvent::CapacityRaised, note))
 }
 

@@ -20,6 +20,12 @@ impl View<'_> {
             .min()?
     }
 
+    /// Whether a volume of this size can fill before the quota is reached. A defragmentation needs
+    /// room for two copies of the database.
+    pub fn quota_overfills(&self, volume_bytes: u64) -> bool {
+        volume_bytes / 2 < self.want.settings.quota_bytes()
+    }
+
     /// The largest quota that `autoGrow` may set. `None` if it is off.
     pub fn largest_quota(&self) -> Option<u64> {
         let largest_volume = self.want.grow_up_to?.max(self.volume_bytes().unwrap_or(0));
