@@ -4,3 +4,4 @@ resources:
 - etcdbackups.yaml
 - etcdrestores.yaml
 - etcdmemberrebuilds.yaml
+- etcdkeyrestores.yaml

@@ -81,3 +81,14 @@ spec:
         statusDescriptors:
           - {path: phase, displayName: Phase, x-descriptors: ["urn:alm:descriptor:io.kubernetes.phase"]}
           - {path: message, displayName: Message}
+      - kind: EtcdKeyRestore
+        displayName: etcd Key Restore
+        specDescriptors:
+          - {path: etcdCluster.name, displayName: Cluster}
+          - {path: backup.name, displayName: Backup}
+          - {path: prefixes, displayName: Prefixes}
+          - {path: target.time, displayName: Time}
+          - {path: mode, displayName: Mode}
+        statusDescriptors:
+          - {path: phase, displayName: Phase, x-descriptors: ["urn:alm:descriptor:io.kubernetes.phase"]}
+          - {path: revisionBefore, displayName: Revision before}

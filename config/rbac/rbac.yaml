@@ -266,6 +266,7 @@ rules:
     - etcd.database.coreos.com
     resources:
     - etcdrestores
+    - etcdkeyrestores
     - etcdbackups
     verbs:
     - get
@@ -282,9 +283,25 @@ rules:
   - apiGroups:
     - etcd.database.coreos.com
     resources:
-    - etcdrestores/status
+    - etcdkeyrestores
     verbs:
     - patch
+    - delete
+  - apiGroups:
+    - etcd.database.coreos.com
+    resources:
+    - etcdrestores/status
+    - etcdkeyrestores/status
+    verbs:
+    - patch
+  - apiGroups:
+    - ""
+    resources:
+    - configmaps
+    verbs:
+    - get
+    - create
+    - update
   - apiGroups:
     - etcd.database.coreos.com
     resources:

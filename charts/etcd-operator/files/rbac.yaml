@@ -269,6 +269,7 @@ etcd-restore-operator:
     - etcd.database.coreos.com
     resources:
     - etcdrestores
+    - etcdkeyrestores
     - etcdbackups
     verbs:
     - get
@@ -285,9 +286,25 @@ etcd-restore-operator:
   - apiGroups:
     - etcd.database.coreos.com
     resources:
-    - etcdrestores/status
+    - etcdkeyrestores
     verbs:
     - patch
+    - delete
+  - apiGroups:
+    - etcd.database.coreos.com
+    resources:
+    - etcdrestores/status
+    - etcdkeyrestores/status
+    verbs:
+    - patch
+  - apiGroups:
+    - ""
+    resources:
+    - configmaps
+    verbs:
+    - get
+    - create
+    - update
   - apiGroups:
     - etcd.database.coreos.com
     resources:

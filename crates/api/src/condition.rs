@@ -18,7 +18,7 @@ pub const SPREAD: &str = "Spread";
 pub const SUFFICIENT_CAPACITY: &str = "SufficientCapacity";
 /// Present, and false, while the cluster runs an etcd that is unsafe or gets no fixes.
 pub const SUPPORTED: &str = "Supported";
-/// Present, and false, after a restore by an etcd too old to bump the revision.
+/// Present, and false, after a quorum recovery by an etcd too old to bump the revision.
 pub const REVISION_BUMPED: &str = "RevisionBumped";
 /// Present, and true, while an EtcdBackup's path holds other lineages than its own.
 pub const PATH_SHARED: &str = "PathShared";

@@ -7,6 +7,7 @@ use crate::{
     backup::EtcdBackup,
     cluster::EtcdCluster,
     decode::QUANTITY_FIELDS,
+    key_restore::EtcdKeyRestore,
     rebuild::EtcdMemberRebuild,
     restore::EtcdRestore,
     rules::{self, Rule},
@@ -22,6 +23,7 @@ pub fn all() -> Vec<Value> {
         definition::<EtcdBackup>(rules::backup()),
         definition::<EtcdRestore>(rules::restore()),
         definition::<EtcdMemberRebuild>(rules::rebuild()),
+        definition::<EtcdKeyRestore>(rules::key_restore()),
     ]
 }
 

@@ -1,10 +1,11 @@
 //! The custom resources of the etcd operators, and the names, labels and version facts they share.
 //! No I/O.
 //!
-//! The kinds are in [`cluster`], [`backup`], [`restore`] and [`rebuild`]. The doc comments of their
-//! fields are written for users: they become the descriptions in the CRDs, which [`crd`] makes, and
-//! in the API reference. An enum in a CRD has `#[schemars(description = "")]`, since kube would
-//! otherwise put the enum's doc comment in place of the field's.
+//! The kinds are in [`cluster`], [`backup`], [`restore`], [`key_restore`] and [`rebuild`]. The
+//! doc comments of their fields are written for users: they become the descriptions in the CRDs,
+//! which [`crd`] makes, and in the API reference. An enum in a CRD has
+//! `#[schemars(description = "")]`, since kube would otherwise put the enum's doc comment in place
+//! of the field's.
 
 #![allow(
     clippy::duplicated_attributes,
@@ -20,6 +21,7 @@ mod digest;
 mod encryption;
 pub mod endpoints;
 pub mod exit;
+pub mod key_restore;
 pub mod lineage;
 pub mod location;
 pub mod names;
@@ -38,6 +40,7 @@ mod words;
 pub use backup::EtcdBackup;
 pub use cluster::EtcdCluster;
 pub use digest::digest;
+pub use key_restore::EtcdKeyRestore;
 pub use rebuild::EtcdMemberRebuild;
 pub use reference::Reference;
 pub use restore::EtcdRestore;

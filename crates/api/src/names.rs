@@ -10,6 +10,8 @@ pub const PEER_PORT: u16 = 2380;
 pub const METRICS_PORT: u16 = 2381;
 /// Where a staging Pod serves the snapshot that it has proven.
 pub const STAGING_PORT: u16 = 8080;
+/// Where, on its loopback address, an EtcdKeyRestore's Pod takes the plugin's question.
+pub const BROWSE_PORT: u16 = 8081;
 
 /// Names the cluster operator's program, ServiceAccount and Pods.
 pub const CLUSTER_OPERATOR: &str = "etcd-operator";
@@ -42,6 +44,10 @@ pub const PREFIX: &str = "etcd.database.coreos.com/";
 pub const ROLE_LABEL: &str = "etcd.database.coreos.com/role";
 /// On staging Pods and their Secrets: the name of the EtcdRestore.
 pub const RESTORE_LABEL: &str = "etcd.database.coreos.com/restore";
+/// On an EtcdKeyRestore's Pod, Secret and record: its name.
+pub const KEY_RESTORE_LABEL: &str = "etcd.database.coreos.com/key-restore";
+/// On an EtcdKeyRestore's Pod: the name of the EtcdCluster whose client it is.
+pub const CLIENT_OF_LABEL: &str = "etcd.database.coreos.com/client-of";
 /// On staging Pods: the name of the EtcdCluster that they restore.
 pub const STAGING_FOR_LABEL: &str = "etcd.database.coreos.com/staging-for";
 /// Each new value has an EtcdBackup take a snapshot.
@@ -104,6 +110,11 @@ fn derived(owner: &str, ending: &str) -> String {
 /// The EtcdRestore that is a backup's drill.
 pub fn drill(backup: &str) -> String {
     derived(backup, "-drill")
+}
+
+/// The ConfigMap that records one run of an EtcdKeyRestore.
+pub fn key_restore_record(key_restore: &str, fingerprint: &str) -> String {
+    derived(key_restore, &format!("-keys-{fingerprint}"))
 }
 
 /// The Lease that says which replica works on a backup.

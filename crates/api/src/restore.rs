@@ -187,6 +187,9 @@ pub struct Staged {
     /// Where in the backup the data came from.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub origin: Option<Box<Origin>>,
+    /// Whether that image can bump the revision, for an etcd that cannot.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub can_bump: bool,
 }
 
 impl EtcdRestore {

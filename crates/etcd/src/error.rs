@@ -56,8 +56,23 @@ impl Error {
     }
 
     /// Whether the call named a revision that the history no longer holds.
-    pub(crate) fn is_compacted(&self) -> bool {
+    pub fn is_compacted(&self) -> bool {
         self.says("has been compacted")
+    }
+
+    /// Whether the call named a revision that the cluster has not reached.
+    pub fn is_future_revision(&self) -> bool {
+        self.says("is a future revision")
+    }
+
+    /// Whether the request had more bytes or operations than etcd takes.
+    pub fn is_too_large(&self) -> bool {
+        let refusals = [
+            "request is too large",
+            "too many operations",
+            "larger than max",
+        ];
+        refusals.iter().any(|refusal| self.says(refusal))
     }
 }
 

@@ -103,10 +103,14 @@ fn backup_operator() -> Permissions {
 fn restore_operator() -> Permissions {
     Permissions {
         served: vec![
-            rule(OURS, "etcdrestores etcdbackups", READ),
+            rule(OURS, "etcdrestores etcdkeyrestores etcdbackups", READ),
             // To run drills, and to mark a restore so that a copy of it does not run.
             rule(OURS, "etcdrestores", "create patch delete"),
-            rule(OURS, "etcdrestores/status", "patch"),
+            // To mark it likewise, and to remove one that the plugin has left behind.
+            rule(OURS, "etcdkeyrestores", "patch delete"),
+            rule(OURS, "etcdrestores/status etcdkeyrestores/status", "patch"),
+            // The record of each EtcdKeyRestore.
+            rule(CORE, "configmaps", "get create update"),
             rule(OURS, "etcdclusters", "get"),
             rule(CORE, "pods", "list watch create delete"),
             rule(CORE, "secrets", "create"),

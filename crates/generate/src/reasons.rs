@@ -5,8 +5,9 @@ use etcd_operator_api::{
     cluster::{ClusterPhase, MemberRole, Survives},
     reason::{
         AvailableReason, BackupEvent, BackupReason, CapacityReason, ClusterEvent, ClusterReason,
-        DurableReason, Glossary, LineageDeletedReason, PathSharedReason, RebuildReason,
-        RestoreReason, RevisionBumpedReason, SecuredReason, SpreadReason, SupportedReason,
+        DurableReason, Glossary, KeyRestoreReason, LineageDeletedReason, PathSharedReason,
+        RebuildReason, RestoreReason, RevisionBumpedReason, SecuredReason, SpreadReason,
+        SupportedReason,
     },
 };
 
@@ -52,6 +53,8 @@ pub fn page() -> String {
         &section("Drill results", DrillOutcome::glossary()),
         "\n## EtcdRestore\n",
         &table(RestoreReason::glossary()),
+        "\n## EtcdKeyRestore\n",
+        &table(KeyRestoreReason::glossary()),
         "\n## EtcdMemberRebuild\n",
         &table(RebuildReason::glossary()),
     ]

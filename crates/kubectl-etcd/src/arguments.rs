@@ -4,7 +4,8 @@ use clap::{CommandFactory, Parser};
 
 use crate::{
     commands::{
-        Backup, Backups, Ctl, DeleteLineage, Rebuild, Recover, Report, Restart, Restore, Status,
+        Backup, Backups, Ctl, DeleteLineage, Diff, Get, History, Rebuild, Recover, Report, Restart,
+        Restore, Status, Top, Undo,
     },
     connection::Connection,
     exit::EXIT_CODES,
@@ -36,6 +37,16 @@ enum Command {
     DeleteLineage(DeleteLineage),
     /// Replace a cluster's data with a backup's
     Restore(Restore),
+    /// List each change to a key or a prefix, from the backup
+    History(History),
+    /// Show a key or a prefix as it was, from the backup
+    Get(Get),
+    /// Show which keys were added, changed and deleted between two points
+    Diff(Diff),
+    /// Show which prefixes take the space and the writes
+    Top(Top),
+    /// Bring a prefix back into the running cluster
+    Undo(Undo),
     /// Replace one member with a new one on a fresh volume
     Rebuild(Rebuild),
     /// Go on from the best survivor, after the majority is lost for good
@@ -60,6 +71,11 @@ impl Arguments {
             Command::Backups(backups) => backups.run(&connect().await?).await,
             Command::DeleteLineage(delete) => delete.run(&connect().await?).await,
             Command::Restore(restore) => restore.run(&connect().await?).await,
+            Command::History(history) => history.run(&self.connection, self.output).await,
+            Command::Get(get) => get.run(&self.connection, self.output).await,
+            Command::Diff(diff) => diff.run(&self.connection, self.output).await,
+            Command::Top(top) => top.run(&self.connection, self.output).await,
+            Command::Undo(undo) => undo.run(&connect().await?).await,
             Command::Rebuild(rebuild) => rebuild.run(&connect().await?).await,
             Command::Recover(recover) => recover.run(&connect().await?).await,
             Command::Restart(restart) => restart.run(&connect().await?).await,

@@ -15,6 +15,7 @@ mod duration;
 mod exit;
 mod location;
 mod output;
+mod past;
 mod session;
 mod tunnel;
 mod wait;

@@ -1,7 +1,8 @@
 //! Text for people, and data for scripts.
 
-use std::io::{ErrorKind, Write};
+use std::io::{ErrorKind, IsTerminal, Write};
 
+use etcd_operator_past::Text;
 use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::Value;
@@ -39,7 +40,33 @@ fn drop_clutter(data: &mut Value) {
 
 /// Writes to standard output. A reader that has had enough, such as `head`, is no failure.
 pub fn print(text: &str) -> anyhow::Result<()> {
-    match std::io::stdout().write_all(text.as_bytes()) {
+    print_bytes(text.as_bytes())
+}
+
+/// A value just as it is, unless a terminal would get it.
+pub fn print_raw(value: &Text) -> anyhow::Result<()> {
+    if std::io::stdout().is_terminal() {
+        return print(&safe_lines(value));
+    }
+    print_bytes(&value.0)
+}
+
+/// A value with its lines and tabs, and with escapes for all else that a terminal would act on.
+pub fn safe_lines(value: &Text) -> String {
+    let bytes = value.0.strip_suffix(b"\n").unwrap_or(&value.0);
+    let mut text = String::new();
+    for line in bytes.split(|byte| *byte == b'\n') {
+        let cells = line.split(|byte| *byte == b'\t');
+        let cells: Vec<_> = cells.map(|cell| Text::of(cell).to_string()).collect();
+        text += &cells.join("\t");
+        text += "\n";
+    }
+    text
+}
+
+fn print_bytes(bytes: &[u8]) -> anyhow::Result<()> {
+    let mut stdout = std::io::stdout();
+    match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
         result => Ok(result?),
     }
@@ -57,13 +84,19 @@ pub fn explain(error: &anyhow::Error) -> String {
 /// The cells of one line of a [`table`].
 pub type Row = Vec<String>;
 
+/// A longer cell pushes the rest of its own line along, and does not widen the others.
+const WIDEST_COLUMN: usize = 100;
+
 /// Aligns the columns, with two spaces between them.
 pub fn table(rows: &[Row]) -> String {
+    let columns = rows.iter().map(Vec::len).max().unwrap_or(0);
+    let widths: Vec<_> = (0..columns)
+        .map(|column| column_width(rows, column).min(WIDEST_COLUMN))
+        .collect();
     let mut text = String::new();
     for row in rows {
         let mut line = String::new();
-        for (column, cell) in row.iter().enumerate() {
-            let width = column_width(rows, column);
+        for (cell, &width) in row.iter().zip(&widths) {
             line += &format!("{cell:width$}  ");
         }
         text += line.trim_end();

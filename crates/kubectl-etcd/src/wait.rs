@@ -83,18 +83,37 @@ impl Wait {
 }
 
 /// A progress bar on a terminal, which goes when this is dropped. Elsewhere a line for each change.
-struct Indicator {
+pub struct Indicator {
     bar: ProgressBar,
     last_message: String,
 }
 
 impl Indicator {
-    fn new() -> anyhow::Result<Self> {
+    pub fn new() -> anyhow::Result<Self> {
         let style = ProgressStyle::with_template("{bar:24} {elapsed:>3} {wide_msg}")?;
         Ok(Self {
             bar: ProgressBar::new(1).with_style(style),
             last_message: String::new(),
         })
+    }
+
+    /// For work with no fixed steps. Its time goes on counting while nothing else changes.
+    pub fn show_percent(&mut self, percent: u64, message: &str) {
+        let line = match percent {
+            0 => message.to_owned(),
+            _ => format!("{message}: {percent}%"),
+        };
+        if line == self.last_message {
+            return;
+        }
+        if !std::io::stderr().is_terminal() {
+            eprintln!("{line}");
+        }
+        self.bar.enable_steady_tick(POLL_INTERVAL);
+        self.bar.set_length(100);
+        self.bar.set_position(percent);
+        self.bar.set_message(line.clone());
+        self.last_message = line;
     }
 
     fn show(&mut self, step: u64, of: u64, message: String) {

@@ -1,5 +1,5 @@
 //! The restore operator. It proves a backup in a staging Pod, and offers the result to the cluster
-//! operator.
+//! operator. It also brings some keys back into a running cluster.
 //!
 //! ```text
 //! read (I/O)  →  decide::plan (pure)  →  perform (I/O)  →  decide::after, decide::status (pure)

@@ -131,7 +131,6 @@ pub fn run_helper(work: impl Future<Output = anyhow::Result<()>>) -> ExitCode {
             () = terminated => std::process::exit(STOPPED),
         }
     };
-    // One thread sends requests in the order that they were made, which a replay gains from.
     match block_on(&mut Builder::new_current_thread(), step) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {

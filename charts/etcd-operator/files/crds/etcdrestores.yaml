@@ -691,6 +691,9 @@ spec:
               staged:
                 description: The proven snapshot, while the cluster operator needs it.
                 properties:
+                  canBump:
+                    description: Whether that image can bump the revision, for an etcd that cannot.
+                    type: boolean
                   image:
                     description: The image that fetches it.
                     type: string

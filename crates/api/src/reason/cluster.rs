@@ -221,7 +221,7 @@ words! {
     /// The reason of an EtcdCluster's `RevisionBumped` condition, which is present only while
     /// false.
     pub enum RevisionBumpedReason {
-        /// The data was restored by an etcd before 3.4.27 or 3.5.10, which cannot bump the
+        /// The quorum was recovered by an etcd before 3.4.27 or 3.5.10, which cannot bump the
         /// revision, so it went backwards. Restart every client that watches or caches.
         EtcdTooOld,
     }

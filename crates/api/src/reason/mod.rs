@@ -7,6 +7,7 @@
 mod backup;
 mod cluster;
 mod cluster_event;
+mod key_restore;
 mod rebuild;
 mod restore;
 
@@ -16,6 +17,7 @@ pub use cluster::{
     SecuredReason, SpreadReason, SupportedReason,
 };
 pub use cluster_event::ClusterEvent;
+pub use key_restore::KeyRestoreReason;
 pub use rebuild::RebuildReason;
 pub use restore::RestoreReason;
 
@@ -68,6 +70,7 @@ mod tests {
     fn every_kind_that_is_decoded_lists_the_reason_for_an_undecodable_spec() {
         assert_eq!(BackupReason::InvalidSpec.as_str(), INVALID_SPEC);
         assert_eq!(BackupEvent::InvalidSpec.as_str(), INVALID_SPEC);
+        assert_eq!(KeyRestoreReason::InvalidSpec.as_str(), INVALID_SPEC);
         assert_eq!(RestoreReason::InvalidSpec.as_str(), INVALID_SPEC);
     }
 

@@ -9,7 +9,7 @@ mod rule;
 
 pub use backup::backup;
 pub use cluster::cluster;
-pub use restore::restore;
+pub use restore::{key_restore, restore};
 pub use rule::Rule;
 
 /// The rules of an EtcdMemberRebuild.

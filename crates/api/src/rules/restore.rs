@@ -1,4 +1,4 @@
-//! The validation rules of an EtcdRestore.
+//! The validation rules of an EtcdRestore and of an EtcdKeyRestore.
 
 use super::{
     location::location,
@@ -14,6 +14,57 @@ const TIME: &str =
 
 /// The rules of an EtcdRestore.
 pub fn restore() -> Vec<Rule> {
+    let mut rules = reading_a_backup();
+    rules.extend([
+        rule(
+            "spec",
+            "has(self.etcdCluster) || (has(self.dryRun) && self.dryRun)",
+            "set spec.etcdCluster.name, or spec.dryRun",
+        ),
+        rule(
+            "spec",
+            "(has(self.dryRun) && self.dryRun) || (!has(self.version) && !has(self.repository))",
+            "spec.version and spec.repository are for a dry run: a restore uses the EtcdCluster's, \
+             so remove them",
+        ),
+        etcd_version(),
+        etcd_repository(),
+    ]);
+    rules
+}
+
+/// The rules of an EtcdKeyRestore.
+pub fn key_restore() -> Vec<Rule> {
+    const IS_BROWSING: &str = "(has(self.browse) && self.browse)";
+    let mut rules = reading_a_backup();
+    rules.extend([
+        rule(
+            "spec",
+            format!("has(self.etcdCluster) || {IS_BROWSING}"),
+            "set spec.etcdCluster.name",
+        ),
+        rule(
+            "spec",
+            format!("(has(self.prefixes) && size(self.prefixes) > 0) || {IS_BROWSING}"),
+            "spec.prefixes must name at least one prefix. To restore every key, use an EtcdRestore",
+        ),
+        must(
+            "spec.prefixes",
+            "self.all(prefix, prefix != '')",
+            "have no empty prefix, which would be every key: use an EtcdRestore for that",
+        ),
+        rule(
+            "spec",
+            format!("(has(self.dryRun) && self.dryRun) || !{IS_BROWSING}"),
+            "spec.browse is for kubectl etcd, and needs spec.dryRun: remove it",
+        ),
+        at_least("spec.keepWritesAfter", 1),
+    ]);
+    rules
+}
+
+/// For the fields that both kinds have.
+fn reading_a_backup() -> Vec<Rule> {
     let mut rules = location("backupStorageType");
     rules.extend([
         rule(
@@ -36,11 +87,6 @@ pub fn restore() -> Vec<Rule> {
             "self.matches('^[a-z]([-a-z0-9]{0,61}[a-z0-9])?$')",
             "name an EtcdCluster in this namespace",
         ),
-        rule(
-            "spec",
-            "has(self.etcdCluster) || (has(self.dryRun) && self.dryRun)",
-            "set spec.etcdCluster.name, or spec.dryRun",
-        ),
         must(
             "spec.target",
             "!has(self.revision) || !has(self.time)",
@@ -52,14 +98,6 @@ pub fn restore() -> Vec<Rule> {
             format!("self.matches('{TIME}')"),
             "be a time with its zone, such as 2030-01-31T12:00:00Z",
         ),
-        rule(
-            "spec",
-            "(has(self.dryRun) && self.dryRun) || (!has(self.version) && !has(self.repository))",
-            "spec.version and spec.repository are for a dry run: a restore uses the EtcdCluster's, \
-             so remove them",
-        ),
-        etcd_version(),
-        etcd_repository(),
         unreserved_labels("spec.pod.labels"),
         not_an_operators_account("spec.pod.serviceAccountName"),
     ]);

@@ -128,8 +128,12 @@ impl Watch {
         let look_up = |id| {
             let mut leases = self.client.etcd.lease_client();
             async move {
-                let lease = within(CHANGE_TIMEOUT, leases.time_to_live(id, None)).await?;
-                Ok::<_, Error>((id, lease.granted_ttl().max(0)))
+                match within(CHANGE_TIMEOUT, leases.time_to_live(id, None)).await {
+                    Ok(lease) => Ok((id, lease.granted_ttl().max(0))),
+                    // This is how etcd 3.1 answers for one that has ended.
+                    Err(error) if error.says("lease not found") => Ok((id, 0)),
+                    Err(error) => Err(error),
+                }
             }
         };
         let ids: BTreeSet<i64> = revisions.iter().flat_map(Revision::lease_ids).collect();

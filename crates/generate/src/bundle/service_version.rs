@@ -18,7 +18,13 @@ use crate::{
 };
 
 /// The files of `config/samples` that OLM's console offers as examples.
-const SAMPLES: [&str; 4] = ["cluster", "continuous-backup", "restore", "rebuild"];
+const SAMPLES: [&str; 5] = [
+    "cluster",
+    "continuous-backup",
+    "restore",
+    "rebuild",
+    "key-restore",
+];
 
 struct Maintainer<'a> {
     name: &'a str,

@@ -3,8 +3,8 @@
 use etcd_operator_api::{
     EtcdCluster,
     names::{
-        BACKUP_OPERATOR, CLIENT_PORT, CLUSTER_OPERATOR, METRICS_PORT, PEER_PORT, RESTORE_OPERATOR,
-        STAGING_FOR_LABEL, STAGING_PORT,
+        BACKUP_OPERATOR, CLIENT_OF_LABEL, CLIENT_PORT, CLUSTER_OPERATOR, METRICS_PORT, PEER_PORT,
+        RESTORE_OPERATOR, STAGING_FOR_LABEL, STAGING_PORT,
     },
 };
 use etcd_operator_planner::model::SupportObject;
@@ -43,6 +43,7 @@ fn for_members(cluster: &EtcdCluster, install: &Install) -> NetworkPolicySpec {
         members(cluster),
         operator(install, CLUSTER_OPERATOR),
         operator(install, BACKUP_OPERATOR),
+        key_restores(cluster),
     ];
     clients.extend(allowed.clients.unwrap_or_default());
     let mut scrapers = vec![operator(install, CLUSTER_OPERATOR)];
@@ -85,6 +86,13 @@ fn rule(port: u16, from: Vec<NetworkPolicyPeer>) -> NetworkPolicyIngressRule {
 fn members(cluster: &EtcdCluster) -> NetworkPolicyPeer {
     NetworkPolicyPeer {
         pod_selector: Some(metadata::selector(metadata::labels(cluster))),
+        ..NetworkPolicyPeer::default()
+    }
+}
+
+fn key_restores(cluster: &EtcdCluster) -> NetworkPolicyPeer {
+    NetworkPolicyPeer {
+        pod_selector: Some(with_label(CLIENT_OF_LABEL, &cluster.name_any())),
         ..NetworkPolicyPeer::default()
     }
 }

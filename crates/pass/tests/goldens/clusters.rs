@@ -212,6 +212,7 @@ pub fn staged() -> Staged {
         revision: 40,
         image: "registry.example/etcd-restore-operator:1".into(),
         origin: None,
+        can_bump: false,
     }
 }
 

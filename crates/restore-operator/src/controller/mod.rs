@@ -1,18 +1,20 @@
-//! Starts the two loops, one over EtcdRestores and one over the EtcdBackups that ask for drills.
-//! They only read and perform: the rules are in `decide`.
+//! Starts three loops: over EtcdRestores, over the EtcdBackups that ask for drills, and over
+//! EtcdKeyRestores. They only read and perform: the rules are in `decide`.
 
 mod drills;
+mod keys;
 mod observe;
 mod perform;
+mod pods;
 mod restores;
 
 use std::sync::Arc;
 
 use anyhow::Context as _;
 use etcd_operator_api::{
-    EtcdBackup, EtcdRestore,
+    EtcdBackup, EtcdKeyRestore, EtcdRestore,
     endpoints::AllowedEndpoints,
-    names::{RESTORE_LABEL, RESTORE_OPERATOR},
+    names::{KEY_RESTORE_LABEL, RESTORE_LABEL, RESTORE_OPERATOR},
     security::literal,
 };
 use etcd_operator_runtime::{
@@ -20,11 +22,11 @@ use etcd_operator_runtime::{
     cache::{Cache, Grouping},
     queue::Queue,
 };
-use k8s_openapi::api::core::v1::{EnvVar, Pod};
+use k8s_openapi::api::core::v1::EnvVar;
 use kube::api::DynamicObject;
 use prometheus::{IntCounterVec, register_int_counter_vec};
 
-use self::drills::DrillController;
+use self::{drills::DrillController, keys::KeyController, pods::StagingPods};
 use crate::render::{
     install::{Install, PROXY_VARIABLES},
     staging,
@@ -33,13 +35,12 @@ use crate::render::{
 /// What the loop over EtcdRestores works with.
 struct RestoreController {
     context: Context,
-    install: Install,
-    stores: StoreOptions,
+    install: Arc<Install>,
     allowed_endpoints: AllowedEndpoints,
     /// Tells whether coreos/etcd-operator still runs.
     predecessor: Predecessor,
     restores: Arc<Cache<DynamicObject>>,
-    staging_pods: Arc<Cache<Pod>>,
+    pods: StagingPods,
     restores_ended: IntCounterVec,
 }
 
@@ -54,11 +55,11 @@ pub async fn run_with(
     image: Option<String>,
     stores: StoreOptions,
 ) -> anyhow::Result<()> {
-    let install = Install {
+    let install = Arc::new(Install {
         image: own_image(&context, image).await?,
         proxy: proxy_variables(),
         has_ca_bundle: stores.ca_bundle()?.is_some(),
-    };
+    });
     let allowed_endpoints = stores.allowed_endpoints();
     let predecessor = Predecessor::watch(&context, RESTORE_OPERATOR).await;
 
@@ -84,21 +85,52 @@ pub async fn run_with(
         backups,
         restores: restores.clone(),
     };
+    let key_restores = serve_key_restores(context.clone(), install.clone(), stores.clone());
+    let pods = StagingPods {
+        client: context.client.clone(),
+        stores,
+        cache: staging_pods,
+    };
     let restore_controller = RestoreController {
         context,
         install,
-        stores,
         allowed_endpoints,
         predecessor,
         restores,
-        staging_pods,
+        pods,
         restores_ended,
     };
     tokio::join!(
         restore_queue.run(restore_controller),
-        drill_queue.run(drill_controller)
+        drill_queue.run(drill_controller),
+        key_restores
     );
     Ok(())
+}
+
+/// Fills its caches by itself, so that an install which lacks this CRD delays no other restore.
+async fn serve_key_restores(context: Context, install: Arc<Install>, stores: StoreOptions) {
+    let queue = Queue::default();
+    let by_restore = Grouping::Label {
+        label: KEY_RESTORE_LABEL,
+        selector: staging::SELECTOR,
+    };
+    let (restores, cache) = tokio::join!(
+        Cache::custom::<EtcdKeyRestore>(&context, queue.waker(), Grouping::OwnName),
+        Cache::built_in(&context, queue.waker(), by_restore),
+    );
+    let controller = KeyController {
+        allowed_endpoints: stores.allowed_endpoints(),
+        pods: StagingPods {
+            client: context.client.clone(),
+            stores,
+            cache,
+        },
+        context,
+        install,
+        restores,
+    };
+    queue.run(controller).await;
 }
 
 async fn own_image(context: &Context, from_flag: Option<String>) -> anyhow::Result<String> {

@@ -2,22 +2,22 @@
 
 use anyhow::bail;
 use etcd_operator_api::{EtcdRestore, names::FIRST_SEEN_ANNOTATION};
-use etcd_operator_runtime::queue::Key;
+use etcd_operator_runtime::{cache::Cache, queue::Key};
 use jiff::Timestamp;
-use k8s_openapi::api::core::v1::{Pod, Secret};
+use k8s_openapi::api::core::v1::Pod;
 use kube::{
-    Api, ResourceExt,
-    api::{DeleteParams, Patch, PatchParams, PostParams},
+    Resource, ResourceExt,
+    api::{DynamicObject, Patch, PatchParams},
 };
 use serde_json::json;
 
 use super::RestoreController;
 use crate::{
     decide::{
-        model::{Order, State, Step},
+        model::{State, Step},
         status,
     },
-    render::{shape::Shape, staging},
+    render::staging,
 };
 
 impl RestoreController {
@@ -29,15 +29,18 @@ impl RestoreController {
         pod: Option<&Pod>,
         step: &Step,
     ) -> anyhow::Result<()> {
+        let labels = staging::labels(restore);
         match (step, pod) {
             (Step::Report(_), _) => Ok(()),
-            (Step::Annotate(value), _) => self.annotate(key, restore, value).await,
+            (Step::Annotate(value), _) => annotate(&self.restores, key, restore, value).await,
             (Step::Stage(order), _) => {
-                let pod = self.create_pod(key, restore, order).await?;
-                self.ensure_secret(key, restore, &pod).await
+                let render =
+                    |name: &str, shape| staging::pod(restore, order, name, &self.install, shape);
+                let pod = self.pods.create(key, render).await?;
+                self.pods.ensure_secret(key, labels, &pod).await
             }
-            (Step::EnsureSecret(_), Some(pod)) => self.ensure_secret(key, restore, pod).await,
-            (Step::Restage, Some(pod)) => self.delete_pod(key, pod).await,
+            (Step::EnsureSecret(_), Some(pod)) => self.pods.ensure_secret(key, labels, pod).await,
+            (Step::Restage, Some(pod)) => self.pods.delete(key, pod).await,
             (Step::EnsureSecret(_) | Step::Restage, None) => {
                 bail!("there is no staging Pod to render")
             }
@@ -66,73 +69,23 @@ impl RestoreController {
         }
         Ok(())
     }
+}
 
-    /// Sets the annotation that tells this object from its copies.
-    pub(super) async fn annotate(
-        &self,
-        key: &Key,
-        restore: &EtcdRestore,
-        value: &str,
-    ) -> anyhow::Result<()> {
-        // The UID cannot change, so this fails on an object that has been created again.
-        let patch = json!({"metadata": {
-            "uid": restore.uid(),
-            "annotations": {FIRST_SEEN_ANNOTATION: value},
-        }});
-        let restores = self.restores.api(&key.namespace);
-        restores
-            .patch(&key.name, &PatchParams::default(), &Patch::Merge(patch))
-            .await?;
-        Ok(())
-    }
-
-    /// The garbage collector then takes its Secret.
-    pub(super) async fn delete_pod(&self, key: &Key, pod: &Pod) -> anyhow::Result<()> {
-        let pods = self.staging_pods.api(&key.namespace);
-        pods.delete(&pod.name_any(), &DeleteParams::default())
-            .await?;
-        Ok(())
-    }
-
-    async fn create_pod(
-        &self,
-        key: &Key,
-        restore: &EtcdRestore,
-        order: &Order,
-    ) -> anyhow::Result<Pod> {
-        // A new name each time, so that a Secret that is being collected is never taken for the new
-        // Pod's.
-        let prefix = staging::name_prefix(&key.name);
-        let name = format!("{prefix}-{:08x}", fastrand::u32(..));
-        let pods = self.staging_pods.api(&key.namespace);
-        let mut why = String::new();
-        for shape in Shape::all() {
-            let pod = staging::pod(restore, order, &name, &self.install, shape);
-            match pods.create(&PostParams::default(), &pod).await {
-                Ok(created) => return Ok(created),
-                Err(kube::Error::Api(refusal)) if shape.is_like_a_member() => why = refusal.message,
-                Err(kube::Error::Api(_)) => {}
-                Err(error) => return Err(error.into()),
-            }
-        }
-        // Without the random suffix, so that status stays as it is while the cause does.
-        let why = why.replace(&name, &prefix);
-        bail!("the staging Pod is refused: {why}")
-    }
-
-    async fn ensure_secret(
-        &self,
-        key: &Key,
-        restore: &EtcdRestore,
-        pod: &Pod,
-    ) -> anyhow::Result<()> {
-        let ca_bundle = self.stores.ca_bundle()?;
-        let secret = staging::secret(restore, pod, &age::pq::Identity::generate(), ca_bundle);
-        let secrets = Api::<Secret>::namespaced(self.context.client.clone(), &key.namespace);
-        match secrets.create(&PostParams::default(), &secret).await {
-            Ok(_) => Ok(()),
-            Err(kube::Error::Api(refusal)) if refusal.is_already_exists() => Ok(()),
-            Err(error) => Err(error.into()),
-        }
-    }
+/// Sets the annotation that tells this object from its copies.
+pub async fn annotate(
+    restores: &Cache<DynamicObject>,
+    key: &Key,
+    restore: &impl Resource,
+    value: &str,
+) -> anyhow::Result<()> {
+    // The UID cannot change, so this fails on an object that has been created again.
+    let patch = json!({"metadata": {
+        "uid": restore.uid(),
+        "annotations": {FIRST_SEEN_ANNOTATION: value},
+    }});
+    restores
+        .api(&key.namespace)
+        .patch(&key.name, &PatchParams::default(), &Patch::Merge(patch))
+        .await?;
+    Ok(())
 }

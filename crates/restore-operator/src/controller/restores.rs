@@ -11,18 +11,14 @@ use etcd_operator_runtime::{
 };
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Pod;
-use kube::ResourceExt;
 
-use super::RestoreController;
-use crate::{
-    decide::{
-        after::{self, Retry},
-        first_seen,
-        model::State,
-        plan::{is_finished, plan},
-        progress,
-    },
-    render::staging,
+use super::{RestoreController, perform::annotate};
+use crate::decide::{
+    after::{self, Retry},
+    first_seen,
+    model::State,
+    plan::{is_finished, plan},
+    progress,
 };
 
 /// A restore that has not finished, or that has staging Pods left to delete.
@@ -43,15 +39,8 @@ impl Reconciler for RestoreController {
         };
 
         let is_finished = is_finished(&restore);
-        let mut current_pod = None;
-        for pod in &pods {
-            let is_wanted = !is_finished && staging::is_for_present_run(pod, &restore);
-            if is_wanted && current_pod.is_none() {
-                current_pod = Some(pod.as_ref());
-            } else {
-                self.delete_pod(key, pod).await?;
-            }
-        }
+        let run = (!is_finished).then(|| restore.run());
+        let current_pod = self.pods.keep_one(key, &pods, run).await?;
         if is_finished {
             return Ok(Next::Never);
         }
@@ -79,11 +68,10 @@ impl RestoreController {
             }
         };
 
-        let mut pods = self.staging_pods.list(key, freshness).await?;
-        pods.retain(|pod| pod.metadata.deletion_timestamp.is_none() && is_owned(pod, &restore));
+        let pods = self.pods.of(key, &restore, freshness).await?;
         if is_finished(&restore) && pods.is_empty() {
             if let Some(value) = first_seen::missing_annotation(&restore) {
-                self.annotate(key, &restore, &value).await?;
+                annotate(&self.restores, key, &restore, &value).await?;
             }
             return Ok(None);
         }
@@ -140,11 +128,4 @@ impl RestoreController {
         self.perform(key, restore, pod, &step).await?;
         Ok(step.into_state())
     }
-}
-
-fn is_owned(pod: &Pod, restore: &EtcdRestore) -> bool {
-    let restore_uid = restore.metadata.uid.as_ref();
-    pod.owner_references()
-        .iter()
-        .any(|owner| Some(&owner.uid) == restore_uid)
 }

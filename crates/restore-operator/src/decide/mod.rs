@@ -3,6 +3,7 @@
 pub mod after;
 pub mod drill;
 pub mod first_seen;
+pub mod keys;
 pub mod model;
 mod order;
 pub mod plan;

@@ -140,7 +140,8 @@ fn missing_backup(seen: &Observation, name: &str) -> State {
     State::Pending(message)
 }
 
-fn target(restore: &EtcdRestore) -> Result<Option<Target>, State> {
+/// The point that the spec names, if it has a `target`.
+pub fn target(restore: &EtcdRestore) -> Result<Option<Target>, State> {
     let Some(target) = &restore.spec.target else {
         return Ok(None);
     };

@@ -189,6 +189,7 @@ fn judge_answer(seen: &Observation, pod: &ObservedPod, ip: IpAddr) -> State {
         revision: proof.revision,
         image: seen.own_image.to_owned(),
         origin: proof.origin.clone().map(Box::new),
+        can_bump: true,
     };
     restoring(seen, pod, staged)
 }

@@ -7,7 +7,7 @@ use k8s_openapi::api::core::v1::{
     ContainerStateTerminated, ContainerStatus, Pod, PodCondition, PodStatus,
 };
 
-use crate::helper::protocol::{AMBIGUOUS_EXIT_CODE, FAILURE_EXIT_CODE, container};
+use crate::helper::protocol::{AMBIGUOUS_EXIT_CODE, FAILURE_EXIT_CODE, Report, container};
 
 /// How far a staging Pod has come. A `String` is the message for the restore's status.
 #[derive(Clone, Debug, PartialEq)]
@@ -36,6 +36,12 @@ pub enum Progress {
 pub fn of(pod: &Pod) -> Progress {
     let status = pod.status.clone().unwrap_or_default();
     ending_of_pod(&status).unwrap_or_else(|| progress_of_live_pod(&status))
+}
+
+/// What an EtcdKeyRestore's Pod has left, once it has done its work.
+pub fn report_of(pod: &Pod) -> Option<Report> {
+    let own = containers(pod.status.as_ref()?).find(|status| status.name == container::KEYS)?;
+    serde_json::from_str(termination(own)?.message.as_ref()?).ok()
 }
 
 fn ending_of_pod(status: &PodStatus) -> Option<Progress> {
@@ -92,7 +98,7 @@ fn ending_of_container(status: &ContainerStatus) -> Option<Progress> {
     let failure = match status.name.as_str() {
         // The init containers are meant to end.
         container::DOWNLOAD | container::LOAD if ended.exit_code == 0 => return None,
-        container::DOWNLOAD | container::SERVE => failure_of_helper(ended),
+        container::DOWNLOAD | container::SERVE | container::KEYS => failure_of_helper(ended),
         container::LOAD | container::ETCD => {
             let why = exit::summary(ended);
             Progress::Failed(format!("{} cannot open the backup: {why}", status.image))

@@ -67,7 +67,12 @@ impl Case {
         let mut created = pod.clone();
         created.metadata.uid = Some("pod-uid".into());
         let key = age::pq::Identity::generate();
-        let mut secret = staging::secret(&self.restore, &created, &key, self.ca_bundle);
+        let mut secret = staging::secret(
+            staging::labels(&self.restore),
+            &created,
+            &key,
+            self.ca_bundle,
+        );
         let entries = secret.string_data.as_mut().unwrap();
         let stored = entries
             .insert(STAGING_KEY.into(), "(random)".into())

@@ -1,7 +1,7 @@
 //! A founder's first step: fetch the staged snapshot, decrypt it, and check its digest.
 
 use std::{
-    fs::File,
+    fs::{self, File},
     io::{self, Read, Write},
     path::{Path, PathBuf},
     time::Duration,
@@ -9,12 +9,13 @@ use std::{
 
 use anyhow::ensure;
 use bytes::{Buf, Bytes};
+use etcd_operator_database::{Keyspace, Scope, Snapshot};
 use etcd_operator_runtime::http;
 use etcd_operator_store::Verifier;
 use futures::{StreamExt, TryStreamExt, stream::BoxStream};
 use tokio::runtime::Handle;
 
-use super::staging_key;
+use super::{source::directory_of, staging_key};
 
 /// How long the staging Pod may send nothing.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(30);
@@ -37,6 +38,9 @@ pub struct Fetch {
     // The staging Pod's one-time key.
     #[arg(long)]
     key_file: PathBuf,
+    /// Raise the revision by this much, for an etcd whose own tool cannot
+    #[arg(long)]
+    bump_revision: Option<i64>,
 }
 
 impl Fetch {
@@ -51,14 +55,26 @@ impl Fetch {
             unread: Bytes::new(),
             runtime: Handle::current(),
         };
-        let sha256 = tokio::task::spawn_blocking(move || decrypt(body, &key, &self.file)).await??;
+        let file = self.file.clone();
+        let sha256 = tokio::task::spawn_blocking(move || decrypt(body, &key, &file)).await??;
         ensure!(
             sha256 == self.sha256,
             "the snapshot at {} is not the one that was staged",
             self.url
         );
-        Ok(())
+        match self.bump_revision {
+            Some(bump) => bump_revision(&self.file, bump),
+            None => Ok(()),
+        }
     }
+}
+
+fn bump_revision(file: &Path, bump: i64) -> anyhow::Result<()> {
+    let snapshot = Snapshot::open_trusting(file)?;
+    let keyspace = Keyspace::load(snapshot, Scope::All, None, directory_of(file))?;
+    let bumped = file.with_extension("bumped");
+    keyspace.save(&bumped, bump)?;
+    Ok(fs::rename(bumped, file)?)
 }
 
 /// Returns the snapshot's SHA-256.

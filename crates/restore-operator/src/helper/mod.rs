@@ -6,9 +6,10 @@
 
 mod download;
 mod fetch;
+mod keys;
 pub(crate) mod protocol;
-mod replay;
 mod serve;
+mod source;
 mod staging_key;
 
 use std::{
@@ -16,16 +17,21 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use etcd_operator_past as past;
+use etcd_operator_store as store;
+
 use self::protocol::AMBIGUOUS_EXIT_CODE;
 pub use self::protocol::{Proof, Wanted};
 
 /// The subcommands, each of which is one container's whole work.
 #[derive(clap::Subcommand)]
 pub enum Helper {
-    /// In a staging Pod: download and check a backup
-    Download(download::Download),
+    /// In a staging Pod: download a backup, and make a snapshot of the target
+    Download(Box<download::Download>),
     /// In a staging Pod: prove that the backup opens, and serve it encrypted
     Serve(serve::Serve),
+    /// In an EtcdKeyRestore's Pod: bring keys back, or answer a question about a backup
+    Keys(Box<keys::Keys>),
     /// In a founder: fetch the staged snapshot
     Fetch(fetch::Fetch),
     /// In a founder: delete the fetched snapshot
@@ -43,6 +49,7 @@ impl Helper {
         match self {
             Self::Download(download) => download.run().await.inspect_err(exit_if_ambiguous),
             Self::Serve(serve) => serve.run().await,
+            Self::Keys(keys) => keys.run().await,
             Self::Fetch(fetch) => fetch.run().await,
             Self::Discard { file } => Ok(discard(&file)?),
         }
@@ -51,7 +58,7 @@ impl Helper {
 
 /// An exit code is all that a container can tell the operator, beside words for people.
 fn exit_if_ambiguous(error: &anyhow::Error) {
-    if let Some(etcd_operator_store::Error::Ambiguous { .. }) = error.downcast_ref() {
+    if let Some(past::Error::Store(store::Error::Ambiguous { .. })) = error.downcast_ref() {
         eprintln!("{error}");
         std::process::exit(AMBIGUOUS_EXIT_CODE);
     }

@@ -1,7 +1,13 @@
 //! What the operator and a staging Pod tell each other. A Pod can outlast an upgrade of the
 //! operator, so none of this may change its spelling.
 
-use etcd_operator_api::{lineage::Origin, location::Location};
+use etcd_operator_api::{
+    key_restore::{KeyCounts, KeyRestoreMode},
+    lineage::Origin,
+    location::Location,
+    reason::KeyRestoreReason,
+};
+use etcd_operator_past::Point;
 use etcd_operator_store::{Target, Whose};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -21,6 +27,8 @@ pub mod container {
     pub const ETCD: &str = "etcd";
     /// The container that runs the helper of that name.
     pub const SERVE: &str = "serve";
+    /// The only container of an EtcdKeyRestore's Pod, which runs the helper of that name.
+    pub const KEYS: &str = "keys";
 }
 
 /// Which backup, and which point of it.
@@ -57,4 +65,74 @@ pub struct Proof {
     /// When that state was the latest.
     #[serde(default)]
     pub time: Option<Timestamp>,
+}
+
+/// What an EtcdKeyRestore's Pod is to do.
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+pub enum Work {
+    /// Report the cluster's revision.
+    NoteRevision,
+    /// Write the keys, or count them.
+    Restore(Undo),
+    /// Answer one question of the plugin's.
+    Browse,
+}
+
+/// Which keys to bring back.
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+pub struct Undo {
+    pub target: Target,
+    pub prefixes: Vec<String>,
+    pub mode: KeyRestoreMode,
+    /// What the operator has recorded. Without it nothing is written.
+    pub start: Option<Start>,
+    pub keep_writes_after: Option<i64>,
+    /// By the cluster's spec and status.
+    pub quota_bytes: u64,
+}
+
+/// The cluster before a restore's first write.
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Start {
+    pub cluster_id: u64,
+    pub revision: i64,
+}
+
+/// The termination message of an EtcdKeyRestore's Pod.
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+pub enum Report {
+    Noted(Start),
+    Ended(Ending),
+}
+
+/// How an EtcdKeyRestore has ended.
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Ending {
+    /// As it is spelled in status.
+    pub reason: String,
+    pub message: String,
+    pub keys: Option<KeyCounts>,
+    pub revision_before: Option<i64>,
+    /// The point of the backup that the keys came from.
+    pub restored: Option<Point>,
+}
+
+impl Ending {
+    pub fn new(reason: KeyRestoreReason, message: impl ToString) -> Self {
+        Self {
+            reason: reason.to_string(),
+            message: message.to_string(),
+            keys: None,
+            revision_before: None,
+            restored: None,
+        }
+    }
+
+    /// One that another release has written counts as a failure.
+    pub fn reason(&self) -> KeyRestoreReason {
+        let unknown = KeyRestoreReason::BackupUnusable;
+        self.reason.parse().unwrap_or(unknown)
+    }
 }

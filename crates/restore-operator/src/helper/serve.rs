@@ -3,29 +3,24 @@
 
 use std::{
     fs::{self, File},
-    io::{self, BufWriter, Write},
+    io::{self, BufReader, Write},
     net::SocketAddr,
-    path::PathBuf,
-    pin::pin,
+    path::{Path, PathBuf},
     time::Duration,
 };
 
-use anyhow::ensure;
-use bytes::{Bytes, BytesMut};
-use etcd_operator_api::lineage::Origin;
-use etcd_operator_etcd::{Access, Client, Error, Replay};
+use anyhow::{Context, ensure};
+use bytes::Bytes;
+use etcd_operator_etcd::{Access, Client, Error};
 use etcd_operator_runtime::http::{self, StatusCode};
-use etcd_operator_store::Verifier;
-use futures::{Stream, TryStreamExt};
-use tokio::io::AsyncReadExt;
+use futures::Stream;
+use tokio::sync::mpsc;
 
-use super::{
-    protocol::Proof,
-    replay::{ReplayPlan, ensure_no_lease_expired},
-    staging_key,
-};
+use super::{download::Made, protocol::Proof, staging_key};
 
 const CHUNK_BYTES: usize = 256 << 10;
+/// How far the encryption may run ahead of a founder.
+const CHUNKS_AHEAD: usize = 16;
 const STARTUP_POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 /// The flags of `serve`.
@@ -37,7 +32,7 @@ pub struct Serve {
     /// The scratch etcd that was started on the backup
     #[arg(long)]
     etcd: String,
-    /// The download, which the encrypted snapshot replaces
+    /// The snapshot that the scratch etcd was loaded from
     #[arg(long)]
     file: PathBuf,
     #[arg(long)]
@@ -56,103 +51,56 @@ impl Serve {
         let listener = http::listen(self.listen_addr)?;
         http::serve(listener, move |path| match path {
             "/proof" => http::text(StatusCode::OK, proof.clone()),
-            "/snapshot" => match File::open(&self.file) {
-                Ok(file) => http::stream(chunks(file.into())),
-                Err(error) => http::text(StatusCode::INTERNAL_SERVER_ERROR, error.to_string()),
-            },
+            "/snapshot" => http::stream(encrypted(self.file.clone(), self.key_file.clone())),
             _ => http::text(StatusCode::NOT_FOUND, "not found"),
         })
         .await;
         Ok(())
     }
 
-    /// Takes a new snapshot, since a lease that expires here moves the revision past the
-    /// download's.
+    /// Reads at the snapshot's own revision, and the file is served as it is. So a lease that runs
+    /// out in the scratch etcd changes neither the proof nor the data.
     async fn prove(&self) -> anyhow::Result<Proof> {
+        let made = Made::read(&self.file)?;
         let has_auth = has_auth(&self.etcd).await?;
         ensure!(
             self.signs_tokens || !has_auth,
             "the backup has etcd's authentication on, so it needs a cluster on etcd 3.4 or later, \
              with spec.auth"
         );
-        let mut etcd = self.connect().await?;
-        let plan = ReplayPlan::read(&self.file)?;
-        let replay = if plan.is_exact() {
-            Some(self.replay(&mut etcd, &plan, has_auth).await?)
-        } else {
-            None
-        };
-
-        let revision = etcd.status().await?.revision;
-        let snapshot = etcd.snapshot().await?;
-        if let Some(replay) = replay {
-            // The snapshot is fixed by now.
-            let current = etcd.status().await?.revision;
-            ensure!(
-                current == replay.revision,
-                "revision {} has moved on to {current}",
-                replay.revision
-            );
-        }
-        let sha256 = self.save_encrypted(snapshot).await?;
+        let revision = made.revision;
+        let keys = self.count_keys(revision, has_auth).await;
+        let keys = keys.with_context(|| format!("etcd cannot read revision {revision}"))?;
+        ensure!(
+            keys == made.keys,
+            "etcd finds {keys} keys at revision {revision}, where the backup has {}",
+            made.keys
+        );
         Ok(Proof {
             pod: self.pod.clone(),
-            sha256,
+            sha256: made.sha256,
             revision,
             has_auth,
-            origin: plan.origin.map(|origin| Origin { revision, ..origin }),
-            time: plan.time,
+            origin: made.origin,
+            time: made.time,
         })
     }
 
-    async fn connect(&self) -> anyhow::Result<Client> {
-        let mut access = Access::default();
-        if self.signs_tokens {
-            access.token_key = Some(fs::read(&self.key_file)?);
+    async fn count_keys(&self, revision: i64, has_auth: bool) -> anyhow::Result<i64> {
+        let mut anonymous = Client::new(&self.etcd, &Access::default()).await?;
+        if !has_auth {
+            return Ok(anonymous.count_keys(revision).await?);
         }
-        Ok(Client::new(&self.etcd, &access).await?)
-    }
-
-    async fn replay(
-        &self,
-        etcd: &mut Client,
-        plan: &ReplayPlan,
-        has_auth: bool,
-    ) -> anyhow::Result<Replay> {
-        // Some versions check a token against each lease that is renewed, in a way that ours does
-        // not pass.
-        if has_auth {
-            etcd.set_auth(false).await?;
-        }
-        let outcome = plan.replay(etcd, &self.etcd, &self.file).await;
-        // An expired lease also fails the replay, and is the better explanation.
-        ensure_no_lease_expired(&self.etcd).await?;
-        let replay = outcome?;
-        if has_auth {
-            etcd.set_auth(true).await?;
-        }
-        Ok(replay)
-    }
-
-    /// Writes the snapshot over the download, and returns the SHA-256 of its plain bytes.
-    async fn save_encrypted(
-        &self,
-        snapshot: impl Stream<Item = Result<impl AsRef<[u8]>, Error>>,
-    ) -> anyhow::Result<String> {
-        let public_key = staging_key::read(&self.key_file)?.to_public();
-        let recipients = std::iter::once(&public_key as &dyn age::Recipient);
-        let encryptor = age::Encryptor::with_recipients(recipients)?;
-        let file = BufWriter::new(File::create(&self.file)?);
-        let mut encrypted = encryptor.wrap_output(file)?;
-
-        let mut verifier = Verifier::default();
-        let mut snapshot = pin!(snapshot);
-        while let Some(chunk) = snapshot.try_next().await? {
-            verifier.update(chunk.as_ref());
-            encrypted.write_all(chunk.as_ref())?;
-        }
-        encrypted.finish()?.flush()?;
-        Ok(verifier.finish()?.sha256)
+        // Some versions take our token for anything but a read, even while authentication is off.
+        let access = Access {
+            token_key: Some(fs::read(&self.key_file)?),
+            ..Access::default()
+        };
+        let mut root = Client::new(&self.etcd, &access).await?;
+        root.set_auth(false).await?;
+        let keys = anonymous.count_keys(revision).await?;
+        anonymous.set_auth(true).await?;
+        Ok(keys)
     }
 }
 
@@ -169,12 +117,39 @@ async fn has_auth(url: &str) -> anyhow::Result<bool> {
     }
 }
 
-fn chunks(file: tokio::fs::File) -> impl Stream<Item = io::Result<Bytes>> {
-    futures::stream::try_unfold(file, async |mut file| {
-        let mut chunk = BytesMut::with_capacity(CHUNK_BYTES);
-        if file.read_buf(&mut chunk).await? == 0 {
-            return Ok(None);
+/// Encrypts for each founder as it reads, so that a dry run never pays for that.
+fn encrypted(file: PathBuf, key_file: PathBuf) -> impl Stream<Item = io::Result<Bytes>> {
+    let (sender, mut receiver) = mpsc::channel(CHUNKS_AHEAD);
+    tokio::task::spawn_blocking(move || {
+        if let Err(error) = encrypt(&file, &key_file, Body(sender.clone())) {
+            // Fails if the founder has gone.
+            let _ = sender.blocking_send(Err(io::Error::other(error)));
         }
-        Ok(Some((chunk.freeze(), file)))
-    })
+    });
+    futures::stream::poll_fn(move |context| receiver.poll_recv(context))
+}
+
+fn encrypt(file: &Path, key_file: &Path, body: Body) -> anyhow::Result<()> {
+    let public_key = staging_key::read(key_file)?.to_public();
+    let recipients = std::iter::once(&public_key as &dyn age::Recipient);
+    let mut encrypted = age::Encryptor::with_recipients(recipients)?.wrap_output(body)?;
+    let mut plain = BufReader::with_capacity(CHUNK_BYTES, File::open(file)?);
+    io::copy(&mut plain, &mut encrypted)?;
+    encrypted.finish()?;
+    Ok(())
+}
+
+/// A response body, for age's blocking writer.
+struct Body(mpsc::Sender<io::Result<Bytes>>);
+
+impl Write for Body {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let chunk = Bytes::copy_from_slice(bytes);
+        self.0.blocking_send(Ok(chunk)).map_err(io::Error::other)?;
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
 }

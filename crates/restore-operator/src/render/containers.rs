@@ -3,6 +3,8 @@
 //! ```text
 //! download  →  load  →  etcd, and serve beside it
 //! ```
+//!
+//! An EtcdKeyRestore's Pod has just `keys`.
 
 use etcd_operator_api::{
     cluster::variable_of,
@@ -19,7 +21,10 @@ use super::{
     install::{CA_BUNDLE_KEY, Install},
     shape::Sizing,
 };
-use crate::{decide::model::Order, helper::protocol::container};
+use crate::{
+    decide::{keys::ClusterAccess, model::Order},
+    helper::protocol::{Work, container},
+};
 
 // Each volume is mounted at `/NAME`.
 /// The snapshot, the log, and the scratch etcd's data.
@@ -32,6 +37,10 @@ const BACKUP_KEYS_VOLUME: &str = "keys";
 const STAGING_KEY_VOLUME: &str = "key";
 /// The install's CAs, from the Pod's own Secret, without the one-time key.
 const TRUST_VOLUME: &str = "trust";
+/// The cluster's client certificate.
+const CLIENT_VOLUME: &str = "client";
+/// The password of the cluster's root.
+const ROOT_VOLUME: &str = "root";
 
 const SNAPSHOT_FILE: &str = "/work/snapshot";
 const SCRATCH_URL: &str = "http://127.0.0.1:2379";
@@ -60,6 +69,32 @@ pub struct Containers<'a> {
 impl Containers<'_> {
     /// The first init container, and the only one with the store's credentials.
     pub fn download(&self) -> Container {
+        self.reading_backup(container::DOWNLOAD, &[], &[])
+    }
+
+    /// Reads the backup too, and is a client of the cluster.
+    pub fn keys(&self, work: &Work, cluster: Option<&ClusterAccess>) -> Container {
+        let work = serde_json::to_string(work).expect("it serialises");
+        let mut arguments = vec![
+            format!("--work={work}"),
+            format!("--key-file={}", staging_key_file()),
+            format!("--client-dir=/{CLIENT_VOLUME}"),
+            format!("--root-dir=/{ROOT_VOLUME}"),
+        ];
+        if let Some(cluster) = cluster {
+            arguments.push(format!("--endpoint={}", cluster.endpoint));
+            arguments.push(format!("--server-name={}", cluster.server_name));
+        }
+        let volumes = [STAGING_KEY_VOLUME, CLIENT_VOLUME, ROOT_VOLUME];
+        self.reading_backup(container::KEYS, &arguments, &volumes)
+    }
+
+    fn reading_backup(
+        &self,
+        name: &str,
+        own_arguments: &[String],
+        own_volumes: &[&str],
+    ) -> Container {
         let wanted = serde_json::to_string(&self.order.wanted).expect("it serialises");
         let secret_dir = format!("--secret-dir=/{STORE_VOLUME}");
         let keys_dir = format!("--keys-dir=/{BACKUP_KEYS_VOLUME}");
@@ -75,19 +110,16 @@ impl Containers<'_> {
         if self.install.has_ca_bundle {
             arguments.push(&ca_bundle);
         }
+        arguments.extend(own_arguments.iter().map(String::as_str));
         let own_variables = self.settings.env.clone().unwrap_or_default();
         let mut variables = self.install.proxy.clone();
         variables.retain(|inherited| own_variables.iter().all(|own| own.name != inherited.name));
         variables.extend(own_variables);
+        let volumes = [WORK_VOLUME, STORE_VOLUME, BACKUP_KEYS_VOLUME, TRUST_VOLUME];
         Container {
             env: Some(variables),
-            volume_mounts: Some(mounts(&[
-                WORK_VOLUME,
-                STORE_VOLUME,
-                BACKUP_KEYS_VOLUME,
-                TRUST_VOLUME,
-            ])),
-            ..self.helper(container::DOWNLOAD, &arguments)
+            volume_mounts: Some(mounts(&[&volumes, own_volumes].concat())),
+            ..self.helper(name, &arguments)
         }
     }
 
@@ -124,7 +156,7 @@ impl Containers<'_> {
         }
     }
 
-    /// Replays the log on the scratch etcd, and serves the proof and the snapshot.
+    /// Checks what the scratch etcd has opened, and serves the proof and the snapshot.
     pub fn serve(&self) -> Container {
         let arguments = [
             "--pod",
@@ -158,6 +190,16 @@ impl Containers<'_> {
             secret_volume(STAGING_KEY_VOLUME, own_secret),
             trust,
         ]
+    }
+
+    /// Those, and the cluster's credentials.
+    pub fn volumes_with_credentials(&self, cluster: Option<&ClusterAccess>) -> Vec<Volume> {
+        let client_secret = cluster.and_then(|cluster| cluster.client_secret.as_deref());
+        let root_secret = cluster.and_then(|cluster| cluster.root_secret.as_deref());
+        let mut volumes = self.volumes();
+        volumes.push(users_secret_volume(CLIENT_VOLUME, client_secret));
+        volumes.push(users_secret_volume(ROOT_VOLUME, root_secret));
+        volumes
     }
 
     /// Runs this program's subcommand of the container's own name.
@@ -197,19 +239,11 @@ impl Containers<'_> {
     /// As variables, which a version that lacks them ignores.
     fn scratch_environment(&self) -> Vec<EnvVar> {
         let flag = |flag: &str, value: &str| variable(&variable_of(flag), value);
-        let mut variables = vec![
-            flag("unsafe-no-fsync", "true"),
-            // One revision is one transaction, however large.
-            flag("max-txn-ops", "100000000"),
-            flag("max-request-bytes", "1073741824"),
-        ];
+        let mut variables = vec![flag("unsafe-no-fsync", "true")];
         if self.etcd_signs_tokens() {
             let token_options = etcd_operator_etcd::token_flag(&staging_key_file());
             variables.push(flag("auth-token", &token_options));
         }
-        // On one thread etcd takes a replay's requests in the order that they were sent, which
-        // halves its work.
-        variables.push(variable("GOMAXPROCS", "1"));
         variables
     }
 

@@ -3,5 +3,6 @@
 mod containers;
 pub mod drill;
 pub mod install;
+pub mod keys;
 pub mod shape;
 pub mod staging;

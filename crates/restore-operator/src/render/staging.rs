@@ -10,8 +10,8 @@ use etcd_operator_api::{
     security,
 };
 use k8s_openapi::{
-    api::core::v1::{Affinity, Pod, PodReadinessGate, PodSpec, Secret},
-    apimachinery::pkg::apis::meta::v1::ObjectMeta,
+    api::core::v1::{Affinity, Container, Pod, PodReadinessGate, PodSpec, Secret, Volume},
+    apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference},
 };
 use kube::{Resource, ResourceExt};
 
@@ -39,9 +39,23 @@ pub fn name_prefix(restore_name: &str) -> String {
     format!("{stem}-staging")
 }
 
-/// Whether the Pod was made for the restore as its spec now stands.
-pub fn is_for_present_run(pod: &Pod, restore: &EtcdRestore) -> bool {
-    pod.annotations().get(RUN_ANNOTATION) == Some(&restore.run())
+/// The run of its restore that the Pod was made for.
+pub fn run_of(pod: &Pod) -> Option<&String> {
+    pod.annotations().get(RUN_ANNOTATION)
+}
+
+/// What a Pod has from the restore that it works for.
+pub struct Owner {
+    pub reference: Option<OwnerReference>,
+    pub labels: BTreeMap<String, String>,
+    pub run: String,
+}
+
+/// What runs in a Pod.
+pub struct Contents {
+    pub init_containers: Option<Vec<Container>>,
+    pub containers: Vec<Container>,
+    pub volumes: Vec<Volume>,
 }
 
 /// The Pod runs where and as the members do, and the restore owns it.
@@ -53,31 +67,47 @@ pub fn pod(
     shape: Shape,
 ) -> Pod {
     let settings = restore.spec.pod.clone().unwrap_or_default();
-    let members = order.members.clone();
-
-    let mut pod_labels = members.labels.unwrap_or_default();
-    pod_labels.retain(|key, _| shape.inherits_label(key));
-    pod_labels.extend(settings.labels.clone().unwrap_or_default());
-    pod_labels.extend(labels(restore));
-
-    let mut annotations = members.annotations.unwrap_or_default();
-    annotations.retain(|key, _| !is_about_members(key));
-    annotations.extend(settings.annotations.clone().unwrap_or_default());
-    annotations.insert(RUN_ANNOTATION.to_owned(), restore.run());
-
-    let metadata = ObjectMeta {
-        name: Some(name.to_owned()),
-        labels: Some(pod_labels),
-        annotations: Some(annotations),
-        owner_references: Some(restore.controller_owner_ref(&()).into_iter().collect()),
-        ..Default::default()
-    };
     let containers = Containers {
         pod_name: name,
         order,
         install,
         settings: &settings,
         sizing: shape.sizing,
+    };
+    let contents = Contents {
+        init_containers: Some(vec![containers.download(), containers.load()]),
+        containers: vec![containers.serve(), containers.scratch_etcd()],
+        volumes: containers.volumes(),
+    };
+    let owner = Owner {
+        reference: restore.controller_owner_ref(&()),
+        labels: labels(restore),
+        run: restore.run(),
+    };
+    placed(&containers, owner, contents, shape)
+}
+
+/// A Pod with the members' placement and identity, where the restore's settings name no other.
+pub fn placed(containers: &Containers, owner: Owner, contents: Contents, shape: Shape) -> Pod {
+    let settings = containers.settings.clone();
+    let members = containers.order.members.clone();
+
+    let mut pod_labels = members.labels.unwrap_or_default();
+    pod_labels.retain(|key, _| shape.inherits_label(key));
+    pod_labels.extend(settings.labels.clone().unwrap_or_default());
+    pod_labels.extend(owner.labels);
+
+    let mut annotations = members.annotations.unwrap_or_default();
+    annotations.retain(|key, _| !is_about_members(key));
+    annotations.extend(settings.annotations.clone().unwrap_or_default());
+    annotations.insert(RUN_ANNOTATION.to_owned(), owner.run);
+
+    let metadata = ObjectMeta {
+        name: Some(containers.pod_name.to_owned()),
+        labels: Some(pod_labels),
+        annotations: Some(annotations),
+        owner_references: Some(owner.reference.into_iter().collect()),
+        ..Default::default()
     };
     let security_context = settings.security_context.as_ref();
     let security_context = security_context.or(members.security_context.as_ref());
@@ -86,9 +116,9 @@ pub fn pod(
         None => members.affinity.and_then(only_node_affinity),
     };
     let spec = PodSpec {
-        init_containers: Some(vec![containers.download(), containers.load()]),
-        containers: vec![containers.serve(), containers.scratch_etcd()],
-        volumes: Some(containers.volumes()),
+        init_containers: contents.init_containers,
+        containers: contents.containers,
+        volumes: Some(contents.volumes),
         restart_policy: Some("Never".into()),
         termination_grace_period_seconds: Some(1),
         automount_service_account_token: Some(false),
@@ -133,14 +163,14 @@ fn never_ready() -> Vec<PodReadinessGate> {
 /// Holds the one-time key, and the install's CAs. The Pod owns it, so the operator needs no right
 /// to read or delete Secrets.
 pub fn secret(
-    restore: &EtcdRestore,
+    labels: BTreeMap<String, String>,
     pod: &Pod,
     one_time_key: &age::pq::Identity,
     ca_bundle: Option<String>,
 ) -> Secret {
     let metadata = ObjectMeta {
         name: pod.metadata.name.clone(),
-        labels: Some(labels(restore)),
+        labels: Some(labels),
         owner_references: Some(pod.owner_ref(&()).into_iter().collect()),
         ..Default::default()
     };
@@ -157,14 +187,19 @@ pub fn secret(
     }
 }
 
+/// Those of a restore's Pod and that Pod's Secret.
+pub fn labels(restore: &EtcdRestore) -> BTreeMap<String, String> {
+    let mut labels = labels_for(&restore.spec.etcd_cluster.name);
+    labels.insert(RESTORE_LABEL.to_owned(), restore.name_any());
+    labels
+}
+
 /// Not the cluster's labels, which would put the Pod into its Services and anti-affinity.
-fn labels(restore: &EtcdRestore) -> BTreeMap<String, String> {
+pub fn labels_for(cluster_name: &str) -> BTreeMap<String, String> {
     let (managed_by, operator) = SELECTOR.split_once('=').expect("it selects one label");
-    let cluster_name = restore.spec.etcd_cluster.name.clone();
     BTreeMap::from([
         (managed_by.to_owned(), operator.to_owned()),
-        (RESTORE_LABEL.to_owned(), restore.name_any()),
-        (STAGING_FOR_LABEL.to_owned(), cluster_name),
+        (STAGING_FOR_LABEL.to_owned(), cluster_name.to_owned()),
     ])
 }
 

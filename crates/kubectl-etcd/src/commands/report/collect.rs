@@ -1,7 +1,7 @@
 //! Reads the objects, Events and logs of one cluster, and leaves out those of others.
 
 use etcd_operator_api::{
-    EtcdBackup, EtcdCluster, EtcdMemberRebuild, EtcdRestore,
+    EtcdBackup, EtcdCluster, EtcdKeyRestore, EtcdMemberRebuild, EtcdRestore,
     names::{self, APP, APP_LABEL, CLUSTER_LABEL, MEMBER_SUFFIX_LENGTH},
 };
 use k8s_openapi::api::{
@@ -84,6 +84,7 @@ impl Collector<'_> {
         let all = ListParams::default();
         self.add_list::<EtcdBackup>(&all, may_concern_it).await;
         self.add_list::<EtcdRestore>(&all, may_concern_it).await;
+        self.add_list::<EtcdKeyRestore>(&all, may_concern_it).await;
         self.add_list::<EtcdMemberRebuild>(&all, may_concern_it)
             .await;
     }

@@ -68,7 +68,7 @@ impl Founder<'_> {
             }
         };
         let key_file = format!("{KEY_PATH}/{STAGING_KEY}");
-        let arguments = [
+        let mut arguments = vec![
             SKIP_IF_SEALED,
             "--url",
             &staged.url,
@@ -77,6 +77,10 @@ impl Founder<'_> {
             "--key-file",
             &key_file,
         ];
+        let bump_flag = self.bump_flag();
+        if !self.member.version.can_bump_revision() {
+            arguments.extend(bump_flag.as_deref());
+        }
         let mounts = vec![seed_mount(), parts::mount(KEY_VOLUME, KEY_PATH)];
         let fetch = helper(FETCH_CONTAINER, &arguments, mounts);
         let discard = helper("discard", &[], vec![seed_mount()]);
@@ -188,8 +192,10 @@ impl Founder<'_> {
             format!("--initial-cluster={}", self.founding.peers),
             format!("--initial-cluster-token={}", self.founding.token),
         ]);
-        if self.founding.bump > 0 {
-            command.push(format!("--bump-revision={}", self.founding.bump));
+        if let Some(bump_flag) = self.bump_flag()
+            && self.member.version.can_bump_revision()
+        {
+            command.push(bump_flag);
             command.push("--mark-compacted".to_owned());
         }
         let mounts = vec![
@@ -197,6 +203,12 @@ impl Founder<'_> {
             parts::mount(DATA_VOLUME, VOLUME_PATH),
         ];
         self.container(LOAD_CONTAINER, command, mounts)
+    }
+
+    /// For etcd's tool, or for our own `fetch` where that is too old.
+    fn bump_flag(&self) -> Option<String> {
+        let bump = self.founding.bump;
+        (bump > 0).then(|| format!("--bump-revision={bump}"))
     }
 
     fn container(&self, name: &str, command: Vec<String>, mounts: Vec<VolumeMount>) -> Container {

@@ -126,7 +126,11 @@ NetworkPolicy, members:
     ingress:
       - {"from":[{"podSelector":{"matchLabels":{"app":"etcd","etcd_cluster":"shop"}}}],"ports":[{"port":2380,"protocol":"TCP"}]}
       -
-        from: [{"podSelector":{"matchLabels":{"app":"etcd","etcd_cluster":"shop"}}},{"namespaceSelector":{"matchLabels":{"kubernetes.io/metadata.name":"operators"}},"podSelector":{"matchLabels":{"app.kubernetes.io/name":"etcd-operator"}}},{"namespaceSelector":{"matchLabels":{"kubernetes.io/metadata.name":"operators"}},"podSelector":{"matchLabels":{"app.kubernetes.io/name":"etcd-backup-operator"}}}]
+        from:
+          - {"podSelector":{"matchLabels":{"app":"etcd","etcd_cluster":"shop"}}}
+          - {"namespaceSelector":{"matchLabels":{"kubernetes.io/metadata.name":"operators"}},"podSelector":{"matchLabels":{"app.kubernetes.io/name":"etcd-operator"}}}
+          - {"namespaceSelector":{"matchLabels":{"kubernetes.io/metadata.name":"operators"}},"podSelector":{"matchLabels":{"app.kubernetes.io/name":"etcd-backup-operator"}}}
+          - {"podSelector":{"matchLabels":{"etcd.database.coreos.com/client-of":"shop"}}}
         ports: [{"port":2379,"protocol":"TCP"}]
       - {"from":[{"namespaceSelector":{"matchLabels":{"kubernetes.io/metadata.name":"operators"}},"podSelector":{"matchLabels":{"app.kubernetes.io/name":"etcd-operator"}}}],"ports":[{"port":2381,"protocol":"TCP"}]}
     podSelector: {"matchLabels":{"app":"etcd","etcd_cluster":"shop"}}

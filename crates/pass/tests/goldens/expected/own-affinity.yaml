@@ -126,7 +126,11 @@ NetworkPolicy, members:
     ingress:
       - {"from":[{"podSelector":{"matchLabels":{"app":"etcd","etcd_cluster":"shop"}}}],"ports":[{"port":2380,"protocol":"TCP"}]}
       -
-        from: [{"podSelector":{"matchLabels":{"app":"etcd","etcd_cluster":"shop"}}},{"namespaceSelector":{"matchLabels":{"kubernetes.io/metadata.name":"operators"}},"podSelector":{"matchLabels":{"app.kubernetes.io/name":"etcd-operator"}}},{"namespaceSelector":{"matchLabels":{"kubernetes.io/metadata.name":"operators"}},"podSelector":{"matchLabels":{"app.kubernetes.io/name":"etcd-backup-operator"}}}]
+        from:
+          - {"podSelector":{"matchLabels":{"app":"etcd","etcd_cluster":"shop"}}}
+          - {"namespaceSelector":{"matchLabels":{"kubernetes.io/metadata.name":"operators"}},"podSelector":{"matchLabels":{"app.kubernetes.io/name":"etcd-operator"}}}
+          - {"namespaceSelector":{"matchLabels":{"kubernetes.io/metadata.name":"operators"}},"podSelector":{"matchLabels":{"app.kubernetes.io/name":"etcd-backup-operator"}}}
+          - {"podSelector":{"matchLabels":{"etcd.database.coreos.com/client-of":"shop"}}}
         ports: [{"port":2379,"protocol":"TCP"}]
       - {"from":[{"namespaceSelector":{"matchLabels":{"kubernetes.io/metadata.name":"operators"}},"podSelector":{"matchLabels":{"app.kubernetes.io/name":"etcd-operator"}}}],"ports":[{"port":2381,"protocol":"TCP"}]}
     podSelector: {"matchLabels":{"app":"etcd","etcd_cluster":"shop"}}
@@ -271,7 +275,7 @@ Pod of a founder from a snapshot:
     hostname: "shop-f"
     initContainers:
       -
-        command: ["/usr/local/bin/etcd-restore-operator","fetch","--file","/seed/snapshot.db","--skip=$(SEALED)","--url","http://10.0.0.9:8080/snapshot","--sha256","abc123","--key-file","/seed-key/identity"]
+        command: ["/usr/local/bin/etcd-restore-operator","fetch","--file","/seed/snapshot.db","--skip=$(SEALED)","--url","http://10.0.0.9:8080/snapshot","--sha256","abc123","--key-file","/seed-key/identity","--bump-revision=1000000"]
         env: [{"name":"SEALED","valueFrom":{"configMapKeyRef":{"key":"shop-f.sealed","name":"shop-etcd-members"}}}]
         image: "registry.example/etcd-restore-operator:1"
         name: "fetch"
@@ -279,7 +283,7 @@ Pod of a founder from a snapshot:
         terminationMessagePolicy: "FallbackToLogsOnError"
         volumeMounts: [{"mountPath":"/seed","name":"seed"},{"mountPath":"/seed-key","name":"seed-key"}]
       -
-        command: ["/usr/local/bin/etcdctl","snapshot","restore","/seed/snapshot.db","--help=$(SEALED)","--data-dir=/var/etcd/data","--name=shop-f","--initial-advertise-peer-urls=https://shop-f.prod.svc:2380","--initial-cluster=shop-f=https://shop-f.prod.svc:2380","--initial-cluster-token=second","--bump-revision=1000000","--mark-compacted"]
+        command: ["/usr/local/bin/etcdctl","snapshot","restore","/seed/snapshot.db","--help=$(SEALED)","--data-dir=/var/etcd/data","--name=shop-f","--initial-advertise-peer-urls=https://shop-f.prod.svc:2380","--initial-cluster=shop-f=https://shop-f.prod.svc:2380","--initial-cluster-token=second"]
         env: [{"name":"SEALED","valueFrom":{"configMapKeyRef":{"key":"shop-f.sealed","name":"shop-etcd-members"}}}]
         image: "quay.io/coreos/etcd:v3.4.23"
         name: "load"

@@ -130,6 +130,7 @@ NetworkPolicy, members:
           - {"podSelector":{"matchLabels":{"app":"etcd","etcd_cluster":"shop"}}}
           - {"namespaceSelector":{"matchLabels":{"kubernetes.io/metadata.name":"operators"}},"podSelector":{"matchLabels":{"app.kubernetes.io/name":"etcd-operator"}}}
           - {"namespaceSelector":{"matchLabels":{"kubernetes.io/metadata.name":"operators"}},"podSelector":{"matchLabels":{"app.kubernetes.io/name":"etcd-backup-operator"}}}
+          - {"podSelector":{"matchLabels":{"etcd.database.coreos.com/client-of":"shop"}}}
           - {"podSelector":{"matchLabels":{"app":"shop"}}}
         ports: [{"port":2379,"protocol":"TCP"}]
       - {"from":[{"namespaceSelector":{"matchLabels":{"kubernetes.io/metadata.name":"operators"}},"podSelector":{"matchLabels":{"app.kubernetes.io/name":"etcd-operator"}}},{"namespaceSelector":{}}],"ports":[{"port":2381,"protocol":"TCP"}]}

@@ -148,7 +148,12 @@ struct Bump {
 
 impl Bump {
     fn of(view: &View, source: &Source) -> Self {
-        if *source == Source::Nothing || !view.course.base.can_bump_revision() {
+        let can_bump = match source {
+            Source::Nothing => false,
+            Source::Snapshot { staged, .. } if staged.can_bump => true,
+            _ => view.course.base.can_bump_revision(),
+        };
+        if !can_bump {
             return Self {
                 by: 0,
                 least_revision: source.revision(),
