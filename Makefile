@@ -132,7 +132,7 @@ publish: ## Push dist's chart and bundle, and join the images <TAG>-<architectur
 	helm push $(HELM_FLAGS) dist/etcd-operator-*.tgz oci://$(REGISTRY)/charts
 	scripts/bundle-images dist/olm $(REGISTRY)/$(PACKAGE)-catalog:$(TAG) $(OPM_IMAGE)
 
-demo: ## Start the lab, and watch a cluster be created, healed, upgraded and restored
+demo: ## Start the lab, and watch a cluster be created, healed, upgraded, undone and restored
 	@scripts/prerequisites
 	@e2e/lab/install
 	cargo build $(CARGO_FLAGS)

@@ -2,8 +2,9 @@
 
 use etcd_client::{Txn, TxnOp};
 use etcd_operator_api::{
-    EtcdBackup, EtcdRestore,
+    EtcdBackup, EtcdKeyRestore, EtcdRestore,
     backup::EtcdBackupStatus,
+    key_restore::EtcdKeyRestoreStatus,
     restore::{EtcdRestoreStatus, RestorePhase},
 };
 use serde_json::{Value, json};
@@ -68,6 +69,22 @@ impl Namespace {
         self.create("EtcdRestore", name, spec);
         let restore = self.until(name, "the restore to end", has_ended).await;
         restore.status.unwrap()
+    }
+
+    /// Applies an EtcdKeyRestore, and waits for it to end either way.
+    pub async fn restore_keys(&self, name: &str, spec: Value) -> EtcdKeyRestoreStatus {
+        self.create("EtcdKeyRestore", name, spec);
+        self.key_restore_ended(name).await
+    }
+
+    /// Waits for an EtcdKeyRestore to end either way.
+    pub async fn key_restore_ended(&self, name: &str) -> EtcdKeyRestoreStatus {
+        let has_ended = |restore: &EtcdKeyRestore| {
+            let status = restore.status.as_ref();
+            status.is_some_and(|status| status.ended_at.is_some())
+        };
+        let restore = self.until(name, "the keys' restore to end", has_ended);
+        restore.await.status.unwrap()
     }
 
     /// A dry run, with these fields, which is deleted once it has ended.

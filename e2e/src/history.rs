@@ -38,6 +38,8 @@ pub async fn revision(client: &mut Client) -> i64 {
 pub struct History {
     /// A test draws its other choices from here, so that the one seed repeats them too.
     pub random: fastrand::Rng,
+    /// Whether it sends transactions within transactions, on which etcd 3.1 panics.
+    pub nests: bool,
     leases: Vec<i64>,
 }
 
@@ -45,6 +47,7 @@ impl History {
     /// The same seed gives the same writes.
     pub fn new(seed: u64) -> Self {
         Self {
+            nests: true,
             random: fastrand::Rng::with_seed(seed),
             leases: vec![],
         }
@@ -66,7 +69,7 @@ impl History {
                 let from_key = DeleteOptions::new().with_from_key();
                 vec![TxnOp::delete(key, Some(from_key)), self.put(other_key)]
             }
-            7 => vec![
+            7 if self.nests => vec![
                 nested(self.put(key.clone())),
                 nested(TxnOp::delete(key, None)),
             ],

@@ -14,6 +14,7 @@ pub mod emulators;
 pub mod history;
 pub mod lab;
 mod login;
+pub mod lone_etcd;
 pub mod minio;
 pub mod mock;
 mod namespace;

@@ -193,7 +193,7 @@ impl Namespace {
     /// Prints what helps to explain a failure.
     fn describe(&self) {
         let name = &self.name;
-        let kinds = "etcd,etcdbackup,etcdrestore,etcdmemberrebuild";
+        let kinds = "etcd,etcdbackup,etcdrestore,etcdkeyrestore,etcdmemberrebuild";
 
         let objects = output_or_error(&format!("-n {name} get {kinds},pod,pvc -o wide"));
         println!("{objects}");

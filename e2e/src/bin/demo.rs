@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 const NAMESPACE: &str = "demo";
 const GREETING: &str = "hello, etcd";
-const STEPS: usize = 10;
+const STEPS: usize = 12;
 
 #[tokio::main]
 async fn main() {
@@ -40,6 +40,12 @@ async fn main() {
     narrator.step("Upgrade to 3.5.37", upgrade).await;
     narrator.step("Back up to S3", back_up(&space)).await;
     narrator.step("Delete the key", delete_key(&cluster)).await;
+    narrator
+        .step("Undo that, with no pause", undo(&cluster))
+        .await;
+    narrator
+        .step("Delete the key again", delete_key(&cluster))
+        .await;
     narrator
         .step("Restore the backup, and read the key", restore(&cluster))
         .await;
@@ -105,6 +111,13 @@ async fn delete_key(cluster: &Cluster<'_>) -> String {
     deleted.expect("the key is deleted");
     assert_eq!(cluster.get("greeting").await, None);
     "greeting is gone".to_owned()
+}
+
+async fn undo(cluster: &Cluster<'_>) -> String {
+    let line = "undo --prefix greeting --to latest --yes";
+    cluster.space.plugin_output(line);
+    let found = cluster.get("greeting").await.expect("the key is back");
+    format!("kubectl etcd {line}: greeting = {found:?}")
 }
 
 async fn restore(cluster: &Cluster<'_>) -> String {

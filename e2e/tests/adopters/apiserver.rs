@@ -5,6 +5,8 @@ use std::time::Duration;
 use etcd_operator_api::{names::ROTATE_CA_ANNOTATION, security};
 use etcd_operator_e2e::{
     Cluster, Login, Namespace,
+    backups::continuous,
+    bucket,
     daemon::{Daemon, tool},
     eventually,
     openssl::Pair,
@@ -172,4 +174,37 @@ async fn a_kube_apiserver_serves_through_a_rollout_a_new_ca_and_a_restore() {
 
     let pod = space.get::<Pod>("apiserver").await;
     assert_eq!(pod.status.unwrap().phase.unwrap(), "Running");
+}
+
+#[tokio::test]
+async fn a_namespaces_deleted_config_maps_come_back_into_a_running_kube_apiserver() {
+    let space = Namespace::new().await;
+    let cluster = space.cluster(json!({"size": 3, "TLS": {"auto": {}}})).await;
+    let log = continuous(bucket::location(&space, "log"));
+    space.start_log(log).await;
+    let kubectl = start_apiserver(&space).await;
+    let tenant = |line: &str| target::run(&format!("{kubectl} {line}"));
+    for name in ["one", "two"] {
+        tenant(&format!(
+            "create configmap {name} --from-literal=name={name}"
+        ));
+    }
+    let list = "get configmap -o custom-columns=:metadata.name,:metadata.uid,:data";
+    let original = tenant(list);
+    let before = cluster.all_logged().await;
+
+    tenant("delete configmap --all");
+    tenant("create secret generic later");
+    let watch = Daemon::start(&format!("{kubectl} get configmap --watch -o name"));
+    space.plugin_output(&format!(
+        "undo --prefix /registry/configmaps/default/ --to {before} --yes"
+    ));
+
+    assert_eq!(tenant(list), original);
+    assert_eq!(tenant("get secret -o name"), "secret/later\n");
+    eventually("a watcher to see them", async || {
+        watch.log().contains("configmap/two").then_some(())
+    })
+    .await;
+    tenant("label configmap one still=writable");
 }

@@ -106,7 +106,11 @@ async fn the_policy_admits_the_chosen_and_the_operators_and_nobody_else() {
         "networkPolicy": {"clients": with_role("client"), "scrapers": with_role("scraper")},
     });
     let cluster = space.cluster(spec).await;
+    cluster.put("key", "kept").await;
     assert!(space.back_up("one").await.status.unwrap().succeeded);
+    cluster.put("key", "rubbish").await;
+    space.plugin_output("undo --prefix key --to latest --mode exact --yes");
+    assert_eq!(cluster.get("key").await.unwrap(), "kept");
     let restore = json!({"etcdCluster": {"name": "main"}, "backup": {"name": "one"}});
     assert!(space.restore("main", restore).await.succeeded);
 

@@ -1,6 +1,6 @@
 //! Logs and drills that meet etcd's limits, a quota, or another kind of store.
 
-use etcd_client::{AlarmAction, AlarmOptions, AlarmType, DeleteOptions};
+use etcd_client::{AlarmAction, AlarmOptions, AlarmType, DeleteOptions, PutOptions};
 use etcd_operator_api::{EtcdBackup, backup::EtcdBackupStatus};
 use etcd_operator_e2e::{
     Namespace, Writer, age, backups::continuous, bucket, emulators::Emulator, eventually, lab,
@@ -63,6 +63,39 @@ async fn a_revision_that_is_too_large_to_log_ends_in_a_gap_and_a_snapshot() {
     assert!(gap.contains("too large"), "{gap}");
     let dry_run = space.rehearse(json!({"backup": {"name": "log"}})).await;
     assert_eq!(dry_run.restored_revision, Some(2));
+}
+
+#[tokio::test]
+#[ignore = "long: make e2e-all"]
+async fn a_gigabyte_with_a_two_second_lease_and_300_large_overwrites_is_staged_exactly() {
+    let space = Namespace::new().await;
+    let cluster = space.cluster(json!({"size": 1})).await;
+    let mut client = cluster.client().await;
+    for nth in 0..1000 {
+        let key = format!("large{nth}");
+        client.put(key, vec![1; 1 << 20], None).await.unwrap();
+    }
+    let lease = client.lease_grant(2, None).await.unwrap().id();
+    let (mut keeper, _answers) = client.lease_keep_alive(lease).await.unwrap();
+    let renewing = tokio::spawn(async move {
+        while keeper.keep_alive().await.is_ok() {
+            tokio::time::sleep(std::time::Duration::from_millis(200)).await;
+        }
+    });
+    let leased = PutOptions::new().with_lease(lease);
+    client.put("leader", "me", Some(leased)).await.unwrap();
+    let log = continuous(bucket::location(&space, "log"));
+    space.start_log(log).await;
+    for nth in 0..300 {
+        let value = vec![nth as u8; 1 << 20];
+        client.put("large0", value, None).await.unwrap();
+    }
+    let latest = cluster.all_logged().await;
+    renewing.abort();
+
+    let spec = json!({"backup": {"name": "log"}, "target": {"revision": latest}});
+    let dry_run = space.rehearse(spec).await;
+    assert_eq!(dry_run.restored_revision, Some(latest), "{dry_run:?}");
 }
 
 #[tokio::test]

@@ -1,7 +1,9 @@
 //! etcd before 3.4.
 
 use etcd_operator_api::condition::{self, SUPPORTED};
-use etcd_operator_e2e::{Namespace, Writer, eventually, lab::Disk};
+use etcd_operator_e2e::{
+    Namespace, Writer, backups::continuous, bucket, eventually, history, lab::Disk,
+};
 use serde_json::json;
 
 async fn is_resized_healed_and_restored(version: &str) {
@@ -18,13 +20,26 @@ async fn is_resized_healed_and_restored(version: &str) {
     cluster.change(json!({"size": 2})).await;
     writer.verify(&cluster).await;
 
+    let log = continuous(bucket::location(&space, "log"));
+    space.start_log(log).await;
     cluster.put("key", "backed up").await;
-    space.back_up("one").await;
+    let revision = cluster.all_logged().await;
     cluster.put("key", "later").await;
-    let spec = json!({"etcdCluster": {"name": "main"}, "backup": {"name": "one"}});
+    let spec = json!({
+        "etcdCluster": {"name": "main"},
+        "backup": {"name": "log"},
+        "target": {"revision": revision},
+    });
     let restore = space.restore("main", spec).await;
     assert!(restore.succeeded, "{restore:?}");
     assert_eq!(cluster.get("key").await.unwrap(), "backed up");
+    assert!(history::revision(&mut cluster.client().await).await > 1_000_000_000);
+
+    cluster.put("undone", "kept").await;
+    let revision = cluster.all_logged().await;
+    cluster.put("undone", "rubbish").await;
+    space.plugin_output(&format!("undo --prefix u --to {revision} --mode exact -y"));
+    assert_eq!(cluster.get("undone").await.unwrap(), "kept");
 
     cluster.edit(json!({"auth": {}})).await;
     let message = cluster.reason("InvalidSpec").await;

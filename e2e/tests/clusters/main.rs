@@ -24,3 +24,4 @@ mod space;
 mod storage;
 mod tenancy;
 mod tls;
+mod undo;

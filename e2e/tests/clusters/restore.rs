@@ -164,7 +164,7 @@ async fn a_new_cluster_starts_from_the_bucket_alone_and_never_empty() {
 
 #[tokio::test]
 #[ignore = "long: make e2e-all"]
-async fn etcd_3_4_is_restored_under_anti_affinity_and_says_that_it_cannot_bump() {
+async fn etcd_3_4_is_restored_under_anti_affinity_with_its_revision_bumped() {
     let space = Namespace::new().await;
     let spec = json!({"size": 3, "version": "3.4.23", "pod": {"antiAffinity": true}});
     let cluster = space.cluster(spec).await;
@@ -176,7 +176,8 @@ async fn etcd_3_4_is_restored_under_anti_affinity_and_says_that_it_cannot_bump()
     assert!(space.restore("main", from_backup("one")).await.succeeded);
     assert_eq!(cluster.get("key").await.unwrap(), "backed up");
     let conditions = cluster.ready().await.conditions;
-    let bumped = condition::find(&conditions, REVISION_BUMPED).unwrap();
-    assert!(!bumped.holds());
+    assert_eq!(condition::find(&conditions, REVISION_BUMPED), None);
+    let revision = etcd_operator_e2e::history::revision(&mut cluster.client().await).await;
+    assert!(revision > 1_000_000_000);
     Writer::start(&cluster).await.verify(&cluster).await;
 }

@@ -6,18 +6,18 @@ use etcd_client::PutOptions;
 use etcd_operator_e2e::{
     age,
     history::{Entry, History, revision, state_at},
+    lone_etcd::{Etcd, read_snapshot},
     minio::Minio,
     target,
 };
 use etcd_operator_etcd::{Access, Change, Client, Received, Revision, Watch};
 use etcd_operator_store::{Manifest, Packing, Position, Snapshot, Store, Target, log_name};
-use futures::TryStreamExt;
 use jiff::Timestamp;
 use serde_json::json;
 
 use crate::{
-    staging::{Backup, Etcd, stage},
-    support::{LOOPBACK, entries, list, location, manifest, open, upload},
+    staging::{Backup, stage},
+    support::{LOOPBACK, entries, list, location, manifest, open, seed, upload},
 };
 
 #[tokio::test]
@@ -41,11 +41,6 @@ async fn on_etcd_3_7() {
 }
 
 async fn restores_exactly(version: &str) {
-    let seed = match std::env::var("SEED") {
-        Ok(seed) => seed.parse().unwrap(),
-        Err(_) => fastrand::u64(..),
-    };
-    println!("SEED={seed}");
     let minio = Minio::new(LOOPBACK, false).await;
     let age_keys = age::key_pair("");
     let home = tempfile::tempdir().unwrap();
@@ -53,7 +48,7 @@ async fn restores_exactly(version: &str) {
     let packing = Packing::encrypting(true, "keys", &entries(&age_keys)).unwrap();
     let store = open(&location, &minio.secret());
     let mut source = Etcd::fresh(version, home.path()).await;
-    let mut history = History::new(seed);
+    let mut history = History::new(seed());
     let mut recorder = Recorder::start(&mut source, &store, &packing).await;
 
     let first = write_and_record(&mut source, &mut history, &mut recorder).await;
@@ -171,12 +166,6 @@ impl<'a> Recorder<'a> {
     }
 }
 
-async fn read_snapshot(reader: &mut Client) -> Vec<u8> {
-    let stream = reader.snapshot().await.unwrap();
-    let chunks: Vec<_> = stream.try_collect().await.unwrap();
-    chunks.concat()
-}
-
 async fn assert_restore_equals_source(
     version: &str,
     backup: &Backup<'_>,
@@ -219,7 +208,7 @@ async fn damage_last_object(store: &Store, log: &str) -> String {
 }
 
 #[tokio::test]
-async fn leases_that_are_shorter_than_the_replay_outlive_it() {
+async fn short_leases_keep_their_keys_through_the_proof() {
     let minio = Minio::new(LOOPBACK, false).await;
     let age_keys = age::key_pair("");
     let home = tempfile::tempdir().unwrap();

@@ -3,7 +3,9 @@
 
 mod clauses;
 mod contract;
+mod differential;
 mod exactness;
+mod files;
 mod identity;
 mod rules;
 mod staging;

@@ -2,12 +2,12 @@
 
 use std::{fs, net::SocketAddr, path::Path, time::Duration};
 
-use etcd_client::Client;
-use etcd_operator_api::{location::Location, version::Version};
+use etcd_operator_api::location::Location;
 use etcd_operator_e2e::{
     age,
-    daemon::{Daemon, free_address, tool},
+    daemon::{Daemon, free_address},
     eventually,
+    lone_etcd::Etcd,
     target::{self, setting},
 };
 use etcd_operator_runtime::http;
@@ -16,63 +16,6 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use crate::support::{LOOPBACK, entries};
-
-/// A real etcd of one member, which runs for as long as this lives.
-pub struct Etcd {
-    _process: Daemon,
-    /// Where it serves clients.
-    pub url: String,
-    /// A stock client of it.
-    pub client: Client,
-}
-
-/// Who a lone member is, which etcd and its restore tool must be told alike.
-struct Identity {
-    flags: String,
-    peer_url: String,
-}
-
-impl Identity {
-    fn new(home: &Path) -> Self {
-        let peer_url = format!("http://{}", free_address(LOOPBACK));
-        let flags = format!(
-            "--data-dir {}/data --name one --initial-cluster one={peer_url} \
-             --initial-advertise-peer-urls {peer_url}",
-            home.display()
-        );
-        Self { flags, peer_url }
-    }
-}
-
-impl Etcd {
-    /// Starts an empty one, with its data under `home`.
-    pub async fn fresh(version: &str, home: &Path) -> Self {
-        let identity = Identity::new(home);
-        Self::start(version, &identity, free_address(LOOPBACK), "").await
-    }
-
-    async fn start(
-        version: &str,
-        identity: &Identity,
-        address: SocketAddr,
-        more_flags: &str,
-    ) -> Self {
-        let program = tool(&format!("etcd/{version}/etcd"));
-        let Identity { flags, peer_url } = identity;
-        let url = format!("http://{address}");
-        let line = format!(
-            "{program} {flags} --listen-peer-urls {peer_url} \
-             --listen-client-urls {url} --advertise-client-urls {url} {more_flags} \
-             --unsafe-no-fsync --heartbeat-interval 10 --election-timeout 100"
-        );
-        let process = Daemon::start(&line).listening_at(address).await;
-        Self {
-            _process: process,
-            client: Client::connect([&url], None).await.unwrap(),
-            url,
-        }
-    }
-}
 
 /// What a staging Pod is given to read a backup with.
 pub struct Backup<'a> {
@@ -98,8 +41,8 @@ pub fn helper() -> String {
     format!("{}/etcd-restore-operator", setting("E2E_BINARIES"))
 }
 
-/// Downloads a snapshot, restores it with this version of etcd, and replays the log up to the
-/// target. The error is what the helper printed.
+/// Downloads a snapshot, merges its log up to the target, and proves the result with this version
+/// of etcd. The error is what the helper printed.
 pub async fn stage(version: &str, backup: &Backup<'_>, target: Target) -> Result<Staged, String> {
     let directory = tempfile::tempdir().unwrap();
     let home = directory.path().display();
@@ -116,23 +59,16 @@ pub async fn stage(version: &str, backup: &Backup<'_>, target: Target) -> Result
          --secret-dir {home}/store --keys-dir {home}/keys --file {home}/snapshot"
     ))?;
 
-    let identity = Identity::new(directory.path());
-    target::run(&format!(
-        "{} snapshot restore {home}/snapshot {}",
-        restore_tool(version),
-        identity.flags
-    ));
-
-    let etcd_address = free_address(LOOPBACK);
+    let token = etcd_operator_etcd::token_flag(&format!("{home}/key"));
+    let snapshot = directory.path().join("snapshot");
+    let variables = format!("ETCD_AUTH_TOKEN={token}");
+    let etcd = Etcd::restored(version, &snapshot, directory.path(), &variables).await;
     let helper_address = free_address(LOOPBACK);
     let serving_helper = Daemon::start(&format!(
-        "{helper} serve --pod a --etcd http://{etcd_address} \
-         --file {home}/snapshot --key-file {home}/key --listen-addr {helper_address}"
+        "{helper} serve --pod a --etcd {} \
+         --file {home}/snapshot --key-file {home}/key --listen-addr {helper_address}",
+        etcd.url
     ));
-    let token = etcd_operator_etcd::token_flag(&format!("{home}/key"));
-    let flags =
-        format!("--max-txn-ops 100000000 --max-request-bytes 1073741824 --auth-token {token}");
-    let etcd = Etcd::start(version, &identity, etcd_address, &flags).await;
 
     let proof = wait_for_proof(&serving_helper, helper_address).await?;
     Ok(Staged {
@@ -158,12 +94,6 @@ fn mount(directory: &Path, secret: &Value) {
     for (key, value) in entries(secret) {
         fs::write(directory.join(key), value).unwrap();
     }
-}
-
-/// The local copy of the program that a Pod would run from this version's image.
-fn restore_tool(version: &str) -> String {
-    let in_image = version.parse::<Version>().unwrap().restore_tool();
-    in_image.replace("/usr/local/bin", &tool(&format!("etcd/{version}")))
 }
 
 /// The helper prints nothing unless it fails.

@@ -94,3 +94,13 @@ pub async fn upload(
         }
     }
 }
+
+/// From `SEED`, or else at random. A failed test prints it.
+pub fn seed() -> u64 {
+    let seed = match std::env::var("SEED") {
+        Ok(seed) => seed.parse().unwrap(),
+        Err(_) => fastrand::u64(..),
+    };
+    println!("SEED={seed}");
+    seed
+}

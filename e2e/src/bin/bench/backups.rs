@@ -2,6 +2,7 @@
 
 use std::{path::Path, time::Duration};
 
+use etcd_client::DeleteOptions;
 use etcd_operator_api::{
     backup::EtcdBackupStatus, names::BACKUP_OPERATOR, version::DEFAULT_VERSION,
 };
@@ -18,8 +19,9 @@ use crate::{
 
 const VALUE_BYTES: usize = 100_000;
 const REVISIONS: usize = 100_000;
+const UNDONE_KEYS: usize = 10_000;
 
-/// With 500 MB: a backup, a continuous backup, staging each, and a restore in place.
+/// With 500 MB: a backup, a continuous backup, staging each, an undo, and a restore in place.
 pub async fn run(figures: &mut Figures) {
     let space = Namespace::new().await;
     let cluster = filled_cluster(&space, 3, 500).await;
@@ -35,6 +37,7 @@ pub async fn run(figures: &mut Figures) {
     for _ in 0..RUNS {
         time_staging(figures, &space).await;
     }
+    time_undos(figures, &cluster, url.clone()).await;
     space.kubectl("delete etcdbackup log");
 
     time_restores(figures, &cluster, url).await;
@@ -126,10 +129,6 @@ async fn time_staging(figures: &mut Figures, space: &Namespace) {
     let with_replay = time_dry_run(space, "log").await;
     figures.time("Staging 500 MB", snapshot_alone);
     figures.time("Staging 500 MB and 100,000 revisions", with_replay);
-
-    let replay = with_replay.saturating_sub(snapshot_alone);
-    let rate = REVISIONS as f64 / replay.as_secs_f64();
-    figures.add("Replay, from that difference", rate, "revisions/s");
 }
 
 async fn time_dry_run(space: &Namespace, backup: &str) -> Duration {
@@ -141,6 +140,27 @@ async fn time_dry_run(space: &Namespace, backup: &str) -> Duration {
     let took = timed(dry_run).await;
     space.kubectl("delete etcdrestore try --cascade=foreground");
     took
+}
+
+/// The whole command, with its preview.
+async fn time_undos(figures: &mut Figures, cluster: &Cluster<'_>, url: String) {
+    let mut client = cluster.client().await;
+    fill(&client, "undone/", UNDONE_KEYS, 1000).await;
+    let before = cluster.all_logged().await;
+    let pulse = Pulse::start(url);
+    for _ in 0..RUNS {
+        let by_prefix = DeleteOptions::new().with_prefix();
+        client.delete("undone/", Some(by_prefix)).await.unwrap();
+
+        let line = format!("undo --prefix undone/ --to {before} --yes");
+        let undo = async {
+            let output = cluster.space.plugin_output(&line);
+            assert!(output.starts_with(&format!("{UNDONE_KEYS} keys created")));
+        };
+        let timed_undo = async { figures.time("Undo of 10,000 keys", timed(undo).await) };
+        let gap = pulse.longest_gap_in(timed_undo).await;
+        figures.time("The longest write gap in that undo", gap);
+    }
 }
 
 async fn time_restores(figures: &mut Figures, cluster: &Cluster<'_>, url: String) {

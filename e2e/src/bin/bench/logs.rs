@@ -113,7 +113,7 @@ async fn time_month_of_log(figures: &mut Figures) {
 }
 
 /// `s3` is a `spec.s3` in the store under test.
-fn open_store(s3: &Value) -> Store {
+pub fn open_store(s3: &Value) -> Store {
     let secret = bucket::credentials();
     let credentials = secret["credentials"].as_str().unwrap();
     let entries = Entries::from([("credentials".to_owned(), credentials.into())]);

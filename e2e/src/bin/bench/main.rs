@@ -8,6 +8,7 @@ mod lifecycle;
 mod load;
 mod log_delay;
 mod logs;
+mod past;
 mod process;
 mod repairs;
 mod room;
@@ -22,12 +23,13 @@ use crate::figures::Figures;
 /// How often a measure is taken. The table shows the median.
 const RUNS: usize = 3;
 /// In the order in which they run, whatever the order of the arguments.
-const GROUPS: [&str; 11] = [
+const GROUPS: [&str; 12] = [
     "lifecycle",
     "repairs",
     "room",
     "backups",
     "large",
+    "past",
     "delay",
     "logs",
     "outage",
@@ -40,6 +42,9 @@ const GROUPS: [&str; 11] = [
 async fn main() {
     let arguments: Vec<_> = std::env::args().skip(1).collect();
     let chosen: Vec<_> = arguments.iter().map(String::as_str).collect();
+    if let [past::REWRITE, file] = chosen[..] {
+        return past::rewrite(file.as_ref());
+    }
     for group in &chosen {
         assert!(GROUPS.contains(group), "the groups are {GROUPS:?}");
     }
@@ -61,6 +66,7 @@ async fn run(group: &str, figures: &mut Figures) {
         "room" => room::run(figures).await,
         "backups" => backups::run(figures).await,
         "large" => backups::run_large(figures).await,
+        "past" => past::run(figures).await,
         "delay" => log_delay::run(figures).await,
         "logs" => logs::run(figures).await,
         "outage" => logs::run_outage(figures).await,
