@@ -6,6 +6,7 @@ use etcd_operator_past::Text;
 use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::Value;
+use unicode_width::UnicodeWidthStr;
 
 /// The values of `--output`.
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -97,7 +98,8 @@ pub fn table(rows: &[Row]) -> String {
     for row in rows {
         let mut line = String::new();
         for (cell, &width) in row.iter().zip(&widths) {
-            line += &format!("{cell:width$}  ");
+            line += cell;
+            line += &" ".repeat(width.saturating_sub(cell.width()) + 2);
         }
         text += line.trim_end();
         text += "\n";
@@ -107,7 +109,7 @@ pub fn table(rows: &[Row]) -> String {
 
 fn column_width(rows: &[Row], column: usize) -> usize {
     let cells = rows.iter().filter_map(|row| row.get(column));
-    cells.map(|cell| cell.chars().count()).max().unwrap_or(0)
+    cells.map(|cell| cell.width()).max().unwrap_or(0)
 }
 
 /// A table's first row, from titles with one space between them.
@@ -157,6 +159,12 @@ pub fn whole_seconds(time: &str) -> String {
 
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn columns_line_up_after_wide_letters() {
+        let rows = ["键键 1", "abc 2"].map(super::heading);
+        assert_eq!(super::table(&rows), "键键  1\nabc   2\n");
+    }
+
     #[test]
     fn a_time_is_told_in_the_unit_that_suits_it() {
         let now = "2030-01-10T00:00:00Z".parse().unwrap();

@@ -50,6 +50,7 @@ impl Source<'_> {
                 to,
                 with_values,
             } => {
+                let from = self.no_earlier_than_backup(from)?;
                 let old = self.announced_keys(from, scope.clone(), listener).await?;
                 let new = self.announced_keys(to, scope, listener).await?;
                 tell_differences(&old, &new, with_values, listener)
@@ -59,6 +60,17 @@ impl Source<'_> {
                 Err(std::io::Error::other("an undo needs a running cluster").into())
             }
         }
+    }
+
+    /// The start of a span. "What changed since yesterday" has an answer even if the backup began
+    /// this morning, and the point that is told shows where it starts.
+    fn no_earlier_than_backup(&self, target: Target) -> Result<Target, Error> {
+        let (Self::Backup(backup), Target::Time(_)) = (self, target) else {
+            return Ok(target);
+        };
+        let lineage = backup.lineage()?;
+        let start = lineage.and_then(|lineage| lineage.start_after(target));
+        Ok(start.map_or(target, |start| Target::Time(start.time)))
     }
 
     /// The keys at a point, after telling which point that came to.
@@ -83,6 +95,7 @@ impl Source<'_> {
         let mut usage = Usage::new(shape);
         let mut since_time = None;
         if let Some(since) = since {
+            let since = self.no_earlier_than_backup(since)?;
             let earlier = self.state_at(since, scope.clone(), listener).await?;
             listener.reply(Reply::Point(earlier.point()))?;
             for (key, entry) in earlier.keyspace.entries() {

@@ -104,7 +104,8 @@ pub enum Error {
     /// A path holds several lineages, and a person must choose.
     #[error(
         "{earlier} holds an earlier cluster's data, and the newest cluster may be a clone, or one \
-         that was made again, empty. Set spec.lineage to one of: {available}"
+         that was made again, empty. Set spec.lineage, or give the plugin --lineage, with one of: \
+         {available}"
     )]
     Ambiguous {
         /// The path, which holds an earlier lineage beside a later one.

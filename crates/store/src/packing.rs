@@ -138,9 +138,10 @@ impl Keys {
 
     fn explain(&self, error: age::DecryptError) -> io::Error {
         match error {
-            age::DecryptError::NoMatchingKeys if self.0.is_empty() => {
-                io::Error::other("it is encrypted: set spec.encryption.secret")
-            }
+            age::DecryptError::NoMatchingKeys if self.0.is_empty() => io::Error::other(
+                "it is encrypted: set spec.encryption.secret. With the plugin, give \
+                 --encryption-secret, or give --identity for a file",
+            ),
             age::DecryptError::NoMatchingKeys => {
                 io::Error::other("it is encrypted to none of the keys given")
             }

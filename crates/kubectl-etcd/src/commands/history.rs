@@ -2,6 +2,7 @@
 
 use etcd_operator_past::{Action, ChangeRow, Question, Row, Target};
 use indicatif::HumanBytes;
+use jiff::Timestamp;
 
 use crate::{
     connection::Connection,
@@ -40,7 +41,13 @@ impl History {
 
         let mut changes = answer.items.iter().filter_map(change_of).peekable();
         if changes.peek().is_none() {
-            let span = self.since.map_or("", |_| " after --since");
+            let span = match self.since {
+                Some(Target::Time(time)) if time > Timestamp::now() => {
+                    " after --since, which is in the future"
+                }
+                Some(_) => " after --since",
+                None => "",
+            };
             eprintln!("No change was found{span}.{advice}");
         }
         if let Some(last) = changes.rfind(|change| change.action == Action::Delete) {

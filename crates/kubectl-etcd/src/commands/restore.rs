@@ -5,8 +5,6 @@ use std::time::Duration;
 use anyhow::bail;
 use etcd_operator_api::{
     EtcdCluster, EtcdRestore,
-    condition::{self, READY},
-    reason::RestoreReason,
     restore::RestorePhase,
 };
 use jiff::Timestamp;
@@ -164,17 +162,11 @@ impl Restore {
 fn progress(restore: &EtcdRestore) -> Progress {
     let status = restore.status.clone().unwrap_or_default();
     let message = ready_message(&status.conditions);
-    let reason =
-        condition::find(&status.conditions, READY).and_then(|ready| ready.reason.as_deref());
-    let is_ambiguous = reason == Some(RestoreReason::Ambiguous.as_str());
     let step = match status.phase {
         None | Some(RestorePhase::Pending) => 0,
         Some(RestorePhase::Staging) => 1,
         Some(RestorePhase::Restoring) => 2,
         Some(RestorePhase::Succeeded) => return Progress::Done(message),
-        Some(RestorePhase::Failed) if is_ambiguous => {
-            return Progress::Failed(format!("{message}\nThe flag --lineage sets spec.lineage."));
-        }
         Some(RestorePhase::Failed) => return Progress::Failed(message),
     };
     let of = if restore.is_dry_run() { 2 } else { 3 };

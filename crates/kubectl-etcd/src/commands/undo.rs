@@ -125,7 +125,7 @@ fn preview(plan: &Answer, keys_shown: usize) -> String {
     let mut text = format!("Going back to {}:\n", plan.describe_points());
     for (action, verb) in [
         (Action::Create, "create"),
-        (Action::Update, "reset"),
+        (Action::Update, "update"),
         (Action::Delete, "delete"),
         (Action::Skip, "skip, because of a lease,"),
     ] {

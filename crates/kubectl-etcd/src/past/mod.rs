@@ -8,8 +8,9 @@ mod pod;
 
 use std::{collections::BTreeMap, fs, path::PathBuf};
 
-use anyhow::Context;
-use etcd_operator_past::{Question, SnapshotFile, Source};
+use anyhow::{Context, bail};
+use etcd_operator_database::Error::NoChecksum;
+use etcd_operator_past::{self as past, Question, SnapshotFile, Source};
 use etcd_operator_store::Keys;
 
 pub use self::{
@@ -58,11 +59,14 @@ impl SourceFlags {
             let file = SnapshotFile::open(path, &keys, !self.skip_hash_check, scratch.path())?;
             Source::File(file).answer(question, &mut collector).await
         };
-        if let Err(error) = answering.await {
-            let why = in_terms_of_flags(&error);
-            anyhow::bail!("{}: {why}", path.display());
+        let path = path.display();
+        match answering.await {
+            Ok(()) => Ok(collector.into_answer()),
+            Err(error @ past::Error::Database(NoChecksum)) => {
+                bail!("{path}: {error}. For a copy of member/snap/db, give --skip-hash-check")
+            }
+            Err(error) => bail!("{path}: {error}"),
         }
-        Ok(collector.into_answer())
     }
 
     fn keys(&self) -> anyhow::Result<Keys> {
@@ -73,17 +77,5 @@ impl SourceFlags {
         let entries = BTreeMap::from([("identity".to_owned(), text)]);
         let keys = Keys::read("", &entries).ok();
         keys.with_context(|| format!("{} holds no private age keys", path.display()))
-    }
-}
-
-fn in_terms_of_flags(error: &etcd_operator_past::Error) -> String {
-    use etcd_operator_database::Error::NoChecksum;
-    match error {
-        etcd_operator_past::Error::Database(NoChecksum) => {
-            format!("{error}. For a copy of member/snap/db, give --skip-hash-check")
-        }
-        _ => error
-            .to_string()
-            .replace("set spec.encryption.secret", "give --identity"),
     }
 }

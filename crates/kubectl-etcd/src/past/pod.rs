@@ -23,6 +23,8 @@ use crate::{session::Session, wait::ready_message};
 const POLL_INTERVAL: Duration = Duration::from_millis(100);
 /// An operator that serves the namespace writes status at once.
 const WAIT_FOR_OPERATOR: Duration = Duration::from_secs(60);
+/// Only a longer wait is worth the operator's account of it.
+const USUAL_START: Duration = Duration::from_secs(10);
 
 /// The EtcdKeyRestore is deleted afterwards, also at Ctrl-C.
 pub async fn ask_pod(
@@ -63,11 +65,12 @@ async fn wait_and_ask(session: &Session, name: &str, question: Question) -> anyh
         };
         let message = ready_message(&status.conditions);
         match (status.phase, &status.pod) {
-            (Some(KeyRestorePhase::Failed | KeyRestorePhase::Succeeded), _) => {
-                bail!(in_terms_of_flags(&message))
-            }
+            (Some(KeyRestorePhase::Failed | KeyRestorePhase::Succeeded), _) => bail!(message),
             (_, Some(pod)) if ask(session, pod, &question, &mut collector).await? => {
                 return Ok(collector.into_answer());
+            }
+            _ if started.elapsed() < USUAL_START => {
+                collector.show_progress("starting a Pod that reads the backup", 0);
             }
             _ => collector.show_progress(&message, 0),
         }
@@ -106,7 +109,7 @@ async fn ask(
         has_replied = true;
         match serde_json::from_str(&line) {
             Ok(Reply::Done) => return Ok(true),
-            Ok(Reply::Failed(why)) => bail!(in_terms_of_flags(&why)),
+            Ok(Reply::Failed(why)) => bail!(why),
             Ok(reply) => collector.reply(reply)?,
             Err(error) if error.is_eof() => break,
             Err(error) => bail!("{error}. Use the plugin of the operators' own release"),
@@ -124,12 +127,4 @@ async fn token_of(session: &Session, pod: &str) -> anyhow::Result<String> {
     let mut entries = secrets.get(pod).await?.data.unwrap_or_default();
     let token = entries.remove(STAGING_KEY).unwrap_or_default();
     Ok(String::from_utf8(token.0)?)
-}
-
-/// The Pod words its advice for someone who has written a spec.
-fn in_terms_of_flags(message: &str) -> String {
-    message
-        .replace("set spec.encryption.secret", "give --encryption-secret")
-        .replace("Set spec.lineage to", "Give --lineage with")
-        .replace(", by spec.target:", ":")
 }

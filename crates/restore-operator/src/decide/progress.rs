@@ -85,8 +85,8 @@ fn progress_of_live_pod(status: &PodStatus) -> Progress {
         return Progress::Unschedulable(format!("the staging Pod cannot be scheduled: {why}"));
     }
     if find_condition(status, "PodReadyToStartContainers", "False").is_some() {
-        let message = "its node is creating the staging Pod. If this lasts, the Pod's Events say \
-                       why, as with a memory limit that is too low";
+        let message = "its node is creating the staging Pod. If this lasts for minutes, the \
+                       Pod's Events say why";
         return Progress::Waiting(message.into());
     }
     Progress::Waiting("starting the staging Pod".into())

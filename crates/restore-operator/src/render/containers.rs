@@ -19,7 +19,7 @@ use k8s_openapi::api::core::v1::{
 
 use super::{
     install::{CA_BUNDLE_KEY, Install},
-    shape::Sizing,
+    shape::{Shape, Sizing},
 };
 use crate::{
     decide::{keys::ClusterAccess, model::Order},
@@ -66,7 +66,23 @@ pub struct Containers<'a> {
     pub sizing: Sizing,
 }
 
-impl Containers<'_> {
+impl<'a> Containers<'a> {
+    pub fn new(
+        pod_name: &'a str,
+        order: &'a Order,
+        install: &'a Install,
+        settings: &'a StagingPod,
+        shape: Shape,
+    ) -> Self {
+        Self {
+            pod_name,
+            order,
+            install,
+            settings,
+            sizing: shape.sizing,
+        }
+    }
+
     /// The first init container, and the only one with the store's credentials.
     pub fn download(&self) -> Container {
         self.reading_backup(container::DOWNLOAD, &[], &[])

@@ -31,13 +31,7 @@ pub fn pod(
     shape: Shape,
 ) -> Pod {
     let settings = restore.spec.pod.clone().unwrap_or_default();
-    let containers = Containers {
-        pod_name: name,
-        order: &job.order,
-        install,
-        settings: &settings,
-        sizing: shape.sizing,
-    };
+    let containers = Containers::new(name, &job.order, install, &settings, shape);
     let cluster = job.cluster.as_ref();
     let contents = Contents {
         init_containers: None,

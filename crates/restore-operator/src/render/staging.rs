@@ -67,13 +67,7 @@ pub fn pod(
     shape: Shape,
 ) -> Pod {
     let settings = restore.spec.pod.clone().unwrap_or_default();
-    let containers = Containers {
-        pod_name: name,
-        order,
-        install,
-        settings: &settings,
-        sizing: shape.sizing,
-    };
+    let containers = Containers::new(name, order, install, &settings, shape);
     let contents = Contents {
         init_containers: Some(vec![containers.download(), containers.load()]),
         containers: vec![containers.serve(), containers.scratch_etcd()],

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 
 use crate::{
     lineage::{Entry, Lineage},
-    position::Target,
+    position::{Position, Target},
 };
 
 /// How many restorable points or stretches a message offers.
@@ -55,6 +55,26 @@ impl Lineage {
             None if newest.log().is_some() => None,
             None => Some(newest),
         }
+    }
+
+    /// The first point that can be restored, if the target is before even that.
+    pub fn start_after(&self, target: Target) -> Option<Position> {
+        if self.early_enough(target).next().is_some() {
+            return None;
+        }
+        let first = self.snapshots.iter().find(|entry| !entry.is_pending())?;
+        Some(first.bound())
+    }
+
+    /// What can be restored, and on which side of that a target has fallen.
+    pub(super) fn describe_miss(&self, target: Target) -> String {
+        let ranges = self.describe_ranges();
+        let side = match self.start_after(target) {
+            Some(start) => format!("too early, since the backup starts with {start}"),
+            None if target.includes(self.end()) => "too late".to_owned(),
+            None => "in a gap that no log covers".to_owned(),
+        };
+        format!("{ranges}. It is {side}")
     }
 
     /// The latest few stretches that can be restored, for a person.

@@ -130,7 +130,7 @@ impl Store {
         let Some(base) = lineage.base_for(target) else {
             return Err(Error::OutOfRange {
                 path: self.path(&self.key),
-                available: lineage.describe_ranges(),
+                available: lineage.describe_miss(target),
             });
         };
         let Some(log) = base.log() else {
@@ -196,7 +196,7 @@ impl Store {
             return error;
         }
         let others = others.join("; ");
-        let why = format!("{error}. Other snapshots can be restored, by spec.target: {others}");
+        let why = format!("{error}. Other snapshots can be restored, at these targets: {others}");
         self.unreadable(&selection.key, why)
     }
 }

@@ -324,8 +324,11 @@ fn without_a_log_a_time_gets_the_snapshot_before_it_and_a_revision_must_match() 
     assert_eq!(
         message(path.to(Target::Revision(3))),
         "the target is outside what bucket/etcd holds: revision 5 at 1970-01-01T00:00:50.000Z; \
-         revision 1 at 1970-01-01T00:00:10.000Z"
+         revision 1 at 1970-01-01T00:00:10.000Z. It is in a gap that no log covers"
     );
+    assert!(message(path.to(Target::Time(time(9)))).ends_with(
+        "It is too early, since the backup starts with revision 1 at 1970-01-01T00:00:10.000Z"
+    ));
 }
 
 #[test]
@@ -338,7 +341,7 @@ fn a_log_reaches_a_time_only_once_its_head_says_so() {
     assert_eq!(
         message(path.to(later)),
         "the target is outside what bucket/etcd holds: revision 1 at 1970-01-01T00:00:10.000Z to \
-         revision 4 at 1970-01-01T00:00:40.000Z"
+         revision 4 at 1970-01-01T00:00:40.000Z. It is too late"
     );
 
     run(path.0.set_head(LOG, at(4, 45))).unwrap();
@@ -444,7 +447,7 @@ fn a_damaged_snapshots_error_offers_the_four_newest_others() {
         explain(Error::Empty).to_string(),
         format!(
             "bucket/{newest} cannot be read: the snapshot is empty. Other snapshots can be \
-             restored, by spec.target: {others}"
+             restored, at these targets: {others}"
         )
     );
     assert!(matches!(explain(Error::LeaseLost), Error::LeaseLost));
