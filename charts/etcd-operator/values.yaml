@@ -5,6 +5,8 @@ image:
   tag: ""
   pullPolicy: IfNotPresent
   pullSecrets: []
+  # Takes the place of the registry's host in every image: the operators', etcd's and those of sidecars.
+  mirror: ""
 
 # The namespaces to serve. Empty serves all of them.
 watchNamespaces: []
@@ -39,6 +41,8 @@ log:
 
 clusterOperator:
   enabled: true
+  # Each operator can have a whole image name, with a tag or a digest, in place of the one from `image`.
+  image: ""
   # One replica works and the others stand by.
   replicas: 1
   # The requests suit up to 100 clusters. For 1,000, ask for 100m and 128Mi. See docs/performance.md.
@@ -48,6 +52,7 @@ clusterOperator:
 
 backupOperator:
   enabled: true
+  image: ""
   # All replicas work, each on its share of the backups.
   replicas: 1
   # For each replica: how many snapshots it starts at once, and how many it takes to one bucket.
@@ -73,6 +78,7 @@ backupOperator:
 
 restoreOperator:
   enabled: true
+  image: ""
   replicas: 1
   resources:
     requests: {cpu: 10m, memory: 24Mi}

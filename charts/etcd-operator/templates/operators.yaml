@@ -1,5 +1,10 @@
 {{- range $name, $operator := include "etcd-operator.operators" . | fromYaml }}
 {{- $image := printf "%s/%s:%s" (trimSuffix "/" $.Values.image.registry) $name ($.Values.image.tag | default $.Chart.AppVersion | toString) }}
+{{- $image = $operator.image | default $image }}
+{{- $mirror := $.Values.image.mirror | default "" | trimSuffix "/" }}
+{{- if and $mirror (not (hasPrefix (printf "%s/" $mirror) $image)) }}
+{{- $image = printf "%s/%s" $mirror (regexReplaceAll "^([^/]*[.:][^/]*|localhost)/" $image "") }}
+{{- end }}
 {{- /* With --reuse-values, an earlier release's values lack the newer keys. */}}
 {{- $ca := $.Values.caBundle | default dict }}
 {{- if and $ca.configMap $ca.secret }}{{ fail "set caBundle.configMap or caBundle.secret, not both" }}{{ end }}
@@ -70,6 +75,9 @@ spec:
             - {{ if $.Values.watchNamespaces }}--namespaces={{ join "," $.Values.watchNamespaces }}{{ else }}--all-namespaces{{ end }}
             {{- with $.Values.selector }}
             - {{ printf "--selector=%s" . | quote }}
+            {{- end }}
+            {{- with $mirror }}
+            - --image-mirror={{ . }}
             {{- end }}
             - --log-format={{ $.Values.log.format }}
             - --log-level={{ $.Values.log.level }}

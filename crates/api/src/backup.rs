@@ -67,7 +67,7 @@ pub struct EtcdBackupSpec {
     /// A Secret with an administrator's `username` and `password`. Default, with `etcdCluster`: its
     /// `status.rootSecret`.
     pub auth_secret: Option<String>,
-    /// `S3`, `ABS`, `GCS` or `OSS`. The block of the same name gives the location.
+    /// `S3`, `ABS`, `GCS`, `OSS` or `Volume`. The block of the same name gives the location.
     pub storage_type: String,
     /// When snapshots are taken, and how long they are kept.
     pub backup_policy: Option<BackupPolicy>,

@@ -15,6 +15,14 @@ use crate::{
 
 /// The most entries of a list or a map that has a rule.
 const MAX_ENTRIES: u32 = 256;
+/// Kubernetes' descriptions of what is within these would make a CRD too large for `kubectl apply`.
+const BULKY_FIELDS: [&str; 5] = [
+    "containerSecurityContext",
+    "initContainers",
+    "sidecars",
+    "volumeMounts",
+    "volumes",
+];
 
 /// The CRD of each kind, as JSON.
 pub fn all() -> Vec<Value> {
@@ -74,11 +82,30 @@ fn adjust(schema: &mut Value) {
             if QUANTITY_FIELDS.contains(&name.as_str()) {
                 accept_any_quantity(property);
             }
+            if BULKY_FIELDS.contains(&name.as_str()) {
+                drop_inner_descriptions(property);
+            }
         }
     }
     for keyword in ["items", "additionalProperties"] {
         if let Some(entries) = keywords.get_mut(keyword) {
             adjust(entries);
+        }
+    }
+}
+
+fn drop_inner_descriptions(schema: &mut Value) {
+    let inner: Vec<&mut Value> = if schema.get("items").is_some() {
+        vec![&mut schema["items"]]
+    } else if let Some(Value::Object(properties)) = schema.get_mut("properties") {
+        properties.values_mut().collect()
+    } else {
+        Vec::new()
+    };
+    for schema in inner {
+        drop_inner_descriptions(schema);
+        if let Some(keywords) = schema.as_object_mut() {
+            keywords.remove("description");
         }
     }
 }

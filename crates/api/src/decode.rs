@@ -6,7 +6,8 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 /// The fields that hold a quantity, or a map of them.
-pub(crate) const QUANTITY_FIELDS: [&str; 6] = [
+pub(crate) const QUANTITY_FIELDS: [&str; 7] = [
+    "sizeLimit",
     "upTo",
     "limits",
     "requests",

@@ -47,7 +47,7 @@ pub struct EtcdKeyRestoreSpec {
     pub etcd_cluster: Reference,
     /// The EtcdBackup that has them. Set this or `backupStorageType`.
     pub backup: Option<Reference>,
-    /// `S3`, `ABS`, `GCS` or `OSS`. The block of the same name gives the location.
+    /// `S3`, `ABS`, `GCS`, `OSS` or `Volume`. The block of the same name gives the location.
     pub backup_storage_type: Option<String>,
     /// The point whose keys come back. Default: the latest.
     pub target: Option<RestoreTarget>,

@@ -3,8 +3,11 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// The values of `storageType`. Each, in lower case, names a field of [`Locations`].
+/// The values of `storageType` for object stores. Each, in lower case, names a field of
+/// [`Locations`].
 pub const STORAGE_TYPES: [&str; 4] = ["S3", "ABS", "GCS", "OSS"];
+/// The value of `storageType` for a claim.
+pub const VOLUME_TYPE: &str = "Volume";
 
 /// One block for each kind of store. Only the one that the storage type selects is used.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
@@ -17,6 +20,28 @@ pub struct Locations {
     pub gcs: Option<GcsLocation>,
     /// Alibaba Object Storage Service.
     pub oss: Option<OssLocation>,
+    /// A PersistentVolumeClaim, such as one on NFS.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub volume: Option<VolumeLocation>,
+}
+
+/// A path on a PersistentVolumeClaim.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct VolumeLocation {
+    /// A claim in this namespace.
+    pub claim_name: String,
+    /// From the volume's root, such as `etcd/main`. The names of the backup's files start with it.
+    pub path: String,
+}
+
+impl VolumeLocation {
+    /// `claim/path`, without the empty and `.` segments that a file system would pass over.
+    fn with_claim(&self) -> String {
+        let segments = self.path.trim().split('/');
+        let named: Vec<_> = segments.filter(|name| !["", "."].contains(name)).collect();
+        format!("{}/{}", self.claim_name, named.join("/"))
+    }
 }
 
 /// A path in Amazon S3, or in a store that speaks its protocol.
@@ -83,13 +108,15 @@ pub enum Location {
     Gcs(GcsLocation),
     /// Alibaba Object Storage Service.
     Oss(OssLocation),
+    /// `claim/path`: the claim stands where a bucket would.
+    Volume(String),
 }
 
 /// Why a spec names no usable location. Each message says what to set.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum LocationError {
     /// The storage type is none of [`STORAGE_TYPES`].
-    #[error("storage type {0:?} is not supported: use S3, ABS, GCS or OSS")]
+    #[error("storage type {0:?} is not supported: use S3, ABS, GCS, OSS or Volume")]
     Unsupported(String),
     /// The block of this storage type is not set.
     #[error("the storage type is {0}, so set spec.{block}", block = .0.to_lowercase())]
@@ -97,6 +124,9 @@ pub enum LocationError {
     /// The path lacks its bucket or its key, or is a URL.
     #[error("the path {0:?} must be bucket/key, such as backups/etcd.db")]
     BadPath(String),
+    /// The path on a volume is empty, or leaves the volume.
+    #[error("spec.volume.path must name a file within the volume, such as etcd/main")]
+    BadVolumePath,
     /// The store has no other way to log in than a Secret, and this field names none.
     #[error("set spec.{0} to a Secret with the store's keys")]
     NoSecret(&'static str),
@@ -110,6 +140,7 @@ impl Locations {
             "ABS" => self.abs.clone().map(Location::Abs),
             "GCS" => self.gcs.clone().map(Location::Gcs),
             "OSS" => self.oss.clone().map(Location::Oss),
+            VOLUME_TYPE => self.select_volume()?,
             other => return Err(LocationError::Unsupported(other.to_owned())),
         };
         let location = location.ok_or_else(|| LocationError::Missing(storage_type.to_owned()))?;
@@ -122,13 +153,25 @@ impl Locations {
         }
     }
 
+    fn select_volume(&self) -> Result<Option<Location>, LocationError> {
+        let Some(volume) = &self.volume else {
+            return Ok(None);
+        };
+        let path = volume.with_claim();
+        if path.ends_with('/') || path.split('/').any(|name| name == "..") {
+            return Err(LocationError::BadVolumePath);
+        }
+        Ok(Some(Location::Volume(path)))
+    }
+
     /// The path of each block that is set. A restore's fingerprint depends on their order.
-    pub(crate) fn paths(&self) -> impl Iterator<Item = &str> {
+    pub(crate) fn paths(&self) -> impl Iterator<Item = String> {
         let paths = [
-            self.s3.as_ref().map(|s3| s3.path.as_str()),
-            self.abs.as_ref().map(|abs| abs.path.as_str()),
-            self.gcs.as_ref().map(|gcs| gcs.path.as_str()),
-            self.oss.as_ref().map(|oss| oss.path.as_str()),
+            self.s3.as_ref().map(|s3| s3.path.clone()),
+            self.abs.as_ref().map(|abs| abs.path.clone()),
+            self.gcs.as_ref().map(|gcs| gcs.path.clone()),
+            self.oss.as_ref().map(|oss| oss.path.clone()),
+            self.volume.as_ref().map(VolumeLocation::with_claim),
         ];
         paths.into_iter().flatten()
     }
@@ -142,6 +185,7 @@ impl Location {
             Self::Abs(abs) => &abs.path,
             Self::Gcs(gcs) => &gcs.path,
             Self::Oss(oss) => &oss.path,
+            Self::Volume(path) => path,
         }
     }
 
@@ -152,6 +196,7 @@ impl Location {
             Self::Abs(abs) => Self::Abs(AbsLocation { path, ..abs }),
             Self::Gcs(gcs) => Self::Gcs(GcsLocation { path, ..gcs }),
             Self::Oss(oss) => Self::Oss(OssLocation { path, ..oss }),
+            Self::Volume(_) => Self::Volume(path),
         }
     }
 
@@ -166,6 +211,14 @@ impl Location {
         Ok((bucket, key))
     }
 
+    /// The claim, if the backup is on one.
+    pub fn claim(&self) -> Option<&str> {
+        match self {
+            Self::Volume(path) => path.split('/').next(),
+            _ => None,
+        }
+    }
+
     /// The Secret with the store's credentials. An empty name is none.
     pub fn secret(&self) -> Option<&str> {
         let name = match self {
@@ -173,6 +226,7 @@ impl Location {
             Self::Abs(abs) => &abs.abs_secret,
             Self::Gcs(gcs) => &gcs.gcp_secret,
             Self::Oss(oss) => &oss.oss_secret,
+            Self::Volume(_) => return None,
         };
         name.as_deref().filter(|name| !name.is_empty())
     }
@@ -185,6 +239,7 @@ impl Location {
             Self::Abs(abs) => &abs.endpoint,
             Self::Gcs(gcs) => &gcs.endpoint,
             Self::Oss(oss) => &oss.endpoint,
+            Self::Volume(_) => return None,
         };
         match given.as_deref()?.trim() {
             "" => None,

@@ -69,6 +69,17 @@ pub const SCOPE_ANNOTATION: &str = "etcd.database.coreos.com/scope";
 /// The one value of [`SCOPE_ANNOTATION`] that has an effect.
 pub const CLUSTER_WIDE: &str = "clusterwide";
 
+/// On an EtcdCluster that is joining an outside etcd, so that its members leave before they go.
+pub const TAKE_OVER_FINALIZER: &str = "etcd.database.coreos.com/take-over";
+/// On a member's Pod: the history that it belongs to, which a restore or a recovery changes.
+pub const HISTORY_LABEL: &str = "etcd.database.coreos.com/history";
+/// On the Pod that serves a backup's volume: a digest of the claim's name.
+pub const VOLUME_LABEL: &str = "etcd.database.coreos.com/volume";
+/// Where that Pod listens.
+pub const VOLUME_PORT: u16 = 8443;
+/// The keys under which a Secret may hold a password: ours, and that of Bitnami's chart.
+pub const PASSWORD_KEYS: [&str; 2] = ["password", "etcd-root-password"];
+
 /// The key, in a staging Secret, that decrypts the staged snapshot.
 pub const STAGING_KEY: &str = "identity";
 
@@ -115,6 +126,11 @@ pub fn drill(backup: &str) -> String {
 /// The ConfigMap that records one run of an EtcdKeyRestore.
 pub fn key_restore_record(key_restore: &str, fingerprint: &str) -> String {
     derived(key_restore, &format!("-keys-{fingerprint}"))
+}
+
+/// The Secret by which the backup operator and the Pod on a backup's volume know each other.
+pub fn volume_secret(backup: &str) -> String {
+    derived(backup, "-etcd-volume")
 }
 
 /// The Lease that says which replica works on a backup.

@@ -51,10 +51,17 @@ pub struct EtcdRestoreSpec {
     /// The EtcdCluster whose data is replaced. A dry run needs none.
     #[serde(default)]
     pub etcd_cluster: Reference,
-    /// The EtcdBackup that is restored. Set this or `backupStorageType`.
+    /// The EtcdBackup that is restored. Set this, `backupStorageType` or `upload`.
     pub backup: Option<Reference>,
-    /// `S3`, `ABS`, `GCS` or `OSS`. The block of the same name gives the location.
+    /// `S3`, `ABS`, `GCS`, `OSS` or `Volume`. The block of the same name gives the location.
     pub backup_storage_type: Option<String>,
+    /// A file that `kubectl etcd restore --from-file` sends to the staging Pod.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub upload: Option<Upload>,
+    /// Take a file that ends in no checksum, such as a dead member's `member/snap/db`. Its pages are
+    /// checked, but damage within a value cannot be found.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub skip_hash_check: Option<bool>,
     /// The point of a recurring backup to restore. Default: the latest.
     pub target: Option<RestoreTarget>,
     /// The ID of the lineage to restore, from `kubectl etcd backups`. Needed where the path holds
@@ -80,6 +87,15 @@ pub struct EtcdRestoreSpec {
     /// The blocks that `backupStorageType` chooses from.
     #[serde(flatten)]
     pub locations: Locations,
+}
+
+/// The one file that a staging Pod accepts.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
+pub struct Upload {
+    /// In bytes.
+    pub size: i64,
+    /// In hexadecimal.
+    pub sha256: String,
 }
 
 /// A point in the history of a backup. With neither field, it is the latest.
@@ -148,6 +164,10 @@ pub struct EtcdRestoreStatus {
     pub restored_time: Option<String>,
     /// The lineage that the data came from.
     pub lineage: Option<String>,
+    /// The backup's users that came from a `spec.auth`, and that this cluster's does not declare.
+    /// The restore deletes them. A dry run lists them too.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub dropped_users: Vec<String>,
     /// When it succeeded or failed.
     pub ended_at: Option<String>,
 }
@@ -216,6 +236,9 @@ impl EtcdRestore {
         }
         if let Some(lineage) = self.lineage() {
             fingerprint = digest(&(fingerprint, lineage));
+        }
+        if let Some(upload) = &spec.upload {
+            fingerprint = digest(&(fingerprint, upload));
         }
         if let Some(version) = self.dry_run_version() {
             fingerprint = digest(&(fingerprint, "version", version));

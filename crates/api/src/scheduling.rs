@@ -1,5 +1,12 @@
 //! Why no node takes a Pod, read from the scheduler's message and put into our own words.
 
+use k8s_openapi::{
+    api::core::v1::{PodAffinity, PodAffinityTerm, WeightedPodAffinityTerm},
+    apimachinery::pkg::apis::meta::v1::LabelSelector,
+};
+
+use crate::{digest, names::VOLUME_LABEL};
+
 /// One of the scheduler's objections.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub enum Shortage {
@@ -90,6 +97,27 @@ impl Shortage {
                 "nodes are cordoned or tainted (uncordon one, or set spec.pod.tolerations)"
             }
         }
+    }
+}
+
+/// Draws a Pod to the node where a backup's claim is in use, since it may attach to one node only.
+pub fn beside_users_of(claim: &str) -> PodAffinity {
+    let labels = [(VOLUME_LABEL.to_owned(), digest(&claim))];
+    let users = LabelSelector {
+        match_labels: Some(labels.into()),
+        match_expressions: None,
+    };
+    let term = WeightedPodAffinityTerm {
+        weight: 100,
+        pod_affinity_term: PodAffinityTerm {
+            label_selector: Some(users),
+            topology_key: "kubernetes.io/hostname".into(),
+            ..PodAffinityTerm::default()
+        },
+    };
+    PodAffinity {
+        preferred_during_scheduling_ignored_during_execution: Some(vec![term]),
+        required_during_scheduling_ignored_during_execution: None,
     }
 }
 

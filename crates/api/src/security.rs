@@ -47,6 +47,25 @@ pub fn container_context() -> SecurityContext {
     }
 }
 
+/// That, with each field that the user has set in place of its own.
+pub fn container_context_with(given: Option<&SecurityContext>) -> SecurityContext {
+    let default = container_context();
+    let Some(given) = given.cloned() else {
+        return default;
+    };
+    SecurityContext {
+        allow_privilege_escalation: given
+            .allow_privilege_escalation
+            .or(given.privileged)
+            .or(default.allow_privilege_escalation),
+        read_only_root_filesystem: given
+            .read_only_root_filesystem
+            .or(default.read_only_root_filesystem),
+        capabilities: given.capabilities.or(default.capabilities),
+        ..given
+    }
+}
+
 /// Keeps kubelet from expanding `$(NAME)` in an argument or variable that came from a spec.
 pub fn literal(text: &str) -> String {
     text.replace('$', "$$")

@@ -9,6 +9,7 @@ use etcd_operator_store::{Ambient, Entries, Packing, Store};
 use crate::{
     replica::{BackupContext, Replica},
     secrets::entries_if_named,
+    volume,
 };
 
 /// A destination, and what it was opened with.
@@ -49,7 +50,10 @@ pub async fn open(
     }
 
     let ambient = ambient_for(location, &context.replica, inputs.ca_bundle.clone());
-    let store = Store::open(location, &inputs.credentials, &ambient)?;
+    let store = match location.claim() {
+        Some(_) => volume::open(context, location)?,
+        None => Store::open(location, &inputs.credentials, &ambient)?,
+    };
     let compress = spec.compression == Some(Compression::Zstd);
     let packing = match recipients_secret {
         Some(secret) => Packing::encrypting(compress, secret, &inputs.recipients)?,

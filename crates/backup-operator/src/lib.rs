@@ -19,4 +19,5 @@ mod share;
 mod signals;
 mod source;
 mod surroundings;
+pub mod volume;
 mod worker;

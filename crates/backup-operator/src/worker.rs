@@ -12,7 +12,7 @@ use tokio::{
 };
 use tracing::Instrument;
 
-use crate::{replica::Replica, surroundings::Surroundings};
+use crate::{replica::Replica, surroundings::Surroundings, volume};
 
 /// How long a worker that must stop may take to store the changes that it has received.
 const LAST_FLUSH: Duration = Duration::from_secs(3);
@@ -100,6 +100,7 @@ async fn work(
         }
     };
     let first_signals = signals.borrow_and_update().clone();
+    let watched_signals = signals.clone();
     let world = Surroundings::new(
         replica.clone(),
         key.clone(),
@@ -109,6 +110,11 @@ async fn work(
         uploading,
     );
     etcd_operator_backup::run(&world, world.backup(), world.job(), first_signals).await;
+
+    // Nobody has asked it to stop, so the backup has finished.
+    if watched_signals.borrow().stop == Stop::No && world.job().location.claim().is_some() {
+        volume::release(&replica, world.backup()).await;
+    }
 }
 
 /// Fails for a spec that cannot work, or names an endpoint that this install does not allow.

@@ -9,7 +9,7 @@ use anyhow::anyhow;
 use etcd_operator_api::{
     EtcdCluster,
     decode::decode,
-    names::{CLUSTER_OPERATOR, SCOPE_ANNOTATION},
+    names::{CLUSTER_OPERATOR, SCOPE_ANNOTATION, TAKE_OVER_FINALIZER},
 };
 use etcd_operator_pass::{
     Effect, End, Install, Memory, Pass, Reads, Turn, install::cluster_domain, memory::SpecId,
@@ -69,6 +69,7 @@ pub async fn run(context: Context, options: Options) -> anyhow::Result<()> {
     let install = Install {
         namespace: context.own_namespace.clone(),
         image,
+        image_mirror: context.image_mirror.clone(),
         domain: cluster_domain(&resolv_conf),
         allows_shared_issuers: options.allow_shared_issuers,
     };
@@ -82,6 +83,13 @@ pub async fn run(context: Context, options: Options) -> anyhow::Result<()> {
     };
     queue.run(controller).await;
     Ok(())
+}
+
+/// A deleted cluster is left to the garbage collector, unless a take-over has to be undone first.
+fn needs_care(cluster: &DynamicObject) -> bool {
+    let mut finalizers = cluster.finalizers().iter();
+    cluster.metadata.deletion_timestamp.is_none()
+        || finalizers.any(|name| name == TAKE_OVER_FINALIZER)
 }
 
 impl Reconciler for Controller {
@@ -117,7 +125,7 @@ impl Controller {
 
     async fn look(&self, key: &Key, memory: &mut Memory, reads: Reads) -> anyhow::Result<Looked> {
         let object = match self.reader.cluster(key, reads).await? {
-            Some(object) if object.metadata.deletion_timestamp.is_none() => object,
+            Some(object) if needs_care(&object) => object,
             _ => {
                 self.forget(key, memory);
                 return self.fail_rebuilds(key, reads).await;

@@ -4,6 +4,7 @@ pub mod controller;
 mod member;
 mod metrics;
 mod original_metrics;
+mod outsider;
 mod perform;
 mod read;
 pub mod save;

@@ -8,6 +8,7 @@ use crate::{bolt::Item, error::Error};
 // The names of buckets.
 pub const ALARM_BUCKET: &[u8] = b"alarm";
 pub const KEY_BUCKET: &[u8] = b"key";
+pub const USER_BUCKET: &[u8] = b"authUsers";
 pub const LEASE_BUCKET: &[u8] = b"lease";
 pub const META_BUCKET: &[u8] = b"meta";
 
@@ -147,4 +148,25 @@ impl Record {
     pub fn lease(&self) -> i64 {
         self.pair.lease
     }
+}
+
+/// An entry of the bucket of users.
+#[derive(Clone, PartialEq, prost::Message)]
+pub struct User {
+    #[prost(bytes = "vec", tag = "1")]
+    pub name: Vec<u8>,
+    /// A bcrypt hash.
+    #[prost(bytes = "vec", tag = "2")]
+    pub password: Vec<u8>,
+    #[prost(bytes = "vec", repeated, tag = "3")]
+    pub roles: Vec<Vec<u8>>,
+    /// etcd before 3.4 stored none.
+    #[prost(message, optional, tag = "4")]
+    pub options: Option<UserOptions>,
+}
+
+#[derive(Clone, Copy, PartialEq, prost::Message)]
+pub struct UserOptions {
+    #[prost(bool, tag = "1")]
+    pub no_password: bool,
 }

@@ -16,6 +16,7 @@ use crate::{
     keyspace::Keyspace,
     record::{
         ALARM_BUCKET, COMPACTION_KEYS, ChangeId, KEY_BUCKET, LEASE_BUCKET, Lease, META_BUCKET,
+        USER_BUCKET, User,
     },
     snapshot::{self, Contents},
 };
@@ -29,8 +30,8 @@ impl Keyspace {
     /// Writes the keys with no history, as if etcd had been compacted and defragmented. `bump` is
     /// added to the revision at which etcd will start. Returns the SHA-256 of the whole file.
     ///
-    /// Users, roles and whatever is not understood are copied. Alarms are left out, since they were
-    /// about the files of the old members.
+    /// Users, roles and whatever is not understood are copied, but every user can be given a
+    /// password. Alarms are left out, since they were about the files of the old members.
     pub fn save(&self, path: &Path, bump: i64) -> Result<[u8; 32], Error> {
         let file = File::options()
             .read(true)
@@ -73,6 +74,22 @@ impl Keyspace {
         Ok(leases)
     }
 
+    /// etcd ignores a new password for a user that was made with `--no-password`, and root cannot
+    /// be made again while authentication is on. With no hash, such a user still matches no
+    /// password.
+    fn users(&self) -> Result<Contents, Error> {
+        let mut users = self.snapshot.contents(USER_BUCKET)?;
+        for stored in users.values_mut() {
+            if let Ok(user) = User::decode(stored.as_slice())
+                && user.options.is_none_or(|options| options.no_password)
+            {
+                let options = Some(Default::default());
+                *stored = User { options, ..user }.encode_to_vec();
+            }
+        }
+        Ok(users)
+    }
+
     /// etcd starts at the revision of its last compaction, if no key has a later one.
     fn meta_compacted_at(&self, revision: i64) -> Result<Contents, Error> {
         let mut meta = self.snapshot.contents(META_BUCKET)?;
@@ -107,6 +124,7 @@ impl Output<'_> {
                 KEY_BUCKET => self.write_keys()?,
                 LEASE_BUCKET => self.write_contents(&keyspace.leases()?)?,
                 META_BUCKET => self.write_contents(&keyspace.meta_compacted_at(revision)?)?,
+                USER_BUCKET => self.write_contents(&keyspace.users()?)?,
                 _ => self.copy(&old_buckets[name], 0)?,
             };
             root.put_bucket(&mut self.writer, name, bucket)?;

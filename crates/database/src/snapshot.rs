@@ -1,7 +1,7 @@
 //! A snapshot on disk: etcd's buckets in a bbolt file, and then that file's SHA-256.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     fs::File,
     io::{self, BufRead, BufReader, Read},
     path::Path,
@@ -77,6 +77,23 @@ impl Snapshot {
         check_storage_version(&meta)?;
         snapshot.compacted = compacted_revision(&meta)?;
         Ok(snapshot)
+    }
+
+    /// Reads every page that is in use, for a file that no checksum vouches for.
+    pub fn check_pages(&self) -> Result<(), Error> {
+        self.for_each_record(|_record| Ok::<_, Error>(()))?;
+        let mut pending: Vec<Bucket> = self.buckets.values().cloned().collect();
+        let mut roots = BTreeSet::new();
+        while let Some(bucket) = pending.pop() {
+            if bucket.header.root != 0 && !roots.insert(bucket.header.root) {
+                return Err(Error::damaged("two of its buckets share a page"));
+            }
+            self.file.for_each(&bucket, |item| {
+                pending.extend(item.bucket()?);
+                Ok::<_, Error>(())
+            })?;
+        }
+        Ok(())
     }
 
     /// The earliest revision whose state it holds.

@@ -1,6 +1,10 @@
 //! The connection to a member: TCP, TLS, and the gRPC channel on top.
 
-use std::{io, sync::Arc, time::Duration};
+use std::{
+    io,
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
 
 use hyper::{Request, Uri, header::HeaderName};
 use hyper_util::rt::TokioIo;
@@ -37,6 +41,8 @@ pub struct Dialler {
 struct Tls {
     config: Arc<ClientConfig>,
     server_name: ServerName<'static>,
+    /// The member's certificate in the first handshake, as DER.
+    served: Arc<OnceLock<Vec<u8>>>,
 }
 
 fn bad_url() -> Error {
@@ -57,6 +63,7 @@ impl Tls {
         Ok(Self {
             config,
             server_name,
+            served: Arc::default(),
         })
     }
 }
@@ -90,7 +97,15 @@ impl Dialler {
             .with_alpn(vec![protocol.into()])
             .connect(tls.server_name, tcp)
             .await?;
+        if let Some([leaf, ..]) = encrypted.get_ref().1.peer_certificates() {
+            tls.served.get_or_init(|| leaf.to_vec());
+        }
         Ok(Box::new(encrypted))
+    }
+
+    /// `None` without TLS, and until it has connected.
+    pub fn served_certificate(&self) -> Option<&[u8]> {
+        Some(self.tls.as_ref()?.served.get()?)
     }
 
     /// A gRPC channel, whose calls are root's if there is a `token_key`.

@@ -46,6 +46,8 @@ fn cluster_operator() -> Permissions {
         served: vec![
             rule(OURS, every_kind, READ),
             rule(OURS, own_statuses, "patch"),
+            // For the finalizer of a take-over.
+            rule(OURS, "etcdclusters", "patch"),
             // Lets owner references block a foreground deletion.
             rule(OURS, "etcdclusters/finalizers", "update"),
             rule(
@@ -85,17 +87,19 @@ fn backup_operator() -> Permissions {
             // The object itself only to take off coreos/etcd-operator's finalizer.
             rule(OURS, "etcdbackups etcdbackups/status", "patch"),
             rule(OURS, "etcdclusters", "get"),
-            rule(CORE, "secrets", "get"),
+            // To create Secrets and Pods is for backups to a volume.
+            rule(CORE, "secrets", "get create"),
+            rule(CORE, "pods", "list create delete"),
             // One for each backup, to say which replica has it.
             rule(COORDINATION, "leases", "get create update"),
             write_events(),
         ],
-        // One for each replica, to say that it lives.
-        own: vec![rule(
-            COORDINATION,
-            "leases",
-            "get list create update delete",
-        )],
+        own: vec![
+            // One for each replica, to say that it lives.
+            rule(COORDINATION, "leases", "get list create update delete"),
+            // Its own Pod names its image.
+            rule(CORE, "pods", "get"),
+        ],
         cluster: vec![watch_original_lock(BACKUP_OPERATOR)],
     }
 }

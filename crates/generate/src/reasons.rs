@@ -2,7 +2,7 @@
 
 use etcd_operator_api::{
     backup::DrillOutcome,
-    cluster::{ClusterPhase, MemberRole, Survives},
+    cluster::{ClusterPhase, MemberRole, Survives, TakeOverPhase},
     reason::{
         AvailableReason, BackupEvent, BackupReason, CapacityReason, ClusterEvent, ClusterReason,
         DurableReason, Glossary, KeyRestoreReason, LineageDeletedReason, PathSharedReason,
@@ -41,6 +41,7 @@ pub fn page() -> String {
             RevisionBumpedReason::glossary(),
         ),
         &section("The cluster's Events", ClusterEvent::glossary()),
+        &section("Phases of a take-over", TakeOverPhase::glossary()),
         &section("Member roles", MemberRole::glossary()),
         "\n## EtcdBackup\n",
         &section("The backup's Ready condition", BackupReason::glossary()),

@@ -9,17 +9,22 @@ const INTRODUCTION: &str = "# API reference\n\n\
     parent.\n";
 
 /// Fields of Kubernetes' own types. Its documentation describes what is within them.
-const KUBERNETES_FIELDS: [&str; 10] = [
+const KUBERNETES_FIELDS: [&str; 15] = [
     "affinity",
     "clients",
+    "containerSecurityContext",
     "etcdEnv",
     "imagePullSecrets",
+    "initContainers",
     "persistentVolumeClaimSpec",
     "resources",
     "scrapers",
     "securityContext",
+    "sidecars",
     "tolerations",
     "topologySpreadConstraints",
+    "volumeMounts",
+    "volumes",
 ];
 
 /// The text of `docs/api.md`: for each kind, a table of its spec and one of its status.

@@ -5,7 +5,7 @@ use clap::{CommandFactory, Parser};
 use crate::{
     commands::{
         Backup, Backups, Ctl, DeleteLineage, Diff, Get, History, Rebuild, Recover, Report, Restart,
-        Restore, Status, Top, Undo,
+        Restore, Status, TakeOver, Top, Undo,
     },
     connection::Connection,
     exit::EXIT_CODES,
@@ -47,6 +47,8 @@ enum Command {
     Top(Top),
     /// Bring a prefix back into the running cluster
     Undo(Undo),
+    /// Move a StatefulSet's etcd to a new EtcdCluster, with no downtime
+    TakeOver(TakeOver),
     /// Replace one member with a new one on a fresh volume
     Rebuild(Rebuild),
     /// Go on from the best survivor, after the majority is lost for good
@@ -76,6 +78,7 @@ impl Arguments {
             Command::Diff(diff) => diff.run(&self.connection, self.output).await,
             Command::Top(top) => top.run(&self.connection, self.output).await,
             Command::Undo(undo) => undo.run(&connect().await?).await,
+            Command::TakeOver(take_over) => take_over.run(&connect().await?).await,
             Command::Rebuild(rebuild) => rebuild.run(&connect().await?).await,
             Command::Recover(recover) => recover.run(&connect().await?).await,
             Command::Restart(restart) => restart.run(&connect().await?).await,

@@ -13,6 +13,7 @@ mod consent;
 mod credentials;
 mod duration;
 mod exit;
+mod files;
 mod location;
 mod output;
 mod past;

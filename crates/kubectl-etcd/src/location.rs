@@ -1,7 +1,7 @@
 //! A location in an object store, as it is typed on a command line.
 
 use anyhow::bail;
-use etcd_operator_api::location::STORAGE_TYPES;
+use etcd_operator_api::location::{STORAGE_TYPES, VOLUME_TYPE};
 use serde_json::{Value, json};
 
 /// A URL such as `s3://bucket/key`, with the flags that go with it.
@@ -30,21 +30,36 @@ impl StoreLocation {
                 secret: secret.map(str::to_owned),
                 endpoint: endpoint.map(str::to_owned),
             }),
-            _ => bail!("{flag} {url} must start with s3://, abs://, gcs:// or oss://"),
+            _ => bail!("{flag} {url} must start with s3://, abs://, gcs://, oss:// or volume://"),
         }
     }
 
     /// The fields of an EtcdBackup's spec that name it.
     pub fn backup_spec(&self) -> Value {
-        json!({"storageType": self.scheme.to_uppercase(), &self.scheme: self.block()})
+        json!({"storageType": self.storage_type(), &self.scheme: self.block()})
     }
 
     /// The fields of an EtcdRestore's spec that name it.
     pub fn restore_spec(&self) -> Value {
-        json!({"backupStorageType": self.scheme.to_uppercase(), &self.scheme: self.block()})
+        json!({"backupStorageType": self.storage_type(), &self.scheme: self.block()})
+    }
+
+    fn is_volume(&self) -> bool {
+        VOLUME_TYPE.eq_ignore_ascii_case(&self.scheme)
+    }
+
+    fn storage_type(&self) -> String {
+        if self.is_volume() {
+            return VOLUME_TYPE.to_owned();
+        }
+        self.scheme.to_uppercase()
     }
 
     fn block(&self) -> Value {
+        if self.is_volume() {
+            let (claim, path) = self.path.split_once('/').unwrap_or((&self.path, ""));
+            return json!({"claimName": claim, "path": path});
+        }
         let provider = match self.scheme.as_str() {
             "s3" => "aws",
             "gcs" => "gcp",
@@ -66,6 +81,7 @@ impl StoreLocation {
 fn is_storage_type(scheme: &str) -> bool {
     STORAGE_TYPES
         .iter()
+        .chain([&VOLUME_TYPE])
         .any(|storage_type| storage_type.eq_ignore_ascii_case(scheme))
 }
 
@@ -73,7 +89,7 @@ fn is_storage_type(scheme: &str) -> bool {
 #[derive(clap::Args)]
 pub struct FromFlags {
     /// A backup's path, where no EtcdBackup names it: s3://, abs://, gcs:// or oss://, then
-    /// bucket/key
+    /// bucket/key, or volume://claim/path
     #[arg(long, value_name = "URL", conflicts_with = "backup")]
     from: Option<String>,
     /// The Secret with the store's keys

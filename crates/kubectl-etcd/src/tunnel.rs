@@ -4,13 +4,14 @@ use std::net::Ipv4Addr;
 
 use anyhow::{Context, bail};
 use etcd_operator_api::{
-    cluster::MemberDetail,
+    EtcdCluster,
+    cluster::{MemberDetail, MemberRole},
     names::{self, CLIENT_PORT},
 };
 use etcd_operator_etcd::{Access, Client};
 use etcd_operator_pki::{Bundle, Identity, client_config};
 use k8s_openapi::api::core::v1::Pod;
-use kube::Api;
+use kube::{Api, ResourceExt};
 use tokio::{
     net::{TcpListener, TcpStream},
     task::JoinHandle,
@@ -87,6 +88,16 @@ impl Drop for Tunnel {
     fn drop(&mut self) {
         self.accept_loop.abort();
     }
+}
+
+/// A healthy follower, or else the leader.
+pub fn least_needed_member(cluster: &EtcdCluster) -> anyhow::Result<MemberDetail> {
+    let status = cluster.status.clone().unwrap_or_default();
+    let members = status.members.details.into_iter();
+    let voters =
+        members.filter(|member| member.healthy && member.role == MemberRole::Voter.as_str());
+    let best = voters.min_by_key(|member| status.leader.as_ref() == Some(&member.name));
+    best.with_context(|| format!("{} has no healthy member", cluster.name_any()))
 }
 
 /// The name that the member's certificate must have.

@@ -51,6 +51,16 @@ impl Wait {
         }
     }
 
+    /// Whether the command is to return at once.
+    pub fn is_off(&self) -> bool {
+        self.timeout.is_zero()
+    }
+
+    /// Whether work that began then has been waited for long enough.
+    pub fn has_run_out(&self, started: Instant) -> bool {
+        started.elapsed() >= self.timeout
+    }
+
     /// Polls an object until `progress_of` says that the work has ended, and prints the result.
     pub async fn follow<K: Kind>(
         &self,
@@ -66,10 +76,10 @@ impl Wait {
                 Progress::Done(result) => break (object, result),
                 Progress::Failed(why) => return Err(anyhow!(why)),
                 Progress::Underway { step, of, message } => {
-                    if self.timeout.is_zero() {
+                    if self.is_off() {
                         break (object, "not waiting".into());
                     }
-                    if started.elapsed() >= self.timeout {
+                    if self.has_run_out(started) {
                         return Err(Exit::TimedOut(message).into());
                     }
                     indicator.show(step, of, message);

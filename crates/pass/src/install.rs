@@ -7,6 +7,8 @@ pub struct Install {
     pub namespace: String,
     /// The cluster operator's own image, which some quorum recoveries run.
     pub image: Option<String>,
+    /// The registry that every image is pulled from, if there is one.
+    pub image_mirror: Option<String>,
     /// The DNS domain of the Kubernetes cluster.
     pub domain: Option<String>,
     /// Whether clusters may name cert-manager issuers other than their own namespace's Issuers.

@@ -6,7 +6,8 @@ use etcd_operator_api::lineage::Origin;
 use etcd_operator_database::{Keyspace, Scope, Snapshot};
 use etcd_operator_etcd::Revision;
 use etcd_operator_store::{
-    self as store, Catalog, Chain, Keys, Lineage, Position, Selection, Store, Target, Whose,
+    self as store, Catalog, Chain, Checksum, Keys, Lineage, Position, Selection, Store, Target,
+    Whose,
 };
 use jiff::Timestamp;
 
@@ -32,6 +33,8 @@ pub struct Backup<'a> {
     pub sha256: Option<&'a str>,
     /// Whether a path with no listed snapshot is an error. Otherwise it is read as one object.
     pub is_recurring: bool,
+    /// Whether the snapshot may be a member's own file, which has no checksum.
+    pub checksum: Checksum,
     /// A directory with room for a snapshot and the values of its log.
     pub scratch: PathBuf,
 }
@@ -175,14 +178,21 @@ impl Backup<'_> {
     ) -> Result<Snapshot, Error> {
         listener.progress("downloading the snapshot", 0)?;
         let file = self.scratch.join("download");
-        let stored = self.store.download(key, self.keys, &file).await?;
+        let stored = self
+            .store
+            .download_with(key, self.keys, self.checksum, &file)
+            .await?;
         if self.sha256.is_some_and(|sha256| sha256 != stored.sha256) {
             return Err(Error::Overwritten(self.store.path(key)));
         }
         let snapshot = Snapshot::open_trusting(&file);
         fs::remove_file(&file)?;
         listener.progress("reading the snapshot", 0)?;
-        Ok(snapshot?)
+        let snapshot = snapshot?;
+        if self.checksum == Checksum::Optional {
+            snapshot.check_pages()?;
+        }
+        Ok(snapshot)
     }
 
     /// Visits each revision up to the target, and returns the last one's position.

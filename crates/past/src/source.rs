@@ -1,13 +1,12 @@
 //! Where the past is read from.
 
 use std::{
-    fs::File,
     io,
     path::{Path, PathBuf},
 };
 
 use etcd_operator_database::{Keyspace, Scope, Snapshot};
-use etcd_operator_store::{Keys, Target};
+use etcd_operator_store::{self as store, Checksum, Keys, Target, Unpacked};
 
 use crate::{
     backup::{Backup, State},
@@ -37,13 +36,19 @@ impl SnapshotFile {
         checks_hash: bool,
         scratch: &Path,
     ) -> Result<Self, Error> {
-        let mut plain_path = path.to_owned();
-        if let Some(mut plain) = keys.unpack_if_packed(File::open(path)?)? {
-            plain_path = scratch.join("unpacked");
-            io::copy(&mut plain, &mut File::create(&plain_path)?)?;
-        }
+        let unpacked = scratch.join("unpacked");
+        // The database says better what is wrong with a file that has no checksum.
+        let plain_path = match keys.unpack_file(path, &unpacked, Checksum::Optional) {
+            Ok(Unpacked::Into) => unpacked,
+            Ok(Unpacked::WasPlain) => path.to_owned(),
+            Err(store::Error::Unreadable { why, .. }) => return Err(io::Error::other(why).into()),
+            Err(store::Error::Io(error)) => return Err(error.into()),
+            Err(error) => return Err(error.into()),
+        };
         if checks_hash {
             Snapshot::open(&plain_path)?;
+        } else {
+            Snapshot::open_trusting(&plain_path)?.check_pages()?;
         }
         Ok(Self {
             path: plain_path,

@@ -23,6 +23,11 @@ pub enum Purpose {
 }
 
 impl Certificate {
+    /// Reads one as a server presents it.
+    pub fn from_der(der: &[u8]) -> Result<Self, Error> {
+        Self::new(der.to_vec().into())
+    }
+
     pub(crate) fn new(der: CertificateDer<'static>) -> Result<Self, Error> {
         x509_parser::parse_x509_certificate(&der).map_err(|_| Error::BadCertificate)?;
         Ok(Self(der))

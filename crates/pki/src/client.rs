@@ -37,6 +37,18 @@ pub fn client_config(identity: &Identity, trust: &Bundle) -> Result<Arc<ClientCo
     Ok(Arc::new(config))
 }
 
+/// TLS that shows no certificate, for servers that ask for none.
+pub fn anonymous_config(trust: &Bundle) -> Result<Arc<ClientConfig>, Error> {
+    let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
+    let verifier = Verifier::new(trust, provider.clone())?;
+    let config = ClientConfig::builder_with_provider(provider)
+        .with_safe_default_protocol_versions()?
+        .dangerous()
+        .with_custom_certificate_verifier(Arc::new(verifier))
+        .with_no_client_auth();
+    Ok(Arc::new(config))
+}
+
 /// rustls' own checks, but a server's certificate may be the trusted one, or be marked as a CA, as
 /// Go allows.
 #[derive(Debug)]

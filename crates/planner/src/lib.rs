@@ -9,6 +9,7 @@
 //! - A **history** is the line of revisions under one etcd cluster ID.
 //! - A **founding** starts a history. Its first members are the **founders**.
 //! - A **joiner** is a member on its way to becoming a voter.
+//! - An **outsider** is a member of the etcd that is being taken over, which someone else runs.
 //! - A **standing** learner is one of `spec.learners`, and is never promoted.
 //! - A member is **sealed** once it can start only with its data, and never on a blank disk.
 //! - The **target** is the version and the settings that members should have now.

@@ -29,6 +29,8 @@ pub struct Context {
     pub scope: Scope,
     /// Which objects are served, by their labels.
     pub selector: Selector,
+    /// The registry that every image is pulled from, if there is one.
+    pub image_mirror: Option<String>,
     /// Writes status and Events in the operator's name.
     pub reporter: Reporter,
 }
@@ -45,6 +47,7 @@ impl Context {
             scope: options.scope(),
             selector: options.selector.clone().unwrap_or_default(),
             client: throttled(client.clone()),
+            image_mirror: options.image_mirror.clone(),
             own_namespace,
         }
     }

@@ -32,6 +32,9 @@ pub struct Options {
     /// kubeconfig]
     #[arg(long, env = "MY_POD_NAMESPACE")]
     pub own_namespace: Option<String>,
+    /// Pull the images of the Pods that this makes from here, in place of their registry's host
+    #[arg(long, env = "IMAGE_MIRROR")]
+    pub image_mirror: Option<String>,
     /// Use this kubeconfig [default: $KUBECONFIG, ~/.kube/config, or the Pod's ServiceAccount]
     #[arg(long)]
     pub kubeconfig: Option<PathBuf>,

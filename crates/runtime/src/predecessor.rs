@@ -68,8 +68,8 @@ impl Predecessor {
         let locked_namespace = self.first_live(&locks, namespace)?;
         let name = self.name;
         Some(format!(
-            "coreos/etcd-operator is still renewing its lock, the Endpoints \
-             {locked_namespace}/{name}. To hand over, scale its {name} to zero"
+            "waiting for coreos/etcd-operator's lock, the Endpoints {locked_namespace}/{name}, to \
+             run out. It does so 20 seconds after that {name} is scaled to zero"
         ))
     }
 

@@ -2,7 +2,7 @@
 
 use std::{
     fs::{self, File},
-    io::{BufRead, Read, Write},
+    io::Write,
     path::Path,
 };
 
@@ -10,13 +10,11 @@ use sha2::{Digest, Sha256};
 
 use crate::{
     error::Error,
-    packing::{self, Keys},
-    snapshot::{Fingerprint, Verifier},
+    packing::Keys,
+    snapshot::Fingerprint,
     store::Store,
+    unpacking::{Checksum, Unpacked},
 };
-
-/// Enough of a file's start to tell whether it is packed.
-const TELLING_BYTES: u64 = 32;
 
 impl Store {
     /// Leaves etcd's own file at `into`, checked against its checksum and any manifest. Returns the
@@ -27,10 +25,28 @@ impl Store {
         keys: &Keys,
         into: &Path,
     ) -> Result<Fingerprint, Error> {
+        self.download_with(key, keys, Checksum::Required, into)
+            .await
+    }
+
+    /// The same, where the file may be allowed to lack etcd's checksum.
+    pub async fn download_with(
+        &self,
+        key: &str,
+        keys: &Keys,
+        checksum: Checksum,
+        into: &Path,
+    ) -> Result<Fingerprint, Error> {
         let manifest = self.manifest(key).await?;
         let stored = into.with_extension("stored");
         let fingerprint = self.copy_to_file(key, &stored).await?;
-        self.unpack_file(key, keys, &stored, into)?;
+        match keys.unpack_file(&stored, into, checksum) {
+            Ok(Unpacked::Into) => fs::remove_file(&stored)?,
+            // It takes no more disk.
+            Ok(Unpacked::WasPlain) => fs::rename(&stored, into)?,
+            Err(Error::Unreadable { why, .. }) => return Err(self.unreadable(key, why)),
+            Err(error) => return Err(error),
+        }
 
         if let Some(manifest) = manifest
             && !manifest.is_pending()
@@ -57,46 +73,5 @@ impl Store {
             size,
             sha256: hex::encode(hasher.finalize()),
         })
-    }
-
-    /// Turns the file `stored` into the checked snapshot `into`. One that is not packed is renamed,
-    /// and takes no more disk.
-    fn unpack_file(&self, key: &str, keys: &Keys, stored: &Path, into: &Path) -> Result<(), Error> {
-        let mut start = Vec::new();
-        File::open(stored)?
-            .take(TELLING_BYTES)
-            .read_to_end(&mut start)?;
-        let is_packed = packing::is_packed(&start);
-        let mut unpacked = if is_packed {
-            Some(File::create(into)?)
-        } else {
-            None
-        };
-
-        let mut plain = keys
-            .unpack(File::open(stored)?)
-            .map_err(|error| self.unreadable(key, error))?;
-        let damaged = |error| self.unreadable(key, format!("it is damaged: {error}"));
-        let mut verifier = Verifier::default();
-        loop {
-            let chunk = plain.fill_buf().map_err(damaged)?;
-            if chunk.is_empty() {
-                break;
-            }
-            verifier.update(chunk);
-            if let Some(file) = &mut unpacked {
-                file.write_all(chunk)?;
-            }
-            let length = chunk.len();
-            plain.consume(length);
-        }
-        verifier.finish()?;
-
-        if is_packed {
-            fs::remove_file(stored)?;
-        } else {
-            fs::rename(stored, into)?;
-        }
-        Ok(())
     }
 }

@@ -49,7 +49,8 @@ pub enum Error {
     /// The snapshot has this size, which is not whole pages and a checksum.
     #[error(
         "the snapshot is truncated, or is not from `etcdctl snapshot save`: its {0} bytes end in \
-         no checksum"
+         no checksum. For a copy of member/snap/db, set spec.skipHashCheck, or give the plugin \
+         --skip-hash-check"
     )]
     Truncated(u64),
 

@@ -23,6 +23,7 @@
 //!   **segments**, which are later gathered into **merged objects**. Either is a **piece** of the
 //!   log.
 
+mod archive;
 pub mod backend;
 mod cutter;
 mod deletion;
@@ -48,6 +49,7 @@ mod store;
 mod survey;
 #[cfg(test)]
 mod testing;
+mod unpacking;
 mod upload;
 
 pub use backend::{Ambient, AzureIdentity, Entries};
@@ -65,4 +67,5 @@ pub use retention::Retention;
 pub use selection::{Selection, Whose};
 pub use snapshot::{Fingerprint, Verifier};
 pub use store::Store;
+pub use unpacking::{Checksum, Unpacked};
 pub use upload::Upload;

@@ -7,7 +7,6 @@
 )]
 
 use std::{
-    fs::File,
     io::{self, BufRead, BufReader, Read, Write},
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
@@ -125,15 +124,6 @@ impl Keys {
             reader = Box::new(BufReader::new(decompressed));
         }
         Ok(reader)
-    }
-
-    /// A reader of the plain bytes of a file. `None` if the file is plain as it is.
-    pub fn unpack_if_packed(&self, file: File) -> io::Result<Option<impl Read + use<>>> {
-        let mut stored = BufReader::new(file);
-        if !is_packed(stored.fill_buf()?) {
-            return Ok(None);
-        }
-        self.unpack(stored).map(Some)
     }
 
     fn explain(&self, error: age::DecryptError) -> io::Error {

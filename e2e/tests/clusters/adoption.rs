@@ -29,7 +29,7 @@ async fn hand_over(space: &Namespace, spec: Value, login: Login) -> (Cluster<'_>
         .until("the cause", |status| status.conditions.len() == 2)
         .await;
     let message = cluster.reason("Blocked").await;
-    assert!(message.contains("still renewing its lock"), "{message}");
+    assert!(message.contains("coreos/etcd-operator's lock"), "{message}");
     throughout(3, async || {
         assert_eq!(space.identities::<Pod>().await, pods)
     })

@@ -88,7 +88,7 @@ async fn a_deleted_prefix_is_found_and_undone_and_that_is_undone_again() {
                     deleted  /app/lock\n";
     assert_eq!(diff, expected);
     let since_its_start = space.plugin_output("diff --from 30d --prefix /app/");
-    assert!(!since_its_start.is_empty());
+    assert_eq!(since_its_start, "added    /app/b\nadded    /app/d\n");
     let growth = json_of(&space, &format!("top --since {before}"))["items"].take();
     assert_eq!(growth[1]["keysAdded"], -2, "{growth}");
     assert!(growth[1]["writesPerSecond"].as_f64().unwrap() > 0.0);

@@ -8,6 +8,7 @@ mod phase;
 mod pod;
 mod spec;
 mod status;
+mod take_over;
 mod tls;
 
 pub use auth::*;
@@ -18,4 +19,5 @@ pub use phase::*;
 pub use pod::*;
 pub use spec::*;
 pub use status::*;
+pub use take_over::*;
 pub use tls::*;

@@ -3,20 +3,41 @@
 use std::collections::BTreeMap;
 
 use k8s_openapi::api::core::v1::{
-    Affinity, EnvVar, LocalObjectReference, PersistentVolumeClaimSpec, PodSecurityContext,
-    ResourceRequirements, Toleration, TopologySpreadConstraint,
+    Affinity, Container, EnvVar, LocalObjectReference, PersistentVolumeClaimSpec,
+    PodSecurityContext, ResourceRequirements, SecurityContext, Toleration,
+    TopologySpreadConstraint, Volume, VolumeMount,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::flags::variable_of;
 
+/// The names of the containers that the operator puts into a member's Pod.
+pub const OWNED_CONTAINERS: [&str; 5] = ["etcd", "fetch", "load", "discard", "sweep"];
+/// The names of the volumes that it puts there.
+pub const OWNED_VOLUMES: [&str; 7] = [
+    "etcd-data",
+    "etcd-tls",
+    "etcd-token",
+    "seed",
+    "seed-key",
+    "seed-tls",
+    "seed-token",
+];
+/// The directories of the etcd container that hold its data, its keys and its programs.
+pub const OWNED_PATHS: [&str; 4] = [
+    "/var/etcd",
+    "/etc/etcdtls",
+    "/etc/etcdtoken",
+    "/usr/local/bin",
+];
+
 /// Settings of the members' Pods.
 // Members are rolled when the digest of this changes, so every field is left out when unset.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct PodPolicy {
-    /// More labels. `app`, and keys that start with `etcd_` or `etcd.database.coreos.com/`, are
+    /// More labels. A change restarts nothing. `app`, and keys that start with `etcd_` or `etcd.database.coreos.com/`, are
     /// reserved.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub labels: Option<BTreeMap<String, String>>,
@@ -52,6 +73,22 @@ pub struct PodPolicy {
     /// them.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub security_context: Option<PodSecurityContext>,
+    /// Laid over the default of the operator's containers, which is no privileges and a read-only
+    /// root file system.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub container_security_context: Option<SecurityContext>,
+    /// More containers, beside etcd. One that fails is named in status, and replaces no member.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sidecars: Option<Vec<Container>>,
+    /// Containers that run before the operator's own, at each start of a Pod.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub init_containers: Option<Vec<Container>>,
+    /// More volumes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub volumes: Option<Vec<Volume>>,
+    /// More mounts in the etcd container, of `volumes`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub volume_mounts: Option<Vec<VolumeMount>>,
     /// The Pods' PriorityClass.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub priority_class_name: Option<String>,

@@ -1,5 +1,7 @@
 //! An EtcdCluster's spec, and its smaller blocks.
 
+use std::collections::BTreeMap;
+
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 use kube::CustomResource;
 use schemars::JsonSchema;
@@ -11,8 +13,10 @@ use super::{
     network::{NetworkRules, ServicePolicy},
     pod::PodPolicy,
     status::EtcdClusterStatus,
+    take_over::TakeOverPolicy,
     tls::TlsPolicy,
 };
+use crate::image::{self, PinnedImage};
 
 /// Where etcd's images are, unless `spec.repository` says otherwise.
 pub const DEFAULT_REPOSITORY: &str = "quay.io/coreos/etcd";
@@ -33,7 +37,8 @@ pub const MAX_LEARNERS: i32 = 9;
     status = "EtcdClusterStatus",
     scale(
         spec_replicas_path = ".spec.size",
-        status_replicas_path = ".status.size"
+        status_replicas_path = ".status.size",
+        label_selector_path = ".status.selector"
     ),
     printcolumn(name = "Ready", type_ = "string", json_path = ".status.ready"),
     printcolumn(
@@ -61,9 +66,19 @@ pub struct EtcdClusterSpec {
     pub version: Option<String>,
     /// Members run the image `<repository>:v<version>`. Default: `quay.io/coreos/etcd`.
     pub repository: Option<String>,
+    /// The whole name of the image that holds `version`, with its tag or digest. Other versions on
+    /// the way there come from `repository`, which defaults to this image's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub image: Option<String>,
+    /// Labels for every object that is made for this cluster. A change restarts nothing.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub labels: Option<BTreeMap<String, String>>,
+    /// Annotations for every such object, up to 16 KiB. A change restarts nothing.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub annotations: Option<BTreeMap<String, String>>,
     /// Stops the operator from changing anything. Members keep running, and status stays current.
     pub paused: Option<bool>,
-    /// Settings of the members' Pods. A change rolls out one member at a time.
+    /// Settings of the members' Pods. A change rolls out one member at a time, except one of `labels`.
     pub pod: Option<PodPolicy>,
     /// Mutual TLS, from one of `auto`, `certManager` and `static`. It can be turned on, changed and
     /// off while running.
@@ -90,6 +105,10 @@ pub struct EtcdClusterSpec {
     /// The name of an EtcdRestore to start from. The cluster never starts empty. Ignored once it is
     /// founded.
     pub restore_from: Option<String>,
+    /// A running etcd, from 3.4 on, whose place this cluster takes with no downtime. Ignored once
+    /// that is done, and in a cluster that has data of its own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub take_over: Option<TakeOverPolicy>,
 }
 
 /// Whether the members' data outlives their Pods and the cluster, and how far it may grow.
@@ -196,9 +215,22 @@ impl EtcdClusterSpec {
 
     /// Where etcd's images are. An empty `repository` counts as unset.
     pub fn repository(&self) -> &str {
-        self.repository
-            .as_deref()
-            .filter(|repository| !repository.is_empty())
-            .unwrap_or(DEFAULT_REPOSITORY)
+        let given = self.repository.as_deref().filter(|name| !name.is_empty());
+        let of_image = self.image().map(image::repository_of);
+        given.or(of_image).unwrap_or(DEFAULT_REPOSITORY)
+    }
+
+    /// `spec.image`, with the version that it is said to hold.
+    pub fn pinned_image(&self) -> Option<PinnedImage> {
+        Some(PinnedImage {
+            version: self.version.as_deref()?.parse().ok()?,
+            name: self.image()?.to_owned(),
+        })
+    }
+
+    /// `spec.image`. An empty one counts as unset.
+    pub fn image(&self) -> Option<&str> {
+        let name = self.image.as_deref()?.trim();
+        (!name.is_empty()).then_some(name)
     }
 }

@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::take_over::TakeOverStatus;
 use crate::{condition::Condition, lineage::Origin};
 
 /// The cluster as etcd and Kubernetes report it. The operator never depends on this to act.
@@ -36,6 +37,18 @@ pub struct EtcdClusterStatus {
     pub client_port: Option<i32>,
     /// What to give a client.
     pub endpoints: Vec<String>,
+    /// What to give a client outside Kubernetes, once the load balancer has an address.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub external_endpoints: Vec<String>,
+    /// The client Service's port on every node, if it has one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub node_port: Option<i32>,
+    /// The label selector of the members' Pods, for autoscalers.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub selector: Option<String>,
+    /// How far `spec.takeOver` has come.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub take_over: Option<TakeOverStatus>,
     /// With TLS, a Secret with `tls.crt`, `tls.key`, `ca.crt`, the same three as `etcd-client*`,
     /// and `endpoints`.
     pub client_secret: Option<String>,

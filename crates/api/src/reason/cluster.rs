@@ -19,8 +19,11 @@ words! {
         /// `spec.size` is 0, so the members are stopped and their PVCs are kept. Raise it to start
         /// them again.
         Hibernated,
+        /// A member has joined the etcd of `spec.takeOver`, and has no vote. Set
+        /// `spec.takeOver.stage` to `Finish` to go on, or delete the EtcdCluster to undo it.
+        Joined,
         /// The cluster has no data yet, and waits for the EtcdRestore that `spec.restoreFrom`
-        /// names. Read that object's status. If it has ended already, change its `spec.attempt`.
+        /// names. If that has failed, the message says why.
         WaitingForRestore,
 
         // In flight.
@@ -28,6 +31,8 @@ words! {
         Founding,
         /// The operator is taking over a cluster that coreos/etcd-operator made. Wait.
         Adopting,
+        /// Members are joining the etcd of `spec.takeOver`, or its own are being removed. Wait.
+        TakingOver,
         /// New members are starting from a backup, to take the place of the old ones. Wait, and
         /// follow the EtcdRestore's status.
         Restoring,
@@ -71,8 +76,9 @@ words! {
         /// running. Revert `spec.version`, or follow the message.
         UnsupportedVersionChange,
         /// Something else may own the cluster, so the operator writes nothing: coreos/etcd-operator
-        /// still runs, its cluster cannot be adopted, or the objects under this name are another
-        /// cluster's or a later release's. Follow the message.
+        /// still runs, its cluster cannot be adopted, the etcd of `spec.takeOver` cannot be joined,
+        /// or the objects under this name are another cluster's or a later release's. Follow the
+        /// message.
         Blocked,
         /// Kubernetes refuses an object, as for a ResourceQuota, an admission policy or a second
         /// PodDisruptionBudget, or a defragmentation fails. Lift what the message names, or make
@@ -87,6 +93,9 @@ words! {
         /// A member keeps exiting, most often for a bad flag or too little memory or disk. Read the
         /// message and `kubectl logs --previous`, and revert or fix the spec.
         CrashLooping,
+        /// Another container in a member's Pod fails. The member keeps its vote, but Kubernetes
+        /// takes its Pod out of the Services. Fix `spec.pod.sidecars`.
+        SidecarFailing,
         /// A member does not serve, or its node cannot be reached or is gone. Drain no node
         /// meanwhile. It is replaced after `spec.failover.after`, or now with
         /// `kubectl etcd rebuild MEMBER`.
@@ -160,6 +169,8 @@ words! {
         /// There was no default StorageClass, so data is in emptyDir volumes and dies with the
         /// Pods. Set `spec.pod.persistentVolumeClaimSpec` to move it to PVCs.
         NoDefaultStorageClass,
+        /// Some voters' data is still in emptyDir volumes, and they are being replaced. Wait.
+        MovingToClaims,
         /// A voter's data is in an emptyDir volume, and dies with its Pod. Keep backups, or set
         /// `spec.pod.persistentVolumeClaimSpec` to move it to PVCs.
         Ephemeral,

@@ -30,6 +30,10 @@ words! {
         MemberRemoved,
         /// The operator has begun to replace a member with a new one. The message says why.
         ReplacingMember,
+        /// The etcd of `spec.takeOver` has passed the checks, and a member is about to join it.
+        TakeOverStarted,
+        /// Its last member has been removed.
+        TakenOver,
         /// A member's Pod was stopped, to start again with the present version, settings and
         /// certificates.
         MemberRestarted,

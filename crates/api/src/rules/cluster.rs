@@ -5,13 +5,21 @@ use super::rule::{
     not_an_operators_account, rule, unreserved_labels,
 };
 use crate::{
-    cluster::{MAX_LEARNERS, MAX_SIZE, OWNED_FLAGS, variable_of},
+    cluster::{MAX_LEARNERS, MAX_SIZE, OWNED_CONTAINERS, OWNED_FLAGS, OWNED_VOLUMES, variable_of},
     names::MAX_CLUSTER_NAME_LENGTH,
 };
 
 /// The rules of an EtcdCluster.
 pub fn cluster() -> Vec<Rule> {
-    let groups = [members(), pods(), etcd(), storage(), upkeep(), security()];
+    let groups = [
+        members(),
+        pods(),
+        service(),
+        etcd(),
+        storage(),
+        upkeep(),
+        security(),
+    ];
     groups.into_iter().flatten().collect()
 }
 
@@ -36,6 +44,17 @@ fn members() -> Vec<Rule> {
         between("spec.learners", 0, MAX_LEARNERS),
         etcd_version(),
         etcd_repository(),
+        rule(
+            "spec",
+            "!has(self.image) || self.image == '' || (has(self.version) && self.version != '')",
+            "spec.image needs spec.version, which says what etcd release it holds",
+        ),
+        rule(
+            "spec",
+            "!has(self.takeOver) || !has(self.restoreFrom) || self.restoreFrom == ''",
+            "set spec.takeOver or spec.restoreFrom, not both",
+        ),
+        unreserved_labels("spec.labels"),
     ]
 }
 
@@ -48,6 +67,55 @@ fn pods() -> Vec<Rule> {
             "be a DNS domain, such as .cluster.local",
         ),
         not_an_operators_account("spec.pod.serviceAccountName"),
+        none_named("spec.pod.sidecars", &OWNED_CONTAINERS),
+        none_named("spec.pod.initContainers", &OWNED_CONTAINERS),
+        none_named("spec.pod.volumes", &OWNED_VOLUMES),
+    ]
+}
+
+fn none_named(field: &str, owned: &[&str]) -> Rule {
+    must(
+        field,
+        format!("self.all(item, !(item.name in {owned:?}))"),
+        &format!(
+            "not use the operator's names {}: rename it",
+            owned.join(", ")
+        ),
+    )
+}
+
+fn service() -> Vec<Rule> {
+    let one_of = |field: &str, choices: &[&str]| {
+        must(
+            &format!("spec.service.{field}"),
+            format!("self in {choices:?}"),
+            &format!("be {}", choices.join(" or ")),
+        )
+    };
+    let needs_type = |field: &str, types: &[&str]| {
+        rule(
+            "spec.service",
+            format!("!has(self.{field}) || (has(self.type) && self.type in {types:?})"),
+            format!("spec.service.{field} needs the type {}", types.join(" or ")),
+        )
+    };
+    vec![
+        between("spec.service.nodePort", 1, 65535),
+        one_of("externalTrafficPolicy", &["Cluster", "Local"]),
+        one_of("internalTrafficPolicy", &["Cluster", "Local"]),
+        one_of(
+            "ipFamilyPolicy",
+            &["SingleStack", "PreferDualStack", "RequireDualStack"],
+        ),
+        must(
+            "spec.service.ipFamilies",
+            "self.all(family, family in ['IPv4', 'IPv6'])",
+            "list IPv4, IPv6 or both",
+        ),
+        needs_type("nodePort", &["NodePort", "LoadBalancer"]),
+        needs_type("externalTrafficPolicy", &["NodePort", "LoadBalancer"]),
+        needs_type("loadBalancerClass", &["LoadBalancer"]),
+        needs_type("loadBalancerSourceRanges", &["LoadBalancer"]),
     ]
 }
 

@@ -12,6 +12,8 @@ use super::{
 const TIME: &str =
     "^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9.]{2,12}(Z|[-+][0-9]{2}:[0-9]{2})$";
 
+const ONE_SOURCE: &str = "set exactly one of spec.backup.name and spec.backupStorageType";
+
 /// The rules of an EtcdRestore.
 pub fn restore() -> Vec<Rule> {
     let mut rules = reading_a_backup();
@@ -26,6 +28,12 @@ pub fn restore() -> Vec<Rule> {
             "(has(self.dryRun) && self.dryRun) || (!has(self.version) && !has(self.repository))",
             "spec.version and spec.repository are for a dry run: a restore uses the EtcdCluster's, \
              so remove them",
+        ),
+        rule(
+            "spec",
+            "[has(self.backup), has(self.backupStorageType), has(self.upload)]\
+             .filter(set, set).size() == 1",
+            ONE_SOURCE,
         ),
         etcd_version(),
         etcd_repository(),
@@ -58,6 +66,11 @@ pub fn key_restore() -> Vec<Rule> {
             format!("(has(self.dryRun) && self.dryRun) || !{IS_BROWSING}"),
             "spec.browse is for kubectl etcd, and needs spec.dryRun: remove it",
         ),
+        rule(
+            "spec",
+            "has(self.backup) != has(self.backupStorageType)",
+            ONE_SOURCE,
+        ),
         at_least("spec.keepWritesAfter", 1),
     ]);
     rules
@@ -71,11 +84,6 @@ fn reading_a_backup() -> Vec<Rule> {
             "spec.s3",
             "has(self.path)",
             "set spec.s3.path to bucket/key",
-        ),
-        rule(
-            "spec",
-            "has(self.backup) != has(self.backupStorageType)",
-            "set exactly one of spec.backup.name and spec.backupStorageType",
         ),
         rule(
             WHOLE_OBJECT,

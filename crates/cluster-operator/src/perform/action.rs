@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::{Context, bail};
+use etcd_operator_api::names::TAKE_OVER_FINALIZER;
 use etcd_operator_pass::{
     Install, Look,
     render::{budget, config_map, metadata, network_policy, pod, pvc, service},
@@ -13,6 +14,7 @@ use kube::{
     Resource, ResourceExt,
     api::{EvictParams, Patch},
 };
+use serde_json::json;
 
 use super::{
     etcd,
@@ -61,13 +63,17 @@ pub async fn perform(
         }
         Action::MarkPod(name) => {
             let marks = pod::marks(cluster, ledger(look)?, member(look, name)?);
-            writer.mark(named(&objects.pods, name)?, marks).await?;
+            let found = named(&objects.pods, name)?;
+            let given = pod::given_keys(&found.metadata, Some(ledger(look)?));
+            let patch = metadata::marking_patch_after(cluster, &found.metadata, marks, &given);
+            writer.patch(found, patch).await?;
         }
         Action::OpenGate(name) => open_gate(&writer, named(&objects.pods, name)?).await?,
         Action::EvictPod(name) => evict(&writer, named(&objects.pods, name)?).await?,
         Action::DeletePod(name) => writer.delete(named(&objects.pods, name)?).await?,
         Action::Apply(which) => apply(&writer, install, look, which).await?,
         Action::Withdraw(which) => withdraw(&writer, look, which).await?,
+        Action::SetFinalizer(is_on) => set_finalizer(&writer, *is_on).await?,
         Action::Etcd { via, call } => etcd::call(look, via, call).await?,
     }
     Ok(())
@@ -89,6 +95,19 @@ async fn record(writer: &Writer<'_>, look: &Look, ledger: &Ledger) -> kube::Resu
                 .await
         }
     }
+}
+
+/// The list is replaced as a whole, so the write is conditional on the version that was read.
+async fn set_finalizer(writer: &Writer<'_>, is_on: bool) -> kube::Result<()> {
+    let cluster = writer.cluster;
+    let mut finalizers = cluster.finalizers().to_vec();
+    finalizers.retain(|name| name != TAKE_OVER_FINALIZER);
+    if is_on {
+        finalizers.push(TAKE_OVER_FINALIZER.to_owned());
+    }
+    let version = cluster.resource_version();
+    let patch = json!({"metadata": {"resourceVersion": version, "finalizers": finalizers}});
+    writer.patch(cluster, patch).await
 }
 
 async fn open_gate(writer: &Writer<'_>, found: &Pod) -> kube::Result<()> {
@@ -124,7 +143,9 @@ async fn apply(
         }
         SupportObject::MemberPolicy | SupportObject::StagingPolicy => {
             writer
-                .apply(&network_policy::network_policy(cluster, install, which))
+                .apply(&network_policy::network_policy_for(
+                    cluster, install, &look.seen, which,
+                ))
                 .await
         }
         _ => {

@@ -6,7 +6,7 @@ use etcd_operator_pass::Look;
 use etcd_operator_planner::model::{Call, Probe};
 
 use super::error::is_transient;
-use crate::member;
+use crate::{member, outsider};
 
 pub async fn call(look: &Look, via: &str, call: &Call) -> anyhow::Result<()> {
     let others = look.others_to_ask(via, call);
@@ -56,6 +56,14 @@ async fn ask(look: &Look, via: &str, call: &Call) -> anyhow::Result<()> {
 
 /// Pod addresses are reused, and the next holder of this one may be another cluster's member.
 async fn connect(look: &Look, name: &str) -> anyhow::Result<Client> {
+    if let Some(Ok(answer)) = look.seen.outside.answers.get(name) {
+        let namespace = &look.seen.desired.namespace;
+        let mut etcd = outsider::connect(name, namespace, &look.security.outside.client).await?;
+        if etcd.status().await?.cluster_id != answer.report.status.cluster_id {
+            bail!("{name} leads to another etcd now");
+        }
+        return Ok(etcd);
+    }
     let pod = look.seen.pods.get(name).context("the member has no Pod")?;
     let mut etcd = member::connect(pod, &look.security.access).await?;
     let present_id = etcd.status().await?.member_id;

@@ -6,7 +6,7 @@ use etcd_operator_api::{
     names::{METRICS_PORT, PEER_PORT, http_url},
     version::Version,
 };
-use etcd_operator_etcd::{Access, Error, KvHash};
+use etcd_operator_etcd::{Access, Client, Error, KvHash};
 use etcd_operator_pass::{Look, describe::probe_from_metrics};
 use etcd_operator_planner::model::{PodState, Probe, Report};
 use etcd_operator_runtime::http;
@@ -23,24 +23,52 @@ const PROCESS_PROBE_LIMIT: Duration = Duration::from_secs(1);
 /// its process is asked as well.
 const ANSWER_TIME: Duration = Duration::from_millis(500);
 
+/// What one member has shown.
+struct Probed {
+    name: String,
+    probe: Probe,
+    /// The one that it presents to clients, as DER.
+    certificate: Option<Vec<u8>>,
+}
+
 pub async fn probe_all(look: &mut Look) {
     let access = &look.security.access;
     let may_versions_differ = look.may_versions_differ();
     let probes = look.pods_to_probe().map(async |(name, pod)| {
-        let probe = probe(pod, access, may_versions_differ).await?;
-        Some((name.clone(), probe))
+        let mut certificate = None;
+        let probe = probe(pod, access, may_versions_differ, &mut certificate).await?;
+        Some(Probed {
+            name: name.clone(),
+            probe,
+            certificate,
+        })
     });
     let answers = join_all(probes).await;
-    look.seen.probes = answers.into_iter().flatten().collect();
+    for answer in answers.into_iter().flatten() {
+        if let Some(der) = &answer.certificate {
+            look.add_served_certificate(&answer.name, der);
+        }
+        look.seen.probes.insert(answer.name, answer.probe);
+    }
 
     if let Some(revision) = look.revision_to_hash() {
         add_hashes(look, revision).await;
     }
 }
 
-async fn probe(pod: &PodState, access: &Access, may_versions_differ: bool) -> Option<Probe> {
+async fn probe(
+    pod: &PodState,
+    access: &Access,
+    may_versions_differ: bool,
+    certificate: &mut Option<Vec<u8>>,
+) -> Option<Probe> {
     let ip = pod.ip?;
-    let mut asking = pin!(ask(pod, access, may_versions_differ));
+    let mut asking = pin!(async {
+        let mut client = member::connect(pod, access).await?;
+        let report = report_of(&mut client, may_versions_differ).await?;
+        *certificate = client.served_certificate().map(<[u8]>::to_vec);
+        Ok(report)
+    });
     let process_probe = async {
         sleep(ANSWER_TIME).await;
         probe_process(pod, ip).await
@@ -69,8 +97,8 @@ async fn probe(pod: &PodState, access: &Access, may_versions_differ: bool) -> Op
     }
 }
 
-async fn ask(pod: &PodState, access: &Access, may_versions_differ: bool) -> Result<Report, Error> {
-    let mut client = member::connect(pod, access).await?;
+/// What a member says of itself, and of the cluster if it can read through the quorum.
+pub async fn report_of(client: &mut Client, may_versions_differ: bool) -> Result<Report, Error> {
     let mut report = Report {
         status: client.status_with_alarms().await?,
         ..Report::default()

@@ -4,6 +4,7 @@ mod caches;
 mod members;
 mod nodes;
 mod objects;
+mod outside;
 mod secrets;
 mod surroundings;
 
@@ -87,6 +88,7 @@ impl Reader {
         }
         self.read_requests(key, freshness, &mut look).await?;
         members::probe_all(&mut look).await;
+        outside::read(&mut look).await;
         surroundings::read(&self.client, &mut look).await?;
         Ok(look)
     }

@@ -46,7 +46,7 @@ impl Accounts {
     fn declares(&self, entry: &Created) -> bool {
         match entry {
             Created::User(name) => self.users.contains_key(name),
-            Created::Role(name) => self.roles.contains_key(name),
+            Created::Role(name) => name == ROOT_ROLE || self.roles.contains_key(name),
         }
     }
 }
@@ -97,6 +97,23 @@ impl Client {
         // One user that cannot be set must not keep authentication off.
         let auth_enabled = self.set_auth(true).await;
         users_set.and(auth_enabled)
+    }
+
+    /// The users that exist, and that [`Self::set_accounts`] would delete unless they are declared.
+    pub async fn created_users(&mut self) -> Result<Vec<String>, Error> {
+        let existing = self.list_accounts().await?;
+        if !existing.has_role(REGISTER) {
+            return Ok(Vec::new());
+        }
+        let mut users = Vec::new();
+        for grant in self.grants(REGISTER).await? {
+            if let Some(Created::User(name)) = Created::from_grant(&grant)
+                && existing.has_user(&name)
+            {
+                users.push(name);
+            }
+        }
+        Ok(users)
     }
 
     async fn set_declared_roles(

@@ -2,10 +2,12 @@
 
 mod maintenance;
 mod membership;
+mod survey;
 
 use etcd_client::{ConnectOptions, GetOptions};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
+pub use self::survey::{Addresses, PeerPort, Setup};
 use crate::{
     access::Access,
     dialler::Dialler,
@@ -16,8 +18,8 @@ use crate::{
 
 /// The key that is read to test a member. It need not exist.
 const PROBE_KEY: &str = "health";
-/// The most bytes that are read of an answer to `GET /version`.
-const LONGEST_VERSION_ANSWER: u64 = 4096;
+/// The most bytes that are read of an answer over HTTP.
+const LONGEST_HTTP_ANSWER: u64 = 2 << 20;
 
 /// Calls one member over one connection, which its clones share. Once that is lost, every call
 /// fails, and a new client is needed.
@@ -79,19 +81,24 @@ impl Client {
 
     /// The minor version that the members have agreed on. Only HTTP tells it.
     pub async fn cluster_minor(&self) -> Option<u16> {
-        let answer = tokio::time::timeout(QUERY_TIMEOUT, self.get_version()).await;
+        let answer = tokio::time::timeout(QUERY_TIMEOUT, self.get("/version")).await;
         cluster_minor_in(&answer.ok()??)
     }
 
-    /// The whole HTTP response to `GET /version`.
-    async fn get_version(&self) -> Option<Vec<u8>> {
+    /// The certificate that the member has presented, as DER.
+    pub fn served_certificate(&self) -> Option<&[u8]> {
+        self.dialler.served_certificate()
+    }
+
+    /// The whole HTTP response to a `GET` of this path.
+    async fn get(&self, path: &str) -> Option<Vec<u8>> {
         let mut connection = self.dialler.clone().dial("http/1.1").await.ok()?;
-        let request = b"GET /version HTTP/1.0\r\n\r\n";
-        connection.write_all(request).await.ok()?;
+        let request = format!("GET {path} HTTP/1.0\r\n\r\n");
+        connection.write_all(request.as_bytes()).await.ok()?;
         let mut response = Vec::new();
         // Fails, after the whole answer, if etcd closes without TLS's close_notify.
         let _ = connection
-            .take(LONGEST_VERSION_ANSWER)
+            .take(LONGEST_HTTP_ANSWER)
             .read_to_end(&mut response)
             .await;
         Some(response)

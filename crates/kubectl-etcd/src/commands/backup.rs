@@ -1,6 +1,10 @@
 //! `backup`: takes a snapshot now, with an EtcdBackup that exists or with a new one.
 
-use std::time::{Duration, Instant};
+use std::{
+    collections::BTreeSet,
+    path::PathBuf,
+    time::{Duration, Instant},
+};
 
 use anyhow::ensure;
 use etcd_operator_api::{EtcdBackup, EtcdCluster, backup::BackupPhase, names::RUN_ANNOTATION};
@@ -9,7 +13,8 @@ use kube::ResourceExt;
 use serde_json::json;
 
 use crate::{
-    backups::lookup::{backs_up, recurring_backup},
+    backups::lookup::{backs_up, backups_of, recurring_backup},
+    files,
     location::StoreLocation,
     session::Session,
     wait::{Progress, Wait, ready_message},
@@ -28,7 +33,8 @@ pub struct Backup {
     /// cluster's recurring one]
     #[arg(long, conflicts_with = "to")]
     backup: Option<String>,
-    /// Make a new EtcdBackup: s3://, abs://, gcs:// or oss://, then bucket/key
+    /// Make a new EtcdBackup: s3://, abs://, gcs:// or oss://, then bucket/key, or
+    /// volume://claim/path
     #[arg(long)]
     to: Option<String>,
     /// The Secret with the store's keys
@@ -37,6 +43,16 @@ pub struct Backup {
     /// The URL of a self-hosted store, which is addressed by path
     #[arg(long, requires = "to")]
     endpoint: Option<String>,
+    /// A Secret with the age recipients to encrypt to [default: that of the cluster's recurring
+    /// backup]
+    #[arg(long, requires = "to")]
+    encryption_secret: Option<String>,
+    /// Store it in the clear, although the recurring backup is encrypted
+    #[arg(long, requires = "to", conflicts_with = "encryption_secret")]
+    no_encryption: bool,
+    /// Save a plain snapshot on this machine, as a new file. No store is needed
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["to", "backup"])]
+    to_file: Option<PathBuf>,
     #[command(flatten)]
     wait: Wait,
 }
@@ -52,6 +68,9 @@ impl Backup {
     /// Asks for the snapshot, and waits until it is stored.
     pub async fn run(self, session: &Session) -> anyhow::Result<()> {
         let cluster = session.cluster(self.name.as_deref()).await?;
+        if let Some(path) = &self.to_file {
+            return files::save_snapshot(session, &cluster, path).await;
+        }
         let request = match &self.to {
             Some(url) => self.create_backup(session, &cluster, url).await?,
             None => self.trigger_backup(session, &cluster).await?,
@@ -74,6 +93,10 @@ impl Backup {
         let endpoint = self.endpoint.as_deref();
         let mut spec = StoreLocation::parse("--to", url, secret, endpoint)?.backup_spec();
         spec["etcdCluster"] = json!({"name": cluster_name});
+        if let Some(secret) = self.recipients_secret(session, cluster).await? {
+            eprintln!("encrypting to the recipients in the Secret {secret}");
+            spec["encryption"] = json!({"secret": secret});
+        }
         let backup_name = session
             .create_for::<EtcdBackup>(cluster, &cluster_name, spec)
             .await?;
@@ -81,6 +104,26 @@ impl Backup {
             backup_name,
             annotation: None,
         })
+    }
+
+    /// Data that is encrypted in one place must not land in the clear in another unasked.
+    async fn recipients_secret(
+        &self,
+        session: &Session,
+        cluster: &EtcdCluster,
+    ) -> anyhow::Result<Option<String>> {
+        if self.no_encryption || self.encryption_secret.is_some() {
+            return Ok(self.encryption_secret.clone());
+        }
+        let backups = backups_of(session, cluster).await?;
+        let recurring = backups.into_iter().filter(EtcdBackup::is_recurring);
+        let encryptions = recurring.filter_map(|backup| backup.spec.encryption);
+        let mut secrets: BTreeSet<_> = encryptions.map(|encryption| encryption.secret).collect();
+        ensure!(
+            secrets.len() <= 1,
+            "its recurring backups are encrypted with different Secrets: give --encryption-secret"
+        );
+        Ok(secrets.pop_first())
     }
 
     async fn trigger_backup(

@@ -13,6 +13,7 @@ mod report;
 mod restart;
 mod restore;
 mod status;
+mod take_over;
 mod top;
 mod undo;
 
@@ -29,5 +30,6 @@ pub use report::Report;
 pub use restart::Restart;
 pub use restore::Restore;
 pub use status::Status;
+pub use take_over::TakeOver;
 pub use top::Top;
 pub use undo::Undo;

@@ -1,11 +1,11 @@
 //! `restore`: creates an EtcdRestore, once the user has seen what it will replace.
 
-use std::time::Duration;
+use std::{path::PathBuf, time::Duration};
 
 use anyhow::bail;
 use etcd_operator_api::{
     EtcdCluster, EtcdRestore,
-    restore::RestorePhase,
+    restore::{RestorePhase, Upload},
 };
 use jiff::Timestamp;
 use kube::ResourceExt;
@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 use crate::{
     backups::{lookup::default_backup, summary::BackupSummary},
     consent::Consent,
-    duration,
+    duration, files,
     location::FromFlags,
     session::Session,
     wait::{Progress, Wait, ready_message},
@@ -30,6 +30,12 @@ pub struct Restore {
     backup: Option<String>,
     #[command(flatten)]
     from: FromFlags,
+    /// A snapshot on this machine, plain or as .gz, .zip, .tar.gz, .zst or .age. No store is needed
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["backup", "from", "lineage", "time", "ago"])]
+    from_file: Option<PathBuf>,
+    /// Take a file that ends in no checksum, such as a dead member's member/snap/db
+    #[arg(long)]
+    skip_hash_check: bool,
     /// The lineage, as `backups` shows it. Needed where the path holds several
     #[arg(long)]
     lineage: Option<String>,
@@ -73,23 +79,41 @@ fn parse_time(text: &str) -> Result<Timestamp, &'static str> {
 impl Restore {
     /// Asks the user, unless it is a dry run, and then follows the restore to its end.
     pub async fn run(self, session: &Session) -> anyhow::Result<()> {
+        if self.from_file.is_some() && self.wait.is_off() {
+            bail!("--from-file must stay to send the file: leave --timeout out");
+        }
         let cluster = self.cluster(session).await?;
         let cluster_name = cluster.name_any();
-        let source = self.source(session, &cluster).await?;
+        let upload = match &self.from_file {
+            Some(path) => Some(files::describe(path).await?),
+            None => None,
+        };
+        let source = self.source(session, &cluster, upload.as_ref()).await?;
         let time = match self.ago {
             Some(ago) => Some(Timestamp::now().checked_sub(ago)?),
             None => self.time,
         };
         if !self.dry_run {
             let qualified_name = format!("{}/{cluster_name}", session.namespace);
-            let warning = self.warning(&qualified_name, &source, time);
+            let mut warning = self.warning(&qualified_name, &source, time);
+            if cluster.spec.auth.is_some() {
+                warning += "\nUsers that another spec.auth made, and that this one lacks, are \
+                            deleted. --dry-run lists them.";
+            }
             self.consent.ask_for_cluster(&warning, &cluster_name)?;
         }
         let spec = self.spec(&cluster_name, source, time);
         let name = session
             .create_for::<EtcdRestore>(&cluster, &cluster_name, spec)
             .await?;
-        self.wait.follow(session, &name, progress).await
+        let following = self.wait.follow(session, &name, progress);
+        let (Some(path), Some(upload)) = (&self.from_file, &upload) else {
+            return following.await;
+        };
+        tokio::select! {
+            outcome = following => outcome,
+            failure = files::keep_sending(session, &name, path, upload) => failure,
+        }
     }
 
     async fn cluster(&self, session: &Session) -> anyhow::Result<EtcdCluster> {
@@ -103,7 +127,19 @@ impl Restore {
         session.cluster(self.name.as_deref()).await
     }
 
-    async fn source(&self, session: &Session, cluster: &EtcdCluster) -> anyhow::Result<Source> {
+    async fn source(
+        &self,
+        session: &Session,
+        cluster: &EtcdCluster,
+        upload: Option<&Upload>,
+    ) -> anyhow::Result<Source> {
+        if let Some(path) = &self.from_file {
+            return Ok(Source {
+                spec: json!({"upload": upload}),
+                description: format!("the file {}", path.display()),
+                recovery_window: None,
+            });
+        }
         if let Some(location) = self.from.location()? {
             return Ok(Source {
                 spec: location.restore_spec(),
@@ -153,6 +189,9 @@ impl Restore {
             Some(secret) => json!({"secret": secret}),
             None => Value::Null,
         };
+        if self.skip_hash_check {
+            spec["skipHashCheck"] = json!(true);
+        }
         spec["overwrite"] = json!(!self.dry_run);
         spec["dryRun"] = json!(self.dry_run);
         spec

@@ -13,7 +13,7 @@ pub struct BackupFlags {
     #[arg(long)]
     backup: Option<String>,
     /// A backup's path, where no EtcdBackup names it: s3://, abs://, gcs:// or oss://, then
-    /// bucket/key
+    /// bucket/key, or volume://claim/path
     #[arg(long, value_name = "URL", conflicts_with = "backup")]
     location: Option<String>,
     /// The Secret with the store's keys

@@ -2,7 +2,7 @@
 //!
 //! Only what the operator sets is compared. The API server and other controllers add the rest.
 
-use etcd_operator_api::{EtcdCluster, names::MEMBER_LABEL};
+use etcd_operator_api::{EtcdCluster, metadata::UserKeys, names::MEMBER_LABEL};
 use etcd_operator_planner::model::{Ledger, Observation, SupportObject};
 use k8s_openapi::{
     api::{
@@ -21,7 +21,7 @@ use crate::{
         budget::budget,
         config_map::{LEDGER_KEY, bootstrap_entries},
         metadata,
-        network_policy::network_policy,
+        network_policy::network_policy_for,
         service::service,
     },
 };
@@ -42,10 +42,13 @@ pub fn of_service(
     let wanted = service(cluster, seen, &which);
     let has_spec = has_service_spec(found.spec.as_ref()?, wanted.spec.as_ref()?);
     let mut annotations = wanted.annotations().iter();
+    let mut labels = wanted.labels().iter();
     let is_intact = has_spec
         && metadata::is_owned(&found.metadata, cluster)
         && metadata::has_same_digest(&found.metadata, &wanted.metadata)
         && annotations.all(|(key, value)| found.annotations().get(key) == Some(value))
+        && labels.all(|(key, value)| found.labels().get(key) == Some(value))
+        && UserKeys::listed_on(&found.metadata) == UserKeys::listed_on(&wanted.metadata)
         && found.metadata.deletion_timestamp.is_none();
     Some(Recognised { which, is_intact })
 }
@@ -71,12 +74,42 @@ fn has_service_spec(found: &ServiceSpec, wanted: &ServiceSpec) -> bool {
             port.name == wanted.name
                 && port.port == wanted.port
                 && port.target_port == wanted.target_port
+                && has_if_set(&port.node_port, &wanted.node_port)
         })
     };
     found.type_ == wanted.type_
         && found.selector == wanted.selector
         && publishes_unready(found) == publishes_unready(wanted)
         && wanted.ports.iter().flatten().all(has_port)
+        && has_if_set(&found.load_balancer_class, &wanted.load_balancer_class)
+        && has_if_set(
+            &found.load_balancer_source_ranges,
+            &wanted.load_balancer_source_ranges,
+        )
+        && has_if_set(
+            &found.external_traffic_policy,
+            &wanted.external_traffic_policy,
+        )
+        && has_if_set(
+            &found.internal_traffic_policy,
+            &wanted.internal_traffic_policy,
+        )
+        && has_if_set(&found.ip_family_policy, &wanted.ip_family_policy)
+        && has_families(found, wanted)
+}
+
+fn has_if_set<T: PartialEq>(found: &Option<T>, wanted: &Option<T>) -> bool {
+    wanted.is_none() || found == wanted
+}
+
+/// Under a dual-stack policy, the API server adds the second family.
+fn has_families(found: &ServiceSpec, wanted: &ServiceSpec) -> bool {
+    let wanted = wanted.ip_families.as_deref().unwrap_or_default();
+    found
+        .ip_families
+        .as_deref()
+        .unwrap_or_default()
+        .starts_with(wanted)
 }
 
 pub fn of_budget(cluster: &EtcdCluster, found: &PodDisruptionBudget) -> Option<Recognised> {
@@ -92,6 +125,7 @@ pub fn of_budget(cluster: &EtcdCluster, found: &PodDisruptionBudget) -> Option<R
     Some(Recognised {
         which: SupportObject::Budget { min_available },
         is_intact: metadata::is_marked(&found.metadata, cluster)
+            && metadata::has_users(&found.metadata, cluster)
             && spec.selector == wanted.selector,
     })
 }
@@ -99,12 +133,13 @@ pub fn of_budget(cluster: &EtcdCluster, found: &PodDisruptionBudget) -> Option<R
 pub fn of_network_policy(
     cluster: &EtcdCluster,
     install: &Install,
+    seen: &Observation,
     found: &NetworkPolicy,
 ) -> Option<Recognised> {
     let which = [SupportObject::MemberPolicy, SupportObject::StagingPolicy]
         .into_iter()
         .find(|which| metadata::name_of(cluster, which) == found.name_any())?;
-    let wanted = network_policy(cluster, install, &which).spec;
+    let wanted = network_policy_for(cluster, install, seen, &which).spec;
     let mut spec = found.spec.clone();
     if let Some(spec) = &mut spec {
         spec.egress = None;
@@ -112,7 +147,9 @@ pub fn of_network_policy(
     let has_spec = as_stored(json!(spec)) == as_stored(json!(wanted));
     Some(Recognised {
         which,
-        is_intact: has_spec && metadata::is_owned(&found.metadata, cluster),
+        is_intact: has_spec
+            && metadata::is_owned(&found.metadata, cluster)
+            && metadata::has_users(&found.metadata, cluster),
     })
 }
 
@@ -136,5 +173,7 @@ fn as_stored(json: Value) -> Value {
 pub fn is_config_map_intact(cluster: &EtcdCluster, ledger: &Ledger, found: &ConfigMap) -> bool {
     let entries = found.data.iter().flatten();
     let other_entries = entries.filter(|(key, _)| *key != LEDGER_KEY);
-    other_entries.eq(&bootstrap_entries(ledger)) && metadata::is_marked(&found.metadata, cluster)
+    other_entries.eq(&bootstrap_entries(ledger))
+        && metadata::is_marked(&found.metadata, cluster)
+        && metadata::has_users(&found.metadata, cluster)
 }

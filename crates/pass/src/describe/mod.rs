@@ -6,20 +6,23 @@
 //! 1. [`Look::of`] describes the cluster's own objects.
 //! 2. [`Look::settle_secrets`] and [`Look::add_secrets`] complete the spec with what lies in Secrets.
 //! 3. [`Look::add_requests`] adds the restores, rebuilds and backups that concern the cluster.
-//! 4. [`Look::pods_to_probe`] names the members to ask.
+//! 4. [`Look::pods_to_probe`] names the members to ask, and [`Look::outside_urls_to_ask`] any outsiders.
 //! 5. [`Look::nodes_to_read`] and the rest look up what may explain those that did not answer.
 
 mod crash;
 mod drift;
+mod exposure;
 mod ledger;
 mod look;
 mod members;
 mod nodes;
 mod objects;
 mod original;
+mod outside;
 mod pod;
 mod requests;
 mod secrets;
+mod sidecars;
 mod storage;
 
 pub use self::{

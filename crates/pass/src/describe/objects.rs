@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use etcd_operator_api::{EtcdCluster, quantity};
+use etcd_operator_api::{
+    EtcdCluster, metadata::UserMetadata, names::TAKE_OVER_FINALIZER, quantity,
+};
 use etcd_operator_planner::model::{ClaimState, Desired, Ledger, Observation};
 use jiff::Timestamp;
 use k8s_openapi::{
@@ -16,7 +18,10 @@ use super::{
     look::{Look, Objects},
     original, pod,
 };
-use crate::{install::Install, render::metadata};
+use crate::{
+    install::Install,
+    render::{metadata, pod::given_keys},
+};
 
 impl Look {
     /// Begins a look with the cluster's own objects. `entropy` is the source of new names.
@@ -38,6 +43,15 @@ impl Look {
             entropy,
             desired: Arc::new(desired),
             obstacle: objects.obstacle(&cluster, ledger.is_some()),
+            has_finalizer: cluster
+                .finalizers()
+                .iter()
+                .any(|name| name == TAKE_OVER_FINALIZER),
+            deleted_at: cluster
+                .metadata
+                .deletion_timestamp
+                .as_ref()
+                .map(|time| time.0),
             ledger,
             ..Observation::default()
         };
@@ -63,8 +77,14 @@ impl Objects {
             }
             ledger::parse(copied_json?)
         };
+        let users = UserMetadata::of_pods(&cluster.spec);
         for pod in &self.pods {
-            let state = pod::describe(cluster, pod, read_copy(&pod.metadata), seen.now);
+            let mut state = pod::describe(cluster, pod, read_copy(&pod.metadata), seen.now);
+            // coreos/etcd-operator's Pods are replaced anyway.
+            if state.original.is_none() {
+                let given = given_keys(&pod.metadata, seen.ledger.as_deref());
+                state.marked &= users.is_on_with(&pod.metadata, &given);
+            }
             seen.pods.insert(pod.name_any(), state);
         }
         for pvc in &self.pvcs {
@@ -80,7 +100,7 @@ impl Objects {
             recognised.extend(drift::of_service(cluster, seen, service));
         }
         for policy in &self.network_policies {
-            recognised.extend(drift::of_network_policy(cluster, install, policy));
+            recognised.extend(drift::of_network_policy(cluster, install, seen, policy));
         }
         for budget in &self.budgets {
             recognised.extend(drift::of_budget(cluster, budget));
@@ -162,7 +182,9 @@ fn describe_pvc(
         capacity_bytes: capacity.and_then(bytes),
         terminating: pvc.metadata.deletion_timestamp.is_some(),
         lost: status.and_then(|status| status.phase.as_deref()) == Some("Lost"),
-        marked: metadata::is_labelled(&pvc.metadata, cluster) && has_right_owner,
+        marked: metadata::is_labelled(&pvc.metadata, cluster)
+            && has_right_owner
+            && metadata::has_users(&pvc.metadata, cluster),
         ledger_copy,
         ..ClaimState::default()
     }

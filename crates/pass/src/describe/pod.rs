@@ -11,7 +11,7 @@ use k8s_openapi::api::core::v1::{
 };
 use kube::ResourceExt;
 
-use super::{crash, original};
+use super::{crash, original, sidecars};
 use crate::render::{
     metadata::{self, annotation, role_label},
     pod::{
@@ -54,6 +54,9 @@ pub fn describe(
         role: role(pod),
         gated: has_gate(spec) && !holds(status, ADMITTED_GATE),
         ready: holds(status, "Ready"),
+        failing_sidecar: sidecars::first_failing(status, now),
+        is_etcd_ready: sidecars::is_etcd_ready(status),
+        unserved_name: None,
         terminating: pod.metadata.deletion_timestamp.is_some(),
         marked: metadata::is_marked(&pod.metadata, cluster) && has_member_label,
         ledger_copy,

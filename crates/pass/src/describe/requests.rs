@@ -77,6 +77,14 @@ impl Look {
             .filter_map(|restore| as_applied(restore, 0))
             .collect();
 
+        let is_awaited =
+            |restore: &&EtcdRestore| restore.metadata.name == seen.desired.restore_from;
+        let failed = restores
+            .iter()
+            .find(is_awaited)
+            .filter(|restore| restore.has_failed());
+        seen.restore_failure = failed.and_then(|restore| restore.status.as_ref()?.reason.clone());
+
         let ledger = seen.ledger.as_ref();
         let is_founded = ledger.is_some_and(|ledger| ledger.header.history.is_some());
         restores.retain(|restore| restore.may_replace(&self.cluster, is_founded));

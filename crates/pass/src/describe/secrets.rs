@@ -42,6 +42,7 @@ impl Look {
         let mut recorded = ledger.flat_map(|ledger| ledger.settings.values());
         spec.tls.is_some()
             || spec.auth.is_some()
+            || spec.take_over.is_some()
             || self.seen.pods.values().any(|pod| !pod.security.is_off())
             || recorded.any(|settings| !settings.security.is_off())
     }
@@ -58,6 +59,7 @@ impl Look {
             seen: &self.seen,
             own: &by_name(secrets.own.iter().map(Arc::as_ref)),
             given: &by_name(&secrets.given),
+            external_hosts: &self.external_hosts(),
             install,
             mint,
         });
@@ -86,18 +88,20 @@ impl Look {
 
         let desired = Arc::make_mut(&mut self.seen.desired);
         desired.protect(outcome.security.clone(), outcome.protection.clone());
+        self.seen.outside.obstacle = outcome.outside.obstacle.clone();
         self.security = outcome;
         // A cluster that has yet to be adopted runs with what its Secrets hold now.
         original::assume_settings(&mut self.seen);
     }
 
-    /// Every write sets the owner that `storage.retain` calls for.
+    /// Every write sets the owner that `storage.retain` calls for, and the user's labels.
     fn add_changes_of_owner(&self, own: &[Arc<Secret>], writes: &mut Vec<SecretWrite>) {
         for secret in own {
             let name = secret.name_any();
             let is_owned = metadata::is_owned(&secret.metadata, &self.cluster);
             let has_right_owner = is_owned != self.seen.desired.retain;
-            if !has_right_owner && writes.iter().all(|write| write.name != name) {
+            let is_marked = has_right_owner && metadata::has_users(&secret.metadata, &self.cluster);
+            if !is_marked && writes.iter().all(|write| write.name != name) {
                 let entries = Some(entries_of(secret));
                 writes.push(SecretWrite { name, entries });
             }
@@ -148,7 +152,8 @@ impl Settlement {
                 continue;
             };
             let is_current = metadata::is_owned(&present.metadata, &look.cluster)
-                && metadata::has_same_digest(&present.metadata, &wanted.metadata);
+                && metadata::has_same_digest(&present.metadata, &wanted.metadata)
+                && metadata::has_users(&present.metadata, &look.cluster);
             if !is_current {
                 let patch = render::secret::certificate_patch(&wanted);
                 changes.push(SecretChange::PatchCertificate(Box::new(patch)));

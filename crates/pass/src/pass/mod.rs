@@ -171,6 +171,7 @@ impl<'a> Pass<'a> {
         let seen = &self.look.seen;
         !self.look.secret_changes.is_empty()
             && seen.obstacle.is_none()
+            && seen.deleted_at.is_none()
             && !seen.refused.contains_key(&Subject::Secrets)
     }
 

@@ -11,7 +11,7 @@ use etcd_operator_planner::{
 use super::effect::Effect;
 use crate::{
     describe::Look,
-    status::{Readings, RebuildUpdate, cluster_status},
+    status::{Readings, RebuildUpdate, add_exposure, cluster_status},
 };
 
 /// Sets the gauges, and writes each status that has changed. A new warning also gets an Event.
@@ -19,7 +19,8 @@ pub fn report(look: &Look, note: &Note) -> VecDeque<Effect> {
     let view = View::new(&look.seen);
     let no_status = EtcdClusterStatus::default();
     let previous = look.cluster.status.as_ref().unwrap_or(&no_status);
-    let status = cluster_status(&view, note, &look.security, previous);
+    let mut status = cluster_status(&view, note, &look.security, previous);
+    add_exposure(&mut status, look);
 
     let mut effects = VecDeque::from([Effect::Measure(Readings::of(&view, &status))]);
     let is_new_warning = note.reason.is_warning() && status.reason != previous.reason;

@@ -19,7 +19,7 @@ pub fn budget(cluster: &EtcdCluster, min_available: usize) -> PodDisruptionBudge
         ..PodDisruptionBudgetSpec::default()
     };
     PodDisruptionBudget {
-        metadata: metadata::owned_by(cluster, &cluster.name_any()),
+        metadata: metadata::with_users(cluster, metadata::owned_by(cluster, &cluster.name_any())),
         spec: Some(spec),
         status: None,
     }

@@ -1,6 +1,6 @@
 //! The ConfigMap that holds the ledger, and each member's bootstrap settings beside it.
 
-use etcd_operator_api::{EtcdCluster, names};
+use etcd_operator_api::{EtcdCluster, metadata::UserMetadata, names};
 use etcd_operator_planner::model::{Bootstrap, Ledger, Member};
 use k8s_openapi::api::core::v1::ConfigMap;
 use kube::ResourceExt;
@@ -35,8 +35,9 @@ impl BootstrapKeys {
 pub fn config_map(cluster: &EtcdCluster, ledger: &Ledger) -> ConfigMap {
     let mut data = bootstrap_entries(ledger);
     data.insert(LEDGER_KEY.to_owned(), ledger_json(ledger));
+    let own = metadata::owned_by(cluster, &names::ledger(&cluster.name_any()));
     ConfigMap {
-        metadata: metadata::owned_by(cluster, &names::ledger(&cluster.name_any())),
+        metadata: metadata::with_users(cluster, own),
         data: Some(data),
         ..ConfigMap::default()
     }
@@ -48,6 +49,7 @@ pub fn updated(cluster: &EtcdCluster, ledger: &Ledger, found: &ConfigMap) -> Con
     let mut updated = found.clone();
     updated.data = wanted.data;
     updated.labels_mut().extend(metadata::labels(cluster));
+    UserMetadata::of(&cluster.spec).put_on(&mut updated.metadata);
     updated.metadata.owner_references = wanted.metadata.owner_references;
     updated
 }

@@ -1,8 +1,12 @@
 //! The names, labels, annotations and owner that mark an object as a cluster's.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use etcd_operator_api::{EtcdCluster, digest, names};
+use etcd_operator_api::{
+    EtcdCluster, digest,
+    metadata::{UserKeys, UserMetadata},
+    names,
+};
 use etcd_operator_planner::model::{Role, SupportObject};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, ObjectMeta, OwnerReference};
 use kube::{Resource, ResourceExt};
@@ -129,14 +133,51 @@ pub fn has_same_digest(found: &ObjectMeta, wanted: &ObjectMeta) -> bool {
     annotation(found, DIGEST_ANNOTATION) == annotation(wanted, DIGEST_ANNOTATION)
 }
 
+/// Adds `spec.labels` and `spec.annotations` to an object that is no Pod, beneath what it has.
+pub fn with_users(cluster: &EtcdCluster, mut object: ObjectMeta) -> ObjectMeta {
+    let own_annotations = object.annotations.take();
+    UserMetadata::of(&cluster.spec).put_on(&mut object);
+    if let Some(own) = own_annotations {
+        object.annotations.get_or_insert_default().extend(own);
+    }
+    object
+}
+
+/// Whether an object that is no Pod has just those.
+pub fn has_users(object: &ObjectMeta, cluster: &EtcdCluster) -> bool {
+    UserMetadata::of(&cluster.spec).is_on(object)
+}
+
 /// The merge patch that gives an object these labels, annotations and owners. Other owners stay.
 pub fn marking_patch(cluster: &EtcdCluster, found: &ObjectMeta, marks: ObjectMeta) -> Value {
+    let given = UserKeys::listed_on(found).unwrap_or_default();
+    marking_patch_after(cluster, found, marks, &given)
+}
+
+/// The same, for an object that is known to have been given these of the user's keys. Those that
+/// the marks lack are taken off.
+pub fn marking_patch_after(
+    cluster: &EtcdCluster,
+    found: &ObjectMeta,
+    mut marks: ObjectMeta,
+    given: &UserKeys,
+) -> Value {
+    if *given != UserKeys::default() && UserKeys::listed_on(&marks).is_none() {
+        UserMetadata::default().list_on(&mut marks);
+    }
+    let in_place_of = |given: &BTreeSet<String>, wanted: Option<Labels>| -> Value {
+        let removals = given.iter().map(|key| (key.clone(), Value::Null));
+        let wanted = wanted.into_iter().flatten();
+        removals
+            .chain(wanted.map(|(key, value)| (key, value.into())))
+            .collect()
+    };
     let mut owners = found.owner_references.clone().unwrap_or_default();
     owners.retain(|owner| Some(&owner.uid) != cluster.metadata.uid.as_ref());
     owners.extend(marks.owner_references.unwrap_or_default());
     json!({"metadata": {
-        "labels": marks.labels,
-        "annotations": marks.annotations.unwrap_or_default(),
+        "labels": in_place_of(&given.labels, marks.labels),
+        "annotations": in_place_of(&given.annotations, marks.annotations),
         "ownerReferences": owners,
     }})
 }

@@ -7,7 +7,7 @@ use etcd_operator_api::{
         RESTORE_OPERATOR, STAGING_FOR_LABEL, STAGING_PORT,
     },
 };
-use etcd_operator_planner::model::SupportObject;
+use etcd_operator_planner::model::{Observation, SupportObject};
 use k8s_openapi::{
     api::networking::v1::{
         NetworkPolicy, NetworkPolicyIngressRule, NetworkPolicyPeer, NetworkPolicyPort,
@@ -30,10 +30,33 @@ pub fn network_policy(
         SupportObject::StagingPolicy => for_staging(cluster, install),
         _ => for_members(cluster, install),
     };
+    let own = metadata::owned_by(cluster, &metadata::name_of(cluster, which));
     NetworkPolicy {
-        metadata: metadata::owned_by(cluster, &metadata::name_of(cluster, which)),
+        metadata: metadata::with_users(cluster, own),
         spec: Some(spec),
     }
+}
+
+/// The same, but during a take-over the peer port is open to all, since outsiders may be anywhere.
+pub fn network_policy_for(
+    cluster: &EtcdCluster,
+    install: &Install,
+    seen: &Observation,
+    which: &SupportObject,
+) -> NetworkPolicy {
+    let mut policy = network_policy(cluster, install, which);
+    if seen.desired.outside_peers.is_some() && *which == SupportObject::MemberPolicy {
+        let rules = policy
+            .spec
+            .iter_mut()
+            .flat_map(|spec| &mut spec.ingress)
+            .flatten();
+        let peer_ports = rule(PEER_PORT, Vec::new()).ports;
+        for rule in rules.filter(|rule| rule.ports == peer_ports) {
+            rule.from = None;
+        }
+    }
+    policy
 }
 
 fn for_members(cluster: &EtcdCluster, install: &Install) -> NetworkPolicySpec {

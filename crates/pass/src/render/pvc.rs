@@ -18,11 +18,12 @@ const MIB: u64 = 1 << 20;
 /// The labels, owner and copy of the ledger that a PVC carries.
 pub fn marks(cluster: &EtcdCluster, ledger: &Ledger, member: &str, retain: bool) -> ObjectMeta {
     let annotations = Labels::from([(LEDGER_ANNOTATION.to_owned(), ledger_json(ledger))]);
-    ObjectMeta {
+    let own = ObjectMeta {
         annotations: Some(annotations),
         owner_references: metadata::owners_unless_retained(cluster, retain),
         ..metadata::owned_by(cluster, member)
-    }
+    };
+    metadata::with_users(cluster, own)
 }
 
 /// The spec's template, with the class and the size that the ledger records for the member.

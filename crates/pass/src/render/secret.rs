@@ -1,6 +1,6 @@
 //! The Secrets that the operator makes, and the Certificates that it asks cert-manager for.
 
-use etcd_operator_api::EtcdCluster;
+use etcd_operator_api::{EtcdCluster, metadata::UserMetadata};
 use k8s_openapi::{
     ByteString, api::core::v1::Secret, apimachinery::pkg::apis::meta::v1::ObjectMeta,
 };
@@ -36,6 +36,7 @@ pub fn secret(
             ..Secret::default()
         },
     };
+    UserMetadata::of(&cluster.spec).put_on(&mut secret.metadata);
     // Retained PVCs are of little use if every client's CA and password change.
     secret.metadata.owner_references = metadata::owners_unless_retained(cluster, retain);
     let data = entries
@@ -54,10 +55,11 @@ pub fn certificate_kind() -> ApiResource {
 /// A Certificate with this spec.
 pub fn certificate(cluster: &EtcdCluster, name: &str, spec: &Value) -> DynamicObject {
     let mut certificate = DynamicObject::new(name, &certificate_kind()).data(json!({"spec": spec}));
-    certificate.metadata = ObjectMeta {
+    let own = ObjectMeta {
         annotations: Some(Labels::from([metadata::digest_annotation(spec)])),
         ..managed(cluster, name)
     };
+    certificate.metadata = metadata::with_users(cluster, own);
     certificate
 }
 

@@ -5,7 +5,7 @@ use etcd_operator_api::{
     cluster::ServicePolicy,
     names::{CLIENT_PORT, MEMBER_LABEL, PEER_PORT},
 };
-use etcd_operator_planner::model::{Observation, Role, SupportObject};
+use etcd_operator_planner::model::{Observation, OutsideTls, PodState, Role, SupportObject};
 use k8s_openapi::{
     api::core::v1::{Service, ServicePort, ServiceSpec},
     apimachinery::pkg::util::intstr::IntOrString,
@@ -23,7 +23,11 @@ pub fn service(cluster: &EtcdCluster, seen: &Observation, which: &SupportObject)
         which,
         SupportObject::HeadlessService | SupportObject::MemberService(_)
     );
-    let mut ports = vec![port("client", CLIENT_PORT)];
+    let client_port = ServicePort {
+        node_port: policy.node_port,
+        ..port("client", CLIENT_PORT)
+    };
+    let mut ports = vec![client_port];
     if is_for_peers {
         ports.push(port("peer", PEER_PORT));
     }
@@ -31,8 +35,17 @@ pub fn service(cluster: &EtcdCluster, seen: &Observation, which: &SupportObject)
         type_: Some(format!("{:?}", policy.type_.unwrap_or_default())),
         ports: Some(ports),
         // Peers must find each other before any of them is ready.
-        publish_not_ready_addresses: Some(is_for_peers),
+        publish_not_ready_addresses: Some(is_for_peers || do_sidecars_hide_all(seen)),
         selector: Some(selector(cluster, seen, which)),
+        load_balancer_class: policy.load_balancer_class.clone(),
+        load_balancer_source_ranges: policy
+            .load_balancer_source_ranges
+            .clone()
+            .filter(|ranges| !ranges.is_empty()),
+        external_traffic_policy: policy.external_traffic_policy.clone(),
+        internal_traffic_policy: policy.internal_traffic_policy.clone(),
+        ip_families: policy.ip_families.clone(),
+        ip_family_policy: policy.ip_family_policy.clone(),
         ..ServiceSpec::default()
     };
     if *which == SupportObject::HeadlessService {
@@ -43,16 +56,39 @@ pub fn service(cluster: &EtcdCluster, seen: &Observation, which: &SupportObject)
     if let SupportObject::MemberService(member) = which {
         metadata.labels = Some(metadata::labels_with(cluster, MEMBER_LABEL, member));
     }
-    let mut annotations = policy.annotations.unwrap_or_default();
-    if !annotations.is_empty() {
-        annotations.extend([metadata::digest_annotation(&annotations)]);
-        metadata.annotations = Some(annotations);
-    }
+    metadata.annotations = annotations(policy);
     Service {
-        metadata,
+        metadata: metadata::with_users(cluster, metadata),
         spec: Some(spec),
         status: None,
     }
+}
+
+/// The policy's own, with a digest that shows when something has been dropped from the policy.
+fn annotations(policy: ServicePolicy) -> Option<Labels> {
+    let mut annotations = policy.annotations.clone().unwrap_or_default();
+    let optional_fields = ServicePolicy {
+        type_: None,
+        annotations: None,
+        ..policy
+    };
+    if optional_fields != ServicePolicy::default() {
+        annotations.extend([metadata::digest_annotation(&(
+            &annotations,
+            optional_fields,
+        ))]);
+    } else if !annotations.is_empty() {
+        annotations.extend([metadata::digest_annotation(&annotations)]);
+    }
+    (!annotations.is_empty()).then_some(annotations)
+}
+
+/// Kubernetes would then send clients nowhere, although etcd serves.
+fn do_sidecars_hide_all(seen: &Observation) -> bool {
+    let voters = || seen.pods.values().filter(|pod| pod.role == Role::Voter);
+    let is_hidden = |pod: &PodState| pod.failing_sidecar.is_some() && pod.is_etcd_ready;
+    let can_be_relied_on = |pod: &PodState| pod.ready && pod.failing_sidecar.is_none();
+    voters().any(is_hidden) && !voters().any(can_be_relied_on)
 }
 
 fn selector(cluster: &EtcdCluster, seen: &Observation, which: &SupportObject) -> Labels {
@@ -67,7 +103,11 @@ fn selector(cluster: &EtcdCluster, seen: &Observation, which: &SupportObject) ->
 }
 
 /// Such a member must be found before it votes, so the headless Service must then name every Pod.
+/// The same holds beside outsiders with certificates, which look a caller's address up in DNS.
 fn has_headless_peers(seen: &Observation) -> bool {
+    if seen.desired.outside_peers == Some(OutsideTls::Certified) {
+        return true;
+    }
     let mut members = seen.ledger.iter().flat_map(|ledger| &ledger.members);
     members
         .any(|member| !member.is_out() && seen.desired.headless_member(&member.peer_url).is_some())

@@ -19,6 +19,8 @@ pub struct Inputs<'a> {
     pub own: &'a BTreeMap<String, Entries>,
     /// Those that others fill, as far as they exist.
     pub given: &'a BTreeMap<String, Entries>,
+    /// The host names and addresses of the client Service's load balancer.
+    pub external_hosts: &'a [String],
     /// How the operator runs.
     pub install: &'a Install,
     /// The source of new keys and passwords.

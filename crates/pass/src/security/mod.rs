@@ -12,6 +12,7 @@ mod credential;
 mod inputs;
 mod keyring;
 mod outcome;
+mod outside;
 mod sources;
 mod subjects;
 #[cfg(test)]
@@ -25,6 +26,7 @@ pub use self::{
     cert_manager::is_issued,
     inputs::Inputs,
     outcome::{Outcome, SecretWrite},
+    outside::OutsideAccess,
 };
 
 /// The Secrets that others fill: the user, or cert-manager.
@@ -39,6 +41,10 @@ pub fn given_secrets(cluster: &EtcdCluster) -> Vec<String> {
         let users = auth.users().iter();
         names.extend(users.filter_map(|user| user.password_secret.clone()));
         names.extend(auth.root_password_secret.clone());
+    }
+    if let Some(take_over) = &cluster.spec.take_over {
+        names.extend(take_over.client_tls_secret.clone());
+        names.extend(take_over.auth_secret.clone());
     }
     names.extend(cert_manager::secrets(cluster));
     names

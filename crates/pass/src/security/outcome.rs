@@ -1,13 +1,13 @@
 //! What settling the Secrets comes to.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use etcd_operator_etcd::{Access, Accounts};
 use etcd_operator_planner::model::{Note, Protection, Reason, Security};
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::inputs::Inputs;
+use super::{inputs::Inputs, outside::OutsideAccess};
 use crate::secret_layout::Entries;
 
 /// The writes that are due, and what follows from the Secrets as they are stored now.
@@ -23,6 +23,10 @@ pub struct Outcome {
     pub certificates: BTreeMap<String, Value>,
     /// The operator's own way into etcd.
     pub access: Access,
+    /// Its way into the etcd of `spec.takeOver`.
+    pub outside: OutsideAccess,
+    /// The names beyond the Services' own that the members' certificate is being issued with.
+    pub external_names: BTreeSet<String>,
     /// The users and roles that etcd should have.
     pub accounts: Option<Accounts>,
     /// The Secret for clients, once it exists.

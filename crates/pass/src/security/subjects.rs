@@ -54,6 +54,15 @@ fn peer_names(inputs: &Inputs) -> BTreeSet<String> {
     let desired = &inputs.seen.desired;
     let mut names: BTreeSet<String> = inputs.tls_peer_hosts().map(wildcard).collect();
     names.extend([desired.host("*"), desired.headless_host("*")]);
+    // Outsiders look a caller's address up in DNS, and want that name in its certificate.
+    if desired.take_over.is_some()
+        && let Some(domain) = &inputs.install.domain
+    {
+        names.insert(format!(
+            "*.{}.{}.svc.{domain}",
+            desired.name, desired.namespace
+        ));
+    }
     names
 }
 
@@ -86,9 +95,17 @@ fn server_names(inputs: &Inputs, leaves: &Leaves) -> BTreeSet<String> {
         names.insert(format!("{service}.{namespace}"));
         names.insert(service);
     }
-    let extra_names = leaves.extra_sans.iter().flatten();
-    names.extend(extra_names.map(|name| as_in_a_certificate(name)));
+    names.extend(external_names(inputs, leaves));
     names
+}
+
+/// `extraSANs`, and with `TLS.auto` the load balancer's. Another issuer might refuse those.
+pub fn external_names(inputs: &Inputs, leaves: &Leaves) -> BTreeSet<String> {
+    let tls = inputs.cluster.spec.tls.as_ref();
+    let is_auto = tls.is_some_and(|tls| tls.auto.is_some());
+    let of_balancer = if is_auto { inputs.external_hosts } else { &[] };
+    let names = leaves.extra_sans.iter().flatten().chain(of_balancer);
+    names.map(|name| as_in_a_certificate(name)).collect()
 }
 
 /// A name that is spelt another way would seem to change at every pass.

@@ -74,6 +74,7 @@ impl World {
                 seen: &self.seen,
                 own: &self.own,
                 given: &BTreeMap::new(),
+                external_hosts: &[],
                 install: &Install::default(),
                 mint: &SystemMint::default(),
             });

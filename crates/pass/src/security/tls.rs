@@ -18,6 +18,7 @@ use super::{
     inputs::{Inputs, duration_or},
     keyring::{Keyring, Port},
     outcome::Outcome,
+    outside,
     sources::{self, is_asked_for},
     subjects,
 };
@@ -63,6 +64,11 @@ pub fn settle(inputs: &Inputs, outcome: &mut Outcome) -> Clients {
         address_peers(inputs, &keyring.held, &offer.wanted, outcome);
     }
     give_access(inputs, &keyring.held, outcome);
+    outcome.outside = outside::access(inputs, &keyring.held);
+    let auto = spec.auto.as_ref().map(|auto| &auto.leaves);
+    if let Some(leaves) = auto.or(spec.cert_manager.as_ref().map(|issued| &issued.leaves)) {
+        outcome.external_names = subjects::external_names(inputs, leaves);
+    }
 
     let has_client_tls = outcome.security.has_client_tls();
     let service = names::client_service(inputs.name());

@@ -103,8 +103,13 @@ impl UserSecrets<'_> {
     }
 }
 
-fn given_password(inputs: &Inputs, secret: &str) -> Result<String, Note> {
-    let text = text_of(inputs.given(secret)?, PASSWORD_KEY).unwrap_or_default();
+/// The password in a Secret of the user's.
+pub fn given_password(inputs: &Inputs, secret: &str) -> Result<String, Note> {
+    let entries = inputs.given(secret)?;
+    let mut texts = names::PASSWORD_KEYS
+        .iter()
+        .filter_map(|key| text_of(entries, key));
+    let text = texts.next().unwrap_or_default();
     // What `echo` and editors add is no part of it.
     let password = text
         .trim_start_matches('\u{feff}')

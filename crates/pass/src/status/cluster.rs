@@ -7,11 +7,11 @@ use etcd_operator_api::{
 };
 use etcd_operator_planner::{
     model::{Note, Reason, Source, Stage},
-    plan::{MemberView, View, abandoned_recovery},
+    plan::{MemberView, View, abandoned_recovery, take_over_status},
 };
 
 use super::{conditions, restore};
-use crate::security;
+use crate::{describe::Look, security};
 
 /// The status to show while the planner says this note. Only dates come from the previous one.
 pub fn cluster_status(
@@ -46,6 +46,8 @@ pub fn cluster_status(
         leader: leader.map(|leader| leader.name().to_owned()),
         members: members(view),
         version_path: view.course.path.iter().map(ToString::to_string).collect(),
+        selector: Some(selector(&desired.name)),
+        take_over: take_over_status(view),
         restore: restore::progress(view, note),
         applied_restores: view.header.restores.clone(),
         known_restores: view.header.known_restores.clone(),
@@ -74,6 +76,30 @@ pub fn cluster_status(
         status.recovery = history.recovery.clone();
     }
     status
+}
+
+fn selector(cluster: &str) -> String {
+    format!(
+        "{}={},{}={cluster}",
+        names::APP_LABEL,
+        names::APP,
+        names::CLUSTER_LABEL
+    )
+}
+
+/// Adds how the cluster is reached from outside Kubernetes.
+pub fn add_exposure(status: &mut EtcdClusterStatus, look: &Look) {
+    let scheme = names::scheme(look.seen.desired.settings.security.has_client_tls());
+    let url_of = |host: String| {
+        let host = if host.contains(':') {
+            format!("[{host}]")
+        } else {
+            host
+        };
+        format!("{scheme}://{host}:{CLIENT_PORT}")
+    };
+    status.external_endpoints = look.external_hosts().into_iter().map(url_of).collect();
+    status.node_port = look.node_port();
 }
 
 /// coreos/etcd-operator decides by `phase` whether to found a cluster anew, so that stays as it is.
@@ -123,7 +149,7 @@ fn phase(view: &View, reason: Reason) -> ClusterPhase {
         ClusterPhase::Restoring
     } else if !is_founded && reason == Reason::InvalidSpec {
         ClusterPhase::Invalid
-    } else if !is_founded {
+    } else if !is_founded || view.header.ongoing_take_over().is_some() {
         ClusterPhase::Creating
     } else if view.quorum.is_none() {
         ClusterPhase::Unavailable
@@ -163,13 +189,15 @@ fn detail(view: &View, member: &MemberView) -> MemberDetail {
     };
     let hibernates = view.want.size == 0 && member.pod.is_none();
     let problem = if hibernates { None } else { member.problem() };
+    let sidecar = member.pod.and_then(|pod| pod.failing_sidecar.as_ref());
+    let sidecar = sidecar.map(|fault| format!("{} {fault}", member.name()));
     MemberDetail {
         name: member.name().to_owned(),
         claim: member.reuses_pvc().then(|| member.pvc_name.to_owned()),
         id: member.record.id.map(|id| format!("{id:x}")),
         role: role.to_string(),
         healthy: member.healthy,
-        problem: problem.map(|note| note.message),
+        problem: problem.map(|note| note.message).or(sidecar),
         version: member.report.map(|report| report.status.version.clone()),
         node: member.pod.and_then(|pod| pod.node.clone()),
         client_url: client_url(view, member),

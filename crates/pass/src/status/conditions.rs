@@ -8,7 +8,7 @@ use etcd_operator_api::{
     version::DEFAULT_VERSION,
 };
 use etcd_operator_planner::{
-    model::{Note, Reason},
+    model::{Note, Reason, Storage},
     plan::{MemberView, View},
 };
 
@@ -40,6 +40,9 @@ pub fn of_unmanaged(note: &Note) -> Vec<Condition> {
 }
 
 fn available(view: &View, note: &Note) -> Condition {
+    if view.want.outside_peers.is_some() && view.voters().next().is_none() {
+        return availability_unknown(note.reason, "only the outside members take clients as yet");
+    }
     if view.quorum.is_some() {
         let message = "a majority of the voters serves";
         return Condition::new(AVAILABLE, true, AvailableReason::QuorumServes, message);
@@ -63,7 +66,11 @@ fn available(view: &View, note: &Note) -> Condition {
 
 /// As when the operator's certificate is lost, or a NetworkPolicy or a mesh keeps it out.
 fn seems_to_serve_unseen(view: &View) -> bool {
-    let is_ready = |voter: &&MemberView| voter.pod.is_some_and(|pod| pod.ready && !pod.terminating);
+    let is_ready = |voter: &&MemberView| {
+        voter
+            .pod
+            .is_some_and(|pod| pod.is_ready_but_for_sidecar() && !pod.terminating)
+    };
     let ready = view.voters().filter(is_ready).count();
     ready > view.voters().count() / 2 && view.voters().all(|voter| voter.report.is_none())
 }
@@ -80,7 +87,12 @@ fn durable(view: &View) -> Condition {
         let message = "every voter's data is on a claim";
         return Condition::new(DURABLE, true, DurableReason::Claims, message);
     }
-    if view.want.storage.is_some() {
+    if matches!(view.storage(), Some(Storage::Claim { .. })) {
+        let message = "some voters' data is still in emptyDir volumes, and is moving to claims";
+        return Condition::new(DURABLE, false, DurableReason::MovingToClaims, message);
+    }
+    // The default is pinned just after an adoption.
+    if view.want.storage.is_some() || view.storage().is_none() {
         let message = "data is in emptyDir volumes and dies with the Pods";
         return Condition::new(DURABLE, false, DurableReason::Ephemeral, message);
     }

@@ -10,7 +10,7 @@ mod restore;
 mod warnings;
 
 pub use self::{
-    cluster::cluster_status,
+    cluster::{add_exposure, cluster_status},
     readings::Readings,
     rebuild::{RebuildUpdate, rebuild_without_cluster},
 };

@@ -2,7 +2,7 @@
 
 use etcd_operator_api::cluster::{RestoreOutcome, RestoreProgress};
 use etcd_operator_planner::{
-    model::{Note, Source},
+    model::{Note, PodState, Source},
     plan::{MemberView, View, has_given_up},
 };
 
@@ -45,8 +45,9 @@ fn given_up(view: &View) -> Option<RestoreProgress> {
 fn last_applied(view: &View) -> Option<RestoreProgress> {
     let name = &view.header.restores.last()?.name;
     let run = view.header.history.as_ref()?.restore_run.as_ref()?;
-    let is_in_service =
-        |voter: &MemberView| voter.healthy && voter.pod.is_some_and(|pod| pod.ready);
+    let is_in_service = |voter: &MemberView| {
+        voter.healthy && voter.pod.is_some_and(PodState::is_ready_but_for_sidecar)
+    };
     if view.quorum.is_some() && view.voters().any(is_in_service) {
         let message = "the cluster serves the restored data";
         return Some(describe(view, name, run, RestoreOutcome::Served, message));

@@ -20,6 +20,7 @@ use super::clusters::{Case, NOW};
 
 fn install() -> Install {
     Install {
+        image_mirror: None,
         namespace: "operators".into(),
         image: Some("registry.example/etcd-operator:1".into()),
         domain: Some("lab.example".into()),

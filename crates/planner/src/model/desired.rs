@@ -5,7 +5,9 @@ use std::{sync::Arc, time::Duration};
 use etcd_operator_api::{
     EtcdCluster,
     cluster::{AutoCompaction, EtcdClusterSpec, MAX_LEARNERS, MAX_SIZE, RecoveryPolicy},
-    digest, names,
+    digest, image,
+    metadata::UserMetadata,
+    names,
     version::Version,
 };
 use k8s_openapi::api::core::v1::PersistentVolumeClaimSpec;
@@ -13,9 +15,10 @@ use kube::ResourceExt;
 
 use super::{
     checker::Checker,
-    ledger::Ledger,
+    ledger::{ADOPTED_SETTINGS, Ledger},
     member::Storage,
-    security::{Protection, Security},
+    outside::{OutsideTls, TakeOverOrder},
+    security::{PeerAddress, Protection, Security},
     settings::Settings,
 };
 
@@ -70,6 +73,10 @@ pub struct Desired {
     pub hash_check_interval: Duration,
     /// The EtcdRestore that a new cluster waits for, in place of starting empty.
     pub restore_from: Option<String>,
+    /// The etcd that a new cluster joins, in place of starting empty.
+    pub take_over: Option<TakeOverOrder>,
+    /// While a take-over is under way, how the outsiders talk. Comes from the ledger.
+    pub outside_peers: Option<OutsideTls>,
     /// Authentication is to be on.
     pub has_auth: bool,
     /// NetworkPolicies are to guard the members.
@@ -110,6 +117,11 @@ impl Desired {
         let hash_check_interval = hash_check_interval(spec, &mut checker);
         let grow_up_to = growth_limit(spec, &settings, &mut checker);
 
+        check_image(spec, version, &mut checker);
+        if let Some(problem) = UserMetadata::of_pods(spec).problem {
+            checker.refuse(problem);
+        }
+
         let mut desired = Self {
             name: cluster.name_any(),
             namespace: cluster.namespace().unwrap_or_default(),
@@ -130,6 +142,8 @@ impl Desired {
             defragment,
             hash_check_interval,
             restore_from: spec.restore_from.clone().filter(|name| !name.is_empty()),
+            take_over: TakeOverOrder::of(spec),
+            outside_peers: None,
             has_auth: spec.auth.as_ref().is_some_and(|auth| auth.is_enabled()),
             has_network_policy: spec.network_policy.is_some(),
             protection: Protection::default(),
@@ -148,12 +162,54 @@ impl Desired {
         if let Some(growth) = &ledger.header.growth {
             self.grow(growth);
         }
+        self.keep_recorded_labels(ledger);
+        self.outside_peers = ledger
+            .header
+            .ongoing_take_over()
+            .map(|record| record.peer_tls);
+        if self.outside_peers.is_some() {
+            self.suit_outsiders();
+        }
         if let Some(history) = &ledger.header.history {
             self.check_against(history.version);
         }
         if self.problem.is_none() {
             self.problem = self.excess_over(ledger);
         }
+    }
+
+    /// A running Pod is given its labels, so settings that differ only in those count as the same.
+    fn keep_recorded_labels(&mut self, ledger: &Ledger) {
+        let has_labels = |used: &Arc<Settings>| used.pod.labels == self.settings.pod.labels;
+        let recorded = ledger
+            .settings
+            .iter()
+            .filter(|(key, _)| *key != ADOPTED_SETTINGS);
+        let recorded = recorded.map(|(_, used)| used);
+        if recorded.clone().all(has_labels) {
+            return;
+        }
+        let alike = recorded.filter(|used| used.is_relabelled(&self.settings));
+        if let Some(used) = alike.max_by_key(|used| has_labels(used)) {
+            Arc::make_mut(&mut self.settings).pod.labels = used.pod.labels.clone();
+            self.settings_digest = digest(&self.settings);
+        }
+    }
+
+    /// Until the outsiders have gone, members talk to their peers as those do.
+    fn suit_outsiders(&mut self) {
+        if self.size == 0 && self.problem.is_none() {
+            self.problem = Some("spec.size cannot be 0 during a take-over: raise it".into());
+        }
+        let security = &mut Arc::make_mut(&mut self.settings).security;
+        security.outside_peers = self.outside_peers.filter(|tls| *tls != OutsideTls::Off);
+        if self.outside_peers != Some(OutsideTls::Certified) {
+            // A member that has a certificate dials no self-signed peer. One that listens without
+            // TLS can be dialled by both kinds, so the usual move to TLS can follow.
+            security.peer_trust.clear();
+            self.protection.peers = PeerAddress::Plain;
+        }
+        self.settings_digest = digest(&self.settings);
     }
 
     /// Why the settings would not fit in the ledger, beside those in use or those of a next edit.
@@ -212,6 +268,9 @@ impl Desired {
         Arc::make_mut(&mut self.settings).security = security;
         self.settings_digest = digest(&self.settings);
         self.protection = protection;
+        if self.outside_peers.is_some() {
+            self.suit_outsiders();
+        }
     }
 }
 
@@ -223,6 +282,21 @@ fn version(spec: &EtcdClusterSpec, checker: &mut Checker) -> Option<Version> {
             checker.refuse(format!("spec.version: {error}"));
             None
         }
+    }
+}
+
+/// Every safety check of an upgrade goes by `spec.version`, so the image must not say otherwise.
+fn check_image(spec: &EtcdClusterSpec, version: Option<Version>, checker: &mut Checker) {
+    let Some(name) = spec.image() else {
+        return;
+    };
+    let tagged = image::version_in_tag(name);
+    match (version, tagged) {
+        (None, _) => checker.refuse("spec.image needs spec.version, which says what it holds"),
+        (Some(version), Some(tagged)) if tagged != version => checker.refuse(format!(
+            "spec.image is tagged {tagged}, and spec.version is {version}: change both together"
+        )),
+        _ => {}
     }
 }
 

@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     growth::Growth,
     member::{Member, Stage, Storage},
+    outside::TakeOver,
     settings::Settings,
     topology::Move,
     volumes::ReusedVolumes,
@@ -22,8 +23,9 @@ use super::{
 
 /// The [`Ledger::format`] of most clusters.
 pub const FORMAT: u32 = 1;
-/// The format while a member has an earlier member's PVC, or sizes have been raised. A release that
-/// did not know of those would take the volume for lost, or shrink it.
+/// The format while a member has an earlier member's PVC, sizes have been raised, or a take-over is
+/// under way. A release that did not know of those would take the volume for lost, shrink it, or
+/// recover a cluster that still serves.
 pub const LATEST_FORMAT: u32 = 2;
 /// The key of the adopted members' settings, which is no spec's digest.
 pub const ADOPTED_SETTINGS: &str = "adopted";
@@ -102,6 +104,9 @@ pub struct Header {
     /// to replace CAs that are lost.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub answered_rotation: Option<String>,
+    /// The outside etcd that the first history came from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub take_over: Option<TakeOver>,
 }
 
 /// The line of revisions that the cluster serves. A founding starts a new one.
@@ -230,7 +235,8 @@ impl Ledger {
         let growth = self.header.growth.as_ref();
         let has_grown =
             growth.is_some_and(|growth| growth.claim_bytes > 0 || growth.quota_bytes > 0);
-        if has_grown || !self.header.reused.pvcs.is_empty() {
+        let is_taking_over = self.header.ongoing_take_over().is_some();
+        if has_grown || is_taking_over || !self.header.reused.pvcs.is_empty() {
             LATEST_FORMAT
         } else {
             FORMAT
@@ -306,6 +312,11 @@ impl Ledger {
 }
 
 impl Header {
+    /// The take-over, while outsiders may still be members.
+    pub fn ongoing_take_over(&self) -> Option<&TakeOver> {
+        self.take_over.as_ref().filter(|record| !record.is_finished)
+    }
+
     /// Whether the cluster has been founded or adopted, or is being founded.
     pub(crate) fn has_begun(&self) -> bool {
         self.history.is_some() || self.founding.is_some()

@@ -1,5 +1,6 @@
 //! The planner's inputs and outputs: plain data, with no I/O.
 
+mod additions;
 mod addresses;
 mod checker;
 mod clocks;
@@ -9,6 +10,7 @@ mod ledger;
 mod member;
 mod objects;
 mod observation;
+mod outside;
 mod probe;
 mod reason;
 mod security;
@@ -25,6 +27,7 @@ pub use ledger::*;
 pub use member::*;
 pub use objects::*;
 pub use observation::*;
+pub use outside::*;
 pub use probe::*;
 pub use reason::*;
 pub use security::*;

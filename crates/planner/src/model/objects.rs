@@ -34,6 +34,12 @@ pub struct PodState {
     pub gated: bool,
     /// Its `Ready` condition is true.
     pub ready: bool,
+    /// What is wrong with another of its containers, as the rest of a sentence about the member.
+    pub failing_sidecar: Option<String>,
+    /// Its etcd container is ready, whatever the others are.
+    pub is_etcd_ready: bool,
+    /// A name for clients that the certificate which it presents lacks as yet.
+    pub unserved_name: Option<String>,
     /// It has been deleted, and may still be running.
     pub terminating: bool,
     /// Has our labels and owner.
@@ -44,6 +50,13 @@ pub struct PodState {
     pub run: Run,
     /// Its `creationTimestamp`.
     pub created_at: Timestamp,
+}
+
+impl PodState {
+    /// Whether kubelet finds it ready, or would but for a sidecar.
+    pub fn is_ready_but_for_sidecar(&self) -> bool {
+        self.ready || (self.failing_sidecar.is_some() && self.is_etcd_ready && !self.gated)
+    }
 }
 
 /// How coreos/etcd-operator set up a Pod.

@@ -17,6 +17,7 @@ use super::{
     ledger::Ledger,
     member::Member,
     objects::{NodeState, PodState, PvcState, SupportObject},
+    outside::Outside,
     probe::Probe,
     step::Action,
     topology::Topology,
@@ -48,6 +49,14 @@ pub struct Observation {
     pub fixtures: BTreeMap<SupportObject, bool>,
     /// By Pod. A Pod that is missing here did not answer.
     pub probes: BTreeMap<String, Probe>,
+    /// The etcd of `spec.takeOver`. It is asked only until that has finished.
+    pub outside: Outside,
+    /// The EtcdCluster has the finalizer of a take-over.
+    pub has_finalizer: bool,
+    /// When the EtcdCluster was deleted, if only that finalizer keeps it.
+    pub deleted_at: Option<Timestamp>,
+    /// Why the EtcdRestore of `spec.restoreFrom` has failed, if it has.
+    pub restore_failure: Option<String>,
     /// Only the nodes of members that do not serve, and those that a rebuild names. Any other is
     /// [`NodeState::Unknown`].
     pub nodes: BTreeMap<String, NodeState>,
@@ -113,6 +122,10 @@ pub enum Subject {
     ClaimMarks(String),
     /// Deleting a PVC.
     ClaimDeletion(String),
+    /// Adding or removing the EtcdCluster's finalizer.
+    Finalizer,
+    /// A call to an outsider.
+    Outside,
 }
 
 /// A staged restore that the user has consented to.
@@ -142,6 +155,11 @@ impl Observation {
             return false;
         }
         self.has_original_service || self.pods.values().any(|pod| pod.original.is_some())
+    }
+
+    /// Whether the spec asks for a take-over, and none has begun.
+    pub fn awaits_take_over(&self) -> bool {
+        self.desired.take_over.is_some() && !self.has_begun() && !self.is_originals()
     }
 
     /// Whether the ledger says that the cluster has been founded or adopted, or is being founded.
@@ -184,15 +202,25 @@ impl Clocks {
     /// Starts and stops the timers by what an observation shows.
     pub fn advance(&mut self, seen: &Observation) {
         let Some(ledger) = &seen.ledger else { return };
-        self.keep_down_clocks(|name| ledger.member(name).is_some());
+        let take_over = ledger.header.ongoing_take_over();
+        // An outsider's clock is under its peer URL.
+        let is_outsiders = |name: &str| take_over.is_some() && name.contains("://");
+        self.keep_down_clocks(|name| ledger.member(name).is_some() || is_outsiders(name));
         self.keep_answering_clocks(|name| seen.probes.contains_key(name));
 
         // A hibernating member is not down, and must not be found overdue when it wakes.
         let is_hibernated = seen.desired.size == 0 && seen.pods.is_empty();
         let reports = seen.probes.values().filter_map(Probe::report);
-        let serving = reports.filter(|report| report.members.is_some());
+        let outside = seen.outside.serving().map(|(_, answer)| &answer.report);
+        let serving = reports
+            .chain(outside)
+            .filter(|report| report.members.is_some());
         let latest_revision = serving.map(|report| report.status.revision).max();
         let mut has_quorum = false;
+        if take_over.is_some() {
+            has_quorum = seen.outside.serving().next().is_some();
+            self.note_outsiders(seen);
+        }
         for member in &ledger.members {
             if !ledger.is_current(member) {
                 continue;
@@ -221,6 +249,21 @@ impl Clocks {
         let has_consent = seen.desired.recover_on_request.is_some();
         self.note_idle_consent(has_quorum && has_consent, seen.now);
         self.note_quorum(has_quorum, seen.now);
+    }
+
+    fn note_outsiders(&mut self, seen: &Observation) {
+        let own = seen.probes.values().filter_map(Probe::report);
+        let outside = || seen.outside.serving().map(|(_, answer)| &answer.report);
+        let listed = own
+            .chain(outside())
+            .find_map(|report| report.members.as_ref());
+        for peer in listed.into_iter().flatten() {
+            if outside().any(|report| report.status.member_id == peer.id) {
+                self.note_up(&peer.peer_url);
+            } else {
+                self.note_down(&peer.peer_url, seen.now);
+            }
+        }
     }
 
     /// `latest` is the revision of the members that serve.

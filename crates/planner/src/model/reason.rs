@@ -26,6 +26,8 @@ pub enum Reason {
     Paused,
     /// `spec.size` is 0, and the members have stopped.
     Hibernated,
+    /// A learner has joined the outside etcd, and the rest needs the user's word.
+    Joined,
     /// A new cluster waits for the EtcdRestore that `spec.restoreFrom` names.
     WaitingForRestore,
 
@@ -34,6 +36,8 @@ pub enum Reason {
     Founding,
     /// A cluster that coreos/etcd-operator made is being taken over.
     Adopting,
+    /// Members are joining the outside etcd, or outsiders are being removed.
+    TakingOver,
     /// A cluster is being founded from a snapshot.
     Restoring,
     /// A cluster is being founded from the survivor of a lost majority.
@@ -74,6 +78,8 @@ pub enum Reason {
     CannotStart,
     /// A member's etcd keeps exiting.
     CrashLooping,
+    /// Another container in a member's Pod fails.
+    SidecarFailing,
     /// A member is lost, or has not served for longer than a restart takes.
     MemberDown,
     /// etcd has a member that is not in the ledger.
@@ -141,9 +147,11 @@ impl From<Reason> for ClusterReason {
             Reason::Ready => Self::Ready,
             Reason::Paused => Self::Paused,
             Reason::Hibernated => Self::Hibernated,
+            Reason::Joined => Self::Joined,
             Reason::WaitingForRestore => Self::WaitingForRestore,
             Reason::Founding => Self::Founding,
             Reason::Adopting => Self::Adopting,
+            Reason::TakingOver => Self::TakingOver,
             Reason::Restoring => Self::Restoring,
             Reason::Recovering => Self::Recovering,
             Reason::Hibernating => Self::Hibernating,
@@ -163,6 +171,7 @@ impl From<Reason> for ClusterReason {
             Reason::Unschedulable => Self::Unschedulable,
             Reason::CannotStart => Self::CannotStart,
             Reason::CrashLooping => Self::CrashLooping,
+            Reason::SidecarFailing => Self::SidecarFailing,
             Reason::MemberDown => Self::MemberDown,
             Reason::UnknownMember => Self::UnknownMember,
             Reason::CredentialsNeeded => Self::CredentialsNeeded,
@@ -184,9 +193,11 @@ impl From<ClusterReason> for Reason {
             ClusterReason::Ready => Self::Ready,
             ClusterReason::Paused => Self::Paused,
             ClusterReason::Hibernated => Self::Hibernated,
+            ClusterReason::Joined => Self::Joined,
             ClusterReason::WaitingForRestore => Self::WaitingForRestore,
             ClusterReason::Founding => Self::Founding,
             ClusterReason::Adopting => Self::Adopting,
+            ClusterReason::TakingOver => Self::TakingOver,
             ClusterReason::Restoring => Self::Restoring,
             ClusterReason::Recovering => Self::Recovering,
             ClusterReason::Hibernating => Self::Hibernating,
@@ -206,6 +217,7 @@ impl From<ClusterReason> for Reason {
             ClusterReason::Unschedulable => Self::Unschedulable,
             ClusterReason::CannotStart => Self::CannotStart,
             ClusterReason::CrashLooping => Self::CrashLooping,
+            ClusterReason::SidecarFailing => Self::SidecarFailing,
             ClusterReason::MemberDown => Self::MemberDown,
             ClusterReason::UnknownMember => Self::UnknownMember,
             ClusterReason::CredentialsNeeded => Self::CredentialsNeeded,

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::reason::Note;
+use super::{outside::OutsideTls, reason::Note};
 
 /// What etcd reads only when it starts. It reads its own certificates at each handshake, so they
 /// are not here.
@@ -23,6 +23,9 @@ pub struct Security {
     /// Changed to restart every member, which proves that none still presents a certificate of a
     /// replaced CA.
     pub epoch: Option<String>,
+    /// Set while the member must talk TLS with outsiders, whose certificates are unlike ours.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub outside_peers: Option<OutsideTls>,
 }
 
 /// What the cluster's Secrets call for, beyond its members' settings.

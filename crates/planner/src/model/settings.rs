@@ -1,9 +1,13 @@
 //! The part of the spec that reaches a member's Pod.
 
-use etcd_operator_api::cluster::{EtcdClusterSpec, EtcdPolicy, OWNED_FLAGS, PodPolicy, QUOTA_FLAG};
+use etcd_operator_api::{
+    cluster::{EtcdClusterSpec, EtcdPolicy, OWNED_FLAGS, PodPolicy, QUOTA_FLAG},
+    image::{self, PinnedImage},
+    version::Version,
+};
 use serde::{Deserialize, Serialize};
 
-use super::{checker::Checker, security::Security};
+use super::{additions, checker::Checker, security::Security};
 
 /// The flag that says after how many entries etcd cuts its raft log.
 pub const SNAPSHOT_COUNT_FLAG: &str = "snapshot-count";
@@ -16,6 +20,9 @@ pub const SNAPSHOT_COUNT: u64 = 10_000;
 pub struct Settings {
     /// The image, without its tag.
     pub repository: String,
+    /// `spec.image`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub image: Option<PinnedImage>,
     /// `spec.pod`, without the fields that do not reach a Pod.
     pub pod: PodPolicy,
     /// `spec.etcd`, which becomes flags.
@@ -39,10 +46,28 @@ impl Settings {
             .take_if(|resources| *resources == Default::default());
         Self {
             repository: spec.repository().to_owned(),
+            image: spec.pinned_image(),
             pod,
             etcd: spec.etcd.clone().unwrap_or_default(),
             security: Security::default(),
         }
+    }
+
+    /// The image of a member that runs this release.
+    pub fn image_of(&self, version: Version) -> String {
+        image::of_etcd(version, &self.repository, self.image.as_ref())
+    }
+
+    /// Whether the spec's part of the two differs in nothing but the Pods' labels.
+    pub(super) fn is_relabelled(&self, other: &Self) -> bool {
+        let relabelled = PodPolicy {
+            labels: self.pod.labels.clone(),
+            ..other.pod.clone()
+        };
+        self.pod == relabelled
+            && self.etcd == other.etcd
+            && self.repository == other.repository
+            && self.image == other.image
     }
 
     /// The value that the user gives one of etcd's flags, as an argument or in the environment.
@@ -84,6 +109,7 @@ impl Settings {
             .flat_map(|resources| &resources.limits);
         let memory = limits.filter_map(|limits| limits.get("memory")).next();
         checker.bytes("pod.resources.limits.memory", memory, 0);
+        additions::check(&self.pod, checker);
         self.check_owned_flags(checker);
         self.check_extra_args(checker);
         if quota.is_some() {

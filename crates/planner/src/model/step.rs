@@ -59,9 +59,11 @@ pub enum Action {
     Apply(SupportObject),
     /// Deletes the object.
     Withdraw(SupportObject),
+    /// Gives the EtcdCluster the finalizer of a take-over, or takes that off.
+    SetFinalizer(bool),
     /// Makes a request to etcd.
     Etcd {
-        /// The member to send it to.
+        /// The member to send it to, or the client URL of an outsider.
         via: String,
         /// What is asked of that member.
         call: Call,
@@ -164,6 +166,8 @@ impl Action {
             Self::MarkClaim(pvc) => Subject::ClaimMarks(pvc.clone()),
             Self::DeleteClaim(pvc) => Subject::ClaimDeletion(pvc.clone()),
             Self::Apply(object) | Self::Withdraw(object) => Subject::Fixture(object.clone()),
+            Self::SetFinalizer(_) => Subject::Finalizer,
+            Self::Etcd { via, .. } if via.contains("://") => Subject::Outside,
             Self::Etcd { via, call } => match call {
                 Call::Defragment => Subject::Defragmentation(via.clone()),
                 Call::SetAccounts => Subject::Accounts,

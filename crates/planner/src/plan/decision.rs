@@ -123,6 +123,10 @@ impl Write {
         Self(Action::OpenGate(name.to_owned()))
     }
 
+    pub fn set_finalizer(is_on: bool) -> Self {
+        Self(Action::SetFinalizer(is_on))
+    }
+
     pub fn apply(object: &SupportObject) -> Self {
         Self(Action::Apply(object.clone()))
     }

@@ -7,7 +7,7 @@
 //! 2. `safety` says what may be disrupted, and gives proofs of that.
 //! 3. `decision` is what a rule returns. A disruptive one can be made only from a proof.
 //! 4. The rules, by concern, in roughly the order in which they are asked: `records`, `upkeep`,
-//!    `access`, `lifecycle`, `membership`, `rollout`, `maintenance` and `status`. Each says why it
+//!    `access`, `take_over`, `lifecycle`, `membership`, `rollout`, `maintenance` and `status`. Each says why it
 //!    comes before the next.
 
 mod access;
@@ -20,13 +20,15 @@ mod rollout;
 mod routine;
 mod safety;
 mod status;
+mod take_over;
 mod upkeep;
 mod view;
 
 pub use lifecycle::founding::{abandoned_recovery, has_given_up};
 pub use membership::rebuild::{RebuildProgress, rebuild_progress};
+pub use take_over::progress::take_over_status;
 pub use upkeep::routing::role_of;
-pub use view::{BetterPlace, Course, Crowding, MemberView, Quorum, View};
+pub use view::{BetterPlace, Course, Crowding, MemberView, OutsiderView, Quorum, View};
 
 use crate::model::{Action, Observation, Reason, Step};
 use decision::Decision;
@@ -34,7 +36,7 @@ use decision::Decision;
 type Rule = fn(&View) -> Option<Decision>;
 
 /// The rules that need no quorum. The first answer, action or wait, is the step.
-const IN_TURN: [Rule; 25] = [
+const IN_TURN: [Rule; 28] = [
     // Every later rule acts on the ledger, so it is first made durable, complete and true.
     records::copies::copy_to_volumes,
     records::defaults::pin,
@@ -57,6 +59,10 @@ const IN_TURN: [Rule; 25] = [
     upkeep::clean_up::delete_stray_pod,
     // What is above only keeps members running. What is below acts on the spec.
     status::invalid_spec,
+    // While outsiders vote, no rule below could count the quorum, so none of them is reached.
+    take_over::keep_finalizer,
+    take_over::begin::begin,
+    take_over::advance::advance,
     // Bookkeeping, and what may bring the quorum back, come before the rules that can wait for
     // ever.
     lifecycle::known_restores::take_note,
@@ -148,6 +154,9 @@ pub fn follow_up(seen: &mut Observation, done: &Action) -> Option<Action> {
 
 /// Makes sure that the cluster is ours and that its ledger can be trusted, and then asks the rules.
 fn decide(seen: &Observation) -> Decision {
+    if let Some(deleted_at) = seen.deleted_at {
+        return take_over::withdraw::withdraw(&View::new(seen), deleted_at);
+    }
     if let Some(obstacle) = &seen.obstacle {
         return Decision::wait(Reason::Blocked, obstacle);
     }
@@ -183,7 +192,8 @@ fn while_paused(seen: &Observation) -> Decision {
 }
 
 fn while_refused(seen: &Observation) -> Decision {
-    if !seen.desired.paused && records::copies::is_ledger_newest(seen) {
+    if !seen.desired.paused && seen.deleted_at.is_none() && records::copies::is_ledger_newest(seen)
+    {
         let view = View::new(seen);
         let mut decisions = WHILE_REFUSED.iter().filter_map(|rule| rule(&view));
         if let Some(decision) = decisions.find(|decision| !decision.is_refused(seen)) {

@@ -36,7 +36,25 @@ pub fn failing_member(view: &View) -> Option<Decision> {
         .iter()
         .filter_map(|member| problem_of(view, member));
     let warning = problems.find(|problem| problem.reason.is_warning());
-    warning.or_else(|| drained_member(view)).map(Decision::Wait)
+    let note = warning.or_else(|| flawed_pod(view));
+    note.or_else(|| drained_member(view)).map(Decision::Wait)
+}
+
+/// A fault beside an etcd that is healthy.
+pub fn flawed_pod(view: &View) -> Option<Note> {
+    if let Some(member) = view.mislabelled_image() {
+        return Some(Reason::InvalidSpec.because(format!(
+            "spec.image holds etcd {}, as {} shows, and spec.version is {}. No other member is \
+             given it until the two agree",
+            member.report?.status.version,
+            member.name(),
+            member.record.version
+        )));
+    }
+    view.members.iter().find_map(|member| {
+        let fault = member.live_pod()?.failing_sidecar.as_ref()?;
+        Some(Reason::SidecarFailing.because(format!("{} {fault}", member.name())))
+    })
 }
 
 /// For a successor, this also says what it is for, since undoing that is a way out too.
@@ -83,6 +101,14 @@ pub fn unready_member(view: &View) -> Option<Decision> {
         if member.pod.is_some_and(|pod| !pod.ready) {
             let message = format!("{} is not in its Service yet", member.name());
             return Some(Decision::wait(Reason::MemberStarting, message));
+        }
+        if let Some(name) = member.pod.and_then(|pod| pod.unserved_name.as_ref()) {
+            let message = format!(
+                "{} does not serve a certificate for {name} yet. kubelet takes a minute or two to \
+                 hand it a new one",
+                member.name()
+            );
+            return Some(Decision::wait(Reason::RollingOut, message));
         }
     }
     None

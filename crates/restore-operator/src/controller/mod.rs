@@ -57,6 +57,7 @@ pub async fn run_with(
 ) -> anyhow::Result<()> {
     let install = Arc::new(Install {
         image: own_image(&context, image).await?,
+        image_mirror: context.image_mirror.clone(),
         proxy: proxy_variables(),
         has_ca_bundle: stores.ca_bundle()?.is_some(),
     });

@@ -4,6 +4,7 @@ use etcd_operator_api::{
     EtcdBackup, EtcdCluster, EtcdRestore,
     cluster::{EtcdClusterStatus, PodPolicy},
     endpoints::AllowedEndpoints,
+    image::PinnedImage,
     reason::RestoreReason,
     restore::Staged,
     version::Version,
@@ -71,6 +72,8 @@ pub struct Order {
     pub version: Version,
     /// Where etcd's image comes from.
     pub repository: String,
+    /// The cluster's `spec.image`.
+    pub image: Option<PinnedImage>,
     /// The cluster's `spec.pod`, which also places the staging Pod.
     pub members: PodPolicy,
 }
@@ -117,6 +120,8 @@ pub enum State {
         staged: Option<Box<Staged>>,
         /// When the snapshot's state was the latest. With `None`, status keeps what it has.
         time: Option<Timestamp>,
+        /// The backup's users that will be deleted. With `None`, status keeps what it has.
+        dropped_users: Option<Vec<String>>,
         /// What the cluster operator does or waits for.
         message: String,
     },
@@ -125,7 +130,8 @@ pub enum State {
         /// The backup's revision.
         revision: i64,
     },
-    /// A dry run has opened the backup.
+    /// A dry run has opened the backup. Of its created users, the proof lists only those that a
+    /// restore would delete.
     DryRunPassed(Box<Proof>),
     /// It stands until the spec is edited.
     Failed {

@@ -5,8 +5,9 @@
 use etcd_operator_api::{
     EtcdBackup, EtcdRestore,
     backup::BackupPhase,
-    cluster::DEFAULT_REPOSITORY,
+    cluster::{DEFAULT_REPOSITORY, EtcdClusterSpec, PodPolicy},
     location::Location,
+    metadata::UserMetadata,
     reason::RestoreReason,
     version::{DEFAULT_VERSION, Version},
 };
@@ -20,6 +21,8 @@ use crate::helper::Wanted;
 /// How long a restore waits for its EtcdBackup to exist. Objects that are applied together arrive
 /// in any order.
 const BACKUP_GRACE_PERIOD: SignedDuration = SignedDuration::from_secs(30);
+/// Where a staging Pod puts a file that it is sent, which is also what messages call that.
+const UPLOAD_PATH: &str = "uploaded/file";
 
 /// The part of [`Wanted`] that depends on the kind of backup.
 struct Source {
@@ -53,16 +56,44 @@ pub fn order(seen: &Observation) -> Result<Order, State> {
             sha256: source.sha256,
             encryption_secret: encryption_secret(seen),
             whose: whose(seen),
+            skips_hash_check: seen.restore.spec.skip_hash_check == Some(true),
+            upload: seen.restore.spec.upload.clone(),
         },
         version,
         repository: repository.to_owned(),
-        members: spec.and_then(|spec| spec.pod.clone()).unwrap_or_default(),
+        image: spec
+            .and_then(EtcdClusterSpec::pinned_image)
+            .filter(|_| seen.restore.dry_run_repository().is_none()),
+        members: spec.map(members_settings).unwrap_or_default(),
     })
+}
+
+/// `spec.pod`, with the labels and annotations that are for all of the cluster's objects.
+fn members_settings(spec: &EtcdClusterSpec) -> PodPolicy {
+    let mut policy = spec.pod.clone().unwrap_or_default();
+    let users = UserMetadata::of_pods(spec);
+    if !users.labels.is_empty() {
+        policy.labels = Some(users.labels);
+    }
+    if !users.annotations.is_empty() {
+        policy
+            .annotations
+            .get_or_insert_default()
+            .extend(users.annotations);
+    }
+    policy
 }
 
 fn source(seen: &Observation) -> Result<Source, State> {
     let spec = &seen.restore.spec;
     let target = target(seen.restore)?;
+    if spec.upload.is_some() {
+        return Ok(Source {
+            location: Location::Volume(UPLOAD_PATH.into()),
+            target,
+            sha256: None,
+        });
+    }
     let Some(reference) = &spec.backup else {
         let storage_type = spec.backup_storage_type.as_deref().unwrap_or_default();
         let location = spec.locations.select(storage_type).map_err(invalid_spec)?;

@@ -4,7 +4,7 @@ use std::net::IpAddr;
 
 use etcd_operator_api::{
     EtcdRestore,
-    cluster::{EtcdClusterStatus, RestoreOutcome, RestoreProgress},
+    cluster::{EtcdClusterStatus, ROOT, RestoreOutcome, RestoreProgress},
     names::{STAGING_PORT, http_url},
     reason::RestoreReason,
     restore::{RestorePhase, Staged},
@@ -17,6 +17,7 @@ use super::{
     order::order,
     progress::Progress,
 };
+use crate::helper::Proof;
 
 /// A success stands until the spec names another restore. A failure stands until any edit.
 pub fn is_finished(restore: &EtcdRestore) -> bool {
@@ -38,6 +39,7 @@ pub fn plan(seen: &Observation) -> Step {
         return Step::Report(State::Restoring {
             staged: seen.restore.staged().cloned().map(Box::new),
             time: None,
+            dropped_users: None,
             message: founding.message.clone(),
         });
     }
@@ -172,7 +174,10 @@ fn judge_answer(seen: &Observation, pod: &ObservedPod, ip: IpAddr) -> State {
         _ => return State::Staging("checking that the backup opens".into()),
     };
     if seen.restore.is_dry_run() {
-        return State::DryRunPassed(Box::new(proof.clone()));
+        return State::DryRunPassed(Box::new(Proof {
+            created_users: dropped_users(seen, proof),
+            ..proof.clone()
+        }));
     }
     if proof.has_auth && !founders_get_token_key(seen) {
         return State::failed(
@@ -192,6 +197,21 @@ fn judge_answer(seen: &Observation, pod: &ObservedPod, ip: IpAddr) -> State {
         can_bump: true,
     };
     restoring(seen, pod, staged)
+}
+
+/// The cluster operator deletes the users that it has made, and that the spec does not declare.
+fn dropped_users(seen: &Observation, proof: &Proof) -> Vec<String> {
+    let auth = seen
+        .cluster
+        .as_ref()
+        .and_then(|cluster| cluster.spec.auth.as_ref());
+    let Some(auth) = auth.filter(|auth| auth.is_enabled()) else {
+        return Vec::new();
+    };
+    let is_declared =
+        |name: &String| name == ROOT || auth.users().iter().any(|user| user.name == *name);
+    let users = proof.created_users.iter();
+    users.filter(|name| !is_declared(name)).cloned().collect()
 }
 
 /// With its token key, the cluster operator can sign in whatever the backup's passwords are.
@@ -219,13 +239,14 @@ fn restoring(seen: &Observation, pod: &ObservedPod, staged: Staged) -> State {
             )
         }
     };
-    let time = match &pod.answer {
-        Answer::Proof(proof) => proof.time,
+    let proof = match &pod.answer {
+        Answer::Proof(proof) => Some(proof),
         _ => None,
     };
     State::Restoring {
         staged: Some(Box::new(staged)),
-        time,
+        time: proof.and_then(|proof| proof.time),
+        dropped_users: proof.map(|proof| dropped_users(seen, proof)),
         message,
     }
 }

@@ -16,7 +16,7 @@ pub struct Event<'a> {
     pub reason: &'a str,
     /// That of the `Ready` condition.
     pub message: &'a str,
-    /// The restore has failed.
+    /// The restore has failed, or deletes users.
     pub is_warning: bool,
     /// The restore has ended, either way, which a metric counts.
     pub is_final: bool,
@@ -43,8 +43,10 @@ pub fn status(restore: &EtcdRestore, state: State, now: Timestamp) -> EtcdRestor
         State::Restoring {
             staged,
             time,
+            dropped_users,
             message,
         } => {
+            status.dropped_users = dropped_users.unwrap_or(previous.dropped_users);
             let origin = staged.as_ref().and_then(|staged| staged.origin.as_ref());
             status.lineage = origin
                 .map(|origin| origin.lineage.clone())
@@ -55,6 +57,7 @@ pub fn status(restore: &EtcdRestore, state: State, now: Timestamp) -> EtcdRestor
         }
         State::Served { revision } => {
             status.succeeded = true;
+            status.dropped_users = previous.dropped_users;
             status.restored_revision = Some(revision);
             status.lineage = previous.lineage;
             status.restored_time = previous.restored_time;
@@ -63,6 +66,7 @@ pub fn status(restore: &EtcdRestore, state: State, now: Timestamp) -> EtcdRestor
         }
         State::DryRunPassed(proof) => {
             let revision = proof.revision;
+            status.dropped_users = proof.created_users;
             status.restored_revision = Some(revision);
             status.lineage = proof.origin.map(|origin| origin.lineage);
             status.restored_time = proof.time.map(with_milliseconds);
@@ -75,6 +79,7 @@ pub fn status(restore: &EtcdRestore, state: State, now: Timestamp) -> EtcdRestor
         }
     };
 
+    let message = message + &about_dropped_users(&status.dropped_users);
     let ready = Condition::new(READY, phase == RestorePhase::Succeeded, reason, message);
     status.conditions = vec![ready.succeeding(&previous.conditions, generation, now)];
     status
@@ -90,9 +95,19 @@ pub fn event<'a>(previous: &EtcdRestoreStatus, status: &'a EtcdRestoreStatus) ->
     Some(Event {
         reason: ready.reason.as_deref().unwrap_or_default(),
         message: ready.message.as_deref().unwrap_or_default(),
-        is_warning: status.phase == Some(RestorePhase::Failed),
+        is_warning: status.phase == Some(RestorePhase::Failed) || !status.dropped_users.is_empty(),
         is_final,
     })
+}
+
+fn about_dropped_users(users: &[String]) -> String {
+    if users.is_empty() {
+        return String::new();
+    }
+    format!(
+        ". A restore deletes the backup's users that spec.auth does not declare: {}",
+        users.join(", ")
+    )
 }
 
 fn phase(state: &State) -> RestorePhase {

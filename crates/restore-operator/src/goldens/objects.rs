@@ -52,6 +52,7 @@ impl Case {
             other => panic!("{name} is not staged: {other:?}"),
         };
         let install = Install {
+            image_mirror: None,
             image: OWN_IMAGE.into(),
             proxy: serde_json::from_value(self.proxy).unwrap(),
             has_ca_bundle: self.ca_bundle.is_some(),

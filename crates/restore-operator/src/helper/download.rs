@@ -7,7 +7,10 @@ use etcd_operator_past::{Reply, Scope, Target};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::source::{Attempts, SourceFlags};
+use super::{
+    source::{Attempts, SourceFlags},
+    upload,
+};
 
 /// The flags of `download`.
 #[derive(clap::Args)]
@@ -45,6 +48,9 @@ impl Made {
 impl Download {
     /// Leaves a snapshot of the target, and what was [`Made`].
     pub async fn run(self) -> anyhow::Result<()> {
+        if let Some(upload) = &self.source.wanted.upload {
+            upload::receive(upload, &self.source.wanted.location).await?;
+        }
         let target = self.source.wanted.target.unwrap_or(Target::Latest);
         let mut unheard = |_progress: Reply| Ok(());
         let reading = self.source.read(Attempts::Several, async |backup| {

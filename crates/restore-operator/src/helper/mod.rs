@@ -11,6 +11,7 @@ pub(crate) mod protocol;
 mod serve;
 mod source;
 mod staging_key;
+mod upload;
 
 use std::{
     io::{self, ErrorKind},

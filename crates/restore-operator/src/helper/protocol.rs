@@ -6,6 +6,7 @@ use etcd_operator_api::{
     lineage::Origin,
     location::Location,
     reason::KeyRestoreReason,
+    restore::Upload,
 };
 use etcd_operator_past::Point;
 use etcd_operator_store::{Target, Whose};
@@ -45,6 +46,12 @@ pub struct Wanted {
     /// What chooses among the lineages on the path.
     #[serde(default)]
     pub whose: Whose,
+    /// The file may be a member's own, which has no checksum.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub skips_hash_check: bool,
+    /// The file comes from the plugin, and the location is where the Pod puts it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub upload: Option<Upload>,
 }
 
 /// What a staging Pod serves at `/proof`.
@@ -59,6 +66,9 @@ pub struct Proof {
     /// The backup has etcd's authentication on.
     #[serde(default)]
     pub has_auth: bool,
+    /// Its users that came from a `spec.auth`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub created_users: Vec<String>,
     /// Where in the backup the data is from.
     #[serde(default)]
     pub origin: Option<Origin>,

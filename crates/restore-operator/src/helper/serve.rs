@@ -69,8 +69,11 @@ impl Serve {
              with spec.auth"
         );
         let revision = made.revision;
-        let keys = self.count_keys(revision, has_auth).await;
-        let keys = keys.with_context(|| format!("etcd cannot read revision {revision}"))?;
+        let contents = self.read_contents(revision, has_auth).await;
+        let Contents {
+            keys,
+            created_users,
+        } = contents.with_context(|| format!("etcd cannot read revision {revision}"))?;
         ensure!(
             keys == made.keys,
             "etcd finds {keys} keys at revision {revision}, where the backup has {}",
@@ -81,15 +84,16 @@ impl Serve {
             sha256: made.sha256,
             revision,
             has_auth,
+            created_users,
             origin: made.origin,
             time: made.time,
         })
     }
 
-    async fn count_keys(&self, revision: i64, has_auth: bool) -> anyhow::Result<i64> {
+    async fn read_contents(&self, revision: i64, has_auth: bool) -> anyhow::Result<Contents> {
         let mut anonymous = Client::new(&self.etcd, &Access::default()).await?;
         if !has_auth {
-            return Ok(anonymous.count_keys(revision).await?);
+            return Ok(Contents::read(&mut anonymous, revision).await?);
         }
         // Some versions take our token for anything but a read, even while authentication is off.
         let access = Access {
@@ -98,9 +102,24 @@ impl Serve {
         };
         let mut root = Client::new(&self.etcd, &access).await?;
         root.set_auth(false).await?;
-        let keys = anonymous.count_keys(revision).await?;
+        let contents = Contents::read(&mut anonymous, revision).await?;
         anonymous.set_auth(true).await?;
-        Ok(keys)
+        Ok(contents)
+    }
+}
+
+/// What the scratch etcd finds in the backup.
+struct Contents {
+    keys: i64,
+    created_users: Vec<String>,
+}
+
+impl Contents {
+    async fn read(etcd: &mut Client, revision: i64) -> Result<Self, Error> {
+        Ok(Self {
+            keys: etcd.count_keys(revision).await?,
+            created_users: etcd.created_users().await?,
+        })
     }
 }
 

@@ -7,7 +7,7 @@ use std::{
 };
 
 use etcd_operator_past::{self as past, Backup};
-use etcd_operator_store::{Ambient, Entries, Error, Keys, PIN_LIFE, Store};
+use etcd_operator_store::{Ambient, Checksum, Entries, Error, Keys, PIN_LIFE, Store};
 use jiff::Timestamp;
 
 use super::protocol::Wanted;
@@ -122,6 +122,11 @@ impl SourceFlags {
             whose: &self.wanted.whose,
             sha256: self.wanted.sha256.as_deref(),
             is_recurring: self.wanted.target.is_some(),
+            checksum: if self.wanted.skips_hash_check {
+                Checksum::Optional
+            } else {
+                Checksum::Required
+            },
             scratch: directory_of(&self.file).to_owned(),
         })
     }

@@ -8,13 +8,14 @@
 
 use etcd_operator_api::{
     cluster::variable_of,
+    image,
     names::{STAGING_KEY, STAGING_PORT},
     restore::StagingPod,
     security::{self, literal},
 };
 use k8s_openapi::api::core::v1::{
-    Container, EmptyDirVolumeSource, EnvVar, KeyToPath, ResourceRequirements, SecretVolumeSource,
-    Volume, VolumeMount,
+    Container, EmptyDirVolumeSource, EnvVar, KeyToPath, PersistentVolumeClaimVolumeSource,
+    ResourceRequirements, SecretVolumeSource, Volume, VolumeMount,
 };
 
 use super::{
@@ -37,6 +38,8 @@ const BACKUP_KEYS_VOLUME: &str = "keys";
 const STAGING_KEY_VOLUME: &str = "key";
 /// The install's CAs, from the Pod's own Secret, without the one-time key.
 const TRUST_VOLUME: &str = "trust";
+/// The claim that the backup is on, or room for a file that is sent.
+const BACKUP_VOLUME: &str = "volume";
 /// The cluster's client certificate.
 const CLIENT_VOLUME: &str = "client";
 /// The password of the cluster's root.
@@ -131,10 +134,13 @@ impl<'a> Containers<'a> {
         let mut variables = self.install.proxy.clone();
         variables.retain(|inherited| own_variables.iter().all(|own| own.name != inherited.name));
         variables.extend(own_variables);
-        let volumes = [WORK_VOLUME, STORE_VOLUME, BACKUP_KEYS_VOLUME, TRUST_VOLUME];
+        let mut volumes = vec![WORK_VOLUME, STORE_VOLUME, BACKUP_KEYS_VOLUME, TRUST_VOLUME];
+        if self.backup_volume().is_some() {
+            volumes.push(BACKUP_VOLUME);
+        }
         Container {
             env: Some(variables),
-            volume_mounts: Some(mounts(&[&volumes, own_volumes].concat())),
+            volume_mounts: Some(mounts(&[&volumes[..], own_volumes].concat())),
             ..self.helper(name, &arguments)
         }
     }
@@ -186,7 +192,7 @@ impl<'a> Containers<'a> {
         self.helper(container::SERVE, &arguments)
     }
 
-    /// Always the same five. One that has no Secret is empty.
+    /// Always the same five, and the backup's if it is on one. One that has no Secret is empty.
     pub fn volumes(&self) -> Vec<Volume> {
         let wanted = &self.order.wanted;
         let own_secret = SecretVolumeSource {
@@ -199,13 +205,33 @@ impl<'a> Containers<'a> {
         } else {
             empty_volume(TRUST_VOLUME)
         };
-        vec![
+        let mut volumes = vec![
             empty_volume(WORK_VOLUME),
             users_secret_volume(STORE_VOLUME, wanted.location.secret()),
             users_secret_volume(BACKUP_KEYS_VOLUME, wanted.encryption_secret.as_deref()),
             secret_volume(STAGING_KEY_VOLUME, own_secret),
             trust,
-        ]
+        ];
+        volumes.extend(self.backup_volume());
+        volumes
+    }
+
+    /// It is mounted for writing, so that the Pod can keep the backup from being pruned.
+    fn backup_volume(&self) -> Option<Volume> {
+        let wanted = &self.order.wanted;
+        let claim = wanted.location.claim()?;
+        if wanted.upload.is_some() {
+            return Some(empty_volume(BACKUP_VOLUME));
+        }
+        let source = PersistentVolumeClaimVolumeSource {
+            claim_name: claim.to_owned(),
+            read_only: None,
+        };
+        Some(Volume {
+            name: BACKUP_VOLUME.to_owned(),
+            persistent_volume_claim: Some(source),
+            ..Default::default()
+        })
     }
 
     /// Those, and the cluster's credentials.
@@ -244,7 +270,11 @@ impl<'a> Containers<'a> {
     }
 
     fn with_etcd_image(&self, name: &str, command: &[&str]) -> Container {
-        let image = self.order.version.image(&self.order.repository);
+        let image = image::of_etcd(
+            self.order.version,
+            &self.order.repository,
+            self.order.image.as_ref(),
+        );
         let command = [command, &SCRATCH_MEMBER_FLAGS].concat();
         Container {
             resources: self.resources(Sizing::of_etcd),

@@ -19,6 +19,8 @@ pub const CA_BUNDLE_KEY: &str = "ca.crt";
 pub struct Install {
     /// The operator's own, which also holds the helpers.
     pub image: String,
+    /// The registry that every image is pulled from, if there is one.
+    pub image_mirror: Option<String>,
     /// Those of [`PROXY_VARIABLES`] that are set.
     pub proxy: Vec<EnvVar>,
     /// Whether it has CAs of its own for the stores.

@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 
 use age::secrecy::ExposeSecret;
 use etcd_operator_api::{
-    EtcdRestore,
+    EtcdRestore, image,
     names::{PREFIX, RESTORE_LABEL, STAGING_FOR_LABEL, STAGING_KEY},
+    scheduling::beside_users_of,
     security,
 };
 use k8s_openapi::{
@@ -105,11 +106,14 @@ pub fn placed(containers: &Containers, owner: Owner, contents: Contents, shape: 
     };
     let security_context = settings.security_context.as_ref();
     let security_context = security_context.or(members.security_context.as_ref());
-    let affinity = match settings.node_selector {
+    let mut affinity = match settings.node_selector {
         Some(_) => None,
         None => members.affinity.and_then(only_node_affinity),
     };
-    let spec = PodSpec {
+    if let Some(claim) = containers.order.wanted.location.claim() {
+        affinity.get_or_insert_default().pod_affinity = Some(beside_users_of(claim));
+    }
+    let mut spec = PodSpec {
         init_containers: contents.init_containers,
         containers: contents.containers,
         volumes: Some(contents.volumes),
@@ -129,6 +133,16 @@ pub fn placed(containers: &Containers, owner: Owner, contents: Contents, shape: 
         image_pull_secrets: members.image_pull_secrets,
         ..Default::default()
     };
+    for container in spec
+        .init_containers
+        .iter_mut()
+        .flatten()
+        .chain(&mut spec.containers)
+    {
+        let given = members.container_security_context.as_ref();
+        container.security_context = Some(security::container_context_with(given));
+    }
+    image::use_mirror(&mut spec, containers.install.image_mirror.as_deref());
     Pod {
         metadata,
         spec: Some(spec),

@@ -3,6 +3,7 @@
 use async_trait::async_trait;
 use bytes::Bytes;
 use futures::stream::BoxStream;
+use serde::{Deserialize, Serialize};
 
 /// The requests that an object store takes, within one bucket.
 #[async_trait]
@@ -45,14 +46,14 @@ pub trait Backend: Send + Sync {
 
     /// The uploads that were neither committed nor aborted. Some may lie outside the prefix.
     ///
-    /// Only S3 keeps these for ever. Azure and GCS drop them after a week.
+    /// Only S3 and a volume keep these for ever. Azure and GCS drop them after a week.
     async fn unfinished(&self, _prefix: &str) -> Result<Vec<Session>, Fault> {
         Ok(vec![])
     }
 }
 
 /// Why a request failed.
-#[derive(Debug)]
+#[derive(Debug, Deserialize, Serialize)]
 pub enum Fault {
     /// No object has the key.
     NotFound,
@@ -93,7 +94,7 @@ impl Fault {
 }
 
 /// Which keys to list.
-#[derive(Clone)]
+#[derive(Clone, Deserialize, Serialize)]
 pub struct Listing {
     /// Only those that start with this.
     pub prefix: String,
@@ -128,7 +129,7 @@ pub struct Part {
 }
 
 /// An upload in parts.
-#[derive(Clone)]
+#[derive(Clone, Deserialize, Serialize)]
 pub struct Session {
     /// The key that the object will have.
     pub key: String,

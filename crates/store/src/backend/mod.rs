@@ -5,16 +5,19 @@
 
 mod aws_files;
 mod azure;
+mod directory;
 mod gcs;
 mod gcs_identity;
 mod identity;
 mod interface;
 mod limits;
+pub mod remote;
 mod s3;
 mod s3_http;
 mod secret;
 
 use azure::Azure;
+pub use directory::{Directory, VOLUME_PATH};
 use etcd_operator_api::location::Location;
 use gcs::Gcs;
 pub use identity::{Ambient, AzureIdentity};
@@ -25,7 +28,8 @@ use secret::Secret;
 
 use crate::error::Error;
 
-/// The client for a location. `entries` is what its Secret holds, or empty if there is none.
+/// The client for a location. `entries` is what its Secret holds, or empty if there is none. A
+/// volume must be mounted at [`VOLUME_PATH`].
 pub(crate) fn open(
     location: &Location,
     entries: &Entries,
@@ -46,5 +50,6 @@ pub(crate) fn open(
         Location::Oss(_) => Box::new(S3::alibaba(bucket, endpoint, &secret)?),
         Location::Abs(_) => Box::new(Azure::new(bucket, endpoint, &secret, ambient)?),
         Location::Gcs(_) => Box::new(Gcs::new(bucket, endpoint, &secret, ambient)?),
+        Location::Volume(_) => Box::new(Directory::new(VOLUME_PATH.into())),
     })
 }

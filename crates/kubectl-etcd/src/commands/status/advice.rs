@@ -66,6 +66,7 @@ fn get_it_ready(summary: &Summary, status: &EtcdClusterStatus) -> Option<String>
         Ok(ClusterReason::Hibernated) => {
             format!("To wake it: kubectl -n {namespace} scale etcd {name} --replicas 3")
         }
+        Ok(ClusterReason::Joined) => summary.message.clone(),
         _ if summary.ready => return None,
         // Their messages name the way out for the case at hand.
         Ok(ClusterReason::Unschedulable | ClusterReason::WaitingForNode) => summary.message.clone(),

@@ -2,11 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, bail};
-use etcd_operator_api::{
-    EtcdCluster,
-    cluster::{MemberDetail, MemberRole},
-};
+use anyhow::bail;
+use etcd_operator_api::EtcdCluster;
 use etcd_operator_etcd::{Client, Received, Scan};
 use etcd_operator_past::{Point, Row, TreeShape, Usage};
 use jiff::Timestamp;
@@ -16,7 +13,7 @@ use crate::{
     credentials::Credentials,
     past::{Answer, Collector},
     session::Session,
-    tunnel::Tunnel,
+    tunnel::{Tunnel, least_needed_member},
 };
 
 /// For how long writes are counted.
@@ -58,16 +55,6 @@ pub async fn measure(
         items: usage.rows().into_iter().map(Row::Usage).collect(),
         ..Answer::default()
     })
-}
-
-/// A healthy follower, or else the leader.
-fn least_needed_member(cluster: &EtcdCluster) -> anyhow::Result<MemberDetail> {
-    let status = cluster.status.clone().unwrap_or_default();
-    let members = status.members.details.into_iter();
-    let voters =
-        members.filter(|member| member.healthy && member.role == MemberRole::Voter.as_str());
-    let best = voters.min_by_key(|member| status.leader.as_ref() == Some(&member.name));
-    best.with_context(|| format!("{} has no healthy member", cluster.name_any()))
 }
 
 async fn count_writes(client: &mut Client, usage: &mut Usage) -> anyhow::Result<()> {

@@ -25,6 +25,7 @@ pub fn container(
 ) -> Container {
     let mut mounts = vec![parts::mount(DATA_VOLUME, VOLUME_PATH)];
     mounts.extend(secret_mounts);
+    mounts.extend(settings.pod.volume_mounts.iter().flatten().cloned());
     let mut ports = vec![port("client", CLIENT_PORT), port("server", PEER_PORT)];
     if member.version.has_metrics_port() {
         ports.push(port("metrics", METRICS_PORT));

@@ -11,7 +11,7 @@ use etcd_operator_api::{
 };
 use etcd_operator_etcd::token_flag;
 use etcd_operator_planner::model::{
-    Desired, Member, SNAPSHOT_COUNT, SNAPSHOT_COUNT_FLAG, Security, Settings,
+    Desired, Member, OutsideTls, SNAPSHOT_COUNT, SNAPSHOT_COUNT_FLAG, Security, Settings,
 };
 
 use crate::secret_layout::{Holder, TLS_PATH, TOKEN_KEY, TOKEN_PATH};
@@ -147,7 +147,12 @@ impl Flags {
                 None => desired.headless_host(&member.name),
             };
             self.set(&member.version.skip_peer_address_flag(), true);
-            self.set("peer-cert-allowed-hostname", host);
+            if security.outside_peers.is_none() {
+                self.set("peer-cert-allowed-hostname", host);
+            }
+        }
+        if security.outside_peers == Some(OutsideTls::SelfSigned) {
+            self.set("peer-auto-tls", true);
         }
         if security.has_client_tls() {
             self.add_certificate("", Holder::Server);

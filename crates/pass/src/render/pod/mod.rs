@@ -1,4 +1,4 @@
-//! A member's Pod: the stock etcd image, with no shell and no sidecar.
+//! A member's Pod: the stock etcd image, with no shell, and no sidecar of ours.
 
 mod etcd;
 mod flags;
@@ -9,7 +9,11 @@ mod seed;
 mod sweep;
 mod tls;
 
-use etcd_operator_api::{EtcdCluster, names, security};
+use etcd_operator_api::{
+    EtcdCluster, image,
+    metadata::{KEYS_ANNOTATION, UserKeys, UserMetadata},
+    names, security,
+};
 use etcd_operator_planner::{
     model::{Desired, Ledger, Member, Role, Settings},
     plan::role_of,
@@ -46,7 +50,7 @@ const SAFE_TO_EVICT_ANNOTATION: &str = "cluster-autoscaler.kubernetes.io/safe-to
 pub fn marks(cluster: &EtcdCluster, ledger: &Ledger, member: &Member) -> ObjectMeta {
     let mut labels = metadata::role_labels(cluster, role_of(ledger, member));
     labels.insert(names::MEMBER_LABEL.into(), member.name.clone());
-    labels.insert(placement::HISTORY_LABEL.into(), member.token.clone());
+    labels.insert(names::HISTORY_LABEL.into(), member.token.clone());
 
     let mut annotations = Labels::new();
     if member.is_ephemeral() {
@@ -55,10 +59,30 @@ pub fn marks(cluster: &EtcdCluster, ledger: &Ledger, member: &Member) -> ObjectM
     if ledger.bootstrap(member).is_some() {
         annotations.insert(RELEASED_ANNOTATION.into(), "true".into());
     }
-    ObjectMeta {
+    let mut marks = ObjectMeta {
         labels: Some(labels),
         annotations: Some(annotations),
         ..metadata::owned_by(cluster, &member.name)
+    };
+    UserMetadata::of_pods(&cluster.spec).put_on(&mut marks);
+    marks
+}
+
+/// The user's keys that a Pod has been given. One that lists none has the labels of its settings.
+pub fn given_keys(pod: &ObjectMeta, ledger: Option<&Ledger>) -> UserKeys {
+    if let Some(listed) = UserKeys::listed_on(pod) {
+        return listed;
+    }
+    let digest = metadata::annotation(pod, SETTINGS_ANNOTATION);
+    let settings = digest.and_then(|digest| ledger?.settings.get(digest));
+    settings.map_or_else(UserKeys::default, |settings| keys_in(settings))
+}
+
+fn keys_in(settings: &Settings) -> UserKeys {
+    let labels = settings.pod.labels.iter().flatten();
+    UserKeys {
+        labels: labels.map(|(key, _)| key.clone()).collect(),
+        ..UserKeys::default()
     }
 }
 
@@ -101,6 +125,15 @@ pub fn pod(
         }
     }
     let mut metadata = full_metadata(marks(cluster, ledger, member), member, &settings);
+    let users = UserMetadata::of_pods(&cluster.spec);
+    if users.keys() == keys_in(&settings) {
+        metadata
+            .annotations
+            .get_or_insert_default()
+            .remove(KEYS_ANNOTATION);
+    } else {
+        users.list_on(&mut metadata);
+    }
     let leftovers = ledger.leftovers_beside(&member.name);
     if !leftovers.is_empty() {
         if let Some(sweep) = sweep::container(install, member, &settings, &leftovers) {
@@ -112,6 +145,8 @@ pub fn pod(
         let annotations = metadata.annotations.get_or_insert_default();
         annotations.insert(SWEEPS_ANNOTATION.into(), listed);
     }
+    add_users_parts(&mut spec, &settings);
+    image::use_mirror(&mut spec, install.image_mirror.as_deref());
     Ok(Pod {
         metadata,
         spec: Some(spec),
@@ -119,11 +154,21 @@ pub fn pod(
     })
 }
 
-/// Adds what a Pod keeps for life: the user's labels and annotations, and what it was made from.
-fn full_metadata(marks: ObjectMeta, member: &Member, settings: &Settings) -> ObjectMeta {
-    let mut labels = settings.pod.labels.clone().unwrap_or_default();
-    labels.extend(marks.labels.unwrap_or_default());
+/// The user's init containers go first, since they may have to prepare the volume. A sidecar is an
+/// ordinary container, so that one which cannot start does not keep etcd from starting.
+fn add_users_parts(spec: &mut PodSpec, settings: &Settings) {
+    let policy = settings.pod.clone();
+    if let Some(mut first) = policy.init_containers {
+        first.extend(spec.init_containers.take().unwrap_or_default());
+        spec.init_containers = Some(first);
+    }
+    spec.containers.extend(policy.sidecars.unwrap_or_default());
+    let volumes = spec.volumes.get_or_insert_default();
+    volumes.extend(policy.volumes.unwrap_or_default());
+}
 
+/// Adds what a Pod keeps for life: `spec.pod.annotations`, and what it was made from.
+fn full_metadata(marks: ObjectMeta, member: &Member, settings: &Settings) -> ObjectMeta {
     let mut annotations = settings.pod.annotations.clone().unwrap_or_default();
     annotations.retain(|key, _| !key.starts_with(names::PREFIX));
     let outlives_its_pod = !member.is_ephemeral();
@@ -138,7 +183,6 @@ fn full_metadata(marks: ObjectMeta, member: &Member, settings: &Settings) -> Obj
         annotations.insert(SECURITY_ANNOTATION.into(), security);
     }
     ObjectMeta {
-        labels: Some(labels),
         annotations: Some(annotations),
         ..marks
     }

@@ -81,10 +81,12 @@ pub fn container(
 ) -> Container {
     Container {
         name: name.to_owned(),
-        image: Some(member.version.image(&settings.repository)),
+        image: Some(settings.image_of(member.version)),
         command: Some(command),
         resources: settings.pod.resources.clone(),
-        security_context: Some(security::container_context()),
+        security_context: Some(security::container_context_with(
+            settings.pod.container_security_context.as_ref(),
+        )),
         // The last lines tell a blank or damaged directory from a bad setting.
         termination_message_policy: Some("FallbackToLogsOnError".into()),
         ..Container::default()

@@ -2,7 +2,7 @@
 
 use etcd_operator_api::{
     cluster::PodPolicy,
-    names::{CLUSTER_LABEL, MEMBER_LABEL},
+    names::{CLUSTER_LABEL, HISTORY_LABEL, MEMBER_LABEL},
 };
 use etcd_operator_planner::model::{Desired, Ledger, Member, ZONE_LABEL};
 use k8s_openapi::{
@@ -15,8 +15,6 @@ use k8s_openapi::{
 
 use crate::render::metadata::{self, Labels};
 
-/// Lets founders spread among themselves, whatever the old members occupy.
-pub const HISTORY_LABEL: &str = "etcd.database.coreos.com/history";
 const NODE_TOPOLOGY: &str = "kubernetes.io/hostname";
 
 /// The user's tolerations, and those that keep the Pod on a silent node. Kubernetes would delete it
@@ -100,6 +98,7 @@ fn anti_affinity(desired: &Desired, member: &Member, policy: &PodPolicy) -> PodA
 /// With no free node or zone, a successor must take its predecessor's, or it ends up beside a
 /// member that stays.
 fn members_that_stay(member: &Member) -> LabelSelector {
+    // Founders spread among themselves, whatever the old members occupy.
     let history = Labels::from([(HISTORY_LABEL.into(), member.token.clone())]);
     let mut selector = metadata::selector(history);
     if let Some(predecessor) = &member.replaces {

@@ -96,6 +96,7 @@ fn describe(look: &Look, objects: Objects) -> Observation {
 
 fn install() -> Install {
     Install {
+        image_mirror: None,
         image: Some("etcd-operator".into()),
         ..Install::default()
     }

@@ -17,7 +17,7 @@ use crate::{
 
 /// A name that is looked up before DNS has heard of its Service can be cached as missing for half a
 /// minute.
-const DNS_HEAD_START: Duration = Duration::from_secs(1);
+pub const DNS_HEAD_START: Duration = Duration::from_secs(1);
 /// etcd promotes at 90% of the leader's index, which in an old cluster is very far behind.
 const PROMOTION_LAG: u64 = 5_000;
 
@@ -170,7 +170,8 @@ fn add(view: &View, quorum: Quorum, joiner: &MemberView, reason: Reason) -> Deci
     Write::add_learner(quorum, joiner).announcing(ClusterEvent::MemberAdded, note)
 }
 
-fn has_caught_up(quorum: Quorum, joiner: &MemberView) -> bool {
+/// Whether a learner is close enough behind to be given a vote.
+pub fn has_caught_up(quorum: Quorum, joiner: &MemberView) -> bool {
     let Some(report) = joiner.report else {
         return false;
     };

@@ -50,6 +50,9 @@ impl<'a> Replacement<'a> {
 /// Begins to replace a voter of a cluster that is whole.
 pub fn begin(view: &View) -> Option<Decision> {
     let replacement = next_to_replace(view)?;
+    if matches!(replacement.cause, Cause::Outdated) && view.is_target_flawed() {
+        return None;
+    }
     if !safety::may_disrupt(view) {
         let name = replacement.voter.name();
         let message = format!("{name} is replaced once the cluster is whole");

@@ -46,13 +46,23 @@ pub fn remove_unknown(view: &View) -> Option<Decision> {
         let write = Write::remove_member(quorum, proof);
         return Some(write.announcing(ClusterEvent::MemberRemoved, note));
     }
+    if view
+        .outsiders()
+        .any(|outsider| outsider.peer.id == unknown.id)
+        && let Some(proof) = MayRemove::joiner_or_unknown(view, unknown.id)
+    {
+        let message = format!("removing {who}, which was taken over and has been added again");
+        let note = Reason::RemovingMember.because(message);
+        let write = Write::remove_member(quorum, proof);
+        return Some(write.announcing(ClusterEvent::MemberRemoved, note));
+    }
     let message = format!("the operator did not add {who}. Remove it with etcdctl member remove");
     Some(Decision::wait(Reason::UnknownMember, message))
 }
 
 /// An unknown member under one of our names is an addition that landed late, or a member whose
 /// every record is lost.
-fn is_abandoned(view: &View, unknown: &Peer) -> bool {
+pub fn is_abandoned(view: &View, unknown: &Peer) -> bool {
     let Some(name) = our_name_in(view.want, &unknown.peer_url) else {
         return false;
     };
@@ -60,7 +70,7 @@ fn is_abandoned(view: &View, unknown: &Peer) -> bool {
 }
 
 /// The member's name in a peer URL, if this operator could have made that URL for this cluster.
-fn our_name_in<'a>(want: &Desired, peer_url: &'a str) -> Option<&'a str> {
+pub fn our_name_in<'a>(want: &Desired, peer_url: &'a str) -> Option<&'a str> {
     let (_scheme, host) = peer_url.split_once("://")?;
     let (name, domain) = host.split_once('.')?;
     let suffix = name.strip_prefix(&want.name)?.strip_prefix('-')?;

@@ -69,10 +69,23 @@ fn initial_cluster(view: &View, quorum: Quorum) -> String {
         let mut records = view.members.iter().map(|member| member.record);
         match records.find(|record| record.peer_url == peer.peer_url) {
             Some(record) => record.initial_cluster_entry(),
-            None => format!("{:x}={}", peer.id, peer.peer_url),
+            None => entries_of_other(view, peer),
         }
     };
     let entries: Vec<_> = quorum.peers.iter().map(entry).collect();
+    entries.join(",")
+}
+
+fn entries_of_other(view: &View, peer: &Peer) -> String {
+    let take_over = view.header.take_over.as_ref();
+    let urls = match take_over.and_then(|record| record.outsider(peer)) {
+        Some(outsider) => outsider.peer_urls.as_slice(),
+        None => std::slice::from_ref(&peer.peer_url),
+    };
+    let entries: Vec<_> = urls
+        .iter()
+        .map(|url| format!("{:x}={url}", peer.id))
+        .collect();
     entries.join(",")
 }
 

@@ -6,14 +6,14 @@ use crate::{
     model::{Reason, Subject},
     plan::{
         decision::{Decision, Write},
-        safety::MayEvictPod,
+        safety::{MayDeletePod, MayEvictPod},
         view::{MemberView, View},
     },
 };
 
 /// One healthy member at a time: its record changes, it hands over if it leads, and it is evicted.
 pub fn restart_next(view: &View) -> Option<Decision> {
-    if !view.may_roll() {
+    if !view.may_roll() || view.is_target_flawed() {
         return None;
     }
     let member = next_to_restart(view)?;
@@ -35,7 +35,11 @@ pub fn restart_next(view: &View) -> Option<Decision> {
     if let Some(hand_over) = proof.hand_over(view) {
         return Some(Write::move_leader(hand_over).saying(note));
     }
-    Some(Write::evict_pod(proof).announcing(ClusterEvent::MemberRestarted, note))
+    let stop = match MayDeletePod::past_sidecars(view, &proof) {
+        Some(proof) => Write::delete_pod(proof),
+        None => Write::evict_pod(proof),
+    };
+    Some(stop.announcing(ClusterEvent::MemberRestarted, note))
 }
 
 /// Lets a rollout go ahead of a replacement that finds no room, and would hold it up for ever.
@@ -70,12 +74,19 @@ fn is_successor_without_room(view: &View, joiner: &MemberView) -> bool {
     lacks_room && view.predecessor(joiner).is_some_and(|voter| voter.healthy)
 }
 
-/// One whose record has been changed already goes first. The leader goes last.
+/// One whose record has been changed already goes first, and then one that is out of the Services
+/// anyway. The leader goes last.
 fn next_to_restart<'a>(view: &'a View) -> Option<&'a MemberView<'a>> {
     view.members
         .iter()
         .filter(|member| can_restart(member) && needs_restart(view, member))
-        .min_by_key(|member| (!view.is_on_target(member), member.leads()))
+        .min_by_key(|member| {
+            (
+                !view.is_on_target(member),
+                !member.has_failing_sidecar(),
+                member.leads(),
+            )
+        })
 }
 
 fn can_restart(member: &MemberView) -> bool {

@@ -1,12 +1,14 @@
 //! When leadership may be moved: only away from a member that is about to be disrupted.
 
+use etcd_operator_etcd::Peer;
+
 use crate::{
     model::Stage,
-    plan::view::{MemberView, View},
+    plan::view::{MemberView, Quorum, View},
 };
 
-/// Proof that the leader may hand over. It comes only from the proof that the leader itself may be
-/// evicted, defragmented or removed.
+/// Proof that the leader may hand over. Outside a take-over it comes only from the proof that the
+/// leader itself may be evicted, defragmented or removed.
 pub struct MayMoveLeader<'a> {
     leader: &'a str,
     next_leader_id: u64,
@@ -29,6 +31,17 @@ impl<'a> MayMoveLeader<'a> {
         Some(Self {
             leader: member.name(),
             next_leader_id: next_leader.record.id?,
+        })
+    }
+
+    /// During a take-over, away from the side whose members are about to be removed. `None` unless
+    /// the leader has answered, and one of `successors` serves.
+    pub fn across(view: &View<'a>, successors: &[&Peer]) -> Option<Self> {
+        let quorum = view.quorum.filter(Quorum::is_via_leader)?;
+        let mut voters = successors.iter().filter(|peer| !peer.is_learner);
+        Some(Self {
+            leader: quorum.via,
+            next_leader_id: voters.find(|peer| view.serves(peer))?.id,
         })
     }
 

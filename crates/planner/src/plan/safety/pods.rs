@@ -34,7 +34,11 @@ impl<'a> MayEvictPod<'a> {
 
     /// Every voter serves by kubelet's word, which must do where the operator cannot ask them all.
     pub fn while_voters_are_ready(view: &View, member: &'a MemberView<'a>) -> Option<Self> {
-        let is_ready = |voter: &MemberView| voter.live_pod().is_some_and(|pod| pod.ready);
+        let is_ready = |voter: &MemberView| {
+            voter
+                .live_pod()
+                .is_some_and(PodState::is_ready_but_for_sidecar)
+        };
         let is_safe = member.survives_restart() && view.voters().all(is_ready);
         is_safe.then_some(Self { member })
     }
@@ -82,9 +86,18 @@ impl<'a> MayDeletePod<'a> {
     /// anyone else: it trusts none of its peers, or kubelet finds it not ready.
     pub fn cut_off(view: &View, member: &MemberView<'a>) -> Option<Self> {
         let pod = member.pod?;
-        let is_cut_off = pod.security.distrusts_peers(&view.want.protection) || !pod.ready;
+        let is_cut_off =
+            pod.security.distrusts_peers(&view.want.protection) || !pod.is_ready_but_for_sidecar();
         let is_safe = member.survives_restart() && !member.healthy && is_cut_off;
         Self::provided(is_safe, member.name())
+    }
+
+    /// It may be evicted, but the PodDisruptionBudget would never agree, since that counts members
+    /// whose sidecars fail as down.
+    pub fn past_sidecars(view: &View, proof: &MayEvictPod<'a>) -> Option<Self> {
+        let mut others = view.voters().filter(|voter| voter.name() != proof.name());
+        let is_budget_misled = others.any(MemberView::has_failing_sidecar);
+        Self::provided(is_budget_misled, proof.name())
     }
 
     /// The user has set the size to 0, and no data is lost by that.
@@ -150,8 +163,10 @@ fn is_stuck(view: &View, member: &MemberView) -> bool {
         let has_waited = member.down_for >= FAILING_PATIENCE || view.target_is_proven();
         return has_waited && !may_have_rejoined_unseen(view, member);
     }
-    let is_silent =
-        !member.healthy && !member.is_slow() && !pod.ready && member.node != NodeState::Unreachable;
+    let is_silent = !member.healthy
+        && !member.is_slow()
+        && !pod.is_ready_but_for_sidecar()
+        && member.node != NodeState::Unreachable;
     if !is_silent || member.down_for < SILENT_PATIENCE {
         return false;
     }

@@ -1,6 +1,9 @@
 //! Counts the voters of a cluster that is serving.
 
-use crate::plan::view::{MemberView, View};
+use crate::{
+    model::PodState,
+    plan::view::{MemberView, View},
+};
 
 /// How many of this many voters make a quorum.
 pub fn majority(voters: usize) -> usize {
@@ -25,8 +28,9 @@ pub fn all_voters_healthy(view: &View) -> bool {
 /// Whether a healthy member may be stopped or stalled: the cluster is whole, and nothing else is
 /// under way.
 pub fn may_disrupt(view: &View) -> bool {
-    let is_settled =
-        |voter: &MemberView| voter.loss.is_none() && voter.pod.is_some_and(|pod| pod.ready);
+    let is_settled = |voter: &MemberView| {
+        voter.loss.is_none() && voter.pod.is_some_and(PodState::is_ready_but_for_sidecar)
+    };
     all_voters_healthy(view)
         && view.voters().all(is_settled)
         && view.voters().count() == view.size()

@@ -60,6 +60,23 @@ impl<'a> MayRemove<'a> {
         Self::learner(view, id).or_else(|| Self::unrecorded_voter(view, id))
     }
 
+    /// During a take-over, of any member: the rest keep a quorum, counting the outsiders.
+    pub fn beside_outsiders(view: &View, id: u64) -> Option<Self> {
+        let peers = view.quorum?.peers;
+        let leaver = peers.iter().find(|peer| peer.id == id)?;
+        let others = peers
+            .iter()
+            .filter(|peer| !peer.is_learner && peer.id != id);
+        let remaining = others.clone().count();
+        let healthy = others.filter(|peer| view.serves(peer)).count();
+        let needed = if view.serves(leaver) {
+            remaining.max(1)
+        } else {
+            majority(remaining)
+        };
+        (leaver.is_learner || healthy >= needed).then_some(Self { id, voter: None })
+    }
+
     /// If the member leads, the proof for handing over first.
     pub fn hand_over(&self, view: &View) -> Option<MayMoveLeader<'a>> {
         MayMoveLeader::away_from(view, self.voter?)

@@ -27,6 +27,10 @@ impl Course {
             path: Vec::new(),
             refusal: None,
         };
+        // The outsiders could not follow, so a change of version waits until they have gone.
+        if header.ongoing_take_over().is_some() {
+            return course;
+        }
         match find_path(want, base, members) {
             Ok(path) => course.path = path,
             Err(refusal) => course.refusal = Some(refusal),

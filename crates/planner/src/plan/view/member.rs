@@ -207,6 +207,12 @@ impl<'a> MemberView<'a> {
         self.pod.is_some_and(|pod| pod.borrows_claim)
     }
 
+    /// Whether another container in its Pod fails.
+    pub(crate) fn has_failing_sidecar(&self) -> bool {
+        self.live_pod()
+            .is_some_and(|pod| pod.failing_sidecar.is_some())
+    }
+
     /// Whether its Pod has the version and settings that the ledger has for it.
     pub fn runs_as_recorded(&self) -> bool {
         self.pod.is_some_and(|pod| {

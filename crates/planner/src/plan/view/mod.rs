@@ -4,6 +4,7 @@ mod capacity;
 mod course;
 mod edit;
 mod member;
+mod outsiders;
 mod quorum;
 mod spare;
 mod spread;
@@ -16,6 +17,7 @@ use jiff::Timestamp;
 
 pub use course::Course;
 pub use member::MemberView;
+pub use outsiders::OutsiderView;
 pub use quorum::Quorum;
 pub use spread::{BetterPlace, Crowding};
 
@@ -37,7 +39,7 @@ pub struct View<'a> {
     pub members: Vec<MemberView<'a>>,
     /// Those of the founding in progress.
     pub founders: Vec<MemberView<'a>>,
-    /// `None` unless one of `members` has answered through a quorum.
+    /// `None` unless one of `members`, or an outsider, has answered through a quorum.
     pub quorum: Option<Quorum<'a>>,
     /// The way from the running version to the spec's.
     pub course: Course,
@@ -64,7 +66,7 @@ impl<'a> View<'a> {
             want: &seen.desired,
             ledger,
             header,
-            quorum: Quorum::among(&members),
+            quorum: outsiders::quorum(seen, header, &members),
             course: Course::chart(&seen.desired, header, &members),
             members,
             founders,

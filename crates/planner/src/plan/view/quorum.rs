@@ -42,6 +42,11 @@ impl<'a> Quorum<'a> {
         })
     }
 
+    /// Whether the member that answered is the leader.
+    pub(crate) fn is_via_leader(&self) -> bool {
+        self.report.status.leader_id == self.report.status.member_id
+    }
+
     /// The action that sends a call to the member which answered.
     pub fn call(&self, call: Call) -> Action {
         Action::Etcd {

@@ -1,5 +1,7 @@
 //! What the cluster should be like now, and how a member differs from that.
 
+use etcd_operator_api::version::Version;
+
 use super::{MemberView, View};
 use crate::model::{PeerAddress, Security, Stage, Storage, SupportObject};
 
@@ -21,6 +23,28 @@ impl View<'_> {
         self.members
             .iter()
             .any(|member| member.healthy && member.runs_as_recorded() && self.is_on_target(member))
+    }
+
+    /// The member whose image is said to hold one release, and that reports another.
+    pub(crate) fn mislabelled_image(&self) -> Option<&MemberView<'_>> {
+        let pinned = self.want.settings.image.as_ref()?;
+        self.members.iter().find(|member| {
+            let reported = member
+                .report
+                .and_then(|report| report.status.version.parse().ok());
+            self.is_on_target(member)
+                && member.runs_as_recorded()
+                && member.record.version == pinned.version
+                && reported.is_some_and(|version: Version| version != pinned.version)
+        })
+    }
+
+    /// Whether the target has shown a fault that etcd's health does not, and must not spread.
+    pub(crate) fn is_target_flawed(&self) -> bool {
+        let fails_on_target = |member: &MemberView| {
+            self.is_on_target(member) && member.runs_as_recorded() && member.has_failing_sidecar()
+        };
+        self.members.iter().any(fails_on_target) || self.mislabelled_image().is_some()
     }
 
     /// Whether healthy members may be restarted or replaced for the sake of the spec.

@@ -38,10 +38,13 @@ pub fn begin(view: &View) -> Option<Decision> {
         return None;
     }
     if let Some(restore) = &view.want.restore_from {
-        let message = format!(
-            "waiting for the EtcdRestore {restore} to stage its backup. If it has ended already, \
-             change its spec.attempt"
-        );
+        let message = match &view.seen.restore_failure {
+            Some(why) => format!("the EtcdRestore {restore} has failed: {why}"),
+            None => format!(
+                "waiting for the EtcdRestore {restore} to stage its backup. If it has ended \
+                 already, change its spec.attempt"
+            ),
+        };
         return Some(Decision::wait(Reason::WaitingForRestore, message));
     }
     record(view, Source::Nothing)

@@ -1,0 +1,344 @@
+//! Follows the operator, and keeps the old Services and the StatefulSet in step with it.
+//!
+//! Before the votes move, a client Service is made to select the old Pods and the new voters alike.
+//! So it serves whenever this command stops. The StatefulSet loses a Pod only after etcd has.
+
+use std::{
+    collections::BTreeMap,
+    time::{Duration, Instant},
+};
+
+use anyhow::{Context, bail, ensure};
+use etcd_operator_api::{
+    EtcdCluster,
+    cluster::{EtcdClusterStatus, OutsideMember, TakeOverPhase},
+    names::{APP, APP_LABEL, CLIENT_PORT, CLUSTER_LABEL, HISTORY_LABEL, ROLE_LABEL},
+    reason::ClusterReason,
+};
+use k8s_openapi::{
+    api::{
+        apps::v1::StatefulSet,
+        core::v1::{Pod, Service, ServicePort},
+    },
+    apimachinery::pkg::util::intstr::IntOrString,
+};
+use kube::{
+    ResourceExt,
+    api::{ListParams, Patch, PatchParams, PostParams},
+};
+use serde_json::json;
+
+use super::{
+    old::{Old, api},
+    setup::Setup,
+};
+use crate::{
+    exit::Exit,
+    session::Session,
+    wait::{Indicator, Wait, ready_message},
+};
+
+/// A removed member's container exits after a second, and its script would then add it again.
+const POLL_INTERVAL: Duration = Duration::from_millis(200);
+/// A refusal that lasts this long is not the passing kind.
+const BLOCKED_PATIENCE: Duration = Duration::from_secs(15);
+/// On a Service whose selector has been changed: the StatefulSet that it was for.
+const MOVED_FROM_ANNOTATION: &str = "etcd.database.coreos.com/moved-from";
+const VOTER: &str = "voter";
+
+type Labels = BTreeMap<String, String>;
+
+pub struct Handover<'a> {
+    session: &'a Session,
+    old: &'a Old,
+    name: &'a str,
+    wait: &'a Wait,
+    /// Where the old members take clients.
+    old_port: u16,
+    indicator: Indicator,
+    started: Instant,
+}
+
+pub fn phase_of(cluster: &EtcdCluster) -> TakeOverPhase {
+    let status = cluster
+        .status
+        .as_ref()
+        .and_then(|status| status.take_over.as_ref());
+    let phase = status.and_then(|status| status.phase.parse().ok());
+    phase.unwrap_or(TakeOverPhase::Checking)
+}
+
+impl<'a> Handover<'a> {
+    pub fn new(
+        session: &'a Session,
+        old: &'a Old,
+        name: &'a str,
+        wait: &'a Wait,
+    ) -> anyhow::Result<Self> {
+        Ok(Self {
+            session,
+            old,
+            name,
+            wait,
+            old_port: Setup::of(old)?.client_port(),
+            indicator: Indicator::new()?,
+            started: Instant::now(),
+        })
+    }
+
+    async fn look(&mut self) -> anyhow::Result<EtcdCluster> {
+        tokio::time::sleep(POLL_INTERVAL).await;
+        let cluster: EtcdCluster = self.session.get(self.name).await?;
+        let status = cluster.status.clone().unwrap_or_default();
+        let message = ready_message(&status.conditions);
+        if self.wait.has_run_out(self.started) {
+            bail!(Exit::TimedOut(message + ". Run this again to go on"));
+        }
+        let has_own_data = status.cluster_id.is_some() && status.take_over.is_none();
+        ensure!(
+            !has_own_data && (cluster.spec.take_over.is_some() || status.take_over.is_some()),
+            "the EtcdCluster {} takes nothing over: give another --name",
+            self.name
+        );
+        if status.reason.as_deref() != Some(ClusterReason::Joined.as_str()) {
+            self.indicator.show_percent(0, &message);
+        }
+        Ok(cluster)
+    }
+
+    /// Returns once a member has caught up, and is known to be among this StatefulSet's.
+    pub async fn until_joined(&mut self) -> anyhow::Result<EtcdCluster> {
+        let mut last_hope = Instant::now();
+        loop {
+            let cluster = self.look().await?;
+            let status = cluster.status.clone().unwrap_or_default();
+            let phase = phase_of(&cluster);
+            if !matches!(phase, TakeOverPhase::Checking | TakeOverPhase::Joining) {
+                for member in outside_members(&status) {
+                    self.ordinal_of(member)?;
+                }
+                self.indicator = Indicator::new()?;
+                return Ok(cluster);
+            }
+            let reason = status
+                .reason
+                .as_deref()
+                .and_then(|reason| reason.parse().ok());
+            if phase == TakeOverPhase::Joining || !reason.is_some_and(ClusterReason::is_warning) {
+                last_hope = Instant::now();
+            } else if last_hope.elapsed() >= BLOCKED_PATIENCE {
+                bail!(
+                    "{}\nNothing has been added. Edit or delete the EtcdCluster {}, and run this \
+                     again",
+                    ready_message(&status.conditions),
+                    self.name
+                );
+            }
+        }
+    }
+
+    /// The number in the name of the Pod that runs this member.
+    fn ordinal_of(&self, member: &OutsideMember) -> anyhow::Result<i32> {
+        let address = member.peer_url.split("://").last().unwrap_or_default();
+        let host = address.split(['.', ':']).next().unwrap_or_default();
+        let prefix = format!("{}-", self.old.name());
+        let mut names = [host, &member.name].into_iter();
+        let ordinal = names.find_map(|name| name.strip_prefix(&prefix)?.parse().ok());
+        ordinal.with_context(|| {
+            format!(
+                "the member {} at {} is not named as a Pod of this StatefulSet. Finish with \
+                 spec.takeOver.stage, and move the clients and stop the old members yourself",
+                member.name, member.peer_url
+            )
+        })
+    }
+
+    /// Does all that must be in place before the operator removes anything.
+    pub async fn prepare(&self, cluster: &EtcdCluster) -> anyhow::Result<()> {
+        self.keep_claims().await?;
+        let pods = api::<Pod>(self.session);
+        let mut members = cluster
+            .status
+            .iter()
+            .flat_map(|status| &status.members.details);
+        let learner = members.next().context("no member has joined")?;
+        let history = pods
+            .get(&learner.name)
+            .await?
+            .labels()
+            .get(HISTORY_LABEL)
+            .cloned();
+        let history = history.context("the new member's Pod lacks its labels")?;
+        let shared = Labels::from([
+            (HISTORY_LABEL.into(), history),
+            (ROLE_LABEL.into(), VOTER.into()),
+        ]);
+
+        let set_uid = self.old.set.uid();
+        for pod in pods.list_metadata(&ListParams::default()).await? {
+            if pod
+                .owner_references()
+                .iter()
+                .any(|owner| Some(&owner.uid) == set_uid.as_ref())
+            {
+                let patch = Patch::Merge(json!({"metadata": {"labels": shared}}));
+                pods.patch_metadata(&pod.name_any(), &PatchParams::default(), &patch)
+                    .await?;
+            }
+        }
+        // A Service has one target port for all of its Pods.
+        if self.old_port == CLIENT_PORT {
+            self.point_services(&shared, |service| !self.names_old_pods(service))
+                .await?;
+        }
+        Ok(())
+    }
+
+    async fn keep_claims(&self) -> anyhow::Result<()> {
+        let spec = self.old.set.spec.as_ref();
+        let policy = spec.and_then(|spec| spec.persistent_volume_claim_retention_policy.clone());
+        let policy = policy.unwrap_or_default();
+        if [policy.when_deleted, policy.when_scaled].contains(&Some("Delete".into())) {
+            let retain = json!({"whenDeleted": "Retain", "whenScaled": "Retain"});
+            self.patch_set(json!({"persistentVolumeClaimRetentionPolicy": retain}))
+                .await?;
+        }
+        Ok(())
+    }
+
+    pub async fn until_finished(&mut self) -> anyhow::Result<EtcdCluster> {
+        self.keep_claims().await?;
+        let new_voters = Labels::from([
+            (APP_LABEL.into(), APP.into()),
+            (CLUSTER_LABEL.into(), self.name.into()),
+            (ROLE_LABEL.into(), VOTER.into()),
+        ]);
+        let mut have_clients_moved = false;
+        let mut replicas = self.old.replicas();
+        loop {
+            let cluster = self.look().await?;
+            let status = cluster.status.clone().unwrap_or_default();
+            let phase = phase_of(&cluster);
+            if !have_clients_moved && self.has_ready_pod(&new_voters).await? {
+                self.point_services(&new_voters, |service| !self.names_old_pods(service))
+                    .await?;
+                have_clients_moved = true;
+            }
+            if !have_clients_moved
+                || !matches!(phase, TakeOverPhase::Removing | TakeOverPhase::Finished)
+            {
+                continue;
+            }
+
+            let mut needed = 0;
+            for member in outside_members(&status) {
+                needed = needed.max(self.ordinal_of(member)? - self.old.first_ordinal() + 1);
+            }
+            if needed < replicas {
+                self.patch_set(json!({"replicas": needed})).await?;
+                replicas = needed;
+            }
+            if phase == TakeOverPhase::Finished {
+                self.point_services(&new_voters, |service| self.names_old_pods(service))
+                    .await?;
+                return Ok(cluster);
+            }
+        }
+    }
+
+    async fn has_ready_pod(&self, labels: &Labels) -> anyhow::Result<bool> {
+        let selector: Vec<_> = labels
+            .iter()
+            .map(|(key, value)| format!("{key}={value}"))
+            .collect();
+        let with_labels = ListParams::default().labels(&selector.join(","));
+        let pods = api::<Pod>(self.session).list(&with_labels).await?;
+        let statuses = pods.iter().filter_map(|pod| pod.status.as_ref());
+        let mut conditions = statuses.flat_map(|status| &status.conditions).flatten();
+        Ok(conditions.any(|condition| condition.type_ == "Ready" && condition.status == "True"))
+    }
+
+    async fn patch_set(&self, spec: serde_json::Value) -> anyhow::Result<()> {
+        let patch = Patch::Merge(json!({"spec": spec}));
+        let sets = api::<StatefulSet>(self.session);
+        sets.patch(&self.old.name(), &PatchParams::default(), &patch)
+            .await?;
+        Ok(())
+    }
+
+    /// The old members find each other through this Service, so it moves only after them.
+    fn names_old_pods(&self, service: &Service) -> bool {
+        service.name_any() == self.old.governing_service()
+    }
+
+    async fn point_services(
+        &self,
+        selector: &Labels,
+        is_due: impl Fn(&Service) -> bool,
+    ) -> anyhow::Result<()> {
+        let services = api::<Service>(self.session);
+        for found in client_services(self.old, self.old_port).filter(|service| is_due(service)) {
+            let name = found.name_any();
+            let mut service = services.get(&name).await?;
+            service
+                .annotations_mut()
+                .insert(MOVED_FROM_ANNOTATION.into(), self.old.name());
+            let spec = service.spec.get_or_insert_default();
+            spec.selector = Some(selector.clone());
+            for port in spec.ports.iter_mut().flatten() {
+                if leads_to_clients_port(self.old, self.old_port, port) {
+                    port.target_port = Some(IntOrString::Int(CLIENT_PORT.into()));
+                }
+            }
+            services
+                .replace(&name, &PostParams::default(), &service)
+                .await?;
+        }
+        Ok(())
+    }
+}
+
+fn outside_members(status: &EtcdClusterStatus) -> impl Iterator<Item = &OutsideMember> {
+    status
+        .take_over
+        .iter()
+        .flat_map(|take_over| &take_over.members)
+}
+
+/// The Services through which clients reach the old members, or did before an earlier run.
+pub fn client_services(old: &Old, old_port: u16) -> impl Iterator<Item = &Service> {
+    let labels = old.pod_labels();
+    old.services.iter().filter(move |service| {
+        let spec = service.spec.clone().unwrap_or_default();
+        let selector = spec.selector.unwrap_or_default();
+        let selects_old = !selector.is_empty()
+            && selector
+                .iter()
+                .all(|(key, value)| labels.get(key) == Some(value));
+        let has_port = spec
+            .ports
+            .iter()
+            .flatten()
+            .any(|port| leads_to_clients_port(old, old_port, port));
+        (selects_old && has_port)
+            || service.annotations().get(MOVED_FROM_ANNOTATION) == Some(&old.name())
+    })
+}
+
+fn leads_to_clients_port(old: &Old, old_port: u16, port: &ServicePort) -> bool {
+    let number = match &port.target_port {
+        Some(IntOrString::String(name)) => {
+            let container = old.container().ok();
+            let mut ports = container
+                .into_iter()
+                .flat_map(|container| &container.ports)
+                .flatten();
+            ports
+                .find(|port| port.name.as_ref() == Some(name))
+                .map(|port| port.container_port)
+        }
+        Some(IntOrString::Int(number)) => Some(*number),
+        None => Some(port.port),
+    };
+    number == Some(old_port.into())
+}
