@@ -652,11 +652,29 @@ spec:
                       rule: self.matches('^[^/:]+/.+')
                 type: object
               storageType:
-                description: "`S3`, `ABS`, `GCS` or `OSS`. The block of the same name gives the location."
+                description: "`S3`, `ABS`, `GCS`, `OSS` or `Volume`. The block of the same name gives the location."
                 type: string
                 x-kubernetes-validations:
-                - message: spec.storageType must be S3, ABS, GCS or OSS, in capitals
-                  rule: self in ["S3", "ABS", "GCS", "OSS"]
+                - message: spec.storageType must be S3, ABS, GCS, OSS or Volume, spelt just so
+                  rule: self in ["S3", "ABS", "GCS", "OSS"] || self == 'Volume'
+              volume:
+                description: A PersistentVolumeClaim, such as one on NFS.
+                properties:
+                  claimName:
+                    description: A claim in this namespace.
+                    type: string
+                    x-kubernetes-validations:
+                    - message: spec.volume.claimName must name a PersistentVolumeClaim in this namespace
+                      rule: self.matches('^[a-z0-9][-.a-z0-9]*$')
+                  path:
+                    description: >-
+                      From the volume's root, such as `etcd/main`. The names of the backup's files
+                      start with it.
+                    type: string
+                required:
+                - claimName
+                - path
+                type: object
             required:
             - storageType
             type: object
@@ -669,6 +687,8 @@ spec:
               rule: "!has(self.storageType) || self.storageType != 'GCS' || has(self.gcs)"
             - message: spec.storageType is OSS, so set spec.oss with the backup's path
               rule: "!has(self.storageType) || self.storageType != 'OSS' || has(self.oss)"
+            - message: spec.storageType is Volume, so set spec.volume with a claimName and a path
+              rule: "!has(self.storageType) || self.storageType != 'Volume' || has(self.volume)"
             - message: set exactly one of spec.etcdCluster.name and spec.etcdEndpoints
               rule: >-
                 has(self.etcdCluster) != (has(self.etcdEndpoints) && size(self.etcdEndpoints) >

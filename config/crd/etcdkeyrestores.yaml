@@ -71,11 +71,11 @@ spec:
                 - name
                 type: object
               backupStorageType:
-                description: "`S3`, `ABS`, `GCS` or `OSS`. The block of the same name gives the location."
+                description: "`S3`, `ABS`, `GCS`, `OSS` or `Volume`. The block of the same name gives the location."
                 type: string
                 x-kubernetes-validations:
-                - message: spec.backupStorageType must be S3, ABS, GCS or OSS, in capitals
-                  rule: self in ["S3", "ABS", "GCS", "OSS"]
+                - message: spec.backupStorageType must be S3, ABS, GCS, OSS or Volume, spelt just so
+                  rule: self in ["S3", "ABS", "GCS", "OSS"] || self == 'Volume'
               browse:
                 description: "Set by `kubectl etcd`, with `dryRun`: the Pod answers one question about the backup, and this object is then deleted."
                 type: boolean
@@ -607,6 +607,24 @@ spec:
                 x-kubernetes-validations:
                 - message: spec.target must set revision or time, not both
                   rule: "!has(self.revision) || !has(self.time)"
+              volume:
+                description: A PersistentVolumeClaim, such as one on NFS.
+                properties:
+                  claimName:
+                    description: A claim in this namespace.
+                    type: string
+                    x-kubernetes-validations:
+                    - message: spec.volume.claimName must name a PersistentVolumeClaim in this namespace
+                      rule: self.matches('^[a-z0-9][-.a-z0-9]*$')
+                  path:
+                    description: >-
+                      From the volume's root, such as `etcd/main`. The names of the backup's files
+                      start with it.
+                    type: string
+                required:
+                - claimName
+                - path
+                type: object
             type: object
             x-kubernetes-validations:
             - message: spec.backupStorageType is S3, so set spec.s3 with the backup's path
@@ -617,8 +635,8 @@ spec:
               rule: "!has(self.backupStorageType) || self.backupStorageType != 'GCS' || has(self.gcs)"
             - message: spec.backupStorageType is OSS, so set spec.oss with the backup's path
               rule: "!has(self.backupStorageType) || self.backupStorageType != 'OSS' || has(self.oss)"
-            - message: set exactly one of spec.backup.name and spec.backupStorageType
-              rule: has(self.backup) != has(self.backupStorageType)
+            - message: spec.backupStorageType is Volume, so set spec.volume with a claimName and a path
+              rule: "!has(self.backupStorageType) || self.backupStorageType != 'Volume' || has(self.volume)"
             - message: set spec.etcdCluster.name
               rule: has(self.etcdCluster) || (has(self.browse) && self.browse)
             - message: >-
@@ -629,6 +647,8 @@ spec:
                 self.browse)
             - message: "spec.browse is for kubectl etcd, and needs spec.dryRun: remove it"
               rule: (has(self.dryRun) && self.dryRun) || !(has(self.browse) && self.browse)
+            - message: set exactly one of spec.backup.name and spec.backupStorageType
+              rule: has(self.backup) != has(self.backupStorageType)
           status:
             description: How far the restore has come.
             properties:

@@ -63,6 +63,15 @@ rules:
     - secrets
     verbs:
     - get
+    - create
+  - apiGroups:
+    - ""
+    resources:
+    - pods
+    verbs:
+    - list
+    - create
+    - delete
   - apiGroups:
     - coordination.k8s.io
     resources:
@@ -121,6 +130,12 @@ rules:
     resources:
     - etcdclusters/status
     - etcdmemberrebuilds/status
+    verbs:
+    - patch
+  - apiGroups:
+    - etcd.database.coreos.com
+    resources:
+    - etcdclusters
     verbs:
     - patch
   - apiGroups:
@@ -428,6 +443,12 @@ rules:
     - create
     - update
     - delete
+  - apiGroups:
+    - ""
+    resources:
+    - pods
+    verbs:
+    - get
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

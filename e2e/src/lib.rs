@@ -6,8 +6,10 @@
 //! acknowledged write was lost.
 
 pub mod age;
+pub mod archives;
 pub mod backups;
 pub mod bucket;
+pub mod charts;
 mod cluster;
 pub mod daemon;
 pub mod emulators;

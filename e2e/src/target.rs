@@ -25,6 +25,11 @@ pub fn setting(name: &str) -> String {
         .unwrap_or_else(|_| panic!("{name} is not set: use make, and see docs/testing.md"))
 }
 
+/// The DNS domain of the Kubernetes under test.
+pub fn domain() -> String {
+    std::env::var("LAB_DOMAIN").unwrap_or("cluster.local".into())
+}
+
 /// A Kubernetes client that never retries. This also installs the process's provider of TLS.
 pub async fn client() -> kube::Client {
     // Fails only if a provider is installed already.

@@ -47,8 +47,13 @@ impl Writer {
     /// Like [`Writer::start`]. With no login, it takes the one that status names at each
     /// connection.
     pub async fn start_as(cluster: &Cluster<'_>, login: Option<Login>) -> Self {
+        Self::start_at(cluster, cluster.client_url().await, login).await
+    }
+
+    /// Like [`Writer::start_as`], through another Service. The cluster need not exist yet.
+    pub async fn start_at(cluster: &Cluster<'_>, url: String, login: Option<Login>) -> Self {
         let writer = Self {
-            url: cluster.client_url().await,
+            url,
             prefix: format!("writer-{:08x}/", fastrand::u32(..)),
             log: Arc::default(),
         };

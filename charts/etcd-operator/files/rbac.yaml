@@ -21,6 +21,12 @@ etcd-backup-operator:
     - create
     - update
     - delete
+  - apiGroups:
+    - ""
+    resources:
+    - pods
+    verbs:
+    - get
   served:
   - apiGroups:
     - etcd.database.coreos.com
@@ -50,6 +56,15 @@ etcd-backup-operator:
     - secrets
     verbs:
     - get
+    - create
+  - apiGroups:
+    - ""
+    resources:
+    - pods
+    verbs:
+    - list
+    - create
+    - delete
   - apiGroups:
     - coordination.k8s.io
     resources:
@@ -136,6 +151,12 @@ etcd-operator:
     resources:
     - etcdclusters/status
     - etcdmemberrebuilds/status
+    verbs:
+    - patch
+  - apiGroups:
+    - etcd.database.coreos.com
+    resources:
+    - etcdclusters
     verbs:
     - patch
   - apiGroups:

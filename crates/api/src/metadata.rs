@@ -21,6 +21,12 @@ const MOST_ANNOTATION_BYTES: usize = 16 << 10;
 const LONGEST_NAME: usize = 63;
 const LONGEST_PREFIX: usize = 253;
 
+/// Parts of the keys of annotations that name a port, a volume or a container of the members.
+const MEMBERS_ANNOTATIONS: [&str; 4] =
+    [PREFIX, "prometheus.io/", "velero.io/", "ad.datadoghq.com/"];
+/// Parts of the keys of labels that turn a service mesh or a cloud identity on or off.
+const PLATFORM_LABELS: [&str; 4] = ["istio.io/", "kuma.io/", "linkerd.io/", "workload.identity/"];
+
 type Entries = BTreeMap<String, String>;
 
 /// What one kind of object is to carry.
@@ -77,11 +83,11 @@ impl UserMetadata {
 
     fn add_labels(&mut self, field: &str, labels: Option<&Entries>) {
         for (key, value) in labels.into_iter().flatten() {
-            let is_reserved =
-                key == APP_LABEL || key.starts_with("etcd_") || key.starts_with(PREFIX);
-            if is_reserved {
-                self.refuse(format!("{field} has the reserved key {key:?}: rename it"));
-            } else if !is_key(key) || !(value.is_empty() || is_name(value)) {
+            // The API server refuses these, unless they were stored before it had the rule.
+            if is_reserved(key) {
+                continue;
+            }
+            if !is_key(key) || !(value.is_empty() || is_name(value)) {
                 self.refuse(format!(
                     "{field} has {key:?}: {value:?}, which is no Kubernetes label. Use up to 63 \
                      letters, digits, dashes, dots and underscores"
@@ -166,6 +172,21 @@ impl UserMetadata {
     }
 }
 
+/// Whether the operator sets labels of this key itself.
+pub fn is_reserved(label: &str) -> bool {
+    label == APP_LABEL || label.starts_with("etcd_") || label.starts_with(PREFIX)
+}
+
+/// Whether an annotation of the members would be wrong on another of the cluster's Pods.
+pub fn is_about_members(annotation: &str) -> bool {
+    MEMBERS_ANNOTATIONS.iter().any(|part| annotation.contains(part))
+}
+
+/// Whether every Pod of the cluster needs this label of the members, to be treated as they are.
+pub fn is_for_platform(label: &str) -> bool {
+    PLATFORM_LABELS.iter().any(|part| label.contains(part))
+}
+
 /// A name, after an optional DNS prefix and a slash.
 fn is_key(key: &str) -> bool {
     let Some((prefix, name)) = key.split_once('/') else {
@@ -214,7 +235,7 @@ mod tests {
 
     #[test]
     fn what_kubernetes_would_refuse_is_left_out_and_named() {
-        for (key, value) in [("app", "x"), ("a b", "x"), ("a", "x y"), ("A.org/a", "")] {
+        for (key, value) in [("a b", "x"), ("a", "x y"), ("A.org/a", "")] {
             let metadata = metadata(json!({key: value, "example.org/good": ""}));
             assert_eq!(Vec::from_iter(metadata.labels.keys()), ["example.org/good"]);
             assert!(metadata.problem.unwrap().contains(key));

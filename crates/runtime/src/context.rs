@@ -69,7 +69,7 @@ impl Context {
         let pod = pods
             .get(&name)
             .await
-            .context("cannot read the operator's own Pod: give --image")?;
+            .context("cannot read the operator's own Pod, which names its image")?;
         let containers = pod.spec.unwrap_or_default().containers;
         let own = containers
             .iter()

@@ -62,13 +62,16 @@ pub fn is_archive(start: impl Read) -> io::Result<bool> {
 }
 
 /// Copies a snapshot from a source that is either one, or holds just one. A zip file cannot be read
-/// as a stream, so it is read from `file`.
-pub fn extract(source: impl BufRead, file: &File, into: &mut dyn Write) -> io::Result<()> {
+/// as a stream, so it is read from `file`, which is `None` if that holds the source packed.
+pub fn extract(source: impl BufRead, file: Option<&File>, into: &mut dyn Write) -> io::Result<()> {
     let Sniffed { kind, mut whole } = sniff(source)?;
     match kind {
         Kind::Database | Kind::Other => io::copy(&mut whole, into).map(drop),
         Kind::Tar => from_tar(whole, into),
-        Kind::Zip => from_zip(file, into),
+        Kind::Zip => match file {
+            Some(file) => from_zip(file, into),
+            None => Err(refusal("it holds a zip file. Unpack that, and restore it".into())),
+        },
         Kind::Gzip => {
             let inner = sniff(flate2::read::MultiGzDecoder::new(whole))?;
             match inner.kind {

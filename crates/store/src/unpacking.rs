@@ -48,7 +48,8 @@ impl Keys {
         let file = File::open(stored)?;
         let mut source = BufReader::with_capacity(BUFFER_BYTES, &file);
         let start = source.fill_buf()?;
-        let is_packed = packing::is_packed(start) || archive::is_archive(start)?;
+        let as_stored = (!packing::is_packed(start)).then_some(&file);
+        let is_packed = as_stored.is_none() || archive::is_archive(start)?;
 
         let mut output = Output::default();
         if is_packed {
@@ -57,7 +58,7 @@ impl Keys {
         let plain = self
             .unpack(source)
             .map_err(|error| unreadable(error.to_string()))?;
-        match archive::extract(plain, &file, &mut output) {
+        match archive::extract(plain, as_stored, &mut output) {
             Ok(()) => output.flush()?,
             Err(error) if output.has_failed => return Err(error.into()),
             Err(error) if error.kind() == ErrorKind::Unsupported => {

@@ -11,7 +11,7 @@ use crate::{Login, Namespace, openssl::Pair};
 pub fn certificates(space: &Namespace) -> (Value, Login) {
     let ca = Pair::self_signed("ca", "");
     let services = format!("{}.svc", space.name);
-    let domain = std::env::var("LAB_DOMAIN").unwrap_or("cluster.local".into());
+    let domain = crate::target::domain();
     let issue = |secret: &str, file_stem: &str, extensions: &str| {
         let pair = ca.sign(secret, extensions, 1);
         let entries = json!({

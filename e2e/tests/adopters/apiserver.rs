@@ -7,6 +7,7 @@ use etcd_operator_e2e::{
     Cluster, Login, Namespace,
     backups::continuous,
     bucket,
+    charts::{OLD_SERVICE, kamaji},
     daemon::{Daemon, tool},
     eventually,
     openssl::Pair,
@@ -15,15 +16,27 @@ use etcd_operator_e2e::{
 use k8s_openapi::api::core::v1::Pod;
 use serde_json::{Value, json};
 
-fn apiserver_pod(space: &Namespace) -> Value {
+/// Where an API server keeps its objects.
+struct Datastore {
+    service: &'static str,
+    /// With `ca.crt`, `tls.crt` and `tls.key`.
+    secret: &'static str,
+}
+
+const MANAGED: Datastore = Datastore {
+    service: "main-client",
+    secret: "main-etcd-client",
+};
+
+fn apiserver_pod(space: &Namespace, datastore: &Datastore) -> Value {
     let flags = format!(
-        "--etcd-servers=https://main-client.{}.svc:2379 --etcd-cafile=/etcd/ca.crt \
+        "--etcd-servers=https://{}.{}.svc:2379 --etcd-cafile=/etcd/ca.crt \
          --etcd-certfile=/etcd/tls.crt --etcd-keyfile=/etcd/tls.key \
          --token-auth-file=/tenant/tokens --cert-dir=/tmp --advertise-address=10.0.0.1 \
          --service-account-key-file=/tenant/key --service-account-signing-key-file=/tenant/key \
          --service-account-issuer=https://tenant --service-cluster-ip-range=10.96.0.0/24 \
          --endpoint-reconciler-type=none",
-        space.name
+        datastore.service, space.name
     );
     let mut container = json!({
         "name": "server",
@@ -47,7 +60,7 @@ fn apiserver_pod(space: &Namespace) -> Value {
             "restartPolicy": "Never",
             "terminationGracePeriodSeconds": 1,
             "volumes": [
-                {"name": "etcd", "secret": {"secretName": "main-etcd-client"}},
+                {"name": "etcd", "secret": {"secretName": datastore.secret}},
                 {"name": "tenant", "secret": {"secretName": "tenant"}},
             ],
             "securityContext": security::pod_context(None),
@@ -56,7 +69,7 @@ fn apiserver_pod(space: &Namespace) -> Value {
 }
 
 /// Returns a kubectl command for it, once it has stored the ConfigMap `kept`.
-async fn start_apiserver(space: &Namespace) -> String {
+async fn start_apiserver(space: &Namespace, datastore: &Datastore) -> String {
     target::run(&format!(
         "{} image lab.test/kube-apiserver:1 {}",
         setting("E2E_LAB"),
@@ -67,7 +80,7 @@ async fn start_apiserver(space: &Namespace) -> String {
         "tokens": "token,admin,admin,system:masters",
     });
     space.secret("tenant", entries);
-    space.apply(&apiserver_pod(space));
+    space.apply(&apiserver_pod(space, datastore));
 
     let address = eventually("its address", async || {
         space.get::<Pod>("apiserver").await.status?.pod_ip
@@ -88,7 +101,7 @@ async fn start_apiserver(space: &Namespace) -> String {
 async fn roll_out_and_rotate_ca(cluster: &Cluster<'_>, old: &Login) {
     let space = cluster.space;
     cluster
-        .change(json!({"pod": {"labels": {"rolled": "yes"}}}))
+        .change(json!({"pod": {"annotations": {"rolled": "yes"}}}))
         .await;
 
     space.kubectl(&format!("annotate etcd main {ROTATE_CA_ANNOTATION}=1"));
@@ -107,7 +120,7 @@ async fn roll_out_and_rotate_ca(cluster: &Cluster<'_>, old: &Login) {
 async fn a_kube_apiserver_serves_through_a_rollout_a_new_ca_and_a_restore() {
     let space = Namespace::new().await;
     let cluster = space.cluster(json!({"size": 3, "TLS": {"auto": {}}})).await;
-    let kubectl = start_apiserver(&space).await;
+    let kubectl = start_apiserver(&space, &MANAGED).await;
     let old = space.login("main-etcd-client").await;
     let list_config_maps = || target::run(&format!("{kubectl} get configmap -o name"));
 
@@ -182,7 +195,7 @@ async fn a_namespaces_deleted_config_maps_come_back_into_a_running_kube_apiserve
     let cluster = space.cluster(json!({"size": 3, "TLS": {"auto": {}}})).await;
     let log = continuous(bucket::location(&space, "log"));
     space.start_log(log).await;
-    let kubectl = start_apiserver(&space).await;
+    let kubectl = start_apiserver(&space, &MANAGED).await;
     let tenant = |line: &str| target::run(&format!("{kubectl} {line}"));
     for name in ["one", "two"] {
         tenant(&format!(
@@ -207,4 +220,49 @@ async fn a_namespaces_deleted_config_maps_come_back_into_a_running_kube_apiserve
     })
     .await;
     tenant("label configmap one still=writable");
+}
+
+#[tokio::test]
+async fn a_kube_apiserver_serves_while_its_kamaji_datastore_is_taken_over() {
+    let space = Namespace::new().await;
+    let old = kamaji(&space, "3.5.16").await;
+    let datastore = Datastore {
+        service: OLD_SERVICE,
+        secret: "root-client-certs",
+    };
+    let kubectl = start_apiserver(&space, &datastore).await;
+    let watch = Daemon::start(&format!("{kubectl} get configmap --watch -o name"));
+
+    let mut acknowledged = Vec::new();
+    let mut failed = 0;
+    std::thread::scope(|scope| {
+        let moving = scope.spawn(|| {
+            space.plugin_output("take-over statefulset/old --name main --yes");
+            space.kubectl("wait etcd/main --for condition=Ready --timeout 5m");
+            space.kubectl("wait pod/old-0 --for delete --timeout 2m");
+        });
+        for name in (0..).map(|nth| format!("written-{nth}")) {
+            match target::try_line(&format!("{kubectl} create configmap {name}")) {
+                Ok(_) => acknowledged.push(name),
+                Err(_) => failed += 1,
+            }
+            if moving.is_finished() {
+                break;
+            }
+            std::thread::sleep(Duration::from_millis(200));
+        }
+    });
+    println!("{} writes, and {failed} that failed", acknowledged.len());
+    assert!(failed * 50 <= acknowledged.len());
+
+    target::run(&format!("{kubectl} create configmap afterwards"));
+    for name in &acknowledged {
+        let key = format!("/registry/configmaps/default/{name}");
+        let stored = old.client().await.get(key, None).await.unwrap();
+        assert_eq!(stored.count(), 1, "{name}");
+    }
+    eventually("the same watch to go on", async || {
+        watch.log().contains("configmap/afterwards").then_some(())
+    })
+    .await;
 }

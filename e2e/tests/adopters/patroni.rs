@@ -94,7 +94,7 @@ async fn patroni_keeps_its_leader_through_a_rollout() {
     let address = cluster.client_url().await.replace("http://", "");
     let edit = json!({
         "TLS": {"auto": {"extraSANs": [address.trim_end_matches(":2379")]}},
-        "pod": {"labels": {"round": "1"}},
+        "pod": {"annotations": {"round": "1"}},
     });
     cluster.change(edit).await;
 
@@ -117,7 +117,7 @@ async fn patroni_keeps_its_leader_through_a_rollout() {
 
     for round in ["2", "3"] {
         cluster
-            .change(json!({"pod": {"labels": {"round": round}}}))
+            .change(json!({"pod": {"annotations": {"round": round}}}))
             .await;
     }
 

@@ -38,6 +38,22 @@ async fn apply_refuses_a_wrong_value_and_names_the_field_and_the_fix() {
         "rename the label",
     );
     assert_refused(
+        cluster(json!({"size": 3, "pod": {"sidecars": [{"name": "etcd"}]}})),
+        "not use the operator's names",
+    );
+    assert_refused(
+        cluster(json!({"size": 3, "pod": {"volumes": [{"name": "etcd-data"}]}})),
+        "not use the operator's names",
+    );
+    assert_refused(
+        cluster(json!({"size": 3, "image": "example.org/etcd@sha256:ab"})),
+        "spec.image needs spec.version",
+    );
+    assert_refused(
+        cluster(json!({"size": 3, "service": {"nodePort": 30000}})),
+        "needs the type NodePort or LoadBalancer",
+    );
+    assert_refused(
         cluster(json!({"size": 3, "etcd": {"extraArgs": {"data-dir": "/"}}})),
         "remove the flag",
     );

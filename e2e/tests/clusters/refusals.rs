@@ -83,7 +83,7 @@ async fn a_pod_returns_under_an_oversized_spec_and_while_the_ledger_cannot_be_co
     })
     .await;
     cluster
-        .edit(json!({"pod": {"labels": {"team": "a"}}}))
+        .edit(json!({"pod": {"annotations": {"team": "a"}}}))
         .await;
     let message = cluster.reason("Refused").await;
     assert!(message.contains("against our policy"), "{message}");

@@ -60,7 +60,7 @@ async fn a_rollout_that_another_budget_blocks_goes_on_reporting() {
 
     space.kubectl("create pdb extra --selector app=etcd --min-available 1");
     cluster
-        .edit(json!({"pod": {"labels": {"rolled": "yes"}}}))
+        .edit(json!({"pod": {"annotations": {"rolled": "yes"}}}))
         .await;
     let message = cluster.reason("Refused").await;
     assert!(message.contains("PodDisruptionBudget"), "{message}");

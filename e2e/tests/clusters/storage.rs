@@ -49,7 +49,7 @@ async fn lab_storage_changes_under_a_live_cluster() {
     // Of the lab's two StorageClasses, only `standard` can expand a volume.
     let steps = [
         Step {
-            edit: json!({"pod": {"labels": {"rolled": "yes"}}}),
+            edit: json!({"pod": {"annotations": {"rolled": "yes"}}}),
             replaces_member: true,
             volumes: "",
         },

@@ -266,7 +266,7 @@ async fn static_certificates_are_checked_before_any_member_sees_them() {
     for (nth, (pair, cause)) in causes.iter().enumerate() {
         SERVER_SECRET.store(&space, pair, &client_ca);
         cluster
-            .edit(json!({"pod": {"labels": {"held": nth.to_string()}}}))
+            .edit(json!({"pod": {"annotations": {"held": nth.to_string()}}}))
             .await;
         let message = cluster.reason("CertificateInvalid").await;
         assert!(message.contains(cause), "{message}");

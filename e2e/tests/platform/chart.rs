@@ -107,3 +107,28 @@ async fn each_operator_writes_its_own_kinds_in_the_listed_namespaces_only() {
         assert!(!may(operator, &other, "get secrets"));
     }
 }
+
+#[tokio::test]
+#[ignore = "long: make e2e-all"]
+async fn lab_one_setting_moves_every_image_to_a_mirror() {
+    let _turn = turn().await;
+    // The lab's registry answers under every name.
+    target::helm_install("--set image.mirror=mirror.test");
+    let space = Namespace::new().await;
+    space.cluster(json!({"size": 1})).await;
+    space.back_up("one").await;
+    let restore = json!({"etcdCluster": {"name": "main"}, "backup": {"name": "one"}});
+    assert!(space.restore("main", restore).await.succeeded);
+
+    let mut pulls = space.events("Pulled").await;
+    assert!(
+        pulls
+            .iter()
+            .any(|pull| pull.contains("etcd-restore-operator"))
+    );
+    for operator in OPERATORS {
+        pulls.extend(target::pod_fields(operator, ".spec.containers[*].image"));
+    }
+    pulls.retain(|pull| !pull.contains("mirror.test/"));
+    assert_eq!(pulls, [""; 0]);
+}

@@ -23,10 +23,15 @@ const KEEP_TWO: Retention = Retention {
 /// Asserts every clause, each on a path of its own in the location's bucket.
 pub async fn keeps_the_contract(location: &Location, secret: &Value) {
     let (bucket, _key) = location.bucket_and_key().unwrap();
-    let store = |key| {
+    each_keeps_the_contract(|key| {
         let location = location.clone().with_path(format!("{bucket}/{key}"));
         open(&location, secret)
-    };
+    })
+    .await;
+}
+
+/// The same, for the stores that this opens at a key.
+pub async fn each_keeps_the_contract(store: impl Fn(&str) -> Store) {
     merged_segments_give_the_same_revisions_and_a_damaged_one_is_named(&store("merged")).await;
     whole_snapshots_come_back_and_a_broken_one_replaces_nothing(&store("a b+c/$(one)%41.db")).await;
     a_single_snapshot_is_told_from_the_one_that_it_replaces(&store("replaced")).await;

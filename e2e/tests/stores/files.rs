@@ -4,7 +4,7 @@ use std::{fs, path::Path};
 
 use etcd_client::DeleteOptions;
 use etcd_operator_e2e::{
-    age,
+    age, archives,
     lone_etcd::{Etcd, read_snapshot},
     target::{self, setting},
 };
@@ -115,4 +115,52 @@ async fn a_packed_file_is_read_and_a_damaged_one_is_refused() {
     assert!(refusal(&sound[..9000]).contains("truncated"));
     assert!(refusal(b"apiVersion: v1").contains("no etcd database"));
     assert!(refusal(b"").contains("no etcd database"));
+}
+
+#[tokio::test]
+async fn other_tools_archives_are_read_and_unclear_ones_are_refused_by_name() {
+    let home = tempfile::tempdir().unwrap();
+    let sound = snapshot(home.path()).await;
+    let file = home.path().join("file");
+    let get_from = |bytes: &[u8]| {
+        fs::write(&file, bytes).unwrap();
+        ask(&file, "get /app/b --at 4 --raw --skip-hash-check")
+    };
+
+    let with_others = [("README", &b"notes"[..]), ("backup/snapshot", &sound)];
+    let packed = [
+        archives::gzip(&sound),
+        archives::zip(&with_others),
+        archives::tar_gz(&with_others),
+    ];
+    for archive in packed {
+        assert_eq!(get_from(&archive).unwrap(), "secret");
+        get_from(&archive[..archive.len() - 6]).unwrap_err();
+    }
+
+    let both = [("monday", &sound[..]), ("tuesday", &sound)];
+    for archive in [archives::zip(&both), archives::tar_gz(&both)] {
+        let why = get_from(&archive).unwrap_err();
+        assert!(why.contains("monday") && why.contains("tuesday"), "{why}");
+    }
+    let why = get_from(&archives::zip(&with_others[..1])).unwrap_err();
+    assert!(why.contains("none of its entries"), "{why}");
+
+    // Only the header is there, so this is refused before anything is unpacked.
+    let huge = home.path().join("huge");
+    fs::File::create(&huge).unwrap().set_len(17 << 30).unwrap();
+    let header = format!(
+        "tar -cf - -C {} huge | head -c 512 >{}",
+        home.path().display(),
+        file.display()
+    );
+    target::try_run("sh", &["-c", &header], "").unwrap();
+    let why = ask(&file, "get /app/b").unwrap_err();
+    assert!(why.contains("\"huge\" it unpacks to over 16 GiB"), "{why}");
+
+    // With no checksum, the pages are all that can show damage.
+    let mut torn = sound[..sound.len() - 32].to_vec();
+    torn[2 * 4096..].fill(0xff);
+    let why = get_from(&torn).unwrap_err();
+    assert!(why.contains("damaged"), "{why}");
 }

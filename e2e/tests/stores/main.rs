@@ -10,3 +10,4 @@ mod identity;
 mod rules;
 mod staging;
 mod support;
+mod volume;

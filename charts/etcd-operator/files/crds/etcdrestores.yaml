@@ -69,7 +69,7 @@ spec:
                 format: int64
                 type: integer
               backup:
-                description: The EtcdBackup that is restored. Set this or `backupStorageType`.
+                description: The EtcdBackup that is restored. Set this, `backupStorageType` or `upload`.
                 properties:
                   name:
                     description: The object's name.
@@ -78,11 +78,11 @@ spec:
                 - name
                 type: object
               backupStorageType:
-                description: "`S3`, `ABS`, `GCS` or `OSS`. The block of the same name gives the location."
+                description: "`S3`, `ABS`, `GCS`, `OSS` or `Volume`. The block of the same name gives the location."
                 type: string
                 x-kubernetes-validations:
-                - message: spec.backupStorageType must be S3, ABS, GCS or OSS, in capitals
-                  rule: self in ["S3", "ABS", "GCS", "OSS"]
+                - message: spec.backupStorageType must be S3, ABS, GCS, OSS or Volume, spelt just so
+                  rule: self in ["S3", "ABS", "GCS", "OSS"] || self == 'Volume'
               dryRun:
                 description: Prove that the backup opens, and leave the cluster alone.
                 type: boolean
@@ -574,6 +574,11 @@ spec:
                 x-kubernetes-validations:
                 - message: set spec.s3.path to bucket/key
                   rule: has(self.path)
+              skipHashCheck:
+                description: >-
+                  Take a file that ends in no checksum, such as a dead member's `member/snap/db`.
+                  Its pages are checked, but damage within a value cannot be found.
+                type: boolean
               target:
                 description: "The point of a recurring backup to restore. Default: the latest."
                 properties:
@@ -595,12 +600,44 @@ spec:
                 x-kubernetes-validations:
                 - message: spec.target must set revision or time, not both
                   rule: "!has(self.revision) || !has(self.time)"
+              upload:
+                description: A file that `kubectl etcd restore --from-file` sends to the staging Pod.
+                properties:
+                  sha256:
+                    description: In hexadecimal.
+                    type: string
+                  size:
+                    description: In bytes.
+                    format: int64
+                    type: integer
+                required:
+                - sha256
+                - size
+                type: object
               version:
                 description: "For a dry run: the etcd release that opens the backup. Default: the cluster's, or else the one that the EtcdBackup reports."
                 type: string
                 x-kubernetes-validations:
                 - message: spec.version must be an etcd release up to 3.7, such as 3.6.18
                   rule: self == '' || self.matches('^v*3[.][1-7]([.][0-9]{1,4})?$')
+              volume:
+                description: A PersistentVolumeClaim, such as one on NFS.
+                properties:
+                  claimName:
+                    description: A claim in this namespace.
+                    type: string
+                    x-kubernetes-validations:
+                    - message: spec.volume.claimName must name a PersistentVolumeClaim in this namespace
+                      rule: self.matches('^[a-z0-9][-.a-z0-9]*$')
+                  path:
+                    description: >-
+                      From the volume's root, such as `etcd/main`. The names of the backup's files
+                      start with it.
+                    type: string
+                required:
+                - claimName
+                - path
+                type: object
             type: object
             x-kubernetes-validations:
             - message: spec.backupStorageType is S3, so set spec.s3 with the backup's path
@@ -611,14 +648,16 @@ spec:
               rule: "!has(self.backupStorageType) || self.backupStorageType != 'GCS' || has(self.gcs)"
             - message: spec.backupStorageType is OSS, so set spec.oss with the backup's path
               rule: "!has(self.backupStorageType) || self.backupStorageType != 'OSS' || has(self.oss)"
-            - message: set exactly one of spec.backup.name and spec.backupStorageType
-              rule: has(self.backup) != has(self.backupStorageType)
+            - message: spec.backupStorageType is Volume, so set spec.volume with a claimName and a path
+              rule: "!has(self.backupStorageType) || self.backupStorageType != 'Volume' || has(self.volume)"
             - message: set spec.etcdCluster.name, or spec.dryRun
               rule: has(self.etcdCluster) || (has(self.dryRun) && self.dryRun)
             - message: "spec.version and spec.repository are for a dry run: a restore uses the EtcdCluster's, so remove them"
               rule: >-
                 (has(self.dryRun) && self.dryRun) || (!has(self.version) &&
                 !has(self.repository))
+            - message: set exactly one of spec.backup.name and spec.backupStorageType
+              rule: "[has(self.backup), has(self.backupStorageType), has(self.upload)].filter(set, set).size() == 1"
           status:
             description: How far the restore has come.
             properties:
@@ -653,6 +692,13 @@ spec:
                   - status
                   - type
                   type: object
+                type: array
+              droppedUsers:
+                description: >-
+                  The backup's users that came from a `spec.auth`, and that this cluster's does
+                  not declare. The restore deletes them. A dry run lists them too.
+                items:
+                  type: string
                 type: array
               endedAt:
                 description: When it succeeded or failed.

@@ -59,7 +59,13 @@ mod tests {
             .collect();
         assert_eq!(
             at_rest,
-            ["Ready", "Paused", "Hibernated", "WaitingForRestore"]
+            [
+                "Ready",
+                "Paused",
+                "Hibernated",
+                "Joined",
+                "WaitingForRestore"
+            ]
         );
         assert!(!ClusterReason::ReclaimingSpace.is_warning());
         assert!(ClusterReason::InvalidSpec.is_warning());

@@ -12,8 +12,6 @@ use super::{
 const TIME: &str =
     "^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9.]{2,12}(Z|[-+][0-9]{2}:[0-9]{2})$";
 
-const ONE_SOURCE: &str = "set exactly one of spec.backup.name and spec.backupStorageType";
-
 /// The rules of an EtcdRestore.
 pub fn restore() -> Vec<Rule> {
     let mut rules = reading_a_backup();
@@ -33,7 +31,7 @@ pub fn restore() -> Vec<Rule> {
             "spec",
             "[has(self.backup), has(self.backupStorageType), has(self.upload)]\
              .filter(set, set).size() == 1",
-            ONE_SOURCE,
+            "set exactly one of spec.backup.name, spec.backupStorageType and spec.upload",
         ),
         etcd_version(),
         etcd_repository(),
@@ -69,7 +67,7 @@ pub fn key_restore() -> Vec<Rule> {
         rule(
             "spec",
             "has(self.backup) != has(self.backupStorageType)",
-            ONE_SOURCE,
+            "set exactly one of spec.backup.name and spec.backupStorageType",
         ),
         at_least("spec.keepWritesAfter", 1),
     ]);

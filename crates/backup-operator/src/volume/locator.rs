@@ -7,6 +7,7 @@ use async_trait::async_trait;
 use etcd_operator_api::{
     EtcdBackup, EtcdCluster,
     cluster::EtcdClusterSpec,
+    metadata::UserMetadata,
     names::{self, BACKUP_OPERATOR, VOLUME_PORT},
 };
 use etcd_operator_pki::{Identity, Purpose, Request};
@@ -50,14 +51,15 @@ impl PodLocator {
     async fn find(&self) -> anyhow::Result<Whereabouts> {
         let namespace = self.backup.namespace().unwrap_or_default();
         let secrets = Api::namespaced(self.context.client.clone(), &namespace);
-        let secret = self.ensure_secret(&secrets).await?;
+        let cluster = self.cluster_spec(&namespace).await?;
+        let secret = self.ensure_secret(&secrets, &cluster).await?;
         let access = secrets::access(&secrets, Some(&secret.name_any()), None).await?;
         let image = self.context.own_image(BACKUP_OPERATOR).await?;
         let wanted = pod::pod(&Recipe {
             backup: &self.backup,
             claim: &self.claim,
             image: &image.context("a backup to a volume needs the operator to run in a Pod")?,
-            cluster: self.cluster_spec(&namespace).await?,
+            cluster,
             secret: &secret,
         });
 
@@ -89,7 +91,7 @@ impl PodLocator {
         Ok(cluster.map(|cluster| cluster.spec).unwrap_or_default())
     }
 
-    async fn ensure_secret(&self, secrets: &Api<Secret>) -> anyhow::Result<Secret> {
+    async fn ensure_secret(&self, secrets: &Api<Secret>, cluster: &EtcdClusterSpec) -> anyhow::Result<Secret> {
         let name = names::volume_secret(&self.backup.name_any());
         if let Some(found) = secrets.get_opt(&name).await? {
             let mut owners = found.owner_references().iter();
@@ -107,7 +109,8 @@ impl PodLocator {
             purposes: vec![Purpose::Server, Purpose::Client],
         };
         let identity = authority.issue(&request, now, until)?;
-        let secret = pod::secret(&self.backup, &identity, &authority);
+        let mut secret = pod::secret(&self.backup, &identity, &authority);
+        UserMetadata::of(cluster).put_on(&mut secret.metadata);
         Ok(secrets.create(&PostParams::default(), &secret).await?)
     }
 

@@ -6,7 +6,7 @@ use etcd_operator_api::{
     EtcdBackup,
     cluster::EtcdClusterSpec,
     digest, exit,
-    metadata::UserMetadata,
+    metadata::{UserMetadata, is_about_members, is_for_platform},
     names::{self, BACKUP_OPERATOR, TLS_KEYS, VOLUME_LABEL, VOLUME_PORT},
     scheduling::{Shortage, beside_users_of},
     security,
@@ -79,11 +79,16 @@ pub fn pod(recipe: &Recipe) -> Pod {
         mut annotations,
         ..
     } = UserMetadata::of(&recipe.cluster);
+    let members_labels = members.labels.into_iter().flatten();
+    labels.extend(members_labels.filter(|(key, _)| is_for_platform(key)));
+    let members_annotations = members.annotations.into_iter().flatten();
+    annotations.extend(members_annotations.filter(|(key, _)| !is_about_members(key)));
+    let made_from = digest(&(&spec, &labels, &annotations, recipe.secret.uid()));
     labels.insert(BACKUP_LABEL.into(), recipe.backup.uid().unwrap_or_default());
     labels.insert(VOLUME_LABEL.into(), digest(&recipe.claim));
     annotations.insert(
         DIGEST_ANNOTATION.into(),
-        digest(&(&spec, recipe.secret.uid())),
+        made_from,
     );
     let metadata = json!({
         "generateName": recipe.secret.name_any() + "-",

@@ -80,7 +80,7 @@ impl Restore {
     /// Asks the user, unless it is a dry run, and then follows the restore to its end.
     pub async fn run(self, session: &Session) -> anyhow::Result<()> {
         if self.from_file.is_some() && self.wait.is_off() {
-            bail!("--from-file must stay to send the file: leave --timeout out");
+            bail!("--from-file must stay to send the file: do not give --timeout 0s");
         }
         let cluster = self.cluster(session).await?;
         let cluster_name = cluster.name_any();

@@ -83,6 +83,7 @@ pub fn secrets(cluster: &EtcdCluster) -> Value {
             seen: &seen,
             own: &own,
             given: &BTreeMap::new(),
+            external_hosts: &[],
             install: &install(),
             mint: &SystemMint::default(),
         });

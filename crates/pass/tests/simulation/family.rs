@@ -13,10 +13,18 @@ pub enum Family {
     Secured,
     /// Few nodes, and static volumes that run out. Disks hang, and any kind of write is refused.
     Cramped,
+    /// Starts from an etcd that a chart runs, which is taken over, or left again.
+    TakeOver,
 }
 
 impl Family {
-    pub const ALL: [Self; 4] = [Self::Current, Self::Legacy, Self::Secured, Self::Cramped];
+    pub const ALL: [Self; 5] = [
+        Self::Current,
+        Self::Legacy,
+        Self::Secured,
+        Self::Cramped,
+        Self::TakeOver,
+    ];
 
     pub fn of(seed: u64) -> Self {
         let mut from_last = Self::ALL.into_iter().rev();
@@ -31,6 +39,7 @@ impl Family {
             Self::Legacy => 1_000_000_000,
             Self::Secured => 2_000_000_000,
             Self::Cramped => 3_000_000_000,
+            Self::TakeOver => 4_000_000_000,
         }
     }
 
@@ -39,7 +48,7 @@ impl Family {
         let count = match self {
             Self::Current | Self::Legacy => 1000,
             Self::Secured => 8,
-            Self::Cramped => 500,
+            Self::Cramped | Self::TakeOver => 500,
         };
         self.first_seed()..self.first_seed() + count
     }
@@ -70,6 +79,12 @@ impl Family {
                 "CaAdded",
                 "CaDropped",
                 "PasswordChanged",
+            ],
+            Self::TakeOver => &[
+                "TakenOver",
+                "Withdrawn",
+                "WithdrawnWithVotes",
+                "AddedItselfAgain",
             ],
             Self::Cramped => &[
                 "ReusingVolume",

@@ -56,9 +56,32 @@ impl Schedule {
         if self.world.family == Family::Legacy && self.world.random.bool() {
             self.adopt()?;
         }
+        if self.world.family == Family::TakeOver {
+            return self.take_over();
+        }
         self.storm()?;
         self.converge()?;
         self.stay_silent()
+    }
+
+    fn take_over(&mut self) -> Kept {
+        self.world.run_outsiders();
+        if self.world.chance(60) {
+            self.world.finish_take_over();
+        }
+        self.storm()?;
+        self.converge()?;
+        if self.is_cluster_gone() {
+            self.world.check_withdrawal();
+        } else {
+            self.stay_silent()?;
+        }
+        self.world.check_same_history();
+        self.verdict()
+    }
+
+    fn is_cluster_gone(&self) -> bool {
+        self.world.deleted_at.is_some() && !self.world.has_finalizer
     }
 
     fn adopt(&mut self) -> Kept {
@@ -72,13 +95,16 @@ impl Schedule {
     fn storm(&mut self) -> Kept {
         self.network.is_stormy = true;
         // Mostly the cluster is founded in peace.
-        let mut quiet_passes = if self.world.chance(25) {
+        let mut quiet_passes = if self.world.family == Family::TakeOver || self.world.chance(25) {
             self.world.random.u32(..50)
         } else {
             60
         };
         for _ in 0..=self.world.random.u32(1..=6) {
             self.run_until_idle(quiet_passes)?;
+            if self.is_cluster_gone() {
+                return Ok(());
+            }
             self.world.strike();
             let longest = if self.world.random.bool() { 8 } else { 60 };
             quiet_passes = self.world.random.u32(..longest);
@@ -91,6 +117,9 @@ impl Schedule {
 
     fn run_until_idle(&mut self, most_passes: u32) -> Kept {
         for _ in 0..most_passes {
+            if self.is_cluster_gone() {
+                break;
+            }
             if let Some(waiting) = self.pass()?
                 && (waiting.reason == ClusterReason::Ready || self.pause > IDLE_PAUSE)
             {
@@ -103,6 +132,9 @@ impl Schedule {
     fn converge(&mut self) -> Kept {
         self.pause = 1;
         loop {
+            if self.is_cluster_gone() {
+                return Ok(());
+            }
             let Some(waiting) = self.pass()? else {
                 continue;
             };
@@ -160,7 +192,14 @@ impl Schedule {
             world.check_volumes_are_short();
             world.add_volumes();
         }
+        if world.deleted_at.is_none() && status.take_over.is_some() {
+            world.scale_outsiders_away();
+        }
         match waiting.reason {
+            ClusterReason::UnknownMember if world.family == Family::TakeOver => {
+                world.remove_stranger(&waiting.message);
+            }
+            ClusterReason::Joined => world.finish_take_over(),
             ClusterReason::RecoveryAwaitsConsent if waiting.message.contains("remove it") => {
                 world.consent(0)
             }

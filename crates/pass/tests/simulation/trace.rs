@@ -98,6 +98,7 @@ pub fn action(action: &Action) -> String {
         Action::DeletePod(member) => format!("delete Pod {member}"),
         Action::Apply(what) => format!("apply {}", object(what)),
         Action::Withdraw(what) => format!("delete {}", object(what)),
+        Action::SetFinalizer(is_set) => format!("set the finalizer: {is_set}"),
         Action::Etcd { via, call: what } => format!("ask {via} to {}", call(what)),
     }
 }

@@ -173,7 +173,7 @@ fn a_crashed_voter_is_not_restarted_while_it_may_have_a_quorum_out_of_sight() {
     cluster.keeps_exiting("c-2", CrashCause::Unknown);
     cluster.answers("c-1", Answer::NoLeader);
     cluster.answers("c-3", Answer::Nothing);
-    cluster.set_spec(json!({"size": 3, "version": "3.6.18", "pod": {"labels": {"a": "b"}}}));
+    cluster.set_spec(json!({"size": 3, "version": "3.6.18", "pod": {"annotations": {"a": "b"}}}));
     cluster.seconds_pass(59);
     cluster.expect_wait(Reason::QuorumLost, "c-2 keeps exiting");
 

@@ -10,9 +10,6 @@ use k8s_openapi::{
     api::core::v1::ResourceRequirements, apimachinery::pkg::api::resource::Quantity,
 };
 
-/// Labels by which a service mesh or a cloud identity is turned on or off for a Pod.
-const PLATFORM_LABELS: [&str; 4] = ["istio.io/", "kuma.io/", "linkerd.io/", "workload.identity/"];
-
 /// One way to render a staging Pod.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Shape {
@@ -53,7 +50,7 @@ impl Shape {
 
     /// Whether the Pod gets this label of the members.
     pub fn inherits_label(self, key: &str) -> bool {
-        self.has_all_labels || PLATFORM_LABELS.iter().any(|domain| key.contains(domain))
+        self.has_all_labels || etcd_operator_api::metadata::is_for_platform(key)
     }
 }
 

@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 
 use age::secrecy::ExposeSecret;
-use etcd_operator_api::{
+use etcd_operator_api::{metadata::is_about_members, 
     EtcdRestore, image,
     names::{PREFIX, RESTORE_LABEL, STAGING_FOR_LABEL, STAGING_KEY},
     scheduling::beside_users_of,
@@ -27,9 +27,6 @@ use crate::decide::model::Order;
 pub const SELECTOR: &str = "app.kubernetes.io/managed-by=etcd-restore-operator";
 /// On a staging Pod: the run that it is for. An edit of the restore begins another.
 const RUN_ANNOTATION: &str = "etcd.database.coreos.com/run";
-/// Parts of the keys of annotations that a staging Pod does not inherit.
-const MEMBERS_ANNOTATIONS: [&str; 4] =
-    [PREFIX, "prometheus.io/", "velero.io/", "ad.datadoghq.com/"];
 /// Leaves room for `-staging-` and eight digits in a name of 63 characters.
 const LONGEST_NAME_STEM: usize = 46;
 
@@ -150,11 +147,6 @@ pub fn placed(containers: &Containers, owner: Owner, contents: Contents, shape: 
     }
 }
 
-/// Whether an annotation names a port, a volume or a container that only the members have.
-fn is_about_members(key: &str) -> bool {
-    MEMBERS_ANNOTATIONS.iter().any(|part| key.contains(part))
-}
-
 fn only_node_affinity(affinity: Affinity) -> Option<Affinity> {
     Some(Affinity {
         node_affinity: Some(affinity.node_affinity?),
@@ -171,14 +163,18 @@ fn never_ready() -> Vec<PodReadinessGate> {
 /// Holds the one-time key, and the install's CAs. The Pod owns it, so the operator needs no right
 /// to read or delete Secrets.
 pub fn secret(
-    labels: BTreeMap<String, String>,
+    mut labels: BTreeMap<String, String>,
     pod: &Pod,
     one_time_key: &age::pq::Identity,
     ca_bundle: Option<String>,
 ) -> Secret {
+    labels.extend(pod.labels().clone());
+    let mut annotations = pod.annotations().clone();
+    annotations.remove(RUN_ANNOTATION);
     let metadata = ObjectMeta {
         name: pod.metadata.name.clone(),
         labels: Some(labels),
+        annotations: (!annotations.is_empty()).then_some(annotations),
         owner_references: Some(pod.owner_ref(&()).into_iter().collect()),
         ..Default::default()
     };

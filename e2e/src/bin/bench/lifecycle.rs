@@ -63,7 +63,7 @@ async fn measure_operator(figures: &mut Figures) {
 
     time_pod_replacement(figures, who, &space).await;
     cluster.ready().await;
-    let edit = cluster.edit(json!({"pod": {"labels": {"rolled": "yes"}}}));
+    let edit = cluster.edit(json!({"pod": {"annotations": {"rolled": "yes"}}}));
     time_rollout(figures, who, &space, &pulse, edit).await;
 
     time_leader_rebuild(figures, &cluster, &pulse).await;

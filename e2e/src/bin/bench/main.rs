@@ -14,6 +14,7 @@ mod repairs;
 mod room;
 mod schedules;
 mod simulated;
+mod take_over;
 mod timing;
 
 use etcd_operator_e2e::target;
@@ -23,10 +24,11 @@ use crate::figures::Figures;
 /// How often a measure is taken. The table shows the median.
 const RUNS: usize = 3;
 /// In the order in which they run, whatever the order of the arguments.
-const GROUPS: [&str; 12] = [
+const GROUPS: [&str; 13] = [
     "lifecycle",
     "repairs",
     "room",
+    "take-over",
     "backups",
     "large",
     "past",
@@ -64,6 +66,7 @@ async fn run(group: &str, figures: &mut Figures) {
         "lifecycle" => lifecycle::run(figures).await,
         "repairs" => repairs::run(figures).await,
         "room" => room::run(figures).await,
+        "take-over" => take_over::run(figures).await,
         "backups" => backups::run(figures).await,
         "large" => backups::run_large(figures).await,
         "past" => past::run(figures).await,

@@ -180,7 +180,7 @@ impl Fault {
             }
             Self::EditPod => {
                 let round = random.u16(..).to_string();
-                Some(edit(cluster, json!({"pod": {"labels": {"round": round}}})).await)
+                Some(edit(cluster, json!({"pod": {"annotations": {"round": round}}})).await)
             }
             Self::ChangeVersion => {
                 let version = random.choice(["3.5.37", "3.6.18", "3.7.5"]);

@@ -11,7 +11,7 @@ mod tls;
 
 use etcd_operator_api::{
     EtcdCluster, image,
-    metadata::{KEYS_ANNOTATION, UserKeys, UserMetadata},
+    metadata::{KEYS_ANNOTATION, UserKeys, UserMetadata, is_reserved},
     names, security,
 };
 use etcd_operator_planner::{
@@ -80,8 +80,9 @@ pub fn given_keys(pod: &ObjectMeta, ledger: Option<&Ledger>) -> UserKeys {
 
 fn keys_in(settings: &Settings) -> UserKeys {
     let labels = settings.pod.labels.iter().flatten();
+    let keys = labels.map(|(key, _)| key.clone());
     UserKeys {
-        labels: labels.map(|(key, _)| key.clone()).collect(),
+        labels: keys.filter(|key| !is_reserved(key)).collect(),
         ..UserKeys::default()
     }
 }

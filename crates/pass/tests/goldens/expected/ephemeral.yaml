@@ -598,6 +598,7 @@ status when a restore has failed:
   recovery: null
   restore: {"irreversible":false,"message":"the founders did not start","name":"undo","phase":"Failed","run":"uid-of-undo/1"}
   rootSecret: null
+  selector: "app=etcd,etcd_cluster=shop"
   serviceName: "shop-client"
   size: 3
   survives: "Node"
@@ -636,6 +637,7 @@ status when a restore is not served:
   recovery: null
   restore: {"irreversible":true,"message":"waiting for the restored members to enter the client Service","name":"undo","phase":"Founding","run":"uid-of-undo/1"}
   rootSecret: null
+  selector: "app=etcd,etcd_cluster=shop"
   serviceName: "shop-client"
   size: 3
   survives: null
@@ -674,6 +676,7 @@ status when a restore is served:
   recovery: null
   restore: {"irreversible":true,"message":"the cluster serves the restored data","name":"undo","phase":"Served","run":"uid-of-undo/1"}
   rootSecret: null
+  selector: "app=etcd,etcd_cluster=shop"
   serviceName: "shop-client"
   size: 3
   survives: "Node"
@@ -711,6 +714,7 @@ status when a restore runs:
   recovery: null
   restore: {"irreversible":false,"message":"the message","name":"undo","phase":"Founding","run":"uid-of-undo/1"}
   rootSecret: null
+  selector: "app=etcd,etcd_cluster=shop"
   serviceName: "shop-client"
   size: 3
   survives: "Node"
@@ -748,6 +752,7 @@ status when hibernated:
   recovery: null
   restore: null
   rootSecret: null
+  selector: "app=etcd,etcd_cluster=shop"
   serviceName: "shop-client"
   size: 0
   survives: null
@@ -814,6 +819,7 @@ status when locked out:
   recovery: null
   restore: null
   rootSecret: null
+  selector: "app=etcd,etcd_cluster=shop"
   serviceName: "shop-client"
   size: 3
   survives: null
@@ -842,6 +848,7 @@ status when new:
   recovery: null
   restore: null
   rootSecret: null
+  selector: "app=etcd,etcd_cluster=shop"
   serviceName: null
   size: 0
   survives: null
@@ -870,6 +877,7 @@ status when new and invalid:
   recovery: null
   restore: null
   rootSecret: null
+  selector: "app=etcd,etcd_cluster=shop"
   serviceName: null
   size: 0
   survives: null
@@ -907,6 +915,7 @@ status when none answers:
   recovery: null
   restore: null
   rootSecret: null
+  selector: "app=etcd,etcd_cluster=shop"
   serviceName: "shop-client"
   size: 3
   survives: null
@@ -944,6 +953,7 @@ status when one is down:
   recovery: null
   restore: null
   rootSecret: null
+  selector: "app=etcd,etcd_cluster=shop"
   serviceName: "shop-client"
   size: 3
   survives: "Nothing"
@@ -982,6 +992,7 @@ status when one joins and one leaves:
   recovery: null
   restore: null
   rootSecret: null
+  selector: "app=etcd,etcd_cluster=shop"
   serviceName: "shop-client"
   size: 3
   survives: "Node"
@@ -1019,6 +1030,7 @@ status when whole:
   recovery: null
   restore: null
   rootSecret: null
+  selector: "app=etcd,etcd_cluster=shop"
   serviceName: "shop-client"
   size: 3
   survives: "Node"

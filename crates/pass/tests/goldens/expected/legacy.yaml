@@ -722,6 +722,7 @@ status when a restore has failed:
   recovery: null
   restore: {"irreversible":false,"message":"the founders did not start","name":"undo","phase":"Failed","run":"uid-of-undo/1"}
   rootSecret: null
+  selector: "app=etcd,etcd_cluster=shop"
   serviceName: "shop-client"
   size: 3
   survives: "Node"
@@ -762,6 +763,7 @@ status when a restore is not served:
   recovery: null
   restore: {"irreversible":true,"message":"waiting for the restored members to enter the client Service","name":"undo","phase":"Founding","run":"uid-of-undo/1"}
   rootSecret: null
+  selector: "app=etcd,etcd_cluster=shop"
   serviceName: "shop-client"
   size: 3
   survives: null
@@ -802,6 +804,7 @@ status when a restore is served:
   recovery: null
   restore: {"irreversible":true,"message":"the cluster serves the restored data","name":"undo","phase":"Served","run":"uid-of-undo/1"}
   rootSecret: null
+  selector: "app=etcd,etcd_cluster=shop"
   serviceName: "shop-client"
   size: 3
   survives: "Node"
@@ -841,6 +844,7 @@ status when a restore runs:
   recovery: null
   restore: {"irreversible":false,"message":"the message","name":"undo","phase":"Founding","run":"uid-of-undo/1"}
   rootSecret: null
+  selector: "app=etcd,etcd_cluster=shop"
   serviceName: "shop-client"
   size: 3
   survives: "Node"
@@ -880,6 +884,7 @@ status when hibernated:
   recovery: null
   restore: null
   rootSecret: null
+  selector: "app=etcd,etcd_cluster=shop"
   serviceName: "shop-client"
   size: 0
   survives: null
@@ -947,6 +952,7 @@ status when locked out:
   recovery: null
   restore: null
   rootSecret: null
+  selector: "app=etcd,etcd_cluster=shop"
   serviceName: "shop-client"
   size: 3
   survives: null
@@ -979,6 +985,7 @@ status when new:
   recovery: null
   restore: null
   rootSecret: null
+  selector: "app=etcd,etcd_cluster=shop"
   serviceName: null
   size: 0
   survives: null
@@ -1011,6 +1018,7 @@ status when new and invalid:
   recovery: null
   restore: null
   rootSecret: null
+  selector: "app=etcd,etcd_cluster=shop"
   serviceName: null
   size: 0
   survives: null
@@ -1050,6 +1058,7 @@ status when none answers:
   recovery: null
   restore: null
   rootSecret: null
+  selector: "app=etcd,etcd_cluster=shop"
   serviceName: "shop-client"
   size: 3
   survives: null
@@ -1089,6 +1098,7 @@ status when one is down:
   recovery: null
   restore: null
   rootSecret: null
+  selector: "app=etcd,etcd_cluster=shop"
   serviceName: "shop-client"
   size: 3
   survives: "Nothing"
@@ -1129,6 +1139,7 @@ status when one joins and one leaves:
   recovery: null
   restore: null
   rootSecret: null
+  selector: "app=etcd,etcd_cluster=shop"
   serviceName: "shop-client"
   size: 3
   survives: "Node"
@@ -1168,6 +1179,7 @@ status when whole:
   recovery: null
   restore: null
   rootSecret: null
+  selector: "app=etcd,etcd_cluster=shop"
   serviceName: "shop-client"
   size: 3
   survives: "Node"

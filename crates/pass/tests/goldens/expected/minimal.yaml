@@ -582,6 +582,7 @@ status when a restore has failed:
   recovery: null
   restore: {"irreversible":false,"message":"the founders did not start","name":"undo","phase":"Failed","run":"uid-of-undo/1"}
   rootSecret: null
+  selector: "app=etcd,etcd_cluster=shop"
   serviceName: "shop-client"
   size: 3
   survives: "Node"
@@ -620,6 +621,7 @@ status when a restore is not served:
   recovery: null
   restore: {"irreversible":true,"message":"waiting for the restored members to enter the client Service","name":"undo","phase":"Founding","run":"uid-of-undo/1"}
   rootSecret: null
+  selector: "app=etcd,etcd_cluster=shop"
   serviceName: "shop-client"
   size: 3
   survives: null
@@ -658,6 +660,7 @@ status when a restore is served:
   recovery: null
   restore: {"irreversible":true,"message":"the cluster serves the restored data","name":"undo","phase":"Served","run":"uid-of-undo/1"}
   rootSecret: null
+  selector: "app=etcd,etcd_cluster=shop"
   serviceName: "shop-client"
   size: 3
   survives: "Node"
@@ -695,6 +698,7 @@ status when a restore runs:
   recovery: null
   restore: {"irreversible":false,"message":"the message","name":"undo","phase":"Founding","run":"uid-of-undo/1"}
   rootSecret: null
+  selector: "app=etcd,etcd_cluster=shop"
   serviceName: "shop-client"
   size: 3
   survives: "Node"
@@ -732,6 +736,7 @@ status when hibernated:
   recovery: null
   restore: null
   rootSecret: null
+  selector: "app=etcd,etcd_cluster=shop"
   serviceName: "shop-client"
   size: 0
   survives: null
@@ -798,6 +803,7 @@ status when locked out:
   recovery: null
   restore: null
   rootSecret: null
+  selector: "app=etcd,etcd_cluster=shop"
   serviceName: "shop-client"
   size: 3
   survives: null
@@ -826,6 +832,7 @@ status when new:
   recovery: null
   restore: null
   rootSecret: null
+  selector: "app=etcd,etcd_cluster=shop"
   serviceName: null
   size: 0
   survives: null
@@ -854,6 +861,7 @@ status when new and invalid:
   recovery: null
   restore: null
   rootSecret: null
+  selector: "app=etcd,etcd_cluster=shop"
   serviceName: null
   size: 0
   survives: null
@@ -891,6 +899,7 @@ status when none answers:
   recovery: null
   restore: null
   rootSecret: null
+  selector: "app=etcd,etcd_cluster=shop"
   serviceName: "shop-client"
   size: 3
   survives: null
@@ -928,6 +937,7 @@ status when one is down:
   recovery: null
   restore: null
   rootSecret: null
+  selector: "app=etcd,etcd_cluster=shop"
   serviceName: "shop-client"
   size: 3
   survives: "Nothing"
@@ -966,6 +976,7 @@ status when one joins and one leaves:
   recovery: null
   restore: null
   rootSecret: null
+  selector: "app=etcd,etcd_cluster=shop"
   serviceName: "shop-client"
   size: 3
   survives: "Node"
@@ -1003,6 +1014,7 @@ status when whole:
   recovery: null
   restore: null
   rootSecret: null
+  selector: "app=etcd,etcd_cluster=shop"
   serviceName: "shop-client"
   size: 3
   survives: "Node"

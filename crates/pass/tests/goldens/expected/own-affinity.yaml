@@ -714,6 +714,7 @@ status when a restore has failed:
   recovery: null
   restore: {"irreversible":false,"message":"the founders did not start","name":"undo","phase":"Failed","run":"uid-of-undo/1"}
   rootSecret: null
+  selector: "app=etcd,etcd_cluster=shop"
   serviceName: "shop-client"
   size: 3
   survives: "Node"
@@ -754,6 +755,7 @@ status when a restore is not served:
   recovery: null
   restore: {"irreversible":true,"message":"waiting for the restored members to enter the client Service","name":"undo","phase":"Founding","run":"uid-of-undo/1"}
   rootSecret: null
+  selector: "app=etcd,etcd_cluster=shop"
   serviceName: "shop-client"
   size: 3
   survives: null
@@ -794,6 +796,7 @@ status when a restore is served:
   recovery: null
   restore: {"irreversible":true,"message":"the cluster serves the restored data","name":"undo","phase":"Served","run":"uid-of-undo/1"}
   rootSecret: null
+  selector: "app=etcd,etcd_cluster=shop"
   serviceName: "shop-client"
   size: 3
   survives: "Node"
@@ -833,6 +836,7 @@ status when a restore runs:
   recovery: null
   restore: {"irreversible":false,"message":"the message","name":"undo","phase":"Founding","run":"uid-of-undo/1"}
   rootSecret: null
+  selector: "app=etcd,etcd_cluster=shop"
   serviceName: "shop-client"
   size: 3
   survives: "Node"
@@ -872,6 +876,7 @@ status when hibernated:
   recovery: null
   restore: null
   rootSecret: null
+  selector: "app=etcd,etcd_cluster=shop"
   serviceName: "shop-client"
   size: 0
   survives: null
@@ -939,6 +944,7 @@ status when locked out:
   recovery: null
   restore: null
   rootSecret: null
+  selector: "app=etcd,etcd_cluster=shop"
   serviceName: "shop-client"
   size: 3
   survives: null
@@ -971,6 +977,7 @@ status when new:
   recovery: null
   restore: null
   rootSecret: null
+  selector: "app=etcd,etcd_cluster=shop"
   serviceName: null
   size: 0
   survives: null
@@ -1003,6 +1010,7 @@ status when new and invalid:
   recovery: null
   restore: null
   rootSecret: null
+  selector: "app=etcd,etcd_cluster=shop"
   serviceName: null
   size: 0
   survives: null
@@ -1042,6 +1050,7 @@ status when none answers:
   recovery: null
   restore: null
   rootSecret: null
+  selector: "app=etcd,etcd_cluster=shop"
   serviceName: "shop-client"
   size: 3
   survives: null
@@ -1081,6 +1090,7 @@ status when one is down:
   recovery: null
   restore: null
   rootSecret: null
+  selector: "app=etcd,etcd_cluster=shop"
   serviceName: "shop-client"
   size: 3
   survives: "Nothing"
@@ -1121,6 +1131,7 @@ status when one joins and one leaves:
   recovery: null
   restore: null
   rootSecret: null
+  selector: "app=etcd,etcd_cluster=shop"
   serviceName: "shop-client"
   size: 3
   survives: "Node"
@@ -1160,6 +1171,7 @@ status when whole:
   recovery: null
   restore: null
   rootSecret: null
+  selector: "app=etcd,etcd_cluster=shop"
   serviceName: "shop-client"
   size: 3
   survives: "Node"

@@ -158,7 +158,7 @@ Pod of a founder from a PVC:
   apiVersion: "v1"
   kind: "Pod"
   metadata:
-    annotations: {"cluster-autoscaler.kubernetes.io/safe-to-evict":"true","etcd.database.coreos.com/released":"true","etcd.database.coreos.com/settings":"75108dba559d40f7","etcd.version":"3.7.5","note":"kept"}
+    annotations: {"cluster-autoscaler.kubernetes.io/safe-to-evict":"true","etcd.database.coreos.com/from-spec":"{\"labels\":[\"team\"],\"annotations\":[]}","etcd.database.coreos.com/released":"true","etcd.database.coreos.com/settings":"75108dba559d40f7","etcd.version":"3.7.5","note":"kept"}
     labels: {"app":"etcd","etcd.database.coreos.com/history":"second","etcd.database.coreos.com/role":"standby","etcd_cluster":"shop","etcd_node":"shop-f","team":"shop"}
     name: "shop-f"
     namespace: "prod"
@@ -223,7 +223,7 @@ Pod of a founder from a snapshot:
   apiVersion: "v1"
   kind: "Pod"
   metadata:
-    annotations: {"cluster-autoscaler.kubernetes.io/safe-to-evict":"true","etcd.database.coreos.com/released":"true","etcd.database.coreos.com/settings":"75108dba559d40f7","etcd.version":"3.7.5","note":"kept"}
+    annotations: {"cluster-autoscaler.kubernetes.io/safe-to-evict":"true","etcd.database.coreos.com/from-spec":"{\"labels\":[\"team\"],\"annotations\":[]}","etcd.database.coreos.com/released":"true","etcd.database.coreos.com/settings":"75108dba559d40f7","etcd.version":"3.7.5","note":"kept"}
     labels: {"app":"etcd","etcd.database.coreos.com/history":"second","etcd.database.coreos.com/role":"standby","etcd_cluster":"shop","etcd_node":"shop-f","team":"shop"}
     name: "shop-f"
     namespace: "prod"
@@ -306,7 +306,7 @@ Pod of a founder from a stream:
   apiVersion: "v1"
   kind: "Pod"
   metadata:
-    annotations: {"cluster-autoscaler.kubernetes.io/safe-to-evict":"true","etcd.database.coreos.com/released":"true","etcd.database.coreos.com/settings":"75108dba559d40f7","etcd.version":"3.7.5","note":"kept"}
+    annotations: {"cluster-autoscaler.kubernetes.io/safe-to-evict":"true","etcd.database.coreos.com/from-spec":"{\"labels\":[\"team\"],\"annotations\":[]}","etcd.database.coreos.com/released":"true","etcd.database.coreos.com/settings":"75108dba559d40f7","etcd.version":"3.7.5","note":"kept"}
     labels: {"app":"etcd","etcd.database.coreos.com/history":"second","etcd.database.coreos.com/role":"standby","etcd_cluster":"shop","etcd_node":"shop-f","team":"shop"}
     name: "shop-f"
     namespace: "prod"
@@ -380,7 +380,7 @@ Pod of a joining learner:
   apiVersion: "v1"
   kind: "Pod"
   metadata:
-    annotations: {"cluster-autoscaler.kubernetes.io/safe-to-evict":"true","etcd.database.coreos.com/released":"true","etcd.database.coreos.com/settings":"75108dba559d40f7","etcd.version":"3.7.5","note":"kept"}
+    annotations: {"cluster-autoscaler.kubernetes.io/safe-to-evict":"true","etcd.database.coreos.com/from-spec":"{\"labels\":[\"team\"],\"annotations\":[]}","etcd.database.coreos.com/released":"true","etcd.database.coreos.com/settings":"75108dba559d40f7","etcd.version":"3.7.5","note":"kept"}
     labels: {"app":"etcd","etcd.database.coreos.com/history":"first","etcd.database.coreos.com/role":"standby","etcd_cluster":"shop","etcd_node":"shop-l","team":"shop"}
     name: "shop-l"
     namespace: "prod"
@@ -435,7 +435,7 @@ Pod of a successor:
   apiVersion: "v1"
   kind: "Pod"
   metadata:
-    annotations: {"cluster-autoscaler.kubernetes.io/safe-to-evict":"true","etcd.database.coreos.com/settings":"75108dba559d40f7","etcd.version":"3.7.5","note":"kept"}
+    annotations: {"cluster-autoscaler.kubernetes.io/safe-to-evict":"true","etcd.database.coreos.com/from-spec":"{\"labels\":[\"team\"],\"annotations\":[]}","etcd.database.coreos.com/settings":"75108dba559d40f7","etcd.version":"3.7.5","note":"kept"}
     labels: {"app":"etcd","etcd.database.coreos.com/history":"first","etcd.database.coreos.com/role":"standby","etcd_cluster":"shop","etcd_node":"shop-d","team":"shop"}
     name: "shop-d"
     namespace: "prod"
@@ -493,7 +493,7 @@ Pod of a voter:
   apiVersion: "v1"
   kind: "Pod"
   metadata:
-    annotations: {"cluster-autoscaler.kubernetes.io/safe-to-evict":"true","etcd.database.coreos.com/released":"true","etcd.database.coreos.com/settings":"75108dba559d40f7","etcd.version":"3.7.5","note":"kept"}
+    annotations: {"cluster-autoscaler.kubernetes.io/safe-to-evict":"true","etcd.database.coreos.com/from-spec":"{\"labels\":[\"team\"],\"annotations\":[]}","etcd.database.coreos.com/released":"true","etcd.database.coreos.com/settings":"75108dba559d40f7","etcd.version":"3.7.5","note":"kept"}
     labels: {"app":"etcd","etcd.database.coreos.com/history":"first","etcd.database.coreos.com/role":"voter","etcd_cluster":"shop","etcd_node":"shop-a","team":"shop"}
     name: "shop-a"
     namespace: "prod"
@@ -547,7 +547,7 @@ Pod of an empty founder:
   apiVersion: "v1"
   kind: "Pod"
   metadata:
-    annotations: {"cluster-autoscaler.kubernetes.io/safe-to-evict":"true","etcd.database.coreos.com/released":"true","etcd.database.coreos.com/settings":"75108dba559d40f7","etcd.version":"3.7.5","note":"kept"}
+    annotations: {"cluster-autoscaler.kubernetes.io/safe-to-evict":"true","etcd.database.coreos.com/from-spec":"{\"labels\":[\"team\"],\"annotations\":[]}","etcd.database.coreos.com/released":"true","etcd.database.coreos.com/settings":"75108dba559d40f7","etcd.version":"3.7.5","note":"kept"}
     labels: {"app":"etcd","etcd.database.coreos.com/history":"second","etcd.database.coreos.com/role":"standby","etcd_cluster":"shop","etcd_node":"shop-f","team":"shop"}
     name: "shop-f"
     namespace: "prod"
@@ -656,6 +656,7 @@ status when a restore has failed:
   recovery: null
   restore: {"irreversible":false,"message":"the founders did not start","name":"undo","phase":"Failed","run":"uid-of-undo/1"}
   rootSecret: null
+  selector: "app=etcd,etcd_cluster=shop"
   serviceName: "shop-client"
   size: 3
   survives: "Node"
@@ -694,6 +695,7 @@ status when a restore is not served:
   recovery: null
   restore: {"irreversible":true,"message":"waiting for the restored members to enter the client Service","name":"undo","phase":"Founding","run":"uid-of-undo/1"}
   rootSecret: null
+  selector: "app=etcd,etcd_cluster=shop"
   serviceName: "shop-client"
   size: 3
   survives: null
@@ -732,6 +734,7 @@ status when a restore is served:
   recovery: null
   restore: {"irreversible":true,"message":"the cluster serves the restored data","name":"undo","phase":"Served","run":"uid-of-undo/1"}
   rootSecret: null
+  selector: "app=etcd,etcd_cluster=shop"
   serviceName: "shop-client"
   size: 3
   survives: "Node"
@@ -769,6 +772,7 @@ status when a restore runs:
   recovery: null
   restore: {"irreversible":false,"message":"the message","name":"undo","phase":"Founding","run":"uid-of-undo/1"}
   rootSecret: null
+  selector: "app=etcd,etcd_cluster=shop"
   serviceName: "shop-client"
   size: 3
   survives: "Node"
@@ -806,6 +810,7 @@ status when hibernated:
   recovery: null
   restore: null
   rootSecret: null
+  selector: "app=etcd,etcd_cluster=shop"
   serviceName: "shop-client"
   size: 0
   survives: null
@@ -872,6 +877,7 @@ status when locked out:
   recovery: null
   restore: null
   rootSecret: null
+  selector: "app=etcd,etcd_cluster=shop"
   serviceName: "shop-client"
   size: 3
   survives: null
@@ -900,10 +906,11 @@ status when new:
   recovery: null
   restore: null
   rootSecret: null
+  selector: "app=etcd,etcd_cluster=shop"
   serviceName: null
   size: 0
   survives: null
-  targetVersion: "3.7.5"
+  targetVersion: ""
   versionPath: []
 status when new and invalid:
   appliedRestores: []
@@ -928,10 +935,11 @@ status when new and invalid:
   recovery: null
   restore: null
   rootSecret: null
+  selector: "app=etcd,etcd_cluster=shop"
   serviceName: null
   size: 0
   survives: null
-  targetVersion: "3.7.5"
+  targetVersion: ""
   versionPath: []
 status when none answers:
   appliedRestores: []
@@ -965,6 +973,7 @@ status when none answers:
   recovery: null
   restore: null
   rootSecret: null
+  selector: "app=etcd,etcd_cluster=shop"
   serviceName: "shop-client"
   size: 3
   survives: null
@@ -1002,6 +1011,7 @@ status when one is down:
   recovery: null
   restore: null
   rootSecret: null
+  selector: "app=etcd,etcd_cluster=shop"
   serviceName: "shop-client"
   size: 3
   survives: "Nothing"
@@ -1040,6 +1050,7 @@ status when one joins and one leaves:
   recovery: null
   restore: null
   rootSecret: null
+  selector: "app=etcd,etcd_cluster=shop"
   serviceName: "shop-client"
   size: 3
   survives: "Node"
@@ -1077,6 +1088,7 @@ status when whole:
   recovery: null
   restore: null
   rootSecret: null
+  selector: "app=etcd,etcd_cluster=shop"
   serviceName: "shop-client"
   size: 3
   survives: "Node"

@@ -85,7 +85,7 @@ impl World {
     }
 
     /// With no copy anywhere, no operator could know what it was.
-    fn delete_ledger(&mut self) {
+    pub(super) fn delete_ledger(&mut self) {
         let mut pvcs = self.pvcs.values();
         if pvcs.any(|pvc| pvc.state.ledger_copy == self.ledger && !pvc.state.terminating) {
             self.ledger = None;

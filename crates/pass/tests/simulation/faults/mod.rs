@@ -6,6 +6,7 @@ mod nodes;
 mod room;
 mod security;
 mod spec;
+mod take_over;
 
 use crate::{family::Family, model::World};
 
@@ -13,6 +14,9 @@ impl World {
     /// One fault or edit, at random.
     pub fn strike(&mut self) {
         self.moved = true;
+        if self.family == Family::TakeOver {
+            return self.disturb_take_over();
+        }
         if self.family == Family::Secured && self.random.bool() {
             return self.disturb_security();
         }

@@ -23,7 +23,9 @@ impl World {
         let size = self.pick(&[1, 2, 3, 3, 3, 3, 3, 5]);
         let version = match self.family {
             Family::Legacy => self.pick(&LEGACY_VERSIONS),
-            Family::Current | Family::Secured | Family::Cramped => self.pick(&VERSIONS),
+            Family::Current | Family::Secured | Family::Cramped | Family::TakeOver => {
+                self.pick(&VERSIONS)
+            }
         };
         let is_ephemeral = self.chance(15);
         let policy = if self.chance(30) {
@@ -74,7 +76,9 @@ impl World {
         self.edit_spec(|spec| match kind {
             0..3 => spec.size = size,
             3 | 4 => spec.version = Some(version.into()),
-            5 => spec.pod.get_or_insert_default().labels = Some([("mark".into(), mark)].into()),
+            5 => {
+                spec.pod.get_or_insert_default().annotations = Some([("mark".into(), mark)].into())
+            }
             6 => name_a_missing_image(spec),
             7 => {
                 spec.etcd.get_or_insert_default().extra_args =

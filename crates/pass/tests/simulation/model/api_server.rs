@@ -8,7 +8,7 @@ use etcd_operator_planner::{
     plan::role_of,
 };
 
-use super::{Flaw, Pod, Pvc, Seed, World};
+use super::{Flaw, Pod, Pvc, Seed, World, is_outsider};
 
 /// A patch version that has no image.
 pub const MISSING_PATCH: u16 = 999;
@@ -39,9 +39,11 @@ impl World {
             | Action::OpenGate(name)
             | Action::EvictPod(name)
             | Action::DeletePod(name) => self.pods.get(name).map(|pod| pod.uid),
-            Action::Record(_) | Action::Apply(_) | Action::Withdraw(_) | Action::Etcd { .. } => {
-                None
-            }
+            Action::Record(_)
+            | Action::SetFinalizer(_)
+            | Action::Apply(_)
+            | Action::Withdraw(_)
+            | Action::Etcd { .. } => None,
         }
     }
 
@@ -49,6 +51,7 @@ impl World {
         let uid = self.uid_of_target(&request.action);
         match request.action {
             Action::Record(_) => self.ledger == look.seen.ledger,
+            Action::SetFinalizer(_) => self.deleted_at == look.seen.deleted_at,
             Action::Apply(_) | Action::Withdraw(_) | Action::Etcd { .. } => true,
             Action::CreatePod(_) | Action::CreateClaim(_) => uid.is_none() && request.uid.is_none(),
             _ => uid.is_some() && uid == request.uid,
@@ -68,7 +71,11 @@ impl World {
         }
         let ledger = || look.seen.ledger.as_ref().unwrap();
         match &request.action {
-            Action::Record(ledger) => self.store_ledger(ledger),
+            Action::Record(ledger) => {
+                self.store_ledger(ledger);
+                self.name_outside_history();
+            }
+            Action::SetFinalizer(is_set) => self.has_finalizer = *is_set,
             Action::Etcd { via, call } => {
                 return self.call(via, call, look.security.accounts.as_ref());
             }
@@ -108,7 +115,10 @@ impl World {
             _ => None,
         });
         let counts = |pod: &PodState| pod.role == Role::Voter && pod.ready && !pod.terminating;
-        let others = self.pods.iter().filter(|(other, _)| *other != name);
+        let others = self
+            .pods
+            .iter()
+            .filter(|(other, _)| *other != name && !is_outsider(other));
         let remaining = others.filter(|(_, pod)| counts(&pod.state)).count();
         let Some(pod) = self.pods.get_mut(name) else {
             return false;

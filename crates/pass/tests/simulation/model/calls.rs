@@ -15,6 +15,9 @@ struct Reachable {
 impl World {
     /// Returns whether etcd accepts the call. `accounts` goes with a call that sets them.
     pub fn call(&mut self, via: &str, call: &Call, accounts: Option<&Accounts>) -> bool {
+        let Some(via) = &self.reached_by(via) else {
+            return false;
+        };
         if !self.pods.contains_key(via) || !self.serves(via) || self.is_hidden(&self.pods[via]) {
             return false;
         }

@@ -2,7 +2,7 @@
 
 use etcd_operator_planner::model::{NodeState, Run, Source};
 
-use super::{Flaw, Pod, Pvc, World};
+use super::{Flaw, Pod, Pvc, World, is_outsider};
 
 /// After this many seconds on a silent node, a Pod is deleted.
 const TOLERATION: i64 = 340;
@@ -42,6 +42,9 @@ impl World {
     }
 
     fn advance(&mut self, name: &str) {
+        if is_outsider(name) {
+            return self.advance_outsider(name);
+        }
         let pod = &self.pods[name];
         let Some(node) = pod.node.map(|node| &self.nodes[node]) else {
             return self.schedule(name);

@@ -46,7 +46,13 @@ impl World {
             name,
             is_learner: false,
         };
-        let member = self.original_member(&peer, has_pvc);
+        self.start_foreign(&peer, node, has_pvc);
+        peer
+    }
+
+    /// Runs a member that no ledger has.
+    pub(super) fn start_foreign(&mut self, peer: &Peer, node: usize, has_pvc: bool) {
+        let member = self.original_member(peer, has_pvc);
         let data = Data {
             id: peer.id,
             revision: 1,
@@ -77,7 +83,6 @@ impl World {
         };
         self.pods.insert(peer.name.clone(), pod);
         *self.volume(&peer.name) = Some(data);
-        peer
     }
 
     fn original_member(&self, peer: &Peer, has_pvc: bool) -> Member {

@@ -8,6 +8,7 @@ mod calls;
 mod keyring;
 mod kubernetes;
 mod legacy;
+mod outsiders;
 mod raft;
 mod room;
 mod secrets;
@@ -31,6 +32,7 @@ use k8s_openapi::api::core::v1::Secret;
 pub use self::{
     api_server::{MISSING_PATCH, Request},
     keyring::Keyring,
+    outsiders::{OLD_SERVICE, STRANGER, client_url, is_outsider},
     raft::Side,
 };
 use crate::family::Family;
@@ -57,6 +59,12 @@ pub struct World {
     /// The spec, with what its Secrets called for at the last look.
     pub desired: Arc<Desired>,
     pub ledger: Option<Arc<Ledger>>,
+    pub has_finalizer: bool,
+    /// When the user deleted the EtcdCluster.
+    pub deleted_at: Option<Timestamp>,
+    /// Whether the outsiders' chart has a start script that does so, and a stop hook that leaves.
+    pub adds_itself_again: bool,
+    pub added_again_at: i64,
     pub nodes: Vec<Node>,
     pub pods: BTreeMap<String, Pod>,
     pub pvcs: BTreeMap<String, Pvc>,

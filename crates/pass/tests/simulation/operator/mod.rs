@@ -1,5 +1,6 @@
 //! The operator's process: the real pass, with the model in place of its reads and writes.
 
+mod outside;
 mod perform;
 mod read;
 
@@ -37,6 +38,7 @@ impl Operator {
         look.compares_data = !network.is_stormy || self.memory.is_comparison_due(world.now());
         if !is_blind {
             world.probe_members(&mut look);
+            world.ask_outsiders(&mut look);
         }
         world.read_surroundings(&mut look);
         if network.is_stormy {

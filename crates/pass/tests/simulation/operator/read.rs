@@ -15,28 +15,34 @@ use etcd_operator_planner::model::{
 
 use crate::{
     family::Family,
-    model::{Data, Pod, World, cluster_id},
+    model::{Data, Pod, World, cluster_id, is_outsider},
 };
 
 impl World {
     /// The stages of a look that the API server answers.
     pub(super) fn read_objects(&mut self, mint: &dyn Mint) -> Look {
-        if let Some(ledger) = &self.ledger
-            && ledger.header.growth.is_some()
+        if let Some(ledger) = &self.ledger.clone()
+            && (ledger.header.growth.is_some() || ledger.header.take_over.is_some())
         {
+            if ledger.header.take_over.is_some() {
+                self.desired = Arc::new(Desired::of(self.cluster()));
+                self.stand_in_for_secrets();
+            }
             Arc::make_mut(&mut self.desired).follow(ledger);
         }
         let topology = self.watch_nodes();
-        if self.family != Family::Secured {
+        if self.family != Family::Secured && self.desired.outside_peers.is_none() {
             self.stand_in_for_secrets();
         }
         let pods = self
             .pods
             .iter()
+            .filter(|(name, _)| !is_outsider(name))
             .map(|(name, pod)| (name.clone(), pod.state.clone()));
         let pvcs = self
             .pvcs
             .iter()
+            .filter(|(name, _)| !is_outsider(name))
             .map(|(name, pvc)| (name.clone(), pvc.state.clone()));
         let seen = Observation {
             now: self.now(),
@@ -47,6 +53,8 @@ impl World {
             claims: pvcs.collect(),
             fixtures: self.fixtures.clone(),
             topology,
+            has_finalizer: self.has_finalizer,
+            deleted_at: self.deleted_at,
             ..Observation::default()
         };
         let mut look = Look::new(self.cluster().clone(), seen);
@@ -150,7 +158,7 @@ impl World {
         }
     }
 
-    fn probe(&self, name: &str, access: &Access, asks_version: bool) -> Option<Probe> {
+    pub(super) fn probe(&self, name: &str, access: &Access, asks_version: bool) -> Option<Probe> {
         let pod = &self.pods[name];
         if pod.run != Run::Running || pod.state.ip.is_none() || self.is_hidden(pod) {
             return None;

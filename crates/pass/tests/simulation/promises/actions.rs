@@ -79,6 +79,11 @@ impl World {
         action: &Action,
         may_stop_all: bool,
     ) -> Option<&'static str> {
+        if let Action::Etcd { call, .. } = action
+            && let Some(objection) = self.objection_during_take_over(call)
+        {
+            return Some(objection);
+        }
         match action {
             Action::EvictPod(name) | Action::DeletePod(name) if !may_stop_all => {
                 self.objection_to_stopping(history, name)
@@ -174,7 +179,7 @@ impl World {
             |data: &crate::model::Data| data.id == id && !data.is_damaged && !data.differs;
         let (name, _) = self.all_data().find(|(_, data)| is_sound_copy(data))?;
         let member = ledger.member(name)?;
-        if !known.votes(id) || !member.votes() {
+        if !known.votes(id) || !member.votes() || self.deleted_at.is_some() {
             return None;
         }
         let is_surplus = known.voters().count() > ledger.header.size;

@@ -6,12 +6,13 @@ mod rendering;
 mod room;
 mod security;
 mod status;
+mod take_over;
 
 use crate::model::{Data, World};
 
 impl World {
     /// Whether every voter serves, and none is about to stop.
-    fn is_whole(&self, history: usize) -> bool {
+    pub fn is_whole(&self, history: usize) -> bool {
         let is_up = |id: u64| {
             self.running(history).any(|process| {
                 process.data.id == id && self.serves(process.name) && !process.pod.state.terminating

@@ -51,7 +51,8 @@ pub fn remove_unknown(view: &View) -> Option<Decision> {
         .any(|outsider| outsider.peer.id == unknown.id)
         && let Some(proof) = MayRemove::joiner_or_unknown(view, unknown.id)
     {
-        let message = format!("removing {who}, which was taken over and has been added again");
+        let message =
+            format!("removing {who}, which was taken over and has added itself again: stop it");
         let note = Reason::RemovingMember.because(message);
         let write = Write::remove_member(quorum, proof);
         return Some(write.announcing(ClusterEvent::MemberRemoved, note));

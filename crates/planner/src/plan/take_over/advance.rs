@@ -146,7 +146,7 @@ fn why_not_whole(view: &View, quorum: Quorum) -> Option<Note> {
     {
         return Some(Reason::UnknownMember.because(format!(
             "the member {:x} at {} was not there when the take-over began, so it is not removed. \
-             Remove it with etcdctl member remove, and the take-over goes on",
+             Remove it with etcdctl member remove, or delete this EtcdCluster and begin again",
             stranger.id, stranger.peer_url
         )));
     }

@@ -16,6 +16,7 @@ const REQUEST_FLAG: &str = "max-request-bytes";
 const OPERATIONS_FLAG: &str = "max-txn-ops";
 /// Limits on requests, with etcd's defaults.
 const LIMITS: [(&str, u64); 2] = [(REQUEST_FLAG, 1536 << 10), (OPERATIONS_FLAG, 128)];
+const TOKEN_FLAG: &str = "auth-token";
 const RETENTION_FLAG: &str = "auto-compaction-retention";
 
 /// The end of a message that starts with "the etcd cannot be joined".
@@ -295,21 +296,28 @@ fn check_limits(view: &View, answer: &OutsideAnswer) -> Result<(), Obstacle> {
 fn warnings(view: &View, answer: &OutsideAnswer, peer_tls: OutsideTls) -> Vec<String> {
     let settings = &view.want.settings;
     let mut warnings = Vec::new();
-    if settings.etcd.auto_compaction.is_none() && settings.user_sets(RETENTION_FLAG).is_none() {
-        let theirs = match answer.setup.flags.get(RETENTION_FLAG) {
-            Some(retention) => format!("keep {retention}"),
-            None => "may keep all".to_owned(),
-        };
-        warnings.push(format!(
-            "this cluster keeps one hour of history, where the outside members {theirs}. Set \
-             spec.etcd.autoCompaction to keep more"
-        ));
+    let theirs = answer.setup.flags.get(RETENTION_FLAG);
+    match (&settings.etcd.auto_compaction, theirs) {
+        _ if settings.user_sets(RETENTION_FLAG).is_some() => {}
+        (Some(ours), Some(theirs)) if ours.retention != *theirs => warnings.push(format!(
+            "this cluster keeps {} of history, where the outside members keep {theirs}. See \
+             spec.etcd.autoCompaction",
+            ours.retention
+        )),
+        (Some(_), _) => {}
+        (None, _) => warnings.push(format!(
+            "this cluster keeps one hour of history, where the outside members {}. Set \
+             spec.etcd.autoCompaction to keep more",
+            theirs.map_or("may keep all".into(), |retention| format!("keep {retention}"))
+        )),
     }
     if answer.needs_password {
-        warnings.push(
-            "these members sign tokens of their own, so a client that moves to one logs in again"
-                .into(),
-        );
+        let flag = answer.setup.flags.get(TOKEN_FLAG);
+        let kind = flag.and_then(|options| options.split(',').next()).unwrap_or("other");
+        warnings.push(format!(
+            "these members sign JWT tokens with a key of their own, and take none of the outside \
+             members' {kind} tokens, so a client that moves to one logs in again"
+        ));
     } else if view.want.has_auth {
         warnings.push(
             "once the outside members have gone, spec.auth turns authentication on and sets \
