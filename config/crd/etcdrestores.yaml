@@ -656,7 +656,7 @@ spec:
               rule: >-
                 (has(self.dryRun) && self.dryRun) || (!has(self.version) &&
                 !has(self.repository))
-            - message: set exactly one of spec.backup.name and spec.backupStorageType
+            - message: set exactly one of spec.backup.name, spec.backupStorageType and spec.upload
               rule: "[has(self.backup), has(self.backupStorageType), has(self.upload)].filter(set, set).size() == 1"
           status:
             description: How far the restore has come.

@@ -179,7 +179,9 @@ pub fn is_reserved(label: &str) -> bool {
 
 /// Whether an annotation of the members would be wrong on another of the cluster's Pods.
 pub fn is_about_members(annotation: &str) -> bool {
-    MEMBERS_ANNOTATIONS.iter().any(|part| annotation.contains(part))
+    MEMBERS_ANNOTATIONS
+        .iter()
+        .any(|part| annotation.contains(part))
 }
 
 /// Whether every Pod of the cluster needs this label of the members, to be treated as they are.

@@ -70,7 +70,9 @@ pub fn extract(source: impl BufRead, file: Option<&File>, into: &mut dyn Write) 
         Kind::Tar => from_tar(whole, into),
         Kind::Zip => match file {
             Some(file) => from_zip(file, into),
-            None => Err(refusal("it holds a zip file. Unpack that, and restore it".into())),
+            None => Err(refusal(
+                "it holds a zip file. Unpack that, and restore it".into(),
+            )),
         },
         Kind::Gzip => {
             let inner = sniff(flate2::read::MultiGzDecoder::new(whole))?;
@@ -221,7 +223,7 @@ mod tests {
         file.write_all(bytes).unwrap();
         file.rewind().unwrap();
         let mut snapshot = Vec::new();
-        let outcome = extract(BufReader::new(&file), &file, &mut snapshot);
+        let outcome = extract(BufReader::new(&file), Some(&file), &mut snapshot);
         outcome
             .map(|()| snapshot)
             .map_err(|error| error.to_string())

@@ -91,7 +91,11 @@ impl PodLocator {
         Ok(cluster.map(|cluster| cluster.spec).unwrap_or_default())
     }
 
-    async fn ensure_secret(&self, secrets: &Api<Secret>, cluster: &EtcdClusterSpec) -> anyhow::Result<Secret> {
+    async fn ensure_secret(
+        &self,
+        secrets: &Api<Secret>,
+        cluster: &EtcdClusterSpec,
+    ) -> anyhow::Result<Secret> {
         let name = names::volume_secret(&self.backup.name_any());
         if let Some(found) = secrets.get_opt(&name).await? {
             let mut owners = found.owner_references().iter();

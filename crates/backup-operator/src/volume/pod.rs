@@ -86,10 +86,7 @@ pub fn pod(recipe: &Recipe) -> Pod {
     let made_from = digest(&(&spec, &labels, &annotations, recipe.secret.uid()));
     labels.insert(BACKUP_LABEL.into(), recipe.backup.uid().unwrap_or_default());
     labels.insert(VOLUME_LABEL.into(), digest(&recipe.claim));
-    annotations.insert(
-        DIGEST_ANNOTATION.into(),
-        made_from,
-    );
+    annotations.insert(DIGEST_ANNOTATION.into(), made_from);
     let metadata = json!({
         "generateName": recipe.secret.name_any() + "-",
         "labels": labels,

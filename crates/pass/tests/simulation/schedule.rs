@@ -196,7 +196,9 @@ impl Schedule {
             world.scale_outsiders_away();
         }
         match waiting.reason {
-            ClusterReason::UnknownMember if world.family == Family::TakeOver => {
+            ClusterReason::UnknownMember | ClusterReason::Blocked
+                if world.family == Family::TakeOver =>
+            {
                 world.remove_stranger(&waiting.message);
             }
             ClusterReason::Joined => world.finish_take_over(),

@@ -4,8 +4,9 @@
 use std::collections::BTreeMap;
 
 use age::secrecy::ExposeSecret;
-use etcd_operator_api::{metadata::is_about_members, 
+use etcd_operator_api::{
     EtcdRestore, image,
+    metadata::is_about_members,
     names::{PREFIX, RESTORE_LABEL, STAGING_FOR_LABEL, STAGING_KEY},
     scheduling::beside_users_of,
     security,

@@ -56,7 +56,7 @@ impl World {
             Fault::Mend => self.mend_nodes(),
             Fault::LoseMember => self.lose_member(name),
             // Later it would be in the way of an ordinary cluster, which other families have.
-            Fault::AddStranger if self.has_outside_voter() => {
+            Fault::AddStranger if self.are_ours_joining() => {
                 let peer_url = STRANGER.into();
                 self.call_anyone(&Call::AddLearner { peer_url });
             }
@@ -73,11 +73,19 @@ impl World {
         }
     }
 
-    fn has_outside_voter(&self) -> bool {
-        let header = self.ledger.as_ref().map(|ledger| &ledger.header);
-        let is_ongoing = header.is_none_or(|header| header.ongoing_take_over().is_some());
-        let mut voters = self.histories[0].voters();
-        is_ongoing && voters.any(|voter| is_outsider(&voter.name))
+    fn is_take_over_finished(&self) -> bool {
+        let status = self.cluster().status.as_ref();
+        let progress = status.and_then(|status| status.take_over.as_ref());
+        progress.is_some_and(|progress| progress.phase == "Finished")
+    }
+
+    fn own_voters(&self) -> usize {
+        let voters = self.histories[0].voters();
+        voters.filter(|voter| voter.name.starts_with("c-")).count()
+    }
+
+    fn are_ours_joining(&self) -> bool {
+        !self.is_take_over_finished() && self.own_voters() < self.desired.size
     }
 
     /// Only where a majority is left, since nothing could bring one back.
@@ -87,7 +95,9 @@ impl World {
         };
         let history = &self.histories[0];
         let may_be_lost = !history.votes(id) || (history.voters().count() >= 3 && self.is_whole(0));
-        let has_next_to_none = self.desired.size < 3 || self.deleted_at.is_some();
+        let is_too_few =
+            self.desired.size < 3 || (self.is_take_over_finished() && self.own_voters() < 3);
+        let has_next_to_none = is_too_few || self.deleted_at.is_some();
         if may_be_lost && is_outsider(name) && self.adds_itself_again {
             self.call_anyone(&Call::Remove(id));
         } else if may_be_lost && !is_outsider(name) && !has_next_to_none {

@@ -308,12 +308,16 @@ fn warnings(view: &View, answer: &OutsideAnswer, peer_tls: OutsideTls) -> Vec<St
         (None, _) => warnings.push(format!(
             "this cluster keeps one hour of history, where the outside members {}. Set \
              spec.etcd.autoCompaction to keep more",
-            theirs.map_or("may keep all".into(), |retention| format!("keep {retention}"))
+            theirs.map_or("may keep all".into(), |retention| format!(
+                "keep {retention}"
+            ))
         )),
     }
     if answer.needs_password {
         let flag = answer.setup.flags.get(TOKEN_FLAG);
-        let kind = flag.and_then(|options| options.split(',').next()).unwrap_or("other");
+        let kind = flag
+            .and_then(|options| options.split(',').next())
+            .unwrap_or("other");
         warnings.push(format!(
             "these members sign JWT tokens with a key of their own, and take none of the outside \
              members' {kind} tokens, so a client that moves to one logs in again"
