@@ -201,6 +201,9 @@ impl Schedule {
             {
                 world.remove_stranger(&waiting.message);
             }
+            ClusterReason::MemberDown if world.deleted_at.is_some() && self.pause > IDLE_PAUSE => {
+                world.remove_stranger(&waiting.message);
+            }
             ClusterReason::Joined => world.finish_take_over(),
             ClusterReason::RecoveryAwaitsConsent if waiting.message.contains("remove it") => {
                 world.consent(0)

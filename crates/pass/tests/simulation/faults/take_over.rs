@@ -44,7 +44,9 @@ const FAULTS: [Fault; 16] = [
 impl World {
     pub(super) fn disturb_take_over(&mut self) {
         let fault = self.pick(&FAULTS);
-        let name = &self.pick(&self.pod_names());
+        let Some(name) = &self.random.choice(self.pods.keys()).cloned() else {
+            return;
+        };
         let node = self.random.usize(..self.nodes.len());
         self.tell(format_args!("FAULT {fault:?} {name} node{node}"));
         match fault {
@@ -55,13 +57,12 @@ impl World {
             Fault::Hide => self.nodes[node].is_hidden = true,
             Fault::Mend => self.mend_nodes(),
             Fault::LoseMember => self.lose_member(name),
-            // Later it would be in the way of an ordinary cluster, which other families have.
-            Fault::AddStranger if self.are_ours_joining() => {
+            Fault::AddStranger => {
                 let peer_url = STRANGER.into();
                 self.call_anyone(&Call::AddLearner { peer_url });
             }
             Fault::DeleteLedger if self.deleted_at.is_none() => self.delete_ledger(),
-            Fault::AddStranger | Fault::DeleteLedger => {}
+            Fault::DeleteLedger => {}
             Fault::ScaleAway => self.scale_outsiders_away(),
             Fault::Finish => self.finish_take_over(),
             // Without the finalizer it would be gone at once, and there would be nothing to check.
@@ -82,10 +83,6 @@ impl World {
     fn own_voters(&self) -> usize {
         let voters = self.histories[0].voters();
         voters.filter(|voter| voter.name.starts_with("c-")).count()
-    }
-
-    fn are_ours_joining(&self) -> bool {
-        !self.is_take_over_finished() && self.own_voters() < self.desired.size
     }
 
     /// Only where a majority is left, since nothing could bring one back.

@@ -20,8 +20,8 @@ pub fn is_outsider(name: &str) -> bool {
     name.starts_with(PREFIX)
 }
 
-pub fn client_url(outsider: &str) -> String {
-    format!("http://{outsider}:2379")
+pub fn client_url(member: &str) -> String {
+    format!("http://{member}:2379")
 }
 
 impl World {
@@ -70,16 +70,22 @@ impl World {
         names.cloned().collect()
     }
 
+    /// The operator cannot know that of a Pod which is not its own.
+    pub fn is_an_outsider_stopping(&self) -> bool {
+        let mut pods = self.pods.iter();
+        pods.any(|(name, pod)| is_outsider(name) && pod.state.terminating)
+    }
+
     /// The Pod that a call reaches, by a member's name or by an outside URL.
     pub fn reached_by(&self, via: &str) -> Option<String> {
         if !via.contains("://") {
             return Some(via.to_owned());
         }
         let is_reached = |name: &String| match via {
-            OLD_SERVICE => self.pods[name].state.ready,
+            OLD_SERVICE => is_outsider(name) && self.pods[name].state.ready,
             _ => via == client_url(name),
         };
-        self.outsiders().into_iter().find(is_reached)
+        self.pods.keys().find(|name| is_reached(name)).cloned()
     }
 
     /// A StatefulSet makes a stopped Pod again, on the same volume.
@@ -106,7 +112,8 @@ impl World {
         }
         let peer_url = self.pods[name].member.peer_url.clone();
         let is_due = self.adds_itself_again && self.clock >= self.added_again_at + BACK_OFF;
-        if !is_due || !self.call_anyone(&Call::AddVoter { peer_url }) {
+        let is_cut_off = self.is_hidden(&self.pods[name]);
+        if !is_due || is_cut_off || !self.call_anyone(&Call::AddVoter { peer_url }) {
             return crashed(CrashCause::Unknown);
         }
         self.added_again_at = self.clock;

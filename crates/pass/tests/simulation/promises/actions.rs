@@ -39,6 +39,7 @@ impl World {
         let must_keep_quorum = known.voters().count() >= 3
             && known.leader.is_some()
             && self.has_lasting_quorum(history)
+            && !self.is_an_outsider_stopping()
             && !may_stop_all;
         let must_keep_writes = self.has_every_write(history)
             && !is_handing_over

@@ -7,7 +7,7 @@ use etcd_operator_api::{
 };
 use etcd_operator_planner::model::{NodeState, PeerAddress, Run, Stage};
 
-use crate::model::{Side, World, cluster_id};
+use crate::model::{Side, World, cluster_id, is_outsider};
 
 impl World {
     /// Called with the stored status whenever a pass has just found it current. A `blind` operator
@@ -130,7 +130,9 @@ impl World {
         let has_recorded_survivor = survivors.iter().any(|name| {
             self.will_run_again(name) && self.record_of(name).is_some_and(|member| member.votes())
         });
-        let can_wait = will_return >= self.histories[history].majority();
+        // The operator cannot see an outsider that has added itself again.
+        let counts_outsider = survivors.iter().any(|name| is_outsider(name));
+        let can_wait = will_return >= self.histories[history].majority() && !counts_outsider;
         self.require(
             !can_wait || self.has_missed_a_removal(history),
             "status advises losing data while the majority is on its way back",

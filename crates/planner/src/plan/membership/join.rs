@@ -166,6 +166,13 @@ fn add(view: &View, quorum: Quorum, joiner: &MemberView, reason: Reason) -> Deci
     if view.joins_with_vote(joiner) {
         return join_with_vote::add(view, quorum, joiner, reason);
     }
+    let has_other_learner = view.unknown_members().any(|peer| peer.is_learner);
+    if has_other_learner && !joiner.record.version.allows_many_learners() {
+        return Decision::wait(
+            reason,
+            format!("{name} can be added once the other learner has gone"),
+        );
+    }
     let note = reason.because(format!("adding {name} as a learner"));
     Write::add_learner(quorum, joiner).announcing(ClusterEvent::MemberAdded, note)
 }

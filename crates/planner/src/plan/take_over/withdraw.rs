@@ -10,13 +10,13 @@ use etcd_operator_etcd::Peer;
 use jiff::Timestamp;
 
 use crate::{
-    model::Reason,
+    model::{Note, Reason},
     plan::{
         decision::{Decision, Write},
         membership::shrink::our_name_in,
         safety::{MayMoveLeader, MayRemove},
         upkeep::pods,
-        view::{MemberView, View},
+        view::{MemberView, Quorum, View},
     },
 };
 
@@ -79,10 +79,17 @@ pub fn withdraw(view: &View, deleted_at: Timestamp) -> Decision {
         Some(proof) => {
             Write::remove_member(quorum, proof).announcing(ClusterEvent::MemberRemoved, note)
         }
-        None => Decision::wait(
-            Reason::MemberDown,
-            "this cluster's members can leave once every outside member is healthy. Start those \
-             that are down, or remove them with etcdctl",
-        ),
+        None => Decision::Wait(why_stuck(view, quorum)),
     }
+}
+
+fn why_stuck(view: &View, quorum: Quorum) -> Note {
+    let voters = quorum.peers.iter().filter(|peer| !peer.is_learner);
+    let unseen = voters.filter(|peer| !view.serves(peer));
+    let urls: Vec<_> = unseen.map(|peer| peer.peer_url.as_str()).collect();
+    Reason::MemberDown.because(format!(
+        "this cluster's members can leave once every voter is seen to be healthy, and these are \
+         not: {}. Start them, or remove them with etcdctl",
+        urls.join(", ")
+    ))
 }
