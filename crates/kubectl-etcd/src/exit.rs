@@ -13,6 +13,8 @@ pub enum Exit {
     NotReady,
     /// The user did not confirm, for this reason.
     Declined(&'static str),
+    /// The user did not confirm, and this is what had been done by then.
+    Stopped(String),
     /// `--timeout` passed while the operator reported this.
     TimedOut(String),
     /// etcdctl failed with this code.
@@ -24,7 +26,7 @@ impl Exit {
     pub fn code(&self) -> u8 {
         match self {
             Self::NotReady => 3,
-            Self::Declined(_) => 4,
+            Self::Declined(_) | Self::Stopped(_) => 4,
             Self::TimedOut(_) => 5,
             Self::Etcdctl(code) => *code,
         }
@@ -36,6 +38,7 @@ impl fmt::Display for Exit {
         match self {
             // What was printed before says it all.
             Self::NotReady | Self::Etcdctl(_) => Ok(()),
+            Self::Stopped(state) => formatter.write_str(state),
             Self::Declined(why) => write!(formatter, "nothing was changed: {why}"),
             Self::TimedOut(state) => {
                 write!(formatter, "stopped waiting, and the work goes on: {state}")

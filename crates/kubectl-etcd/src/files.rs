@@ -42,6 +42,7 @@ pub async fn save_snapshot(
         .parent()
         .unwrap_or(path)
         .to_owned();
+    ensure!(folder.is_dir(), "there is no folder {}", folder.display());
     let mut file = NamedTempFile::new_in(&folder)
         .map_err(|error| anyhow!("cannot write in {}: {}", folder.display(), error.kind()))?;
 

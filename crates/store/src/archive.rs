@@ -61,6 +61,11 @@ pub fn is_archive(start: impl Read) -> io::Result<bool> {
     Ok(matches!(kind, Kind::Gzip | Kind::Tar | Kind::Zip))
 }
 
+/// Whether a file that starts so is neither one of these nor a database.
+pub fn is_something_else(start: impl Read) -> io::Result<bool> {
+    Ok(sniff(start)?.kind == Kind::Other)
+}
+
 /// Copies a snapshot from a source that is either one, or holds just one. A zip file cannot be read
 /// as a stream, so it is read from `file`, which is `None` if that holds the source packed.
 pub fn extract(source: impl BufRead, file: Option<&File>, into: &mut dyn Write) -> io::Result<()> {

@@ -50,6 +50,7 @@ impl Keys {
         let start = source.fill_buf()?;
         let as_stored = (!packing::is_packed(start)).then_some(&file);
         let is_packed = as_stored.is_none() || archive::is_archive(start)?;
+        let is_no_database = !is_packed && archive::is_something_else(start)?;
 
         let mut output = Output::default();
         if is_packed {
@@ -68,6 +69,11 @@ impl Keys {
         }
         match output.verifier.finish() {
             Ok(_) => {}
+            Err(Error::Truncated(_)) if is_no_database => {
+                return Err(unreadable(
+                    "it is no etcd database, and no archive of one".into(),
+                ));
+            }
             Err(Error::Truncated(_)) if checksum == Checksum::Optional => {}
             Err(error) => return Err(error),
         }

@@ -73,7 +73,7 @@ impl PodLocator {
                         tls: access.tls.context("its Secret has no certificate")?,
                     });
                 }
-                Err(why) if Instant::now() >= deadline => {
+                Err(why) if Instant::now() >= deadline || pod::lacks_claim(&pod) => {
                     bail!("the Pod {}, which mounts the claim, {why}", pod.name_any())
                 }
                 Err(_) => tokio::time::sleep(POLL_INTERVAL).await,

@@ -151,3 +151,15 @@ pub fn address_of(pod: &Pod) -> Result<IpAddr, String> {
         None => "has not started. Its Events say why".to_owned(),
     })
 }
+
+/// Whether the scheduler says that the claim does not exist, which no wait will change.
+pub fn lacks_claim(pod: &Pod) -> bool {
+    let conditions = pod
+        .status
+        .iter()
+        .flat_map(|status| &status.conditions)
+        .flatten();
+    let mut messages = conditions.filter_map(|condition| condition.message.as_ref());
+    messages
+        .any(|message| message.contains("persistentvolumeclaim") && message.contains("not found"))
+}

@@ -73,6 +73,9 @@ pub fn before_finishing(old: &Old, cluster: &EtcdCluster) -> String {
             "Names such as {} stop working. First point any client that lists those at a Service.",
             first_pods_name(old)
         ),
+        "If this command stops early, run it again: only it moves the Services and scales the \
+         StatefulSet."
+            .to_owned(),
     ];
     match Owner::of(old) {
         Some(Owner::ArgoCd(name)) => lines.push(format!(
@@ -87,6 +90,15 @@ pub fn before_finishing(old: &Old, cluster: &EtcdCluster) -> String {
     let warnings = status.flat_map(|take_over| &take_over.warnings);
     lines.extend(warnings.map(|warning| format!("Note: {warning}.")));
     lines.join("\n")
+}
+
+pub fn after_declining(old: &Old, cluster: &str) -> String {
+    format!(
+        "you did not confirm, so the old members keep every vote. {cluster} stays, with one \
+         learner. Run this again to go on, with --yes in a script, or undo it with: kubectl -n {} \
+         delete etcd {cluster}",
+        old.namespace()
+    )
 }
 
 pub fn afterwards(old: &Old, cluster: &EtcdCluster) -> String {

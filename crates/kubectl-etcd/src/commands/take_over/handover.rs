@@ -44,6 +44,8 @@ const POLL_INTERVAL: Duration = Duration::from_millis(200);
 const BLOCKED_PATIENCE: Duration = Duration::from_secs(15);
 /// On a Service whose selector has been changed: the StatefulSet that it was for.
 const MOVED_FROM_ANNOTATION: &str = "etcd.database.coreos.com/moved-from";
+/// On such a Service: the selector that it had, for whoever puts it back.
+const FORMER_SELECTOR_ANNOTATION: &str = "etcd.database.coreos.com/former-selector";
 const VOTER: &str = "voter";
 
 type Labels = BTreeMap<String, String>;
@@ -219,15 +221,17 @@ impl<'a> Handover<'a> {
             let cluster = self.look().await?;
             let status = cluster.status.clone().unwrap_or_default();
             let phase = phase_of(&cluster);
-            if !have_clients_moved && self.has_ready_pod(&new_voters).await? {
+            // Until now a deletion of the EtcdCluster would leave the clients with the old members.
+            if !matches!(phase, TakeOverPhase::Removing | TakeOverPhase::Finished) {
+                continue;
+            }
+            if !have_clients_moved {
+                if !self.has_ready_pod(&new_voters).await? {
+                    continue;
+                }
                 self.point_services(&new_voters, |service| !self.names_old_pods(service))
                     .await?;
                 have_clients_moved = true;
-            }
-            if !have_clients_moved
-                || !matches!(phase, TakeOverPhase::Removing | TakeOverPhase::Finished)
-            {
-                continue;
             }
 
             let mut needed = 0;
@@ -283,6 +287,14 @@ impl<'a> Handover<'a> {
             service
                 .annotations_mut()
                 .insert(MOVED_FROM_ANNOTATION.into(), self.old.name());
+            let former = service
+                .spec
+                .as_ref()
+                .map(|spec| json!(spec.selector).to_string());
+            let annotation = service
+                .annotations_mut()
+                .entry(FORMER_SELECTOR_ANNOTATION.into());
+            annotation.or_insert(former.unwrap_or_default());
             let spec = service.spec.get_or_insert_default();
             spec.selector = Some(selector.clone());
             for port in spec.ports.iter_mut().flatten() {

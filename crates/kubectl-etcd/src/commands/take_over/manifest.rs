@@ -72,6 +72,7 @@ impl Derived {
         derived.add_password(&setup, name);
         derived.add_image(old)?;
         derived.note_what_stays_behind(old, &setup)?;
+        derived.note_wide_services(old);
         Ok(derived)
     }
 
@@ -103,6 +104,22 @@ impl Derived {
             self.manifest["spec"]["repository"] = json!(repository);
         }
         Ok(())
+    }
+
+    /// A learner is never ready, which keeps it out of every other Service that selects it.
+    fn note_wide_services(&mut self, old: &Old) {
+        let of_every_member = BTreeMap::from([(names::APP_LABEL.into(), names::APP.into())]);
+        for service in &old.services {
+            let spec = service.spec.clone().unwrap_or_default();
+            let lists_unready = spec.publish_not_ready_addresses == Some(true);
+            if lists_unready && spec.selector.as_ref() == Some(&of_every_member) {
+                self.notes.push(format!(
+                    "the Service {} also selects the new Pods, even while one is a learner and \
+                     refuses requests. Clients that dial its name must retry",
+                    service.name_any()
+                ));
+            }
+        }
     }
 
     fn note_what_stays_behind(&mut self, old: &Old, setup: &Setup) -> anyhow::Result<()> {

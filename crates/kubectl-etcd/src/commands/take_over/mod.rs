@@ -25,6 +25,7 @@ use self::{
 };
 use crate::{
     consent::Consent,
+    exit::Exit,
     output::{self, Format},
     session::Session,
     wait::Wait,
@@ -70,7 +71,9 @@ impl TakeOver {
             .and_then(|policy| policy.stage);
         if stage != Some(TakeOverStage::Finish) && phase_of(&cluster) != TakeOverPhase::Finished {
             let warning = advice::before_finishing(&old, &cluster);
-            self.consent.ask_for_cluster(&warning, &name)?;
+            if self.consent.ask_for_cluster(&warning, &name).is_err() {
+                bail!(Exit::Stopped(advice::after_declining(&old, &name)));
+            }
             handover.prepare(&cluster).await?;
             let patch = json!({"spec": {"takeOver": {"stage": TakeOverStage::Finish}}});
             session.patch::<EtcdCluster>(&name, patch).await?;

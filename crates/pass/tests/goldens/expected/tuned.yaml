@@ -158,7 +158,7 @@ Pod of a founder from a PVC:
   apiVersion: "v1"
   kind: "Pod"
   metadata:
-    annotations: {"cluster-autoscaler.kubernetes.io/safe-to-evict":"true","etcd.database.coreos.com/from-spec":"{\"labels\":[\"team\"],\"annotations\":[]}","etcd.database.coreos.com/released":"true","etcd.database.coreos.com/settings":"75108dba559d40f7","etcd.version":"3.7.5","note":"kept"}
+    annotations: {"cluster-autoscaler.kubernetes.io/safe-to-evict":"true","etcd.database.coreos.com/released":"true","etcd.database.coreos.com/settings":"75108dba559d40f7","etcd.version":"3.7.5","note":"kept"}
     labels: {"app":"etcd","etcd.database.coreos.com/history":"second","etcd.database.coreos.com/role":"standby","etcd_cluster":"shop","etcd_node":"shop-f","team":"shop"}
     name: "shop-f"
     namespace: "prod"
@@ -223,7 +223,7 @@ Pod of a founder from a snapshot:
   apiVersion: "v1"
   kind: "Pod"
   metadata:
-    annotations: {"cluster-autoscaler.kubernetes.io/safe-to-evict":"true","etcd.database.coreos.com/from-spec":"{\"labels\":[\"team\"],\"annotations\":[]}","etcd.database.coreos.com/released":"true","etcd.database.coreos.com/settings":"75108dba559d40f7","etcd.version":"3.7.5","note":"kept"}
+    annotations: {"cluster-autoscaler.kubernetes.io/safe-to-evict":"true","etcd.database.coreos.com/released":"true","etcd.database.coreos.com/settings":"75108dba559d40f7","etcd.version":"3.7.5","note":"kept"}
     labels: {"app":"etcd","etcd.database.coreos.com/history":"second","etcd.database.coreos.com/role":"standby","etcd_cluster":"shop","etcd_node":"shop-f","team":"shop"}
     name: "shop-f"
     namespace: "prod"
@@ -306,7 +306,7 @@ Pod of a founder from a stream:
   apiVersion: "v1"
   kind: "Pod"
   metadata:
-    annotations: {"cluster-autoscaler.kubernetes.io/safe-to-evict":"true","etcd.database.coreos.com/from-spec":"{\"labels\":[\"team\"],\"annotations\":[]}","etcd.database.coreos.com/released":"true","etcd.database.coreos.com/settings":"75108dba559d40f7","etcd.version":"3.7.5","note":"kept"}
+    annotations: {"cluster-autoscaler.kubernetes.io/safe-to-evict":"true","etcd.database.coreos.com/released":"true","etcd.database.coreos.com/settings":"75108dba559d40f7","etcd.version":"3.7.5","note":"kept"}
     labels: {"app":"etcd","etcd.database.coreos.com/history":"second","etcd.database.coreos.com/role":"standby","etcd_cluster":"shop","etcd_node":"shop-f","team":"shop"}
     name: "shop-f"
     namespace: "prod"
@@ -380,7 +380,7 @@ Pod of a joining learner:
   apiVersion: "v1"
   kind: "Pod"
   metadata:
-    annotations: {"cluster-autoscaler.kubernetes.io/safe-to-evict":"true","etcd.database.coreos.com/from-spec":"{\"labels\":[\"team\"],\"annotations\":[]}","etcd.database.coreos.com/released":"true","etcd.database.coreos.com/settings":"75108dba559d40f7","etcd.version":"3.7.5","note":"kept"}
+    annotations: {"cluster-autoscaler.kubernetes.io/safe-to-evict":"true","etcd.database.coreos.com/released":"true","etcd.database.coreos.com/settings":"75108dba559d40f7","etcd.version":"3.7.5","note":"kept"}
     labels: {"app":"etcd","etcd.database.coreos.com/history":"first","etcd.database.coreos.com/role":"standby","etcd_cluster":"shop","etcd_node":"shop-l","team":"shop"}
     name: "shop-l"
     namespace: "prod"
@@ -435,7 +435,7 @@ Pod of a successor:
   apiVersion: "v1"
   kind: "Pod"
   metadata:
-    annotations: {"cluster-autoscaler.kubernetes.io/safe-to-evict":"true","etcd.database.coreos.com/from-spec":"{\"labels\":[\"team\"],\"annotations\":[]}","etcd.database.coreos.com/settings":"75108dba559d40f7","etcd.version":"3.7.5","note":"kept"}
+    annotations: {"cluster-autoscaler.kubernetes.io/safe-to-evict":"true","etcd.database.coreos.com/settings":"75108dba559d40f7","etcd.version":"3.7.5","note":"kept"}
     labels: {"app":"etcd","etcd.database.coreos.com/history":"first","etcd.database.coreos.com/role":"standby","etcd_cluster":"shop","etcd_node":"shop-d","team":"shop"}
     name: "shop-d"
     namespace: "prod"
@@ -493,7 +493,7 @@ Pod of a voter:
   apiVersion: "v1"
   kind: "Pod"
   metadata:
-    annotations: {"cluster-autoscaler.kubernetes.io/safe-to-evict":"true","etcd.database.coreos.com/from-spec":"{\"labels\":[\"team\"],\"annotations\":[]}","etcd.database.coreos.com/released":"true","etcd.database.coreos.com/settings":"75108dba559d40f7","etcd.version":"3.7.5","note":"kept"}
+    annotations: {"cluster-autoscaler.kubernetes.io/safe-to-evict":"true","etcd.database.coreos.com/released":"true","etcd.database.coreos.com/settings":"75108dba559d40f7","etcd.version":"3.7.5","note":"kept"}
     labels: {"app":"etcd","etcd.database.coreos.com/history":"first","etcd.database.coreos.com/role":"voter","etcd_cluster":"shop","etcd_node":"shop-a","team":"shop"}
     name: "shop-a"
     namespace: "prod"
@@ -547,7 +547,7 @@ Pod of an empty founder:
   apiVersion: "v1"
   kind: "Pod"
   metadata:
-    annotations: {"cluster-autoscaler.kubernetes.io/safe-to-evict":"true","etcd.database.coreos.com/from-spec":"{\"labels\":[\"team\"],\"annotations\":[]}","etcd.database.coreos.com/released":"true","etcd.database.coreos.com/settings":"75108dba559d40f7","etcd.version":"3.7.5","note":"kept"}
+    annotations: {"cluster-autoscaler.kubernetes.io/safe-to-evict":"true","etcd.database.coreos.com/released":"true","etcd.database.coreos.com/settings":"75108dba559d40f7","etcd.version":"3.7.5","note":"kept"}
     labels: {"app":"etcd","etcd.database.coreos.com/history":"second","etcd.database.coreos.com/role":"standby","etcd_cluster":"shop","etcd_node":"shop-f","team":"shop"}
     name: "shop-f"
     namespace: "prod"
@@ -910,7 +910,7 @@ status when new:
   serviceName: null
   size: 0
   survives: null
-  targetVersion: ""
+  targetVersion: "3.7.5"
   versionPath: []
 status when new and invalid:
   appliedRestores: []
@@ -939,7 +939,7 @@ status when new and invalid:
   serviceName: null
   size: 0
   survives: null
-  targetVersion: ""
+  targetVersion: "3.7.5"
   versionPath: []
 status when none answers:
   appliedRestores: []

@@ -45,7 +45,7 @@ pub fn begin(view: &View) -> Option<Decision> {
         consent_expired: false,
     };
     let note = Reason::TakingOver.because(format!(
-        "joining {:x}, which has {} members, with etcd {version}",
+        "joining {:x}, whose size is {}, with etcd {version}",
         status.cluster_id,
         findings.outsiders.len()
     ));
