@@ -152,7 +152,7 @@ async fn apply_refuses_a_wrong_value_and_names_the_field_and_the_fix() {
     );
     assert_refused(
         backup(json!({"etcdCluster": main, "storageType": "HostPath"})),
-        "must be S3, ABS, GCS or OSS",
+        "must be S3, ABS, GCS, OSS or Volume",
     );
     assert_refused(
         cluster(json!({"size": 3, "version": 3.3})),

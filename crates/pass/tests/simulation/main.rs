@@ -27,6 +27,8 @@ use self::{family::Family, schedule::Schedule};
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 const MOST_FAILURES: usize = 3;
+/// A member restarts after a cancelled downgrade, which few schedules come to.
+const CANCELLED_DOWNGRADE: u64 = 650_145;
 
 /// What the schedules of one range have come to so far.
 #[derive(Default)]
@@ -38,9 +40,17 @@ struct Tally {
 
 #[test]
 fn every_schedule_keeps_the_promises_converges_and_falls_silent() {
-    let ranges = match std::env::var("SEEDS") {
+    let ranges: Vec<_> = match std::env::var("SEEDS") {
         Ok(given) => given.split(',').map(parse_range).collect(),
-        Err(_) => Family::ALL.map(Family::quick_seeds).to_vec(),
+        Err(_) => {
+            let quick = Family::ALL.map(Family::quick_seeds);
+            quick
+                .into_iter()
+                .chain(std::iter::once(
+                    CANCELLED_DOWNGRADE..CANCELLED_DOWNGRADE + 1,
+                ))
+                .collect()
+        }
     };
     for seeds in ranges {
         let tally = run_on_all_cores(&seeds);

@@ -36,7 +36,7 @@ use decision::Decision;
 type Rule = fn(&View) -> Option<Decision>;
 
 /// The rules that need no quorum. The first answer, action or wait, is the step.
-const IN_TURN: [Rule; 28] = [
+const IN_TURN: [Rule; 29] = [
     // Every later rule acts on the ledger, so it is first made durable, complete and true.
     records::copies::copy_to_volumes,
     records::defaults::pin,
@@ -46,6 +46,7 @@ const IN_TURN: [Rule; 28] = [
     // These change what a Pod is started with, so they come before Pods are started.
     upkeep::clean_up::strike_off_leftovers,
     upkeep::clean_up::abandon_sweep,
+    upkeep::revive::take_back_step_down,
     upkeep::revive::give_spec_to_stuck_member,
     membership::join_with_vote::release_without_quorum,
     // Members run, and clients reach the right ones, whatever is waited for below. Adopted Pods

@@ -40,8 +40,9 @@ use crate::{
 
 /// A removed member's container exits after a second, and its script would then add it again.
 const POLL_INTERVAL: Duration = Duration::from_millis(200);
-/// A refusal that lasts this long is not the passing kind.
-const BLOCKED_PATIENCE: Duration = Duration::from_secs(15);
+/// A refusal that lasts this long is not the passing kind. DNS may remember for 30 seconds that a
+/// Pod which has just restarted was missing.
+const BLOCKED_PATIENCE: Duration = Duration::from_secs(45);
 /// On a Service whose selector has been changed: the StatefulSet that it was for.
 const MOVED_FROM_ANNOTATION: &str = "etcd.database.coreos.com/moved-from";
 /// On such a Service: the selector that it had, for whoever puts it back.

@@ -55,8 +55,10 @@ impl World {
         let stuck = |node: Option<usize>| !self.nodes[node.unwrap()].reports();
         let pods = self
             .pods
-            .values()
-            .filter(|pod| !(pod.state.terminating && stuck(pod.node)))
+            .iter()
+            // One that no record and no label ties to the cluster is not the operator's to delete.
+            .filter(|(name, pod)| pod.state.marked || self.record_of(name).is_some())
+            .filter(|(_, pod)| !(pod.state.terminating && stuck(pod.node)))
             .count();
         let pvcs = self
             .pvcs

@@ -79,6 +79,18 @@ fn fails_on_target(view: &View, voter: &MemberView) -> bool {
     view.is_on_target(voter) && !is_alive(view, voter) && !has_other_fault
 }
 
+/// A downgrade that is cancelled may leave a member recorded with the older etcd while it still runs
+/// the newer. Its files go back to the newer format, on which the older would never start.
+pub fn take_back_step_down(view: &View) -> Option<Decision> {
+    view.members.iter().find_map(|member| {
+        let running = member.live_pod()?.version?;
+        let is_left_behind = member.record.version.minor < running.minor
+            && view.course.version.minor == running.minor;
+        let take_back = || Write::record_member(view, member, |record| record.version = running);
+        is_left_behind.then(|| take_back().quietly())
+    })
+}
+
 /// Gives the spec back to a member whose Pod still runs it. A reverted edit then leaves the ledger,
 /// even if it is what keeps the ledger from being copied.
 pub fn take_back_unused_settings(view: &View) -> Option<Decision> {
