@@ -95,10 +95,9 @@ async fn each_operator_writes_its_own_kinds_in_the_listed_namespaces_only() {
             let patch_status = format!("patch {kind} --subresource status");
             assert_eq!(may(operator, &served, &patch_status), kind == own);
 
-            // A backup loses the original's finalizer, and a restore gains a mark.
-            let edits_metadata = kind == own && kind != "etcdclusters";
+            // Clusters and backups have finalizers, and a restore gains a mark.
             let patch = format!("patch {kind}");
-            assert_eq!(may(operator, &served, &patch), edits_metadata);
+            assert_eq!(may(operator, &served, &patch), kind == own);
         }
         assert!(!may(operator, &other, &format!("get {own}")));
 

@@ -167,7 +167,7 @@ async fn lab_our_crds_apply_over_the_originals_and_what_it_stored_stays_inert() 
     space
         .backup_when("periodic", "the cause", |status| {
             let reason = status.reason.as_ref();
-            reason.is_some_and(|reason| reason.contains("renewing its lock"))
+            reason.is_some_and(|reason| reason.contains("coreos/etcd-operator's lock"))
         })
         .await;
     drop(lock);
