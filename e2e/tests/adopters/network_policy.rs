@@ -106,11 +106,14 @@ async fn the_policy_admits_the_chosen_and_the_operators_and_nobody_else() {
         "networkPolicy": {"clients": with_role("client"), "scrapers": with_role("scraper")},
     });
     let cluster = space.cluster(spec).await;
-    cluster.put("key", "kept").await;
+    // The policy keeps this test's own address out.
+    let first = cluster.ready().await.members.ready.remove(0);
+    let etcdctl = |line: &str| space.kubectl(&format!("exec {first} -c etcd -- etcdctl {line}"));
+    etcdctl("put key kept");
     assert!(space.back_up("one").await.status.unwrap().succeeded);
-    cluster.put("key", "rubbish").await;
+    etcdctl("put key rubbish");
     space.plugin_output("undo --prefix key --to latest --mode exact --yes");
-    assert_eq!(cluster.get("key").await.unwrap(), "kept");
+    assert_eq!(etcdctl("get key"), "key\nkept\n");
     let restore = json!({"etcdCluster": {"name": "main"}, "backup": {"name": "one"}});
     assert!(space.restore("main", restore).await.succeeded);
 
