@@ -185,6 +185,7 @@ async fn a_lone_member_with_self_signed_peer_tls_is_taken_over() {
     space.plugin_output(TAKE_OVER);
     assert_handed_over(&old, writer, 1).await;
     let listed = old.client().await.member_list().await.unwrap();
+    assert_eq!(listed.members().len(), 1);
     assert!(listed.members()[0].peer_urls()[0].starts_with("https"));
 }
 

@@ -27,8 +27,9 @@ use self::{family::Family, schedule::Schedule};
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 const MOST_FAILURES: usize = 3;
-/// A member restarts after a cancelled downgrade, which few schedules come to.
-const CANCELLED_DOWNGRADE: u64 = 650_145;
+/// What few schedules come to: a restart after a cancelled downgrade, and a recovery in which a late
+/// founder has the last write.
+const RARE_SEEDS: [u64; 2] = [650_145, 937_043];
 
 /// What the schedules of one range have come to so far.
 #[derive(Default)]
@@ -44,12 +45,8 @@ fn every_schedule_keeps_the_promises_converges_and_falls_silent() {
         Ok(given) => given.split(',').map(parse_range).collect(),
         Err(_) => {
             let quick = Family::ALL.map(Family::quick_seeds);
-            quick
-                .into_iter()
-                .chain(std::iter::once(
-                    CANCELLED_DOWNGRADE..CANCELLED_DOWNGRADE + 1,
-                ))
-                .collect()
+            let rare = RARE_SEEDS.map(|seed| seed..seed + 1);
+            quick.into_iter().chain(rare).collect()
         }
     };
     for seeds in ranges {

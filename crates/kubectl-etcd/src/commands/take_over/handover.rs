@@ -29,6 +29,7 @@ use kube::{
 use serde_json::json;
 
 use super::{
+    manifest::SHRINK_ANNOTATION,
     old::{Old, api},
     setup::Setup,
 };
@@ -177,17 +178,10 @@ impl<'a> Handover<'a> {
             (ROLE_LABEL.into(), VOTER.into()),
         ]);
 
-        let set_uid = self.old.set.uid();
-        for pod in pods.list_metadata(&ListParams::default()).await? {
-            if pod
-                .owner_references()
-                .iter()
-                .any(|owner| Some(&owner.uid) == set_uid.as_ref())
-            {
-                let patch = Patch::Merge(json!({"metadata": {"labels": shared}}));
-                pods.patch_metadata(&pod.name_any(), &PatchParams::default(), &patch)
-                    .await?;
-            }
+        let patch = Patch::Merge(json!({"metadata": {"labels": shared}}));
+        for pod in self.old_pods().await? {
+            pods.patch_metadata(&pod, &PatchParams::default(), &patch)
+                .await?;
         }
         // A Service has one target port for all of its Pods.
         if self.old_port == CLIENT_PORT {
@@ -246,9 +240,38 @@ impl<'a> Handover<'a> {
             if phase == TakeOverPhase::Finished {
                 self.point_services(&new_voters, |service| self.names_old_pods(service))
                     .await?;
-                return Ok(cluster);
+                return self.give_up_spare_member(cluster).await;
             }
         }
+    }
+
+    async fn give_up_spare_member(
+        &mut self,
+        mut cluster: EtcdCluster,
+    ) -> anyhow::Result<EtcdCluster> {
+        if !cluster.annotations().contains_key(SHRINK_ANNOTATION) {
+            return Ok(cluster);
+        }
+        while !self.old_pods().await?.is_empty() {
+            cluster = self.look().await?;
+        }
+        let patch =
+            json!({"metadata": {"annotations": {SHRINK_ANNOTATION: null}}, "spec": {"size": 1}});
+        self.session.patch::<EtcdCluster>(self.name, patch).await?;
+        cluster.spec.size = 1;
+        Ok(cluster)
+    }
+
+    async fn old_pods(&self) -> anyhow::Result<Vec<String>> {
+        let set_uid = self.old.set.uid();
+        let pods = api::<Pod>(self.session)
+            .list_metadata(&ListParams::default())
+            .await?;
+        let of_set = pods.iter().filter(|pod| {
+            let mut owners = pod.owner_references().iter();
+            owners.any(|owner| Some(&owner.uid) == set_uid.as_ref())
+        });
+        Ok(of_set.map(ResourceExt::name_any).collect())
     }
 
     async fn has_ready_pod(&self, labels: &Labels) -> anyhow::Result<bool> {

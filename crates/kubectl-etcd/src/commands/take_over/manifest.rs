@@ -27,6 +27,9 @@ const CARRIED_FLAGS: [&str; 9] = [
     "snapshot-count",
 ];
 
+/// On an EtcdCluster that is to have one member, and has two until the old Pod has gone.
+pub const SHRINK_ANNOTATION: &str = "etcd.database.coreos.com/shrink-after-take-over";
+
 /// What the take-over creates.
 pub struct Derived {
     pub manifest: Value,
@@ -69,11 +72,23 @@ impl Derived {
             secrets: certificates.secrets,
             notes: certificates.notes,
         };
+        derived.add_spare_member(old);
         derived.add_password(&setup, name);
         derived.add_image(old)?;
         derived.note_what_stays_behind(old, &setup)?;
         derived.note_wide_services(old);
         Ok(derived)
+    }
+
+    /// A start script may add the removed member again just before its Pod is stopped. Two members
+    /// still have a quorum then, and can remove it.
+    fn add_spare_member(&mut self, old: &Old) {
+        if old.replicas() == 1 {
+            self.manifest["spec"]["size"] = json!(2);
+            self.manifest["metadata"]["annotations"] = json!({SHRINK_ANNOTATION: "true"});
+            self.notes
+                .push("the size is 2 until the old Pod has gone, and then 1".into());
+        }
     }
 
     /// It gets a Secret of its own, since the old one goes with its chart.

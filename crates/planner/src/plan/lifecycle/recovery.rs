@@ -7,7 +7,7 @@ use etcd_operator_api::{cluster::Recovery, names::RECOVER_QUORUM_ANNOTATION};
 
 use super::founding;
 use crate::{
-    model::{History, NodeState, Reason},
+    model::{History, Loss, NodeState, Reason},
     plan::{
         decision::{Decision, Write},
         safety::{self, MayRecover},
@@ -92,7 +92,11 @@ impl<'a> Survivors<'a> {
         let has_data = |member: &&MemberView| {
             // Before 3.4 a joiner votes at once, and may have taken writes before it was sealed.
             let has_voted = view.joins_with_vote(member) && member.report.is_some();
-            (member.sealed || has_voted) && member.loss.is_none() && !safety::is_gone(member)
+            // A founder that came late votes until it is removed, and may have the last write.
+            let came_late =
+                member.loss == Some(Loss::MissedFounding) && member.revision() > Some(0);
+            let is_sound = member.loss.is_none() || came_late;
+            (member.sealed || has_voted) && is_sound && !safety::is_gone(member)
         };
         let members = view.members.iter().filter(has_data).collect();
         Self { members }

@@ -329,6 +329,13 @@ fn warnings(view: &View, answer: &OutsideAnswer, peer_tls: OutsideTls) -> Vec<St
                 .into(),
         );
     }
+    if view.want.size == 1 {
+        warnings.push(
+            "one member loses its quorum if a removed member adds itself again and is then \
+             stopped. Keep spec.size at 2 or more until the outside members have stopped for good"
+                .into(),
+        );
+    }
     if peer_tls == OutsideTls::SelfSigned {
         warnings.push(
             "what is sent to these members' peer ports is not encrypted until the outside members \

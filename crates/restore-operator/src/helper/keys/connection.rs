@@ -1,6 +1,9 @@
 //! The way to the running cluster, through its client Service, which outlasts any one member.
 
-use std::{path::PathBuf, time::Duration};
+use std::{
+    path::PathBuf,
+    time::{Duration, Instant},
+};
 
 use etcd_operator_api::{names::TLS_KEYS, reason::KeyRestoreReason};
 use etcd_operator_etcd::{Access, Client, Error, Scan, Status};
@@ -11,6 +14,8 @@ use super::{Failure, Progress};
 use crate::helper::{protocol::Start, source::mounted_secret};
 
 const RETRY_DELAY: Duration = Duration::from_secs(1);
+/// A NetworkPolicy admits a new Pod only after a moment.
+const ADMISSION_TIME: Duration = Duration::from_secs(15);
 
 /// The flags that name the cluster.
 #[derive(clap::Args)]
@@ -54,9 +59,10 @@ pub struct Connection {
     flags: ClusterFlags,
     progress: Progress,
     client: Option<Client>,
+    created_at: Instant,
     /// Set by the first connection, unless it is known before.
     pub cluster_id: Option<u64>,
-    /// Without it, the first error is a failure, which suits a person who is waiting.
+    /// Without it, errors soon become a failure, which suits a person who is waiting.
     pub is_patient: bool,
 }
 
@@ -66,6 +72,7 @@ impl Connection {
             flags,
             progress,
             client: None,
+            created_at: Instant::now(),
             cluster_id: None,
             is_patient: true,
         }
@@ -99,7 +106,7 @@ impl Connection {
     pub async fn wait_after(&mut self, error: impl std::fmt::Display) -> Result<(), Failure> {
         self.client = None;
         let message = format!("cannot use {}: {error}", self.flags.endpoint);
-        if !self.is_patient {
+        if !self.is_patient && self.created_at.elapsed() >= ADMISSION_TIME {
             return Err(Failure::new(KeyRestoreReason::Pending, message));
         }
         self.progress.set(format!("{message}. Trying again"));
