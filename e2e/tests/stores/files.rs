@@ -114,7 +114,7 @@ async fn a_packed_file_is_read_and_a_damaged_one_is_refused() {
     assert!(refusal(&altered).contains("does not match its own checksum"));
     assert!(refusal(&sound[..9000]).contains("truncated"));
     assert!(refusal(b"apiVersion: v1").contains("no etcd database"));
-    assert!(refusal(b"").contains("no etcd database"));
+    assert!(refusal(b"").contains("is empty"));
 }
 
 #[tokio::test]
