@@ -61,7 +61,7 @@ pub fn status(restore: &EtcdRestore, state: State, now: Timestamp) -> EtcdRestor
             status.restored_revision = Some(revision);
             status.lineage = previous.lineage;
             status.restored_time = previous.restored_time;
-            let as_of = as_of(restore, &status);
+            let as_of = as_of(restore, &status, now);
             format!("the cluster serves the backup of revision {revision}{as_of}")
         }
         State::DryRunPassed(proof) => {
@@ -70,7 +70,7 @@ pub fn status(restore: &EtcdRestore, state: State, now: Timestamp) -> EtcdRestor
             status.restored_revision = Some(revision);
             status.lineage = proof.origin.map(|origin| origin.lineage);
             status.restored_time = proof.time.map(with_milliseconds);
-            let as_of = as_of(restore, &status);
+            let as_of = as_of(restore, &status, now);
             format!("the backup opens at revision {revision}{as_of}; a dry run changes nothing")
         }
         State::Failed { reason, message } => {
@@ -143,7 +143,7 @@ fn with_milliseconds(time: Timestamp) -> String {
 }
 
 /// A clause with the time that was reached, and how far short of the target that is.
-fn as_of(restore: &EtcdRestore, status: &EtcdRestoreStatus) -> String {
+fn as_of(restore: &EtcdRestore, status: &EtcdRestoreStatus, now: Timestamp) -> String {
     let Some(reached) = parse_time(status.restored_time.as_deref()) else {
         return String::new();
     };
@@ -152,7 +152,9 @@ fn as_of(restore: &EtcdRestore, status: &EtcdRestoreStatus) -> String {
         && let Some(Ok(wanted)) = target.moment()
     {
         let whole_seconds = wanted.time.duration_since(reached).as_secs();
-        if whole_seconds > 0 {
+        if wanted.time > now {
+            clause += ", which is the latest state. The target is in the future: check its zone";
+        } else if whole_seconds > 0 {
             let gap = SignedDuration::from_secs(whole_seconds);
             clause += &format!(", which is {gap:#} before the target: no log covers the rest");
         }
@@ -173,18 +175,36 @@ mod tests {
 
     use super::*;
 
-    #[test]
-    fn a_restore_that_ends_short_of_its_time_says_by_how_much() {
+    /// Of a restore to noon that has reached half past six.
+    fn message_at(now: &str) -> String {
         let object = json!({
             "metadata": {"name": "r"},
             "spec": {"target": {"time": "2030-01-01T12:00:00Z"}},
             "status": {"restoredTime": "2030-01-01T06:30:00Z"},
         });
         let restore = serde_json::from_value(object).unwrap();
-        let served = status(&restore, State::Served { revision: 7 }, Timestamp::MAX);
-        let message = served.conditions[0].message.clone().unwrap();
+        let served = status(
+            &restore,
+            State::Served { revision: 7 },
+            now.parse().unwrap(),
+        );
+        served.conditions[0].message.clone().unwrap()
+    }
+
+    #[test]
+    fn a_restore_that_ends_short_of_its_time_says_by_how_much() {
+        let message = message_at("2030-01-02T00:00:00Z");
         assert!(
             message.contains("as of 2030-01-01T06:30:00Z, which is 5h 30m before the target"),
+            "{message}"
+        );
+    }
+
+    #[test]
+    fn a_target_in_the_future_is_blamed_on_its_zone_and_not_on_the_log() {
+        let message = message_at("2030-01-01T07:00:00Z");
+        assert!(
+            message.ends_with("in the future: check its zone"),
             "{message}"
         );
     }
