@@ -83,7 +83,8 @@ impl Profile {
 
 fn variables(secret: &Secret) -> Properties {
     let mut variables = Properties::new();
-    for key in secret.entries.keys() {
+    // Backwards, so that the usual spelling, in upper case, is the one that stays.
+    for key in secret.entries.keys().rev() {
         let name = key.to_lowercase();
         if name.starts_with("aws_") {
             variables.insert(name, secret.text(key).unwrap_or_default());
@@ -194,7 +195,8 @@ mod tests {
     fn takes_variables_upper_case_keys_and_comments() {
         let file =
             b"[default]\nAWS_ACCESS_KEY_ID = id # ours\nAWS_SECRET_ACCESS_KEY=a#b\t; new\nREGION=r";
-        let variables: [(&str, &[u8]); 3] = [
+        let variables: [(&str, &[u8]); 4] = [
+            ("aws_access_key_id", b"stale"),
             ("AWS_ACCESS_KEY_ID", b"id\n"),
             ("AWS_SECRET_ACCESS_KEY", b"a#b"),
             ("AWS_DEFAULT_REGION", b"r"),
