@@ -13,7 +13,7 @@ use etcd_operator_api::{
     schedule::Schedule,
     version::Version,
 };
-use jiff::Timestamp;
+use jiff::{Timestamp, tz::Offset};
 use serde::{Deserialize, Serialize};
 
 /// `spec.maintenance.window`.
@@ -42,6 +42,17 @@ impl Window {
         let earliest = now.saturating_sub(self.duration).unwrap_or(Timestamp::MIN);
         let opening = self.opens.after(earliest);
         (opening > now).then_some(opening)
+    }
+
+    /// A time in UTC, and in the window's own zone if that differs.
+    pub fn spell(&self, time: Timestamp) -> String {
+        match &self.opens {
+            Schedule::Cron(_, zone) if zone.to_offset(time) != Offset::UTC => {
+                let local = time.to_zoned(zone.clone());
+                format!("{time:.0} ({})", local.strftime("%a %H:%M in %Q"))
+            }
+            _ => format!("{time:.0}"),
+        }
     }
 }
 
@@ -136,14 +147,28 @@ pub struct Pacing {
 mod tests {
     use super::*;
 
-    /// Each opening and closing in two days.
-    fn edges(from: &str) -> Vec<String> {
+    fn nightly_in_paris() -> Window {
         let spec = MaintenanceWindow {
             schedule: "30 2 * * *".into(),
             duration: "1h".into(),
             time_zone: Some("Europe/Paris".into()),
         };
-        let window = Window::of(&spec).unwrap();
+        Window::of(&spec).unwrap()
+    }
+
+    #[test]
+    fn an_opening_is_also_told_in_the_windows_zone() {
+        let window = nightly_in_paris();
+        let opening = window.closed_until("2030-07-01T12:00:00Z".parse().unwrap());
+        assert_eq!(
+            window.spell(opening.unwrap()),
+            "2030-07-02T00:30:00Z (Tue 02:30 in Europe/Paris)"
+        );
+    }
+
+    /// Each opening and closing in two days.
+    fn edges(from: &str) -> Vec<String> {
+        let window = nightly_in_paris();
         let start: Timestamp = from.parse().unwrap();
         let minute = Duration::from_secs(60);
         let is_open = |time| window.closed_until(time).is_none();

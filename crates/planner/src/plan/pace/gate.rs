@@ -47,7 +47,8 @@ impl Wait {
             return Some(Self::new(WaitsFor::Window, why));
         };
         let until = window.closed_until(view.seen.now)?;
-        let why = format!("waits for the maintenance window, which opens at {until:.0}");
+        let opening = window.spell(until);
+        let why = format!("waits for the maintenance window, which opens at {opening}");
         Some(Self {
             until: Some(until),
             ..Self::new(WaitsFor::Window, why)
@@ -173,8 +174,15 @@ fn for_turn(view: &View, change: &Change, pacing: &mut Pacing) -> Option<Wait> {
     if has_turn {
         return None;
     }
-    let why = "waits for its turn under the install's limit on rollouts".to_owned();
-    Some(Wait::new(WaitsFor::Turn, why).with_way_past(view))
+    // Naming the holders would rewrite the status of every waiting cluster at each turn.
+    let why = if can_use_turn(view) {
+        "waits for its turn under the install's limit on rollouts. kubectl etcd status -A shows \
+         which clusters are rolling"
+    } else {
+        "waits for this cluster to be whole, and then for its turn under the install's limit on \
+         rollouts"
+    };
+    Some(Wait::new(WaitsFor::Turn, why.to_owned()).with_way_past(view))
 }
 
 /// The ledger's halt, until the change is corrected here, or the stuck cluster gets through with it.
