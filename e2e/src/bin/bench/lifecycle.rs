@@ -12,6 +12,7 @@ use k8s_openapi::api::{
 };
 use kube::{ResourceExt, api::DeleteParams};
 use serde_json::{Value, json};
+use tokio::time::sleep;
 
 use crate::{
     RUNS,
@@ -22,27 +23,64 @@ use crate::{
     timing::{timed, until},
 };
 
-const FLOORS: [(Names, &str); 3] = [
-    (Names::MemberServices, "floor"),
+const HEADLESS: [(Names, &str); 2] = [
     (Names::Headless, "headless names"),
     (Names::HeadlessUncached, "headless names with no DNS cache"),
 ];
+/// kubelet looks at its containers once a second, so a start takes a second more or less by chance.
+const START_RUNS: usize = 15;
 
-/// Takes turns between the floors and the operator, each in a new namespace.
+/// Takes turns between the floor and the operator, each in a new namespace.
 pub async fn run(figures: &mut Figures) {
     for _ in 0..RUNS {
-        for (names, who) in FLOORS {
-            measure_floor(figures, who, names).await;
-        }
+        measure_floor(figures, "floor", Names::MemberServices).await;
         measure_operator(figures).await;
     }
 }
 
+/// The floor, with the names that a StatefulSet usually has.
+pub async fn run_headless(figures: &mut Figures) {
+    for _ in 0..RUNS {
+        for (names, who) in HEADLESS {
+            measure_floor(figures, who, names).await;
+        }
+    }
+}
+
+/// Only the creation and the deleted Pod, many times over.
+pub async fn run_starts(figures: &mut Figures) {
+    for _ in 0..START_RUNS {
+        let space = namespace_that_takes_pods().await;
+        let pulse = create_floor(figures, "floor", &space, Names::MemberServices).await;
+        time_pod_replacement(figures, "floor", &space).await;
+        drop(pulse);
+        delete_all(&space, "statefulset").await;
+
+        let space = namespace_that_takes_pods().await;
+        let pulse = create_cluster(figures, &space).await;
+        time_pod_replacement(figures, "operator", &space).await;
+        drop(pulse);
+        delete_all(&space, "etcd").await;
+    }
+}
+
+async fn create_floor(figures: &mut Figures, who: &str, space: &Namespace, names: Names) -> Pulse {
+    let manifests = floor::manifests(space, names);
+    // A StatefulSet is ready when its Pods are.
+    time_creation(figures, who, space, manifests, async || true).await
+}
+
+async fn create_cluster(figures: &mut Figures, space: &Namespace) -> Pulse {
+    let cluster = main_cluster(space);
+    let spec = json!({"size": 3, "maintenance": {"defragment": {"minFreeBytes": "16Mi"}}});
+    let manifest = Namespace::manifest("EtcdCluster", "main", spec);
+    let is_ready = async || cluster.status().await.reason.as_deref() == Some("Ready");
+    time_creation(figures, "operator", space, manifest, is_ready).await
+}
+
 async fn measure_floor(figures: &mut Figures, who: &str, names: Names) {
     let space = namespace_that_takes_pods().await;
-    let manifests = floor::manifests(&space, names);
-    // A StatefulSet is ready when its Pods are.
-    let pulse = time_creation(figures, who, &space, manifests, async || true).await;
+    let pulse = create_floor(figures, who, &space, names).await;
     if let Names::MemberServices = names {
         time_pod_replacement(figures, who, &space).await;
     }
@@ -56,10 +94,7 @@ async fn measure_operator(figures: &mut Figures) {
     let who = "operator";
     let space = namespace_that_takes_pods().await;
     let cluster = main_cluster(&space);
-    let spec = json!({"size": 3, "maintenance": {"defragment": {"minFreeBytes": "16Mi"}}});
-    let manifest = Namespace::manifest("EtcdCluster", "main", spec);
-    let is_ready = async || cluster.status().await.reason.as_deref() == Some("Ready");
-    let pulse = time_creation(figures, who, &space, manifest, is_ready).await;
+    let pulse = create_cluster(figures, &space).await;
 
     time_pod_replacement(figures, who, &space).await;
     cluster.ready().await;
@@ -101,6 +136,11 @@ async fn delete_all(space: &Namespace, kind: &str) {
     .await;
 }
 
+/// What went before has ended on one of kubelet's ticks, which would favour one start or another.
+async fn get_out_of_step() {
+    sleep(Duration::from_millis(fastrand::u64(..1000))).await;
+}
+
 /// Returns the client that found the cluster writable, which goes on writing.
 async fn time_creation(
     figures: &mut Figures,
@@ -109,6 +149,7 @@ async fn time_creation(
     manifest: Value,
     reports_ready: impl AsyncFn() -> bool,
 ) -> Pulse {
+    get_out_of_step().await;
     let started = Instant::now();
     space.apply(&manifest);
     until("the Service", async || {
@@ -126,6 +167,7 @@ async fn time_creation(
 }
 
 async fn time_pod_replacement(figures: &mut Figures, who: &str, space: &Namespace) {
+    get_out_of_step().await;
     let mut pods = space.identities::<Pod>().await;
     let (name, uid) = pods.swap_remove(fastrand::usize(..3));
     let replace = async {

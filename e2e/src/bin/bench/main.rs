@@ -24,8 +24,10 @@ use crate::figures::Figures;
 /// How often a measure is taken. The table shows the median.
 const RUNS: usize = 3;
 /// In the order in which they run, whatever the order of the arguments.
-const GROUPS: [&str; 15] = [
+const GROUPS: [&str; 17] = [
+    "starts",
     "lifecycle",
+    "headless",
     "repairs",
     "room",
     "take-over",
@@ -65,7 +67,9 @@ async fn main() {
 
 async fn run(group: &str, figures: &mut Figures) {
     match group {
+        "starts" => lifecycle::run_starts(figures).await,
         "lifecycle" => lifecycle::run(figures).await,
+        "headless" => lifecycle::run_headless(figures).await,
         "repairs" => repairs::run(figures).await,
         "room" => room::run(figures).await,
         "take-over" => take_over::run(figures).await,
