@@ -6,7 +6,7 @@ use std::{sync::Arc, time::Duration};
 use etcd_operator_api::{EtcdCluster, cluster::AppliedRestore, restore::Staged};
 use etcd_operator_planner::{
     model::*,
-    plan::{View, plan},
+    plan::{View, follow_up, plan},
 };
 use serde_json::{Value, json};
 
@@ -244,4 +244,21 @@ fn first_action_within_a_minute(seen: &mut Observation) -> Step {
         assert!(seen.now.as_second() < 60, "{step:?}");
         seen.now += Duration::from_secs(1);
     }
+}
+
+#[test]
+fn pods_are_created_in_a_row_but_never_straight_after_a_change_of_the_ledger() {
+    let mut seen = observe("ns", json!({"size": 3}), Some(three_voters()));
+    let mut first = next_action(&seen);
+    while matches!(first, Action::Record(_) | Action::MarkClaim(_)) {
+        let follower = follow_up(&mut seen, &first);
+        assert!(!matches!(follower, Some(Action::CreatePod(_))));
+        first = next_action(&seen);
+    }
+    let ledger = Ledger::clone(seen.ledger.as_ref().unwrap());
+    assert_eq!(follow_up(&mut seen, &Action::Record(ledger)), None);
+
+    let row = std::iter::successors(Some(first), |done| follow_up(&mut seen, done));
+    let expected = ["a-1", "a-2", "a-3"].map(|name| Action::CreatePod(name.into()));
+    assert_eq!(row.take(3).collect::<Vec<_>>(), expected);
 }

@@ -22,6 +22,8 @@ const PROCESS_PROBE_LIMIT: Duration = Duration::from_secs(1);
 /// A member that has not reached a quorum accepts connections and never answers. After this long,
 /// its process is asked as well.
 const ANSWER_TIME: Duration = Duration::from_millis(500);
+/// A Pod's address goes silent as it stops, and a look must not sleep through the Pod's end.
+const STOPPING_ANSWER_TIME: Duration = Duration::from_millis(250);
 
 /// What one member has shown.
 struct Probed {
@@ -36,7 +38,12 @@ pub async fn probe_all(look: &mut Look) {
     let may_versions_differ = look.may_versions_differ();
     let probes = look.pods_to_probe().map(async |(name, pod)| {
         let mut certificate = None;
-        let probe = probe(pod, access, may_versions_differ, &mut certificate).await?;
+        let asking = probe(pod, access, may_versions_differ, &mut certificate);
+        let probe = if pod.is_in_grace_period {
+            timeout(STOPPING_ANSWER_TIME, asking).await.ok()??
+        } else {
+            asking.await?
+        };
         Some(Probed {
             name: name.clone(),
             probe,

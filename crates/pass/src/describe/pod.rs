@@ -41,6 +41,7 @@ pub fn describe(
     let version = annotation(&pod.metadata, names::VERSION_ANNOTATION);
     let settings = annotation(&pod.metadata, SETTINGS_ANNOTATION);
     let has_member_label = pod.labels().get(names::MEMBER_LABEL) == pod.metadata.name.as_ref();
+    let stop_by = pod.metadata.deletion_timestamp.as_ref();
     PodState {
         original: original::pod(cluster, pod),
         awaits_nudge: run == Run::Held && !is_released,
@@ -57,7 +58,8 @@ pub fn describe(
         failing_sidecar: sidecars::first_failing(status, now),
         is_etcd_ready: sidecars::is_etcd_ready(status),
         unserved_name: None,
-        terminating: pod.metadata.deletion_timestamp.is_some(),
+        terminating: stop_by.is_some(),
+        is_in_grace_period: stop_by.is_some_and(|deadline| deadline.0 > now),
         marked: metadata::is_marked(&pod.metadata, cluster) && has_member_label,
         ledger_copy,
         run,

@@ -42,6 +42,8 @@ pub struct PodState {
     pub unserved_name: Option<String>,
     /// It has been deleted, and may still be running.
     pub terminating: bool,
+    /// It is terminating, and the time that it was given to stop has not run out.
+    pub is_in_grace_period: bool,
     /// Has our labels and owner.
     pub marked: bool,
     /// Carried only by the Pod of a member that has no PVC.

@@ -155,7 +155,7 @@ pub fn follow_up(seen: &mut Observation, done: &Action) -> Option<Action> {
     match plan(seen) {
         Step::Act {
             action, note: None, ..
-        } if routine::is_routine(&action) => Some(action),
+        } if routine::may_follow(done, &action) => Some(action),
         _ => None,
     }
 }

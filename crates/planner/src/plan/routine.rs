@@ -3,15 +3,21 @@
 
 use std::sync::Arc;
 
-use super::upkeep::routing::role_of;
-use crate::model::{Action, Observation, Stage};
+use jiff::Timestamp;
 
-/// Whether the action destroys nothing and changes no membership.
-pub fn is_routine(action: &Action) -> bool {
-    matches!(
-        action,
-        Action::MarkClaim(_) | Action::MarkPod(_) | Action::OpenGate(_) | Action::Apply(_)
-    )
+use super::upkeep::routing::role_of;
+use crate::model::{Action, Ledger, Observation, PodState, PvcState, Role, Stage, Storage};
+
+/// Whether `next` may follow `done` at once. None that may destroys anything or changes membership.
+pub fn may_follow(done: &Action, next: &Action) -> bool {
+    match next {
+        Action::MarkClaim(_) | Action::MarkPod(_) | Action::OpenGate(_) | Action::Apply(_) => true,
+        // Never straight after a change of the ledger, for which Secrets may have to be written.
+        Action::CreateClaim(_) | Action::CreatePod(_) => {
+            matches!(done, Action::CreateClaim(_) | Action::CreatePod(_))
+        }
+        _ => false,
+    }
 }
 
 /// Changes the observation as the action has changed the cluster. `None` if only a fresh look can
@@ -21,6 +27,15 @@ pub fn assume(seen: &mut Observation, done: &Action) -> Option<()> {
         Action::Record(ledger) => {
             seen.ledger = Some(Arc::new(ledger.clone()));
             seen.ledger_drifted = false;
+        }
+        Action::CreateClaim(name) => {
+            let ledger = seen.ledger.as_ref()?;
+            let pvc = new_pvc(ledger, name)?;
+            seen.claims.insert(ledger.pvc_name(name).to_owned(), pvc);
+        }
+        Action::CreatePod(name) => {
+            let pod = new_pod(seen.ledger.as_ref()?, name, seen.now)?;
+            seen.pods.insert(name.clone(), pod);
         }
         Action::MarkClaim(name) => {
             let pvc = seen.claims.get_mut(name)?;
@@ -48,4 +63,34 @@ pub fn assume(seen: &mut Observation, done: &Action) -> Option<()> {
         _ => return None,
     }
     Some(())
+}
+
+fn new_pvc(ledger: &Arc<Ledger>, name: &str) -> Option<PvcState> {
+    let Storage::Claim { class, bytes, .. } = &ledger.member(name)?.storage else {
+        return None;
+    };
+    Some(PvcState {
+        class: class.clone(),
+        requested_bytes: *bytes,
+        marked: true,
+        ledger_copy: Some(ledger.clone()),
+        ..PvcState::default()
+    })
+}
+
+fn new_pod(ledger: &Arc<Ledger>, name: &str, now: Timestamp) -> Option<PodState> {
+    let member = ledger.member(name)?;
+    let role = role_of(ledger, member);
+    Some(PodState {
+        version: Some(member.version),
+        settings: member.settings.clone(),
+        security: ledger.settings_of(member).security.clone(),
+        sweeps: ledger.leftovers_beside(name),
+        role,
+        gated: role == Role::Standby,
+        marked: true,
+        ledger_copy: member.is_ephemeral().then(|| ledger.clone()),
+        created_at: now,
+        ..PodState::default()
+    })
 }

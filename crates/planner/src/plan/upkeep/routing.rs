@@ -51,15 +51,27 @@ impl Route<'_> {
 }
 
 /// Takes Pods out of Services before putting any in, so that two histories never share one.
+///
+/// A gate is opened before its Pod is labelled. kubelet reads the Pod again for a new label, and
+/// would otherwise see the gate a second later.
 pub fn route(view: &View) -> Option<Decision> {
     let mislabelled = routes(view)
         .filter(Route::is_mislabelled)
         .min_by_key(Route::takes_clients);
-    if let Some(route) = mislabelled {
-        return Some(Write::mark_pod(route.name).quietly());
-    }
-    let gated = routes(view).find(|route| route.pod.gated && route.takes_clients())?;
-    Some(Write::open_gate(gated.name).quietly())
+    let is_leaving = mislabelled
+        .as_ref()
+        .is_some_and(|route| !route.takes_clients());
+    let label = mislabelled.map(|route| Write::mark_pod(route.name));
+    let gate = routes(view)
+        .find(|route| route.pod.gated && route.takes_clients())
+        .map(|route| Write::open_gate(route.name));
+    let is_gate_refused = gate.as_ref().is_some_and(|gate| gate.is_refused(view.seen));
+    let write = if is_leaving || is_gate_refused {
+        label.or(gate)
+    } else {
+        gate.or(label)
+    };
+    Some(write?.quietly())
 }
 
 fn routes<'a>(view: &View<'a>) -> impl Iterator<Item = Route<'a>> {

@@ -337,7 +337,7 @@ impl<'a> MemberView<'a> {
                 Reason::MemberStarting,
                 "is ready, but does not answer the operator",
             )
-        } else if self.is_slow() {
+        } else if self.is_slow() && self.live_pod().is_some() {
             self.note(Reason::MemberStarting, "is catching up")
         } else if self.run() == Some(&Run::Running) && self.down_for >= RESTART_TIME {
             self.note(Reason::MemberDown, "runs but does not serve")
