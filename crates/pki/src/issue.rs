@@ -8,7 +8,7 @@ use std::{
 use jiff::Timestamp;
 use rcgen::{
     BasicConstraints, CertificateParams, DistinguishedName, DnType, ExtendedKeyUsagePurpose, IsCa,
-    Issuer, KeyPair, KeyUsagePurpose,
+    Issuer, KeyPair, KeyUsagePurpose, PKCS_ECDSA_P256_SHA256,
 };
 
 use crate::{
@@ -98,10 +98,15 @@ fn leaf_params(
     Ok(params)
 }
 
+/// rcgen's default is P-384, with which handshakes take a third of a large fleet's CPU.
+fn new_key() -> Result<KeyPair, Error> {
+    Ok(KeyPair::generate_for(&PKCS_ECDSA_P256_SHA256)?)
+}
+
 impl Identity {
     /// A new CA. Its name gains a random ending, so that no verifier takes it for the one before.
     pub fn authority(name: &str, now: Timestamp, until: Timestamp) -> Result<Self, Error> {
-        let key = KeyPair::generate()?;
+        let key = new_key()?;
         let unique_name = format!("{name} {}", random_text(4));
         let certificate = authority_params(&unique_name, now, until)?.self_signed(&key)?;
         Self::from_issued(&certificate, &key)
@@ -116,7 +121,7 @@ impl Identity {
     ) -> Result<Self, Error> {
         let until = until.min(self.leaf().not_after());
         let params = leaf_params(request, now, until)?;
-        let key = KeyPair::generate()?;
+        let key = new_key()?;
         let certificate = params.signed_by(&key, &self.as_issuer()?)?;
         Self::from_issued(&certificate, &key)
     }
@@ -166,6 +171,23 @@ mod tests {
             purposes: vec![Purpose::Server],
         };
         authority.issue(&request, at(0), at(99)).unwrap()
+    }
+
+    #[test]
+    fn keys_are_p256_even_under_a_stored_ca_of_p384() {
+        let is_p256 = |identity: &Identity| {
+            let key = KeyPair::from_pem(identity.key_pem()).unwrap();
+            key.algorithm() == &PKCS_ECDSA_P256_SHA256
+        };
+        let key = KeyPair::generate_for(&rcgen::PKCS_ECDSA_P384_SHA384).unwrap();
+        let params = authority_params("old", at(0), at(10)).unwrap();
+        let stored = Identity::from_issued(&params.self_signed(&key).unwrap(), &key).unwrap();
+
+        let issued = server(&stored);
+        assert!(is_p256(&issued) && issued.leaf().is_signed_by(stored.leaf()));
+        let successor = authority();
+        let vouched = stored.vouch_for(&successor, at(0)).unwrap();
+        assert!(is_p256(&successor) && vouched.is_signed_by(stored.leaf()));
     }
 
     #[test]
