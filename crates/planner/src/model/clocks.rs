@@ -1,8 +1,10 @@
 //! How long things have been as they are.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{collections::BTreeMap, mem::Discriminant, time::Duration};
 
 use jiff::Timestamp;
+
+use super::objects::Run;
 
 /// A first snapshot that is slower than this, after its first minute, is taken to hang.
 const LEAST_SNAPSHOT_BYTES_PER_SECOND: u64 = 1 << 20;
@@ -15,6 +17,7 @@ pub struct Clocks {
     down_since: BTreeMap<String, Timestamp>,
     answering_since: BTreeMap<String, Timestamp>,
     lags: BTreeMap<String, LeastLag>,
+    symptoms: BTreeMap<String, SymptomClock>,
     quorum: Option<QuorumClock>,
     /// Since when a recovery has been agreed to while there is a quorum.
     idle_consent: Option<Timestamp>,
@@ -26,6 +29,20 @@ struct LeastLag {
     revisions: i64,
     /// The others' revision at that time.
     goal: i64,
+    since: Timestamp,
+}
+
+/// The way in which a member is down.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Symptom {
+    /// `None` if it has no Pod.
+    pub run: Option<Discriminant<Run>>,
+    pub answers: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct SymptomClock {
+    symptom: Symptom,
     since: Timestamp,
 }
 
@@ -59,6 +76,11 @@ impl Clocks {
         reading(self.down_since.get(member).copied(), now)
     }
 
+    /// For how long the member has been down in the way that it is now.
+    pub(crate) fn down_alike_for(&self, member: &str, now: Timestamp) -> Duration {
+        reading(self.symptoms.get(member).map(|clock| clock.since), now)
+    }
+
     /// For how long the member has not served, and has come no closer to those that do.
     pub fn stalled_for(&self, member: &str, now: Timestamp) -> Duration {
         reading(self.lags.get(member).map(|lag| lag.since), now)
@@ -85,6 +107,7 @@ impl Clocks {
     pub(super) fn keep_down_clocks(&mut self, is_member: impl Fn(&str) -> bool) {
         self.down_since.retain(|name, _| is_member(name));
         self.lags.retain(|name, _| is_member(name));
+        self.symptoms.retain(|name, _| is_member(name));
     }
 
     pub(super) fn keep_answering_clocks(&mut self, answers: impl Fn(&str) -> bool) {
@@ -99,7 +122,19 @@ impl Clocks {
         start(&mut self.down_since, member, now);
     }
 
+    pub(super) fn note_symptom(&mut self, member: &str, symptom: Symptom, now: Timestamp) {
+        let clock = self.symptoms.get(member);
+        if clock.is_none_or(|clock| clock.symptom != symptom) {
+            let clock = SymptomClock {
+                symptom,
+                since: now,
+            };
+            self.symptoms.insert(member.to_owned(), clock);
+        }
+    }
+
     pub(super) fn note_up(&mut self, member: &str) {
+        self.symptoms.remove(member);
         self.down_since.remove(member);
     }
 

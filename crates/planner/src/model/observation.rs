@@ -12,7 +12,7 @@ use etcd_operator_api::{
 use jiff::Timestamp;
 
 use super::{
-    clocks::Clocks,
+    clocks::{Clocks, Symptom},
     desired::Desired,
     ledger::Ledger,
     member::Member,
@@ -249,6 +249,12 @@ impl Clocks {
                 self.note_up(&member.name);
             } else {
                 self.note_down(&member.name, seen.now);
+                let pod = seen.pods.get(&member.name);
+                let symptom = Symptom {
+                    run: pod.map(|pod| std::mem::discriminant(&pod.run)),
+                    answers: probe.is_some(),
+                };
+                self.note_symptom(&member.name, symptom, seen.now);
             }
             match latest_revision {
                 Some(latest) => self.note_progress(seen, member, latest),

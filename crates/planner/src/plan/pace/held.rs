@@ -57,10 +57,8 @@ impl Held {
     fn choose_settings(&mut self, view: &View, model: &MemberView) {
         let wanted = &*view.want.settings;
         let mut settings = Settings::clone(&view.ledger.settings_of(model.record));
-        if view
-            .voters()
-            .any(|voter| lacks_better_settings(view, voter))
-        {
+        let lacks_them = |voter: &MemberView| lacks_better_settings(view, voter);
+        if view.voters().any(lacks_them) || has_last_resort_failed(view) {
             return;
         }
         if needs_larger_quota(view) {
@@ -138,11 +136,19 @@ fn lacks_better_settings(view: &View, voter: &MemberView) -> bool {
     };
     let is_healthy_twin =
         |other: &MemberView| other.healthy && other.record.settings == voter.record.settings;
-    // After a long outage, a Pod that has only just been made counts as silent for all that time.
-    let has_had_time = voter.pod.is_none() || voter.pod_age >= START_TIME;
+    // In a long outage, a member that has only just gone silent has been down for all that time.
+    let silent_for = view.seen.clocks.down_alike_for(voter.name(), view.seen.now);
+    let has_had_time = voter.pod.is_none() || voter.pod_age.min(silent_for) >= START_TIME;
     let is_silent = has_had_time && MayDeletePod::stuck(view, voter).is_some();
     let is_stuck = voter.is_failing() || is_silent;
     lacks_means || (is_stuck && !view.members.iter().any(is_healthy_twin))
+}
+
+/// Whether a restore or a recovery has failed, with no old members to go back to. Those can no longer
+/// show whether their settings were the cause.
+fn has_last_resort_failed(view: &View) -> bool {
+    let has_lost_voter = view.voters().any(|voter| voter.loss.is_some());
+    view.header.failure.is_some() && view.quorum.is_none() && has_lost_voter
 }
 
 fn is_full(view: &View, member: &MemberView) -> bool {
