@@ -62,9 +62,9 @@ e2e-ipv6: build ## Create, replace, back up and restore in an IPv6-only lab; rem
 	e2e/lab/lab down
 	LAB_IPV6=1 $(MAKE) e2e ONLY="without_its_claim a_restore_in_place"
 
-e2e-oldest: build ## Replace, back up, restore and refuse bad input on Kubernetes 1.30; removes a running lab
+e2e-oldest: build ## Replace, back up, restore, and refuse bad input and deletions on Kubernetes 1.30; removes a running lab
 	e2e/lab/lab down
-	LAB_OLDEST=1 $(MAKE) e2e-all ONLY="without_its_claim a_restore_in_place own_static_volume finds_no_node bad_input::"
+	LAB_OLDEST=1 $(MAKE) e2e-all ONLY="without_its_claim a_restore_in_place own_static_volume finds_no_node bad_input:: guards::"
 
 e2e-upgrade: ## Upgrade the last release to this code under clusters and backups, on the lab; removes its CRDs
 	@scripts/prerequisites
