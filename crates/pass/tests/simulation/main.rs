@@ -28,8 +28,14 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 const MOST_FAILURES: usize = 3;
 /// What few schedules come to: a restart after a cancelled downgrade, a recovery in which a late
-/// founder has the last write, and two power cuts during an outage while a change waits.
-const RARE_SEEDS: [u64; 4] = [650_145, 937_043, 5_000_073_916, 5_000_081_100];
+/// founder has the last write, and three outages while a change waits.
+const RARE_SEEDS: [u64; 5] = [
+    650_145,
+    937_043,
+    5_000_073_916,
+    5_000_081_100,
+    5_000_085_951,
+];
 
 /// What the schedules of one range have come to so far.
 #[derive(Default)]

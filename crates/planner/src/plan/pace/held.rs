@@ -110,23 +110,35 @@ impl Held {
 }
 
 /// One with the settings that most voters have. In a tie, those that the change has not reached.
+///
+/// One that is down for another cause comes last, since it would not show that its settings are bad.
 fn typical_voter<'a>(view: &'a View) -> Option<&'a MemberView<'a>> {
     let own = || view.voters().filter(|voter| !voter.record.adopted);
     own().max_by_key(|voter| {
         let alike = own().filter(|other| other.record.settings == voter.record.settings);
         let is_outdated = voter.record.settings != view.want.settings_digest;
-        (alike.count(), is_outdated, view.needs_new_volume(voter))
+        let can_vouch = !has_other_fault(voter);
+        (
+            can_vouch,
+            alike.count(),
+            is_outdated,
+            view.needs_new_volume(voter),
+        )
     })
+}
+
+/// Whether the voter has a fault that no setting explains.
+fn has_other_fault(voter: &MemberView) -> bool {
+    voter.loss.is_some()
+        || voter.run() == Some(&Run::Finished)
+        || voter.node.is_unreachable_or_gone()
+        || voter.cordoned_node.is_some()
+        || voter.lacks(Shortage::VolumesNode)
 }
 
 /// Whether the voter cannot run with the settings that it has, so that the spec's are its repair.
 fn lacks_better_settings(view: &View, voter: &MemberView) -> bool {
-    let has_other_fault = voter.loss.is_some()
-        || voter.run() == Some(&Run::Finished)
-        || voter.node.is_unreachable_or_gone()
-        || voter.cordoned_node.is_some()
-        || voter.lacks(Shortage::VolumesNode);
-    if has_other_fault || voter.healthy {
+    if has_other_fault(voter) || voter.healthy {
         return false;
     }
     let lacks_means = match voter.run() {
