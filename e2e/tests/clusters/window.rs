@@ -165,16 +165,15 @@ async fn a_full_database_gets_its_quota_and_nothing_else_outside_the_window() {
     let spec = json!({"size": 1, "etcd": {"quotaBackendBytes": "16MB"}, "maintenance": closed()});
     let cluster = space.cluster(spec).await;
     let mut client = cluster.client().await;
-    for key in 0.. {
-        if client
-            .put(format!("{key}"), vec![0; 1 << 20], None)
-            .await
-            .is_err()
-        {
-            break;
-        }
-    }
-    cluster.reason("DatabaseFull").await;
+    // After the first refusal, a defragmentation may still make room.
+    let mut key = 0;
+    eventually("DatabaseFull", async || {
+        let put = client.put(format!("{key}"), vec![0; 1 << 20], None).await;
+        key += usize::from(put.is_ok());
+        let reason = cluster.status().await.reason;
+        reason.filter(|reason| reason == "DatabaseFull")
+    })
+    .await;
 
     let edit =
         json!({"etcd": {"quotaBackendBytes": "1GB"}, "pod": {"annotations": {"edited": "yes"}}});
